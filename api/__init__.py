@@ -1,0 +1,1 @@
+"""The thin facade: tools, served over REST and MCP."""

@@ -1,0 +1,123 @@
+"""What a message is, between the parser and the stores."""
+
+from enum import IntEnum, IntFlag
+
+from msgspec import Struct
+
+
+class Address(Struct, frozen=True, array_like=True):
+    name: str
+    address: str
+    """Lower case. Empty if the header named nobody that mail could reach."""
+
+
+class Part(Struct, omit_defaults=True):
+    """A node of the MIME tree. Field names are part of the stored format."""
+
+    part_id: str
+    """As Gmail numbers them: "" for the root, then "0", "1", "1.0"."""
+    mime_type: str
+    filename: str = ""
+    size: int = 0
+    content_id: str = ""
+    disposition: str = ""
+    text: str | None = None
+    """The decoded content of a text or HTML part. Attachment bytes are never kept here."""
+    headers: list[tuple[str, str]] = []
+    """Only on message/rfc822: the headers of the attached mail, whose root is the one child."""
+    children: list["Part"] = []
+
+
+class Body(Struct, omit_defaults=True):
+    """All that is kept of a message. An `Envelope` can be derived again from this alone."""
+
+    headers: list[tuple[str, str]]
+    root: Part
+    size: int
+    problem: str = ""
+    """Why the content is missing or partial: past a limit, or unreadable."""
+
+
+class Nature(IntEnum):
+    """What a message shows of its author, before the mailbox's history is weighed. Stored."""
+
+    PERSON = 0
+    DISCUSSION = 1
+    """A person posting to a mailing list."""
+    NEWSLETTER = 2
+    AUTOMATED = 3
+    MACHINE_REPLY = 4
+    """A bounce, auto-reply or receipt: it neither asks for an answer nor gives one."""
+    LIKELY_NEWSLETTER = 5
+    LIKELY_AUTOMATED = 6
+    """Guesses from the address or the text. Writing to the sender overturns them."""
+    DOUBTFUL = 7
+    """A weak sign of bulk mail. It counts only against a frequent sender who is never answered."""
+
+
+class Trait(IntFlag):
+    """Facts about a message's own text and headers. Stored."""
+
+    HAS_ATTACHMENTS = 1
+    ASKS = 2
+    """The author's own words hold a question or a request."""
+    CLOSES = 4
+    """The author's own words are only thanks or an acknowledgement."""
+    IS_REPLY = 8
+    IS_FORWARD = 16
+    CAN_UNSUBSCRIBE = 32
+
+
+class Envelope(Struct):
+    """What lists, filters and ranking need to know of a message."""
+
+    sender: Address
+    """The author: for mail relayed by a group, the original sender."""
+    to: list[Address]
+    cc: list[Address]
+    bcc: list[Address]
+    reply_to: list[Address]
+    subject: str
+    snippet: str
+    rfc_message_id: str
+    """Without angle brackets; empty if absent."""
+    list_id: str
+    delivered_to: list[str]
+    nature: Nature
+    traits: Trait
+
+
+class ParsedMail(Struct):
+    body: Body
+    envelope: Envelope
+    text: str
+    """The readable text of the whole message."""
+
+
+class NewMail(Struct):
+    """A message on its way into the index."""
+
+    id: str
+    thread_id: str
+    received_ms: int
+    labels: frozenset[str]
+    parsed: ParsedMail
+    history_id: int = 0
+    original: bytes | None = None
+    """The whole message, for imported mail, which cannot be fetched again."""
+
+
+class Label(Struct, frozen=True):
+    id: str
+    name: str
+    type: str
+    """Either "system" or "user"."""
+
+
+class KnownMail(Struct):
+    """Mail that an inbox already holds, for an import to recognise and to thread against."""
+
+    id: str
+    thread_id: str
+    received_ms: int
+    body: Body

@@ -1,0 +1,1 @@
+"""The state database: what cannot be rebuilt from Gmail."""

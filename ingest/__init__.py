@@ -1,0 +1,1 @@
+"""Gmail and mail formats."""

@@ -1,0 +1,31 @@
+"""What a node is told. Settings are read in `mailpane/`, and handed down as this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class NodeOptions:
+    home: Path
+    secret_key: str = field(repr=False)
+    public_url: str
+    """With no trailing slash."""
+    google_api_url: str = "https://gmail.googleapis.com/"
+    google_issuer_url: str = "https://accounts.google.com"
+    google_client_id: str | None = None
+    google_client_secret: str | None = field(default=None, repr=False)
+    pubsub_topic: str | None = None
+    pubsub_subscription: str | None = None
+    push_audience: str | None = None
+    push_service_account: str | None = None
+    poll_seconds: float | None = None
+    """None: every 30 seconds, or every 300 under a live watch."""
+    backfill_days: int = 90
+    quota_units_per_minute: int = 6000
+    quota_prices: Mapping[str, int] = field(default_factory=dict)
+    """Replaces single entries of the built-in price list."""
+    redis_url: str | None = field(default=None, repr=False)
+    database_url: str | None = field(default=None, repr=False)
+    node_id: str = "local"
+    worker_threads: int = 8
