@@ -4,11 +4,14 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Literal, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel
 
-from workers.node import Node
+from index.state.idempotency import Claim
+
+if TYPE_CHECKING:
+    from workers.node import Node
 
 Toolset = Literal["mail", "drafts", "curation", "pdf", "settings"]
 Handler = TypeVar("Handler", bound=Callable[..., BaseModel])
@@ -25,10 +28,12 @@ class Access(StrEnum):
 class Caller:
     """Who is calling. Every tool reaches mail through `user_id` and nothing else."""
 
-    node: Node
+    node: "Node"
     user_id: str
     client: str
     """The name of the key or client, for the record of who did what."""
+    claim: Claim | None = None
+    """The idempotency key of a write. Record it in the transaction that makes the change."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,14 @@ class Tool:
     app_only: bool
     text: Callable[[Any], str] | None
     """Renders the result for a model to read. Without it, MCP's text is the JSON."""
+    fit: Callable[[Any, Any, int], Any] | None = None
+    """Given the request, the result and a budget of JSON characters, cuts the result for a model.
+
+    It returns the result itself to leave it whole, as when raw bytes were asked for. Without it,
+    MCP cuts the longest list or string.
+    """
+    images: Callable[[Any], list[tuple[str, bytes]]] | None = None
+    """The result's pictures, as MIME type and bytes, for MCP to send as image content."""
 
 
 TOOLS: dict[str, Tool] = {}
@@ -56,6 +69,8 @@ def tool(
     destructive: bool = False,
     app_only: bool = False,
     text: Callable[[Any], str] | None = None,
+    fit: Callable[[Any, Any, int], Any] | None = None,
+    images: Callable[[Any], list[tuple[str, bytes]]] | None = None,
 ) -> Callable[[Handler], Handler]:
     """Declare `def name(caller: Caller, request: In) -> Out`. Its docstring is the description."""
 
@@ -72,6 +87,8 @@ def tool(
             destructive=destructive,
             app_only=app_only,
             text=text,
+            fit=fit,
+            images=images,
         )
         return handler
 

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: demo test lint bench docs constraints programs
+
+demo: $(INSTALLED)
+	$(BIN)/mailpane demo $(ARGS)
+
+test: $(INSTALLED) programs
+	$(BIN)/python -m pytest -n auto $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Rewrites docs/tools.md and docs/settings.md.
+docs: $(INSTALLED)
+	$(BIN)/python -m mailpane.reference docs
+
+# Pins what pyproject.toml needs, on every platform. ARGS=--upgrade also moves existing pins.
+constraints: $(INSTALLED)
+	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make constraints" -o constraints.txt $(ARGS)
+
+programs:
+	@bash infra/install-test-programs.sh
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Mailpane needs Python 3.11 or newer. Name one with: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv || { rm -f $@; exit 1; }
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch $@

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Installs the system programs that the tests need, where this machine allows it.
+# With --can-install it only answers, by its exit status, whether it does.
+set -uo pipefail
+
+# program, apt package, Homebrew formula, the tests that need it
+PROGRAMS=(
+  "redis-server redis-server redis the tests of the Redis broker"
+)
+
+if command -v apt-get >/dev/null && [ "$(id -u)" = 0 ]; then
+  installer=apt as_root=env
+elif command -v apt-get >/dev/null && sudo -n true 2>/dev/null; then
+  installer=apt as_root="sudo -n env"
+elif command -v brew >/dev/null; then
+  installer=brew
+else
+  installer=none
+fi
+
+if [ "${1:-}" = --can-install ]; then
+  [ "$installer" != none ]
+  exit
+fi
+
+for entry in "${PROGRAMS[@]}"; do
+  read -r program package formula tests <<<"$entry"
+  command -v "$program" >/dev/null && continue
+  case $installer in
+    apt)
+      echo "Installing $package with apt." >&2
+      $as_root apt-get update -qq
+      $as_root DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$package"
+      ;;
+    brew) brew install "$formula" ;;
+  esac
+  command -v "$program" >/dev/null ||
+    echo "$program is missing and could not be installed, so $tests are skipped." >&2
+done
