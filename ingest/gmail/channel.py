@@ -1,0 +1,127 @@
+"""Carries one inbox's requests to Gmail: pays for them, signs them, and names their failures."""
+
+import random
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import IO, Any
+
+import requests
+
+from index.clock import HOUR
+from ingest.gmail import batch
+from ingest.gmail.errors import GmailError, Gone, Rejected, RetryLater
+from ingest.gmail.failures import PRECONDITION, failure
+from ingest.gmail.oauth import AccessToken
+from ingest.gmail.quota import Quota
+from ingest.gmail.transport import exchange
+
+PRECONDITION_TRIES = 3
+"""Gmail's "Precondition check failed" often passes. After this many in a row it is believed."""
+
+
+class Channel:
+    def __init__(self, api_url: str, token: AccessToken, quota: Quota) -> None:
+        self._batch_url = f"{api_url}batch/gmail/v1"
+        self._token = token
+        self._quota = quota
+        self._limited_in_a_row = 0
+        self._preconditions: Counter[str] = Counter()
+
+    def call(self, name: str, request: Any, urgent: bool) -> bytes:
+        """Run a request that Google's client built, and return the body of the answer."""
+        self._quota.spend(name, urgent=urgent)
+        request.postproc = lambda _, content: content
+        try:
+            content: bytes = request.execute(http=self)
+        except GmailError as error:
+            raise self._weigh(name, [error])[0] from None
+        self._weigh(name, [])
+        return content
+
+    def get_each(self, name: str, urls: Sequence[str], urgent: bool) -> list[bytes | GmailError]:
+        """One round trip for all. A failure that says nothing about any one of them is raised."""
+        self._quota.spend(name, len(urls), urgent=urgent)
+        if len(urls) == 1:
+            reply = self._signed("GET", urls[0], None, {}, fresh=False)
+            answers = {0: _answer(reply)}
+        else:
+            answers = self._batch(name, urls)
+        outcomes = [self._outcome(answers.get(number)) for number in range(len(urls))]
+        errors = iter(self._weigh(name, [o for o in outcomes if isinstance(o, GmailError)]))
+        return [next(errors) if isinstance(o, GmailError) else o for o in outcomes]
+
+    def request(
+        self,
+        uri: str,
+        method: str = "GET",
+        body: str | bytes | IO[bytes] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> tuple[Any, bytes]:
+        """The one method of `httplib2.Http` that Google's client calls."""
+        import httplib2
+
+        if isinstance(body, str):
+            body = body.encode()
+        elif body is not None and not isinstance(body, bytes):
+            body = body.read()
+        reply = self._signed(method, uri, body, headers or {}, fresh=method != "GET")
+        outcome = self._outcome(_answer(reply))
+        if isinstance(outcome, GmailError):
+            raise outcome
+        return httplib2.Response({**reply.headers, "status": reply.status_code}), outcome
+
+    def _batch(self, name: str, urls: Sequence[str]) -> dict[int, batch.Answer]:
+        content_type, body = batch.pack(urls)
+        headers = {"content-type": content_type}
+        reply = self._signed("POST", self._batch_url, body, headers, fresh=False)
+        outcome = self._outcome(_answer(reply))
+        if isinstance(outcome, Gone):
+            # Not to be taken for news that the messages were deleted.
+            raise Rejected(404, "notFound", "There is no batch endpoint at the Gmail API URL.")
+        if isinstance(outcome, GmailError):
+            raise self._weigh(name, [outcome])[0]
+        answers = batch.unpack(reply.headers.get("content-type", ""), outcome)
+        if any(answer.status == 401 for answer in answers.values()):
+            # Those parts come back as RetryLater, and the next try carries a new token.
+            self._token.get(refused=str(reply.request.headers["authorization"]).split()[-1])
+        return answers
+
+    def _signed(
+        self, method: str, url: str, body: bytes | None, headers: Mapping[str, str], *, fresh: bool
+    ) -> requests.Response:
+        def send(token: str) -> requests.Response:
+            # Google compresses only for a user agent that names gzip.
+            own = {"authorization": f"Bearer {token}", "user-agent": "mailpane (gzip)"}
+            return exchange(method, url, body=body, headers={**headers, **own}, fresh=fresh)
+
+        token = self._token.get()
+        reply = send(token)
+        # A 401 means that nothing was done, so this one replay is safe even for a send.
+        return send(self._token.get(refused=token)) if reply.status_code == 401 else reply
+
+    def _outcome(self, answer: batch.Answer | None) -> bytes | GmailError:
+        if answer is None:
+            return RetryLater("Gmail's batch held no readable answer for this.", maybe_done=True)
+        if 200 <= answer.status < 300:
+            return answer.content
+        return failure(*answer, self._quota.clock())
+
+    def _weigh(self, name: str, errors: list[GmailError]) -> list[GmailError]:
+        """Judge one round trip's failures in the light of those before it."""
+        limits = [e for e in errors if isinstance(e, RetryLater) and e.rate_limited]
+        self._limited_in_a_row = self._limited_in_a_row + 1 if limits else 0
+        if limits:
+            backoff = 2 ** min(self._limited_in_a_row - 1, 6) * random.uniform(1, 1.25)
+            pause = max(backoff if e.seconds is None else e.seconds for e in limits)
+            # A sending limit lasts hours, and is no reason to stop reading.
+            self._quota.cool_down(min(pause, backoff if name == "drafts.send" else HOUR))
+
+        doubtful = [e for e in errors if isinstance(e, Rejected) and e.reason == PRECONDITION]
+        self._preconditions[name] = self._preconditions[name] + 1 if doubtful else 0
+        if self._preconditions[name] > PRECONDITION_TRIES:
+            return errors
+        return [RetryLater("Gmail is not ready for this.") if e in doubtful else e for e in errors]
+
+
+def _answer(reply: requests.Response) -> batch.Answer:
+    return batch.Answer(reply.status_code, reply.headers.get("retry-after"), reply.content)

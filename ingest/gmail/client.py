@@ -1,0 +1,275 @@
+"""The Gmail calls that Mailpane makes, for one inbox.
+
+Thread-safe. No method sleeps or tries again: each makes its request once and raises a
+`GmailError`. `urgent` lets a call use the quota's reserve.
+"""
+
+import base64
+import functools
+import io
+import json
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from index.clock import DAY
+from index.records import Address, Label
+from ingest.gmail import answers
+from ingest.gmail.channel import Channel
+from ingest.gmail.errors import GmailError, Gone, Rejected, RetryLater
+from ingest.gmail.failures import OTHER_WATCH
+from ingest.gmail.oauth import AccessToken, Grant, OAuthClient
+from ingest.gmail.quota import Quota
+from ingest.gmail.records import (
+    Change,
+    DraftListing,
+    DraftRef,
+    Fetched,
+    HistoryPage,
+    Listing,
+    Profile,
+    Sent,
+    Watch,
+)
+
+__all__ = [
+    "MAX_DRAFT_BYTES",
+    "MAX_FETCH",
+    "MAX_MODIFY",
+    "Change",
+    "DraftListing",
+    "DraftRef",
+    "Fetched",
+    "Gmail",
+    "HistoryPage",
+    "Listing",
+    "Profile",
+    "Sent",
+    "Watch",
+]
+
+MAX_FETCH = 25
+MAX_MODIFY = 1000
+MAX_DRAFT_BYTES = 36_700_160
+UPLOAD_FROM_BYTES = 3_000_000
+"""A larger draft goes to the upload endpoint, as its base64 would not fit a plain request."""
+
+_ID = re.compile(r"[\w-][\w.:@=+~-]{0,255}", re.ASCII)
+
+
+class _Resources:
+    """Google's request builders. They hold no credentials, so all inboxes share them."""
+
+    def __init__(self, api_url: str) -> None:
+        from googleapiclient.discovery import build_from_document
+        from googleapiclient.discovery_cache import get_static_doc
+
+        document = json.loads(get_static_doc("gmail", "v1"))
+        # The `api_endpoint` option would leave uploads addressed to Google.
+        document["rootUrl"] = document["mtlsRootUrl"] = api_url
+        # With no `http` at all, the library goes looking for default credentials.
+        self.users = build_from_document(document, http=object()).users()
+        self.messages = self.users.messages()
+        self.labels = self.users.labels()
+        self.history = self.users.history()
+        self.drafts = self.users.drafts()
+        self.send_as = self.users.settings().sendAs()
+
+
+_resources = functools.lru_cache(maxsize=8)(_Resources)
+
+
+class Gmail:
+    def __init__(
+        self,
+        api_url: str,
+        oauth: OAuthClient,
+        grant: Grant,
+        quota: Quota,
+        on_refresh: Callable[[Grant], None],
+    ) -> None:
+        self.quota = quota
+        self._api_url = api_url.rstrip("/") + "/"
+        self._channel = Channel(self._api_url, AccessToken(oauth, grant, on_refresh), quota)
+
+    @property
+    def _api(self) -> _Resources:
+        return _resources(self._api_url)
+
+    def profile(self, *, urgent: bool = False) -> Profile:
+        request = self._api.users.getProfile(userId="me")
+        return answers.read(self._channel.call("getProfile", request, urgent), answers.profile)
+
+    def aliases(self, *, urgent: bool = False) -> list[Address]:
+        """The addresses that this account may send from, its own first."""
+        request = self._api.send_as.list(userId="me")
+        return answers.read(self._channel.call("sendAs.list", request, urgent), answers.aliases)
+
+    def labels(self, *, urgent: bool = False) -> list[Label]:
+        request = self._api.labels.list(userId="me")
+        return answers.read(self._channel.call("labels.list", request, urgent), answers.labels)
+
+    def create_label(self, name: str, hidden: bool = False, *, urgent: bool = False) -> Label:
+        body = {
+            "name": name,
+            "labelListVisibility": "labelHide" if hidden else "labelShow",
+            "messageListVisibility": "hide" if hidden else "show",
+        }
+        request = self._api.labels.create(userId="me", body=body)
+        return answers.read(self._channel.call("labels.create", request, urgent), answers.label)
+
+    def list_messages(
+        self,
+        label_ids: Iterable[str] = (),
+        query: str | None = None,
+        page_token: str | None = None,
+        limit: int = 500,
+        *,
+        include_spam_trash: bool = True,
+        urgent: bool = False,
+    ) -> Listing:
+        request = self._api.messages.list(
+            userId="me",
+            labelIds=list(label_ids) or None,
+            q=query or None,
+            pageToken=page_token,
+            maxResults=limit,
+            includeSpamTrash=include_spam_trash,
+        )
+        return answers.read(self._channel.call("messages.list", request, urgent), answers.listing)
+
+    def history(
+        self, start: int, page_token: str | None = None, *, urgent: bool = False
+    ) -> HistoryPage:
+        """Changes after `start`, oldest first. Raises `Gone` if Gmail has forgotten that point."""
+        request = self._api.history.list(
+            userId="me", startHistoryId=str(start), pageToken=page_token, maxResults=500
+        )
+        content = self._channel.call("history.list", request, urgent)
+        return answers.read(content, lambda answer: answers.history(answer, start))
+
+    def fetch(self, ids: Iterable[str], *, urgent: bool = False) -> dict[str, Fetched | GmailError]:
+        """Whole messages, in one round trip.
+
+        What Gmail says about a message, an error included, is that id's entry. A failure of the
+        round trip itself (quota, grant, network, the batch as a whole) is raised.
+        """
+        return self._get_messages(ids, raw=True, urgent=urgent)
+
+    def fetch_labels(
+        self, ids: Iterable[str], *, urgent: bool = False
+    ) -> dict[str, Fetched | GmailError]:
+        """As `fetch`, with `raw` empty, at a third of the price."""
+        return self._get_messages(ids, raw=False, urgent=urgent)
+
+    def watch(self, topic: str, *, urgent: bool = False) -> Watch:
+        def start() -> bytes:
+            request = self._api.users.watch(userId="me", body={"topicName": topic})
+            return self._channel.call("watch", request, urgent)
+
+        try:
+            content = start()
+        except Rejected as error:
+            if error.reason != OTHER_WATCH:
+                raise
+            self.stop_watch(urgent=urgent)
+            content = start()
+        return answers.read(content, lambda answer: answers.watch(answer, self.quota.clock() + DAY))
+
+    def stop_watch(self, *, urgent: bool = False) -> None:
+        self._channel.call("stop", self._api.users.stop(userId="me"), urgent)
+
+    def modify(
+        self, ids: Iterable[str], add: Iterable[str], remove: Iterable[str], *, urgent: bool = False
+    ) -> None:
+        """Change the labels of up to `MAX_MODIFY` messages. Adding TRASH or SPAM moves them."""
+        body = {"ids": list(ids), "addLabelIds": sorted(add), "removeLabelIds": sorted(remove)}
+        if len(body["ids"]) > MAX_MODIFY:
+            raise ValueError(f"Gmail changes at most {MAX_MODIFY} messages in one call.")
+        if body["ids"] and (body["addLabelIds"] or body["removeLabelIds"]):
+            request = self._api.messages.batchModify(userId="me", body=body)
+            self._channel.call("messages.batchModify", request, urgent)
+
+    def list_drafts(self, page_token: str | None = None, *, urgent: bool = False) -> DraftListing:
+        request = self._api.drafts.list(userId="me", pageToken=page_token, maxResults=500)
+        content = self._channel.call("drafts.list", request, urgent)
+        return answers.read(content, answers.draft_listing)
+
+    def get_draft(
+        self, draft_id: str, raw: bool = True, *, urgent: bool = False
+    ) -> tuple[str, Fetched]:
+        request = self._api.drafts.get(
+            userId="me", id=_segment(draft_id), format="raw" if raw else "minimal"
+        )
+        content = self._channel.call("drafts.get.raw" if raw else "drafts.get", request, urgent)
+        return answers.read(
+            content, lambda answer: (str(answer["id"]), answers.message(answer["message"], raw))
+        )
+
+    def create_draft(
+        self, raw: bytes, thread_id: str | None = None, *, urgent: bool = False
+    ) -> DraftRef:
+        request = self._api.drafts.create(userId="me", **_draft_content(raw, thread_id))
+        return answers.read(self._channel.call("drafts.create", request, urgent), answers.draft_ref)
+
+    def update_draft(
+        self, draft_id: str, raw: bytes, thread_id: str | None = None, *, urgent: bool = False
+    ) -> DraftRef:
+        request = self._api.drafts.update(
+            userId="me", id=_segment(draft_id), **_draft_content(raw, thread_id)
+        )
+        return answers.read(self._channel.call("drafts.update", request, urgent), answers.draft_ref)
+
+    def delete_draft(self, draft_id: str, *, urgent: bool = False) -> None:
+        request = self._api.drafts.delete(userId="me", id=_segment(draft_id))
+        self._channel.call("drafts.delete", request, urgent)
+
+    def send_draft(self, draft_id: str, *, urgent: bool = False) -> Sent:
+        """After a `RetryLater` with `maybe_done`, the mail may be on its way: do not send again."""
+        request = self._api.drafts.send(userId="me", body={"id": _segment(draft_id)})
+        return answers.read(self._channel.call("drafts.send", request, urgent), answers.sent)
+
+    def _get_messages(
+        self, ids: Iterable[str], *, raw: bool, urgent: bool
+    ) -> dict[str, Fetched | GmailError]:
+        found: dict[str, Fetched | GmailError] = {id: _no_such_id() for id in ids}
+        wanted = [id for id in found if _ID.fullmatch(id)]
+        if not wanted:
+            return found
+        name, form = ("messages.get.raw", "raw") if raw else ("messages.get", "minimal")
+        urls = [self._api.messages.get(userId="me", id=id, format=form).uri for id in wanted]
+        for id, outcome in zip(wanted, self._channel.get_each(name, urls, urgent), strict=True):
+            found[id] = outcome if isinstance(outcome, GmailError) else _message(id, outcome, raw)
+        return found
+
+
+def _message(id: str, content: bytes, raw: bool) -> Fetched | GmailError:
+    try:
+        message = answers.read(content, lambda answer: answers.message(answer, raw))
+    except RetryLater as error:
+        return error
+    return message if message.id == id else RetryLater("Gmail answered with another message.")
+
+
+def _no_such_id() -> Gone:
+    return Gone("That is not a Gmail id.")
+
+
+def _segment(id: str) -> str:
+    """An id such as ".." or "a/b" would address something else, and Gmail issues none like it."""
+    if not _ID.fullmatch(id):
+        raise _no_such_id()
+    return id
+
+
+def _draft_content(raw: bytes, thread_id: str | None) -> dict[str, Any]:
+    from googleapiclient.http import MediaIoBaseUpload
+
+    if len(raw) > MAX_DRAFT_BYTES:
+        raise Rejected(413, "tooLarge", "A message may be 35 MB at most, once encoded.")
+    message = {"threadId": thread_id} if thread_id else {}
+    if len(raw) < UPLOAD_FROM_BYTES:
+        return {"body": {"message": {**message, "raw": base64.urlsafe_b64encode(raw).decode()}}}
+    # Resumable, because the library's multipart upload cannot carry 8-bit text.
+    upload = MediaIoBaseUpload(io.BytesIO(raw), "message/rfc822", chunksize=-1, resumable=True)
+    return {"body": {"message": message}, "media_body": upload}
