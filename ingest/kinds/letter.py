@@ -1,0 +1,23 @@
+"""The evidence that the rules weigh. The parser hands it over, so they need not import it."""
+
+from msgspec import Struct
+
+from index.records import Address, Part
+
+Fields = dict[str, str]
+"""The first value of each header, by lower-case name."""
+
+
+class Letter(Struct):
+    fields: Fields
+    sender: Address
+    to: list[Address]
+    reply_to: list[Address]
+    subject: str
+    text: str
+    """The readable text, without attached mail."""
+    own_words: str
+    """The start of the text, without quotes, forwards and signature."""
+    root: Part
+    mime_types: set[str]
+    has_files: bool

@@ -1,0 +1,108 @@
+"""Whether a message asks for something, ends a conversation, replies or forwards."""
+
+import re
+
+from index.records import Trait
+from ingest.kinds.letter import Letter
+from ingest.kinds.unsubscribe import offer_in
+
+_TAG = r"\s*+(?:\[[^\]]{0,60}+\]\s*+){0,3}"
+_COUNT = r"\s?(?:[\[(]\d+[\])])?\s?[:：]"
+_REPLY = re.compile(
+    rf"{_TAG}(?:re|aw|sv|antw|odp|res|r|rif|ynt|отв|回复|回覆|答复|답장){_COUNT}", re.I
+)
+_FORWARD = re.compile(
+    rf"{_TAG}\[?(?:fwd?|wg|tr|rv|enc|i|doorst|vb|pd|пересл|转发|轉寄|転送|전달){_COUNT}", re.I
+)
+
+_URL = re.compile(r"(?:https?://|www\.|mailto:)\S+")
+# Not a mark inside a word, where it stands for a character that a gateway lost.
+_QUESTION = re.compile(r"\?(?<![\n?]\?)(?![\w=])|[？؟¿]")
+_REQUEST = re.compile(
+    r"\b(?:please|pls|plz|kindly|(?:can|could|would|will) you|let (?:me|us) know|need you to"
+    r"|get back to me|(?:call|send|tell|give) me|i need your|awaiting your|rsvp"
+    r"|bitte|(?:kannst|könntest) du|(?:können|könnten) sie|gib mir bescheid"
+    r"|merci de|veuillez|s.il (?:te|vous) pla[iî]t|(?:peux|pourrais).tu|(?:pouvez|pourriez).vous"
+    r"|por favor|av[ií]same|podrías|per favore|fammi sapere|potresti|alsjeblieft|kun je"
+    r"|laat (?:het )?me weten|proszę|пожалуйста|прошу)\b|ください|ますか|でしょうか|请|請|吗|주세요"
+)
+# Courtesies that are worded as requests.
+_COURTESY = re.compile(
+    r"(?:please |pls )?(?:let (?:me|us) know|call(?: me)?|contact (?:me|us)|give me a call)"
+    r"[^.\n?]{0,30}(?:if|should|with) (?:you have |there are )?(?:any|questions|you need any)"
+    r"|(?:if|should) you (?:have|need) (?:any|questions|further)[^.?]{0,120}"
+    r"|please (?:find|see|note|feel free|do not|don.t|disregard|ignore|consider the environment)"
+    r"|if you (?:are not the intended|(?:have )?received this)[^.]{0,300}"
+    r"|how are you(?: doing)?\?|よろしくお願い"
+)
+_THANKS = re.compile(
+    r"\b(?:thanks?|thx|ty|cheers|ok(?:ay)?|got it|noted|will do|sounds (?:good|great)|perfect"
+    r"|great|awesome|excellent|understood|received|appreciated?|no problem|works for me|see you"
+    r"|danke\w*|dank|alles klar|passt|merci|parfait|d.accord|bien reçu|gracias|perfecto|vale"
+    r"|entendido|obrigad[oa]|grazie|perfetto|bedankt|dank je|tack|takk|dzięk\w+|спасибо|хорошо)\b"
+    r"|ありがとう\w{0,8}|了解\w{0,6}|承知\w{0,6}|谢谢\w?|謝謝\w?|收到|好的|감사합니다|[👍🙏]"
+)
+_FILLER = frozenset(
+    """a again all and best both bye dear everyone for good have hello help hi hey i info
+    information is it kind letting lot lots many me much my know nice quick really regards reply
+    response s so that the then there this to too update very warm weekend works worked you your
+    day dir ihnen euch viele vielen lieben herzlichen grüße gruß hallo schön sehr super für die
+    beaucoup bonjour cordialement bien à toi vous très muchas mil saludos hola muito mille ciao
+    tante hartelijk groeten wel большое""".split()
+)
+_WORD = re.compile(r"\w+")
+
+
+def traits_of(letter: Letter) -> Trait:
+    traits = 0
+    forward = is_forward(letter)
+    if letter.has_files:
+        traits |= Trait.HAS_ATTACHMENTS.value
+    if forward:
+        traits |= Trait.IS_FORWARD.value
+    elif is_reply(letter):
+        traits |= Trait.IS_REPLY.value
+    if offer_in(letter.fields):
+        traits |= Trait.CAN_UNSUBSCRIBE.value
+    # A subject is the author's own only where it starts a thread.
+    starts = not traits & (Trait.IS_FORWARD.value | Trait.IS_REPLY.value)
+    if _asks(letter.own_words[:2000]) or (starts and letter.subject.endswith(("?", "？"))):
+        traits |= Trait.ASKS.value
+    elif not forward and not letter.has_files and _closes(letter):
+        traits |= Trait.CLOSES.value
+    return Trait(traits)
+
+
+def is_reply(letter: Letter) -> bool:
+    return bool(letter.fields.get("in-reply-to")) or has_reply_subject(letter)
+
+
+def has_reply_subject(letter: Letter) -> bool:
+    return bool(_REPLY.match(letter.subject))
+
+
+def is_forward(letter: Letter) -> bool:
+    return bool(_FORWARD.match(letter.subject))
+
+
+def _asks(words: str) -> bool:
+    words = _URL.sub("", words.lower())
+    if not (_QUESTION.search(words) or _REQUEST.search(words)):
+        return False
+    words = _COURTESY.sub("", words.replace("\n", " "))
+    return bool(_QUESTION.search(words) or _REQUEST.search(words))
+
+
+def _closes(letter: Letter) -> bool:
+    if len(letter.own_words) > 200:
+        return False
+    words = letter.own_words.lower()
+    rest, thanks = _THANKS.subn(" ", words)
+    if not thanks:
+        return False
+    people = [letter.sender, *letter.to[:10]]
+    names = set(_WORD.findall(" ".join(f"{one.name} {one.address}" for one in people).lower()))
+    unknown = set(_WORD.findall(rest)) - _FILLER - names
+    # A nickname in the greeting, and one as the signature.
+    capitals = {word.lower() for word in _WORD.findall(letter.own_words) if word.istitle()}
+    return len(unknown) <= 2 and unknown <= capitals

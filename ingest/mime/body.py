@@ -1,0 +1,142 @@
+"""What is kept of a message, and the way back to a part's bytes."""
+
+import re
+from collections.abc import Iterator
+
+from fast_mail_parser import parse_email_tree
+
+from index.records import Body, Part
+from ingest.mime.charsets import decode_text
+from ingest.mime.html import within_tags
+from ingest.mime.limits import MAX_HTML_TAGS, MAX_TEXT_CHARS
+from ingest.mime.tree import ATTACHED_MAIL, Node, Tree
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
+_TOKEN = re.compile(r"[\w-]*")
+_META_CHARSET = re.compile(rb"""charset\s*+=\s*+["']?([\w-]+)""", re.IGNORECASE)
+_TEXT_TYPES = ("text/plain", "text/html")
+
+
+def read_body(raw: bytes) -> Body:
+    """Headers, the part tree and the text of body parts. Any bytes are accepted."""
+    tree = Tree(raw)
+    if tree.too_large:
+        return Body(tree.root.headers, Part("", tree.root.mime_type), len(raw), tree.problem)
+    keeper = _Keeper()
+    root = keeper.part(tree.root)
+    return Body(tree.root.headers, root, len(raw), tree.problem or keeper.problem)
+
+
+def part_bytes(raw: bytes, part_id: str) -> bytes | None:
+    """A part's decoded content; for attached mail, that mail. None for a multipart or no part."""
+    tree = Tree(raw)
+    nodes = [] if tree.too_large else [tree.root]
+    while nodes:
+        node = nodes.pop()
+        if node.part_id == part_id:
+            return None if node.mime_type.startswith("multipart/") else node.content()
+        nodes += node.children
+    return None
+
+
+def find_part(body: Body, part_id: str) -> Part | None:
+    return next((part for part in walk(body.root) if part.part_id == part_id), None)
+
+
+def attachments(body: Body) -> list[Part]:
+    """Files, named inline parts, and attached mail followed by its own files."""
+    return [part for part in walk(body.root) if is_attachment(part)]
+
+
+def is_attachment(part: Part) -> bool:
+    if part.mime_type.startswith("multipart/"):
+        return False
+    if part.filename or part.disposition == "attachment" or part.mime_type in ATTACHED_MAIL:
+        return True
+    # A file without a name, unless it is a picture that the HTML shows or a delivery report.
+    return not (part.content_id or part.mime_type.startswith(("text/", "message/")))
+
+
+def walk(root: Part) -> Iterator[Part]:
+    parts = [root]
+    while parts:
+        part = parts.pop()
+        yield part
+        parts += reversed(part.children)
+
+
+class _Keeper:
+    """Turns nodes into stored parts, within one message's allowance of text."""
+
+    def __init__(self) -> None:
+        self.problem = ""
+        self._chars = MAX_TEXT_CHARS
+        self._tags = MAX_HTML_TAGS
+
+    def part(self, node: Node) -> Part:
+        part = Part(node.part_id, node.mime_type)
+        part.children = [self.part(child) for child in node.children]
+        if node.mime_type.startswith("multipart/"):
+            return part
+        disposition = node.fields.get("content-disposition", "")
+        if disposition and (token := _TOKEN.match(disposition)):
+            part.disposition = token[0].lower()
+        part.filename = _filename(node.fields.get("content-type", ""), disposition)
+        part.content_id = node.fields.get("content-id", "").strip("<> ")
+        if node.children:
+            part.headers = node.children[0].headers
+        content = node.content()
+        part.size = len(content)
+        # Text without a file name is shown, whatever its disposition says.
+        if node.mime_type in _TEXT_TYPES and (
+            part.disposition != "attachment" or not part.filename
+        ):
+            part.text = self._text(node, content)
+        return part
+
+    def _text(self, node: Node, content: bytes) -> str:
+        is_html = node.mime_type == "text/html"
+        charset = node.parameters.get("charset", "")
+        if is_html and not charset and (meta := _META_CHARSET.search(content, 0, 2000)):
+            charset = meta[1].decode()
+        text = decode_text(content, charset)
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if len(text) > self._chars:
+            text = text[: self._chars]
+            self.problem = f"The text is cut at {MAX_TEXT_CHARS:,} characters."
+        self._chars -= len(text)
+        if is_html:
+            if (tags := text.count("<")) > self._tags:
+                text = within_tags(text, self._tags)
+                self.problem = f"The HTML is cut at {MAX_HTML_TAGS:,} tags."
+            self._tags = max(self._tags - tags, 0)
+        elif node.parameters.get("format", "").lower() == "flowed":
+            text = _unflow(text, node.parameters.get("delsp", "").lower() == "yes")
+        return text
+
+
+def _filename(content_type: str, disposition: str) -> str:
+    if "name" not in (content_type + disposition).lower():
+        return ""
+    # The parser joins and decodes RFC 2231 values. The type is replaced so that it reads no body.
+    head = f"Content-Type: a/b;{content_type.partition(';')[2]}\r\n"
+    head += f"Content-Disposition: {disposition}\r\n\r\n"
+    name = parse_email_tree(head.encode(), mode="metadata").filename
+    return _CONTROLS.sub("", name).strip()
+
+
+def _unflow(text: str, delete_space: bool) -> str:
+    """Join the lines that the sender's program wrapped (RFC 3676, 4.1)."""
+    pieces: list[str] = []
+    open_depth = None
+    for line in text.split("\n"):
+        words = line.lstrip(">")
+        depth = len(line) - len(words)
+        words = words.removeprefix(" ")
+        if depth != open_depth or words == "-- ":
+            pieces.append("\n" + ">" * depth + " " if depth else "\n")
+        flows = words.endswith(" ") and words != "-- "
+        pieces.append(words[:-1] if flows and delete_space else words)
+        open_depth = depth if flows else None
+    return "".join(pieces)[1:]

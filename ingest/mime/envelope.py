@@ -1,0 +1,92 @@
+"""From a stored body to what lists, filters and ranking need."""
+
+import re
+
+from index.records import Address, Body, Envelope, ParsedMail
+from ingest.kinds import Letter, author_header, nature_of, traits_of
+from ingest.mime.addresses import parse_addresses
+from ingest.mime.body import is_attachment, read_body, walk
+from ingest.mime.limits import MAX_ADDRESSES
+from ingest.mime.text import join_texts, split_text
+from ingest.mime.words import own_words, snippet_of
+
+_BRACKETED = re.compile(r"<([^<>]+)>")
+_NOBODY = Address("", "")
+_DELIVERED_TO = ("delivered-to", "x-original-to", "x-forwarded-to", "envelope-to")
+
+
+def parse_mail(raw: bytes) -> ParsedMail:
+    """Read any bytes as mail. What cannot be read is named in `body.problem`."""
+    return describe(read_body(raw))
+
+
+def describe(body: Body) -> ParsedMail:
+    """Derive the envelope and the text from a stored body alone."""
+    lines: dict[str, list[str]] = {}
+    for name, value in body.headers:
+        lines.setdefault(name.lower(), []).append(value)
+    fields = {name: values[0] for name, values in lines.items()}
+    room = MAX_ADDRESSES
+
+    def people(*names: str) -> list[Address]:
+        nonlocal room
+        found: list[Address] = []
+        for name in names:
+            for value in lines.get(name, ()):
+                found += parse_addresses(value) if len(found) < room else []
+        found = found[:room]
+        room -= len(found)
+        return found
+
+    authors = parse_addresses(author_header(fields))
+    sender = next((one for one in authors if one.address), authors[0] if authors else _NOBODY)
+    reply_to = people("reply-to")
+    delivered_to = [one.address for one in people(*_DELIVERED_TO) if one.address]
+    to, cc, bcc = people("to"), people("cc"), people("bcc")
+
+    text, attached = split_text(body.root)
+    words = own_words(text)
+    parts = list(walk(body.root))
+    letter = Letter(
+        fields=fields,
+        sender=sender,
+        to=to,
+        reply_to=reply_to,
+        subject=fields.get("subject", ""),
+        text=text,
+        own_words=words,
+        root=body.root,
+        mime_types={part.mime_type for part in parts},
+        # A logo that the HTML shows is no reason for a paper clip.
+        has_files=any(
+            is_attachment(part)
+            and "-signature" not in part.mime_type
+            and not (
+                part.content_id
+                and part.mime_type.startswith("image/")
+                and part.disposition != "attachment"
+            )
+            for part in parts
+        ),
+    )
+    whole = join_texts(text, attached)
+    envelope = Envelope(
+        sender=sender,
+        to=to,
+        cc=cc,
+        bcc=bcc,
+        reply_to=reply_to,
+        subject=letter.subject,
+        snippet=snippet_of(words) or snippet_of(whole),
+        rfc_message_id=_identifier(fields.get("message-id", "")),
+        list_id=_identifier(fields.get("list-id", "")).lower(),
+        delivered_to=list(dict.fromkeys(delivered_to)),
+        nature=nature_of(letter),
+        traits=traits_of(letter),
+    )
+    return ParsedMail(body, envelope, whole)
+
+
+def _identifier(value: str) -> str:
+    bracketed = _BRACKETED.search(value)
+    return (bracketed[1] if bracketed else value).strip("<> ")

@@ -1,0 +1,128 @@
+"""The header block: unfolded, decoded and in its original order."""
+
+import binascii
+import re
+from itertools import groupby
+from typing import NamedTuple
+
+from ingest.mime.charsets import decode_text
+from ingest.mime.limits import MAX_HEAD_BYTES, MAX_HEADER_BYTES, MAX_HEADERS
+from ingest.mime.transfer import decode_base64
+
+Headers = list[tuple[str, str]]
+
+_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\r?\n){0,20}(?:>?From (?! *:)[^\n]{0,1000}\n)?")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_FIELD = re.compile(rb"([!-9;-~]{1,200}+)[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)\n?")
+_NEXT_FIELD = re.compile(rb"\n(?=[A-Za-z][\w-]{0,200}+:)")
+_WORD = re.compile(r"=\?([^?\s*]{1,40}+)(?:\*[\w-]*+)?\?([bq])\?([^?]*+)\?=", re.IGNORECASE)
+_WORDS = re.compile(rf"{_WORD.pattern}(?:\s*+{_WORD.pattern})*+", re.IGNORECASE)
+_CHARSET = re.compile(rb'charset="?([\w-]+)', re.IGNORECASE)
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]+")
+_ADDRESS_SYNTAX = re.compile(r'[,;:<>@()"]')
+_ADDRESS_HEADERS = frozenset(
+    {"from", "to", "cc", "bcc", "reply-to", "sender", "x-original-from", "mail-followup-to"}
+)
+
+
+class Head(NamedTuple):
+    headers: Headers
+    end: int
+    """Where the content starts."""
+    cut: bool
+    """Whether a limit on headers was passed."""
+
+
+def read_headers(raw: bytes) -> Headers:
+    """A message's headers. The content is not looked at."""
+    return read_head(raw, message_start(raw, 0, len(raw)), len(raw)).headers
+
+
+def header(headers: Headers, name: str) -> str:
+    """The first header of that name, in any letter case; empty if there is none."""
+    name = name.lower()
+    for key, value in headers:
+        if key.lower() == name:
+            return value
+    return ""
+
+
+def message_start(raw: bytes, start: int, end: int) -> int:
+    """Skip what saved mail has before its headers: a byte order mark, an mbox `From ` line."""
+    preamble = _PREAMBLE.match(raw, start, end)
+    return preamble.end() if preamble else start
+
+
+def read_head(raw: bytes, start: int, end: int) -> Head:
+    if raw.startswith((b"\n", b"\r\n"), start, end):
+        return Head([], raw.index(b"\n", start) + 1, False)
+    blank = _BLANK_LINE.search(raw, start, end)
+    stop, content = (blank.start() + 1, blank.end()) if blank else (end, end)
+    cut = stop - start > MAX_HEAD_BYTES
+    stop = min(stop, start + MAX_HEAD_BYTES)
+    headers: Headers = []
+    charset = None
+    at = start
+    while at < stop:
+        if len(headers) == MAX_HEADERS:
+            return Head(headers, content, True)
+        field = _FIELD.match(raw, at, stop)
+        if not field:
+            # A stray line among headers is skipped. With none after it, it starts the content.
+            following = _NEXT_FIELD.search(raw, at, stop) if headers and blank else None
+            if not following:
+                return Head(headers, content if cut else at, cut)
+            at = following.end()
+            continue
+        at = field.end()
+        name, data = field[1].decode(), field[2].strip()
+        if len(data) > MAX_HEADER_BYTES:
+            data, cut = data[:MAX_HEADER_BYTES], True
+        if data.isascii():
+            value = data.decode()
+        else:
+            if charset is None:
+                label = _CHARSET.search(raw, start, stop)
+                charset = label[1].decode() if label else ""
+            value = decode_text(data, charset)
+        if not value.isprintable():
+            value = _one_line(value)
+        if "=?" in value:
+            value = decode_words(value, names=name.lower() in _ADDRESS_HEADERS)
+        headers.append((name, value))
+    return Head(headers, content, cut)
+
+
+def decode_words(value: str, *, names: bool = False) -> str:
+    """Decode RFC 2047 words. With `names`, quote any that would read as address syntax."""
+    quoted, seen = False, 0
+
+    def decode(run: re.Match[str]) -> str:
+        nonlocal quoted, seen
+        # Some senders split a character between two words, so join the bytes first.
+        text = "".join(
+            decode_text(_join_words(list(words)), charset)
+            for charset, words in groupby(_WORD.findall(run[0]), lambda word: word[0].lower())
+        )
+        text = _CONTROLS.sub(" ", text)
+        if not names or not _ADDRESS_SYNTAX.search(text) or run[0] == value:
+            return text
+        quoted ^= value.count('"', seen, run.start()) % 2 == 1
+        seen = run.end()
+        text = text.replace("\\", "\\\\").replace('"', '\\"')
+        return text if quoted else f'"{text}"'
+
+    return _WORDS.sub(decode, value).strip()
+
+
+def _join_words(words: list[tuple[str, str, str]]) -> bytes:
+    data = b"".join(
+        decode_base64(text.encode()) if way in "bB" else binascii.a2b_qp(text.encode(), header=True)
+        for _, way, text in words
+    )
+    # Each ISO-2022-JP word ends by shifting to ASCII; decoders refuse two shifts in a row.
+    return data.replace(b"\x1b(B\x1b", b"\x1b")
+
+
+def _one_line(value: str) -> str:
+    return " ".join(filter(None, map(str.strip, _CONTROLS.split(value.replace("\0", "")))))

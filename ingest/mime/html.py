@@ -1,0 +1,229 @@
+"""HTML as text for a model: what a reader would see, with links, lists, tables and quotes."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from ingest.mime.limits import MAX_HTML_TAGS, MAX_TEXT_CHARS
+from ingest.mime.styles import Style, look_of, read_sheet
+
+# While text is gathered, these stand for "at least a new line", "at least an empty line" and a
+# space that must survive.
+_LINE, _PARAGRAPH, _SPACE = "\x01", "\x02", "\x03"
+_GAP = " \n" + _LINE + _PARAGRAPH
+
+_UNSEEN = frozenset(
+    "head title style script template iframe object svg select noembed noframes datalist".split()
+)
+_BREAKS = dict.fromkeys(
+    "div tr li dt dd caption center section article header footer main nav aside address form"
+    " fieldset figure figcaption details summary table".split(),
+    _LINE,
+) | dict.fromkeys("p h1 h2 h3 h4 h5 h6 hr dl pre blockquote".split(), _PARAGRAPH)
+_MAX_NESTING = 8
+_MAX_CELL_CHARS = 400
+_MAX_LINK_CHARS = 2_000
+
+# HTML reopens each unclosed formatting element in every later paragraph, so a few kilobytes can
+# build millions of nodes. Under another name they are ordinary elements.
+_FORMATTING = re.compile(
+    r"<(/?)(a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])", re.IGNORECASE
+)
+_INVISIBLE = re.compile(
+    # Joiners shape Persian, Indic scripts and emoji, so they go only where they pad or split Latin.
+    "[\u00ad\u034f\u180e\u200b\u2060-\u2064\ufeff\U000e0000-\U000e007f]"
+    "|[\u200c-\u200f](?<![\u0590-\u1fff\u2600-\U0001ffff].)"
+)
+_GAPS = re.compile(f"[{_GAP}]{{2,}}|[{_LINE}{_PARAGRAPH}]")
+_LINK = re.compile(r"(?:https?://|mailto:|tel:)\S", re.IGNORECASE)
+
+
+def html_to_text(html: str) -> str:
+    html = within_tags(html[:MAX_TEXT_CHARS], MAX_HTML_TAGS)
+    page = LexborHTMLParser(_FORMATTING.sub(r"<\1x-\2", html))
+    sheet = read_sheet("\n".join(node.text() for node in page.tags("style")))
+    text = _Writer(sheet).write(page.body) if page.body else ""
+    return text.replace(_SPACE, " ")
+
+
+def within_tags(html: str, limit: int) -> str:
+    if html.count("<") <= limit:
+        return html
+    return "<".join(html.split("<", limit + 1)[:-1])
+
+
+def without_invisible(text: str) -> str:
+    return text if text.isascii() else _INVISIBLE.sub("", text)
+
+
+@dataclass(slots=True)
+class _Table:
+    rows: list[list[tuple[int, int]]] = field(default_factory=list)
+    """Where each cell's pieces start and end."""
+    holds_table: bool = False
+
+
+class _Writer:
+    """One pass over the tree, without recursion."""
+
+    def __init__(self, sheet: dict[str, Style]) -> None:
+        self._sheet = sheet
+        self._pieces: list[str] = []
+        self._tables: list[_Table] = []
+        self._lists: list[int | None] = []
+        """The next number of each open list; None for bullets."""
+        self._quotes = 0
+        self._links = 0
+        self._preformatted = 0
+
+    def write(self, root: LexborNode) -> str:
+        pieces = self._pieces
+        above: list[tuple[LexborNode, Callable[[], None] | None, str, bool, bool]] = []
+        tiny = invisible = False
+        node: LexborNode | None = root.child
+        while node is not None or above:
+            if node is None:
+                parent, close, gap, tiny, invisible = above.pop()
+                if close:
+                    close()
+                if gap:
+                    pieces.append(gap)
+                node = parent.next
+                continue
+            tag = node.tag or "-"
+            if tag == "-text":
+                if not (tiny or invisible):
+                    self._text(node.text_content or "")
+            elif tag[0] != "-" and tag not in _UNSEEN:
+                attributes = node.attributes
+                look = look_of(tag, attributes, self._sheet) if attributes else None
+                if not (look and look.gone):
+                    gap = _BREAKS.get(tag, "")
+                    if gap:
+                        pieces.append(gap)
+                    above.append((node, self._open(tag, attributes), gap, tiny, invisible))
+                    if look:
+                        tiny = tiny if look.tiny is None else look.tiny
+                        invisible = invisible if look.invisible is None else look.invisible
+                    node = node.child
+                    continue
+            node = node.next
+        return _settle(pieces)
+
+    def _text(self, text: str) -> None:
+        text = without_invisible(text)
+        if self._preformatted:
+            self._pieces.append(text.replace(" ", _SPACE))
+        elif words := " ".join(text.split()):
+            before, after = " " * text[0].isspace(), " " * text[-1].isspace()
+            self._pieces.append(before + words + after)
+        elif text:
+            self._pieces.append(" ")
+
+    def _open(self, tag: str, attributes: dict[str, str | None]) -> Callable[[], None] | None:
+        """Start an element, and return what must be done at its end."""
+        pieces = self._pieces
+        start = len(pieces)
+        match tag:
+            case "br":
+                pieces.append("\n")
+            case "td" | "th" if self._tables and self._tables[-1].rows:
+                return partial(self._close_cell, start)
+            case "tr" if self._tables:
+                self._tables[-1].rows.append([])
+            case "table":
+                if self._tables:
+                    self._tables[-1].holds_table = True
+                self._tables.append(_Table())
+                return self._close_table
+            case "x-a" if attributes.get("href") and self._links < _MAX_NESTING:
+                self._links += 1
+                return partial(self._close_link, start, (attributes["href"] or "").strip())
+            case "img":
+                # A picture's description matters where it is all that a link says.
+                if self._links and (alt := (attributes.get("alt") or "").strip()):
+                    self._text(f" {alt} ")
+            case "ul" | "ol":
+                first = attributes.get("start") or ""
+                number = int(first) if first.isdecimal() and len(first) < 10 else 1
+                pieces.append(_LINE)
+                self._lists.append(number if tag == "ol" else None)
+                return self._close_list
+            case "li" if len(self._lists) <= _MAX_NESTING and self._quotes < 2 * _MAX_NESTING:
+                self._quotes += 1
+                marker = "- "
+                if self._lists and (count := self._lists[-1]) is not None:
+                    marker, self._lists[-1] = f"{count}. ", count + 1
+                return partial(self._close_indent, start, marker, _SPACE * len(marker))
+            case "blockquote" if self._quotes < 2 * _MAX_NESTING:
+                self._quotes += 1
+                return partial(self._close_indent, start, ">" + _SPACE, ">" + _SPACE)
+            case "pre":
+                self._preformatted += 1
+                return self._close_pre
+        return None
+
+    def _close_pre(self) -> None:
+        self._preformatted -= 1
+
+    def _close_list(self) -> None:
+        self._lists.pop()
+        self._pieces.append(_LINE)
+
+    def _close_indent(self, start: int, first: str, rest: str) -> None:
+        self._quotes -= 1
+        text = _settle(self._pieces[start:])
+        marked = first + text.replace("\n", "\n" + rest) if text else ""
+        self._pieces[start:] = [marked.replace(_SPACE + "\n", "\n")]
+
+    def _close_link(self, start: int, url: str) -> None:
+        self._links -= 1
+        if len(url) > _MAX_LINK_CHARS or not _LINK.match(url):
+            return
+        url = "".join(url.split())
+        inside = "".join(self._pieces[start:])
+        label = inside.strip(_GAP)
+        if label and _bare(label) != _bare(url):
+            after = inside[len(inside.rstrip(_GAP)) :]
+            self._pieces[start:] = [f"{inside.rstrip(_GAP)} ({url}){after}"]
+
+    def _close_cell(self, start: int) -> None:
+        self._pieces.append(_LINE)
+        self._tables[-1].rows[-1].append((start, len(self._pieces)))
+
+    def _close_table(self) -> None:
+        """Rows of short cells become `a | b`. Any other cell is layout, and stays a block."""
+        table, pieces = self._tables.pop(), self._pieces
+        if table.holds_table:
+            return
+        grid = []
+        for row in table.rows:
+            cells = [_settle(pieces[start:end]) for start, end in row] if len(row) > 1 else []
+            if sum(map(bool, cells)) > 1 and max(map(len, cells)) <= _MAX_CELL_CHARS:
+                grid.append((row, cells))
+        # An empty cell keeps its place, unless its whole column is a spacer.
+        filled = {(len(cells), at) for _, cells in grid for at, cell in enumerate(cells) if cell}
+        for row, cells in grid:
+            line = " | ".join(cell for at, cell in enumerate(cells) if (len(cells), at) in filled)
+            start, end = row[0][0], row[-1][1]
+            pieces[start:end] = [line.replace("\n", " ")] + [""] * (end - start - 1)
+
+
+def _bare(url: str) -> str:
+    return re.sub(r"^(?:https?://|mailto:|tel:)", "", url.lower()).rstrip("/")
+
+
+def _settle(pieces: list[str]) -> str:
+    return _GAPS.sub(_gap, "".join(pieces).strip(_GAP))
+
+
+def _gap(run: re.Match[str]) -> str:
+    gap = run[0].replace(" ", "")
+    if not gap:
+        return " "
+    # A <br> that ends a block adds nothing; one that starts a block is an empty line.
+    empty_line = _PARAGRAPH in gap or "\n" in gap[1:]
+    return "\n\n" if empty_line else "\n"

@@ -1,0 +1,111 @@
+"""Which parts of a message a reader gets, as text or as HTML."""
+
+import re
+from html import escape
+
+from index.records import Body, Part
+from ingest.mime.body import walk
+from ingest.mime.headers import header
+from ingest.mime.html import html_to_text, without_invisible
+from ingest.mime.tree import ATTACHED_MAIL
+
+ATTACHED_START = "[Attached message]"
+ATTACHED_END = "[End of attached message]"
+
+_SHOWN_HEADERS = ("From", "Date", "Subject", "To", "Cc")
+_EMPTY_LINES = re.compile(r"\n(?:[ \t\xa0]*+\n){2,}")
+_URL = re.compile(r"https?://\S+")
+_MARKUP = re.compile(r"<(?:html|body|table|div|br|p)\b[^<>]{0,200}>|&nbsp;|&zwnj;", re.IGNORECASE)
+
+
+def readable_text(body: Body) -> str:
+    """The message as text, then any attached mail between marks."""
+    return join_texts(*split_text(body.root))
+
+
+def join_texts(own: str, attached: list[str]) -> str:
+    return "\n\n".join(filter(None, [own, *attached]))
+
+
+def split_text(root: Part) -> tuple[str, list[str]]:
+    """The message's own text, and that of each mail attached to it."""
+    attached = []
+    for mail in _attached_mail(root):
+        lines = [f"{name}: {value}" for name, value in _shown_headers(mail)]
+        text = join_texts(*split_text(mail.children[0]))
+        attached.append("\n".join([ATTACHED_START, *lines, "", text, ATTACHED_END]))
+    return _text(root), attached
+
+
+def html_of(body: Body) -> str | None:
+    """The HTML that a mail client would show, not yet cleaned. None for plain mail."""
+    parts = _shown(body.root)
+    if not any(part.mime_type == "text/html" for part in parts):
+        return None
+    return "\n".join(
+        (part.text or "")
+        if part.mime_type == "text/html"
+        else f'<div style="white-space:pre-wrap">{escape(part.text or "")}</div>'
+        for part in parts
+    )
+
+
+def _attached_mail(part: Part) -> list[Part]:
+    if part.mime_type in ATTACHED_MAIL:
+        return [part] if part.children else []
+    return [mail for child in part.children for mail in _attached_mail(child)]
+
+
+def _shown_headers(mail: Part) -> list[tuple[str, str]]:
+    return [(name, value) for name in _SHOWN_HEADERS if (value := header(mail.headers, name))]
+
+
+def _holds_html(part: Part) -> bool:
+    return any(each.mime_type == "text/html" and (each.text or "").strip() for each in walk(part))
+
+
+def _shown(part: Part) -> list[Part]:
+    if part.text is not None:
+        return [part] if part.text.strip() else []
+    if part.mime_type in ATTACHED_MAIL:
+        return []
+    if part.mime_type == "multipart/alternative":
+        choices = [shown for child in part.children if (shown := _shown(child))]
+        rich = [shown for shown in choices if any(p.mime_type == "text/html" for p in shown)]
+        return (rich or choices or [[]])[-1]
+    return [shown for child in part.children for shown in _shown(child)]
+
+
+def _text(part: Part) -> str:
+    if part.text is not None:
+        if part.mime_type == "text/html":
+            return html_to_text(part.text)
+        return _EMPTY_LINES.sub("\n\n", without_invisible(part.text)).rstrip().lstrip("\n")
+    if part.mime_type in ATTACHED_MAIL:
+        return ""
+    if part.mime_type != "multipart/alternative":
+        return "\n\n".join(filter(None, map(_text, part.children)))
+    rich, plain = "", ""
+    for child in reversed(part.children):
+        if _holds_html(child):
+            rich = rich or _text(child)
+        else:
+            plain = plain or _text(child)
+    return plain if _says_it_all(plain, rich) else rich
+
+
+def _says_it_all(plain: str, rich: str) -> bool:
+    """Whether the plain alternative can stand for the HTML, which is what people see."""
+    if not plain or not rich:
+        return bool(plain)
+    seen, written = _words(rich), _words(plain)
+    if len(seen) < 20 and len(written) > 5 * len(seen) + 20:
+        return True  # The HTML is all pictures.
+    if len(_MARKUP.findall(plain, 0, 5000)) > 2:
+        return False
+    shared = len(seen & written)
+    return shared >= 0.9 * len(seen) and shared >= 0.8 * len(written)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", _URL.sub("", text).lower()))
