@@ -1,0 +1,111 @@
+"""What the command line asks of the process that owns the data folder. No key reaches these."""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from fastapi import APIRouter, Depends, Request
+from pydantic import BaseModel
+from pydantic_core import to_json
+from starlette.responses import StreamingResponse
+
+from api.auth import Admitted
+from api.envelope import describe
+from api.runner import Runner
+from index.errors import Forbidden
+
+if TYPE_CHECKING:
+    from workers.node import Node
+
+PREFIX = "/api/v1/owner"
+PROGRESS_SECONDS = 0.1
+
+
+class CatchUp(BaseModel):
+    seconds: float
+
+
+class BeginLink(BaseModel):
+    redirect_base: str | None = None
+    login_hint: str | None = None
+
+
+class LinkState(BaseModel):
+    state: str
+
+
+class Import(BaseModel):
+    paths: list[Path]
+    name: str | None = None
+    addresses: list[str] = []
+
+
+class _Abandoned(BaseException):
+    """Stops an import. It is no Exception, so that it isn't taken for one bad message."""
+
+
+async def _owner(principal: Admitted) -> str:
+    if not principal.is_owner:
+        raise Forbidden("Only the owner of the data folder may do this, from the command line.")
+    return principal.user_id
+
+
+User = Annotated[str, Depends(_owner)]
+
+
+def router(node: "Node", runner: Runner, stopping: asyncio.Event) -> APIRouter:
+    routes = APIRouter(prefix=PREFIX, include_in_schema=False, dependencies=[Depends(_owner)])
+
+    @routes.post("/catch-up")
+    async def catch_up(user_id: User, request: CatchUp) -> None:
+        await runner.in_thread(lambda: node.catch_up(user_id, request.seconds))
+
+    @routes.post("/link")
+    def begin_link(user_id: User, request: BeginLink) -> dict[str, str]:
+        auth_url, state = node.linking.begin(user_id, request.redirect_base, request.login_hint)
+        return {"auth_url": auth_url, "state": state}
+
+    @routes.post("/link-outcome")
+    def link_outcome(request: LinkState) -> dict[str, str | None] | None:
+        outcome = node.linking.outcome(request.state)
+        return None if outcome is None else {"address": outcome.address, "error": outcome.error}
+
+    @routes.post("/import")
+    async def import_mail(user_id: User, request: Import, http: Request) -> StreamingResponse:
+        """JSON lines: `progress` any number of times, then `report` or `error`."""
+        abandoned = threading.Event()
+        latest: dict[str, Any] = {}
+
+        def progress(stage: str, done: int, total: int | None) -> None:
+            if abandoned.is_set():
+                raise _Abandoned
+            latest["progress"] = (stage, done, total)
+
+        def work() -> dict[str, Any]:
+            try:
+                report = node.import_mail(
+                    user_id, request.paths, request.name, request.addresses, progress
+                )
+            except _Abandoned:
+                return {}
+            except Exception as error:
+                return {"error": describe(error, http.scope["request_id"])[1]}
+            return {"report": asdict(report)}
+
+        async def lines() -> AsyncIterator[bytes]:
+            job = runner.in_thread(work)
+            try:
+                while not job.done() and not stopping.is_set():
+                    await asyncio.wait([job], timeout=PROGRESS_SECONDS)
+                    yield to_json(dict(latest)) + b"\n"
+                if job.done():
+                    yield to_json(job.result()) + b"\n"
+            finally:
+                abandoned.set()
+
+        return StreamingResponse(lines(), media_type="application/x-ndjson")
+
+    return routes

@@ -1,0 +1,93 @@
+"""Running a tool. Every transport comes through here."""
+
+import asyncio
+import difflib
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import BaseModel
+
+from api.access import Principal, scope_of
+from api.arguments import validate
+from api.tool import Access, Caller, Tool
+from index.errors import NotFound
+from index.state.idempotency import Claim, Idempotency
+
+if TYPE_CHECKING:
+    from workers.node import Node
+
+# Most of these threads only wait for Gmail, and reads must not queue behind them.
+MAX_THREADS = 64
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Reply:
+    request: BaseModel
+    json: bytes
+    result: BaseModel | None
+    """None when the JSON is a replay."""
+
+
+class Runner:
+    def __init__(self, node: "Node", tools: Mapping[str, Tool]) -> None:
+        self.tools = tools
+        self._node = node
+        self._idempotency = Idempotency(node.engine, node.clock)
+        self._threads = ThreadPoolExecutor(MAX_THREADS, "tool")
+
+    def find(self, name: str) -> Tool:
+        if name in self.tools:
+            return self.tools[name]
+        close = difflib.get_close_matches(name[:64].lower(), self.tools)
+        hint = f"Did you mean {' or '.join(close)}?" if close else ""
+        choices = hint or f"The tools are {', '.join(sorted(self.tools))}."
+        raise NotFound(f"There is no tool named {name[:64]!r}. {choices}")
+
+    def run(
+        self, principal: Principal, tool: Tool, arguments: Any, idempotency_key: str | None = None
+    ) -> Reply:
+        """Check access, validate, and call the handler, once per idempotency key. This blocks."""
+        principal.require(scope_of(tool))
+        request = validate(tool.request, arguments)
+        result: BaseModel | None = None
+
+        def call(claim: Claim | None) -> bytes:
+            nonlocal result
+            caller = Caller(self._node, principal.user_id, principal.client, claim)
+            result = tool.handler(caller, request)
+            return result.__pydantic_serializer__.to_json(result, by_alias=True)
+
+        if tool.access is not Access.WRITE or idempotency_key is None:
+            body = call(None)
+        else:
+            body = self._idempotency.once(
+                principal.user_id,
+                tool.name,
+                idempotency_key,
+                _fingerprint(request),
+                lambda claim: call(claim).decode(),
+            ).encode()
+        return Reply(request, body, result)
+
+    def in_thread(self, work: Callable[[], T]) -> asyncio.Future[T]:
+        """Work that has begun runs to its end, even if the client goes away."""
+        return asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+    def drain(self) -> None:
+        """Wait for running tools, so that the node is not closed under them."""
+        threads, self._threads = self._threads, ThreadPoolExecutor(MAX_THREADS, "tool")
+        threads.shutdown()
+
+
+def _fingerprint(request: BaseModel) -> str:
+    payload = request.model_dump(mode="json")
+    if getattr(request, "omitted_differs_from_null", False):
+        given = request.model_fields_set
+        payload = {k: value for k, value in payload.items() if value is not None or k in given}
+    return hashlib.sha256(json.dumps(payload, sort_keys=True).encode()).hexdigest()

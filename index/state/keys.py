@@ -1,0 +1,171 @@
+"""API keys. Only a hash is stored, and a key in use is answered from memory."""
+
+import hashlib
+import re
+import secrets
+import threading
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Double,
+    Engine,
+    Integer,
+    String,
+    Table,
+    insert,
+    select,
+    update,
+)
+
+from index.clock import Clock
+from index.errors import Invalid, NotFound, Unauthorized
+from index.state.database import metadata
+from index.state.users import owner_column
+
+PREFIX = "sk_live_"
+READ, EXECUTE, ADMIN = "services:read", "services:execute", "*"
+TEMPLATES = {"read_only": (READ,), "standard": (EXECUTE,), "admin": (ADMIN,)}
+MAX_NAME_LENGTH = 100
+MAX_ID = 2**31 - 1
+
+_SCOPE = re.compile(r"\*|[a-z_]{1,30}:(\*|[a-z_]{1,30})")
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    owner_column(),
+    Column("digest", String, nullable=False, unique=True),
+    Column("prefix", String, nullable=False),
+    Column("name", String, nullable=False),
+    Column("scopes", JSON, nullable=False),
+    Column("revoked", Boolean, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("expires_at", Double),
+    Column("last_used_at", Double),
+)
+_SELECT = select(*(column for column in api_keys.c if column.name != "digest"))
+
+
+@dataclass
+class Key:
+    id: int
+    user_id: str
+    prefix: str
+    name: str
+    scopes: list[str]
+    revoked: bool
+    created_at: float
+    expires_at: float | None
+    last_used_at: float | None
+
+
+def covers(granted: Sequence[str], scope: str) -> bool:
+    return (
+        scope in granted
+        or ADMIN in granted
+        or scope.partition(":")[0] + ":*" in granted
+        or (scope == READ and EXECUTE in granted)
+    )
+
+
+@dataclass
+class _InUse:
+    by_digest: dict[str, Key] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+# One cache per database, so that a revocation holds whichever `Keys` object made it.
+_IN_USE: WeakKeyDictionary[Engine, _InUse] = WeakKeyDictionary()
+
+
+class Keys:
+    def __init__(self, engine: Engine, clock: Clock) -> None:
+        self._engine = engine
+        self._clock = clock
+        self._in_use = _IN_USE.setdefault(engine, _InUse())
+
+    def create(
+        self,
+        user_id: str,
+        name: str = "Default",
+        scopes: Sequence[str] = TEMPLATES["standard"],
+        expires_at: float | None = None,
+    ) -> tuple[str, Key]:
+        """The secret, which cannot be had again, and its record."""
+        name = name.strip()
+        if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+            raise Invalid(f"A key's name is 1 to {MAX_NAME_LENGTH} printable characters.")
+        if not scopes or not all(_SCOPE.fullmatch(scope) for scope in scopes):
+            raise Invalid(f"A key needs scopes of the form {READ}, {EXECUTE} or {ADMIN}.")
+        secret = PREFIX + secrets.token_hex(24)
+        prefix = secret[: len(PREFIX) + 4]
+        key = Key(0, user_id, prefix, name, [*scopes], False, self._clock(), expires_at, None)
+        row = asdict(key) | {"digest": _digest(secret)}
+        del row["id"]
+        with self._engine.begin() as connection:
+            key.id = connection.execute(insert(api_keys).returning(api_keys.c.id), row).scalar_one()
+        return secret, key
+
+    def list(self, user_id: str, limit: int | None = None, before: int = MAX_ID) -> Sequence[Key]:
+        """Newest first, from the id below `before`."""
+        self.save_last_use()
+        query = _SELECT.where(api_keys.c.user_id == user_id, api_keys.c.id < before)
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.order_by(api_keys.c.id.desc()).limit(limit))
+            return [Key(**row) for row in rows.mappings()]
+
+    def revoke(self, user_id: str, key_id: int) -> None:
+        change = update(api_keys).where(api_keys.c.id == key_id, api_keys.c.user_id == user_id)
+        with self._in_use.lock:
+            with self._engine.begin() as connection:
+                if not (
+                    0 < key_id <= MAX_ID and connection.execute(change, {"revoked": True}).rowcount
+                ):
+                    raise NotFound("This user has no key with that id. List the keys to see them.")
+            for key in self._in_use.by_digest.values():
+                if key.id == key_id:
+                    key.revoked = True
+
+    def remembered(self, secret: str) -> Key | None:
+        """As `authenticate`, but None where that would have to ask the database."""
+        key = self._in_use.by_digest.get(_digest(secret))
+        return key and self._admit(key)
+
+    def authenticate(self, secret: str) -> Key:
+        if key := self.remembered(secret):
+            return key
+        digest = _digest(secret)
+        # Under the lock, a revocation cannot fall between reading the row and remembering it.
+        with self._in_use.lock, self._engine.connect() as connection:
+            row = connection.execute(_SELECT.where(api_keys.c.digest == digest)).mappings().first()
+            if row is None:
+                raise Unauthorized("This key is not known. Make one with `mailpane key create`.")
+            key = self._in_use.by_digest.setdefault(digest, Key(**row))
+        return self._admit(key)
+
+    def save_last_use(self) -> None:
+        """Write down when each key was last used, which a request notes only in memory."""
+        with self._in_use.lock, self._engine.begin() as connection:
+            for key in self._in_use.by_digest.values():
+                change = update(api_keys).where(api_keys.c.id == key.id)
+                connection.execute(change, {"last_used_at": key.last_used_at})
+
+    def _admit(self, key: Key) -> Key:
+        now = self._clock()
+        if key.revoked:
+            raise Unauthorized("This key was revoked. Make a new one with `mailpane key create`.")
+        if key.expires_at is not None and key.expires_at <= now:
+            raise Unauthorized("This key has expired. Make a new one with `mailpane key create`.")
+        key.last_used_at = now
+        return key
+
+
+def _digest(secret: str) -> str:
+    # A key is 192 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()
