@@ -137,8 +137,10 @@ class NodeRedisBroker(MemoryBroker):
             self._wake()
 
     def _wake(self) -> None:
-        key = self._wake_key
-        self._client.pipeline(transaction=False).lpush(key, 1).ltrim(key, 0, 0).execute()
+        commands = self._client.pipeline(transaction=False)
+        commands.lpush(self._wake_key, 1)
+        commands.ltrim(self._wake_key, 0, 0)
+        commands.execute()
 
     def _note_failure(self, error: Exception) -> None:
         if self._failed_at is None:

@@ -99,7 +99,7 @@ class WorkQueue:
         def run(inbox_id: str) -> None:
             self._run(job, inbox_id)
 
-        return dramatiq.actor(run, actor_name=job, queue_name=LOCAL_QUEUE, broker=self._broker)
+        return dramatiq.actor(actor_name=job, queue_name=LOCAL_QUEUE, broker=self._broker)(run)
 
     def _run(self, job: str, inbox_id: str) -> None:
         key = (job, inbox_id)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import logging
 import secrets
 import threading
 import time
@@ -19,6 +20,8 @@ from ingest.gmail.transport import exchange
 
 if TYPE_CHECKING:
     from jwt import PyJWK
+
+log = logging.getLogger(__name__)
 
 GMAIL_SCOPE = "https://www.googleapis.com/auth/gmail.modify"
 WHOLE_MAILBOX_SCOPE = "https://mail.google.com/"
@@ -257,5 +260,9 @@ class AccessToken:
             token = self.grant.access_token
             if not token or token == refused or self.grant.expires_at - 60 < time.time():
                 self.grant = self._oauth.refresh(self.grant)
-                self._on_refresh(self.grant)
+                try:
+                    self._on_refresh(self.grant)
+                except Exception as error:
+                    # The token works all the same, and the call in hand must not be put in doubt.
+                    log.warning("A new access token was not saved (%s).", type(error).__name__)
             return self.grant.access_token or ""

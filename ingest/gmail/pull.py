@@ -81,5 +81,5 @@ class Puller:
                 self._on_address(address)
         except Exception as error:
             log.warning("A notification was dropped (%s).", type(error).__name__)
-        # Always acknowledged: a redelivery would come at once and fail again, and polling covers it.
+        # Always acknowledged: a redelivery would only fail again, and polling covers the loss.
         message.ack()
