@@ -1,4 +1,4 @@
-"""An invented mailbox for the demo, tests and benchmarks. Everyone in it is on an example domain."""
+"""An invented mailbox, all on example domains, for the demo, tests and benchmarks."""
 
 from mailpane.simulator.sample.mailbox import SAMPLE_LABELS, SampleMail, new_arrival, sample_mailbox
 

@@ -1,0 +1,206 @@
+"""A scratch SQLite file with a row for each distinct message."""
+
+import re
+import sqlite3
+from pathlib import Path
+
+from msgspec import json
+
+from index.records import KnownMail
+from ingest.archive.beginning import Beginning
+from ingest.archive.dates import separator_ms
+from ingest.archive.folders import BINNED, Place, header_marks
+from ingest.archive.heading import (
+    Heading,
+    content_id,
+    first_fields,
+    is_content_id,
+    read_fields,
+    read_heading,
+    received_ms,
+)
+from ingest.archive.mbox import Ending, Entry, split_head
+from ingest.archive.owner import OwnerClues
+
+_TAKEOUT_SEPARATOR = re.compile(rb"(\d{1,20})@xxx ")
+_SCHEMA = """
+    PRAGMA journal_mode = OFF;
+    PRAGMA synchronous = OFF;
+    PRAGMA cache_size = -16000;
+    CREATE TABLE file (number INTEGER PRIMARY KEY, given, path, name, size);
+    CREATE TABLE mail (
+        row INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        received_ms, stamp, message_id, refs, topic, is_reply, sender, recipients,
+        thread,             -- Set if Gmail or an earlier import has settled it.
+        gmail_thread,
+        content_id,         -- Equals id, unless Gmail gave one.
+        file, position,     -- Null for mail that only the inbox has.
+        size, is_open, marks, folders, gmail_labels,
+        is_held,            -- The inbox has it.
+        beginning           -- A Beginning that it may complete.
+    );
+    CREATE TABLE alias (id, message_id);  -- The Message-IDs of merged copies.
+"""
+_ADD = """
+    INSERT OR IGNORE INTO mail (
+        id, received_ms, stamp, message_id, refs, topic, is_reply, sender, recipients, thread,
+        gmail_thread, content_id, file, position, size, is_open, marks, folders, gmail_labels
+    ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?10, ?10, ?, ?, ?, ?, ?, ?, ?, ?)
+"""
+
+
+class Catalogue:
+    def __init__(self, path: Path) -> None:
+        self.db = sqlite3.connect(path, check_same_thread=False)
+        self.db.executescript(_SCHEMA)
+        self.clues = OwnerClues()
+        self._has_held = False
+
+    def add(self, file: int, position: int, place: Place, entry: Entry) -> None:
+        head, body_start = split_head(entry.raw)
+        fields = read_fields(head)
+        heading = read_heading(fields)
+        mail_id = content = content_id(heading, entry.raw, body_start)
+        thread = _gmail_hex(fields.get("x-gm-thrid", ""))
+        listed = fields.get("x-gmail-labels", "" if thread else None)
+        ms = None
+        if takeout := _TAKEOUT_SEPARATOR.match(entry.separator):
+            number = int(takeout[1])
+            mail_id, ms = f"{number:x}", separator_ms(entry.separator)
+            if ms and 0 <= (number >> 20) - ms < 1000:
+                ms = number >> 20
+        ms = ms or heading.date_ms or received_ms(head) or separator_ms(entry.separator) or 0
+        marks = place.marks | header_marks(fields)
+        is_open = entry.ending is Ending.OPEN
+        row = (ms, *_columns(heading), thread, content, file, position, len(entry.raw), is_open)
+        for candidate in (mail_id, content):
+            if self.db.execute(_ADD, (candidate, *row, marks, place.label, listed)).rowcount:
+                self.clues.add(fields, heading)
+                return
+            stamp, was_open, size = self.db.execute(
+                "SELECT stamp, is_open, size FROM mail WHERE id = ?", (candidate,)
+            ).fetchone()
+            if stamp != heading.stamp:
+                continue  # A different message under a Gmail id that is taken.
+            if was_open and size < len(entry.raw):
+                self.db.execute(
+                    "UPDATE mail SET (content_id, file, position, size, is_open) = (?, ?, ?, ?, ?)"
+                    " WHERE id = ?",
+                    (*row[-5:], candidate),
+                )
+            self._merge(candidate, heading.message_id, thread, marks, place.label, listed)
+            return
+
+    def _merge(
+        self,
+        mail_id: str,
+        message_id: str,
+        thread: str | None,
+        marks: int,
+        folder: str,
+        listed: str | None,
+    ) -> None:
+        """A message is read or starred if any copy is, and binned only if all are."""
+        first_id, old_marks, folders, old_listed = self.db.execute(
+            "SELECT message_id, marks, folders, gmail_labels FROM mail WHERE id = ?", (mail_id,)
+        ).fetchone()
+        if message_id and message_id != first_id:
+            self.db.execute("INSERT INTO alias VALUES (?, ?)", (mail_id, message_id))
+        keep = -1 if marks & BINNED and old_marks & BINNED else ~BINNED
+        self.db.execute(
+            "UPDATE mail SET marks = ?, folders = ?, gmail_labels = ?,"
+            " thread = coalesce(thread, ?4), gmail_thread = coalesce(thread, ?4) WHERE id = ?",
+            (
+                (marks | old_marks) & keep,
+                _with_line(folders, folder),
+                _with_line(old_listed, listed),
+                thread,
+                mail_id,
+            ),
+        )
+
+    def finish(self) -> None:
+        """Drops copies that have an id of their own: of Gmail's mail, and cut ones."""
+        self.db.execute("CREATE INDEX by_stamp ON mail (stamp, message_id)")
+        self.db.execute("""
+            DELETE FROM mail WHERE id = content_id AND id IN (
+                SELECT content_id FROM mail WHERE id != content_id
+            )
+        """)
+        self.db.execute("""
+            DELETE FROM mail WHERE is_open AND id = content_id AND message_id != '' AND EXISTS (
+                SELECT 1 FROM mail AS whole WHERE NOT whole.is_open AND whole.size > mail.size
+                AND (whole.stamp, whole.message_id) = (mail.stamp, mail.message_id)
+            )
+        """)
+
+    def forget_held(self) -> None:
+        if self._has_held:
+            self.db.execute("DELETE FROM mail WHERE file IS NULL")
+            self.db.execute(
+                "UPDATE mail SET thread = gmail_thread, is_held = NULL, beginning = NULL"
+            )
+
+    def hold(self, known: KnownMail) -> None:
+        """Marks the inbox's copy of a message, or adds it for new mail to be threaded with."""
+        self._has_held = True
+        same = self.db.execute("SELECT row, size FROM mail WHERE id = ?", (known.id,)).fetchone()
+        if same:
+            self._settle(same[0], known, may_grow=same[1] > known.body.size)
+            return
+        heading = read_heading(first_fields(known.body.headers))
+        from_gmail = not is_content_id(known.id, heading)
+        similar = self.db.execute(
+            "SELECT row, id, content_id, is_open, size FROM mail WHERE stamp = ? AND message_id = ?"
+            " AND is_held IS NULL AND file IS NOT NULL ORDER BY content_id != ? LIMIT 1",
+            (heading.stamp, heading.message_id, known.id),
+        ).fetchone()
+        if similar:
+            row, mail_id, content, is_open, size = similar
+            is_copy = content == known.id or (from_gmail and mail_id == content)
+            if is_copy or (is_open and heading.message_id and size < known.body.size):
+                self._settle(row, known, may_grow=size > known.body.size)
+                return
+            if heading.message_id and size > known.body.size and not from_gmail:
+                self._may_complete(row, known)
+        self.db.execute(
+            _ADD, (known.id, known.received_ms, *_columns(heading), known.thread_id, *[None] * 8)
+        )
+
+    def _settle(self, row: int, known: KnownMail, *, may_grow: bool) -> None:
+        self.db.execute(
+            "UPDATE mail SET is_held = 1, thread = ?, beginning = NULL WHERE row = ?",
+            (known.thread_id, row),
+        )
+        if may_grow:
+            self._may_complete(row, known)
+
+    def _may_complete(self, row: int, known: KnownMail) -> None:
+        if beginning := Beginning.of(known):
+            self.db.execute(
+                "UPDATE mail SET beginning = ? WHERE row = ?", (json.encode(beginning), row)
+            )
+
+
+def _columns(heading: Heading) -> tuple[str | bool | None, ...]:
+    return (
+        heading.stamp,
+        heading.message_id,
+        json.encode(heading.references).decode() if heading.references else None,
+        heading.topic,
+        heading.is_reply,
+        heading.sender,
+        "\n".join(heading.recipients),
+    )
+
+
+def _gmail_hex(number: str) -> str | None:
+    number = number.strip()
+    return f"{int(number):x}" if number.isdecimal() and len(number) <= 20 else None
+
+
+def _with_line(lines: str | None, line: str | None) -> str | None:
+    if not lines:
+        return lines if line is None else line
+    return lines if not line or line in lines.split("\n") else f"{lines}\n{line}"

@@ -1,0 +1,134 @@
+"""Finds the messages in a file or folder. Content decides what a file is, never its suffix."""
+
+import os
+import re
+import zipfile
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from ingest.archive import mbox, packing
+from ingest.archive.folders import Place, place_of
+from ingest.archive.mbox import Entry
+from ingest.archive.packing import Damaged, Members, Tape
+
+MAX_NESTING = 4
+_START = 1 << 16
+_LEAD = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
+_FIELD = re.compile(rb"[!-9;-~]{1,80}[ \t]?:")
+_MAIL_FIELDS = re.compile(
+    rb"^(from|to|date|subject|message-id|received|return-path|delivered-to|mime-version) ?:",
+    re.I | re.M,
+)
+_SYSTEM_FILES = re.compile(r"(^|/)(\._[^/]*|\.DS_Store|Thumbs\.db|dovecot[^/]*|maildirfolder)$")
+
+Found = Generator[tuple[Place, Entry], None, None]
+
+
+class Mentions:
+    """Counts files or messages, and keeps a few names for a note."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._names: list[str] = []
+
+    def add(self, name: str) -> None:
+        self.count += 1
+        if len(self._names) < 5:
+            self._names.append(name if name.isprintable() else ascii(name))
+
+    def __str__(self) -> str:
+        more = self.count - len(self._names)
+        return ", ".join(self._names) + (f" and {more:,} more" if more else "")
+
+
+def files_in(folder: Path, unreadable: Mentions) -> Iterator[Path]:
+    for parent, children, names in os.walk(
+        folder, onerror=lambda error: unreadable.add(error.filename)
+    ):
+        # A Maildir's tmp holds deliveries that are not finished.
+        children[:] = sorted(set(children) - {"tmp"} if "cur" in children else children)
+        yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names)))
+
+
+class FileReader:
+    """Reads files, and remembers those that it could not use."""
+
+    def __init__(self, on_read: Callable[[int], None] = lambda position: None) -> None:
+        self.strays = Mentions()
+        self.damaged = Mentions()
+        self.unreadable = Mentions()
+        self._on_read = on_read
+
+    def read(self, path: Path, name: str) -> Found:
+        """`name` is the file's path from the top of the archive, with forward slashes."""
+        try:
+            with path.open("rb") as file:
+                yield from self._file(file, name)
+        except OSError:
+            self.unreadable.add(name)
+
+    def _file(self, file: IO[bytes], name: str) -> Found:
+        archive = None
+        if file.read(4) == packing.ZIP:
+            with suppress(zipfile.BadZipFile):
+                archive = zipfile.ZipFile(file)
+        file.seek(0)
+        if archive:
+            found = self._members(packing.zip_members(archive), name, 1)
+        else:
+            found = self._stream(Tape(iter(lambda: file.read(packing.BLOCK), b"")), name, 0)
+        for message in found:
+            yield message
+            self._on_read(file.tell())
+
+    def _stream(self, tape: Tape, name: str, depth: int) -> Found:
+        start = tape.peek(_START)
+        try:
+            if depth > MAX_NESTING:
+                self.strays.add(name)
+            elif start.startswith(packing.GZIP):
+                yield from self._stream(Tape(packing.gunzip(tape)), name, depth + 1)
+            elif start[257:263] in (b"ustar\0", b"ustar "):
+                yield from self._members(packing.tar_members(tape), name, depth + 1)
+            elif start.startswith(packing.ZIP) and (not depth or name.lower().endswith(".zip")):
+                yield from self._members(packing.streamed_zip_members(tape), name, depth + 1)
+            else:
+                yield from self._mail(tape, start, name)
+        except Damaged:
+            self.damaged.add(name)
+
+    def _members(self, members: Members, name: str, depth: int) -> Found:
+        damaged = self.damaged.count
+        try:
+            for member, blocks in members:
+                yield from self._stream(Tape(blocks), f"{name}/{member}", depth)
+        except Damaged:
+            if self.damaged.count == damaged:
+                self.damaged.add(name)
+
+    def _mail(self, tape: Tape, start: bytes, name: str) -> Found:
+        lead = _LEAD.match(start)
+        start = start[len(tape.read(lead.end() if lead else 0)) :]
+        place = place_of(name)
+        if mbox.is_mbox(start) and not place.in_maildir:
+            is_eml = name.lower().endswith(".eml")
+            for entry in mbox.split_mbox(start, tape.rest(), trust_end=is_eml):
+                yield place, entry
+            return
+        if mbox.is_mbox(start):
+            start = start[len(tape.read(start.index(b"\n") + 1)) :]
+        if _is_message(start):
+            yield place_of(name, single=True), mbox.single_message(tape.rest())
+        elif not start:
+            # Raises if the file is empty only because it could not be unpacked.
+            next(tape.rest(), None)
+        elif not _SYSTEM_FILES.search(name):
+            self.strays.add(name)
+
+
+def _is_message(start: bytes) -> bool:
+    head, _ = mbox.split_head(start)
+    fields = {name.lower() for name in _MAIL_FIELDS.findall(head)}
+    return bool(_FIELD.match(head)) and len(fields) >= 2 and fields != {b"date", b"subject"}

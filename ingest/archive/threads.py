@@ -1,0 +1,114 @@
+"""Threads the catalogue's mail: by References, else by subject and people."""
+
+from array import array
+from collections import deque
+from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from index.clock import DAY
+
+REPLY_WINDOW_MS = 30 * DAY * 1000
+GUESS_WINDOW_MS = 2 * DAY * 1000
+"""For an answer that has no "Re:", or no subject."""
+_CANDIDATES = 100
+
+
+class _Letter(NamedTuple):
+    row: int
+    ms: int
+    sender: str
+    recipients: list[str]
+
+
+class Threads:
+    """A union-find over catalogue rows, at nine bytes a message.
+
+    A thread is led by a message whose thread id is settled (by Gmail or an earlier import), or
+    else by its oldest. Two settled threads are never joined.
+    """
+
+    def __init__(self, db: Connection, owner: Sequence[str]) -> None:
+        self._db = db
+        self._owner = {*owner, ""}
+        [size] = db.execute("SELECT coalesce(max(row), 0) + 1 FROM mail").fetchone()
+        self._leader = array("I", range(size))
+        if not db.execute("SELECT 1 FROM mail WHERE thread IS NULL").fetchone():
+            return
+        self._rank = array("I", bytes(4 * size))
+        self._has_parent = bytearray(size)
+        ordered = db.execute("SELECT row, thread IS NULL FROM mail ORDER BY 2, received_ms, id")
+        self._settled = 0
+        for rank, (row, unsettled) in enumerate(ordered):
+            self._rank[row] = rank
+            self._settled += not unsettled
+        self._join_by_references()
+        self._join_by_subject()
+
+    def leader(self, row: int) -> int:
+        leader = self._leader
+        while leader[row] != row:
+            leader[row] = leader[leader[row]]
+            row = leader[row]
+        return row
+
+    def _join(self, one: int, other: int) -> None:
+        one, other = self.leader(one), self.leader(other)
+        if self._rank[one] > self._rank[other]:
+            one, other = other, one
+        if self._rank[other] >= self._settled:
+            self._leader[other] = one
+
+    def _join_by_references(self) -> None:
+        mentions = self._db.execute("""
+            SELECT message_id, 0, received_ms, row, topic FROM mail WHERE message_id != ''
+            UNION ALL SELECT alias.message_id, 0, received_ms, row, topic
+                FROM alias JOIN mail USING (id)
+            UNION ALL SELECT value, 1, received_ms, row, topic
+                FROM mail, json_each(refs) WHERE refs IS NOT NULL
+            ORDER BY 1, 2, 3
+        """)
+        for _, group in groupby(mentions, itemgetter(0)):
+            # Some programs give every message one id, so its bearers are told apart by topic.
+            bearers: dict[str, int] = {}
+            first = 0
+            for _, refers, _, row, topic in group:
+                first = first or row
+                if refers:
+                    parent = bearers.get(topic, first)
+                    self._has_parent[row] |= bool(bearers) and parent != row
+                    self._join(row, parent)
+                else:
+                    bearers.setdefault(topic, row)
+
+    def _join_by_subject(self) -> None:
+        rows = self._db.execute("""
+            SELECT topic, row, received_ms, is_reply, sender, recipients FROM mail
+            ORDER BY topic, received_ms, is_reply, id
+        """)
+        for topic, group in groupby(rows, itemgetter(0)):
+            earlier: deque[_Letter] = deque(maxlen=_CANDIDATES)
+            for _, row, ms, is_reply, sender, recipients in group:
+                letter = _Letter(row, ms, sender, recipients.split("\n"))
+                if earlier and not self._has_parent[row] and (topic or is_reply):
+                    parent = self._parent(letter, earlier, sure=bool(topic and is_reply))
+                    if parent:
+                        self._join(row, parent.row)
+                earlier.appendleft(letter)
+
+    def _parent(self, new: _Letter, earlier: deque[_Letter], sure: bool) -> _Letter | None:
+        """The latest message that `new` answers or, failing that, shares someone with."""
+        since = new.ms - (REPLY_WINDOW_MS if sure else GUESS_WINDOW_MS)
+        others = {new.sender, *new.recipients} - self._owner
+        related = None
+        for old in earlier:
+            if old.ms < since:
+                break
+            answers = new.sender in old.recipients and old.sender in new.recipients
+            if answers and new.sender != old.sender:
+                return old
+            if sure and not related and not others.isdisjoint((old.sender, *old.recipients)):
+                related = old
+        return related
