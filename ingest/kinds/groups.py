@@ -2,8 +2,11 @@
 
 import re
 
-from ingest.kinds.letter import Fields
+from msgspec.structs import replace
 
+from ingest.kinds.letter import Fields, Letter
+
+_FOOTER = re.compile(r"^.*(?:Google[ -]Gro|this group|\+unsubscribe@)", re.MULTILINE)
 _VIA = re.compile(r"""^"?'?(.{1,200}?)'? via """)
 
 
@@ -33,3 +36,9 @@ def through_team_address(fields: Fields) -> bool:
     )
     names = " ".join(fields.get(name, "") for name in ("list-id", "list-post", "mailing-list"))
     return relayed and "googlegroups.com" not in names.lower()
+
+
+def without_group_footer(letter: Letter) -> Letter:
+    """The group's footer tells how to unsubscribe, whoever wrote the message."""
+    footer = _FOOTER.search(letter.text, max(len(letter.text) - 1_500, 0))
+    return replace(letter, text=letter.text[: footer.start()]) if footer else letter

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from index.records import Address, Part
+from index.records import Address
 
 Fields = dict[str, str]
 """The first value of each header, by lower-case name."""
@@ -18,6 +18,8 @@ class Letter(Struct):
     """The readable text, without attached mail."""
     own_words: str
     """The start of the text, without quotes, forwards and signature."""
-    root: Part
+    quotes: bool
+    """Whether the text quotes or forwards other mail."""
     mime_types: set[str]
+    """Of its own parts, not those inside attached mail."""
     has_files: bool

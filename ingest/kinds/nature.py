@@ -1,16 +1,107 @@
 """The rules that decide a message's nature, in their order."""
 
 from index.records import Nature
+from ingest.kinds.groups import through_team_address, without_group_footer
 from ingest.kinds.letter import Letter
+from ingest.kinds.machine_replies import has_calendar, is_machine_reply
+from ingest.kinds.roles import Role, is_made_for_mailing, organisation, role_of
+from ingest.kinds.signs import CAMPAIGN_HEADERS, is_notice_subject, sending_weight, text_weights
+from ingest.kinds.traits import has_reply_subject, is_forward
+
+_LIKELY, _DOUBTFUL = 3, 2
+"""The weight of signs at which mail without a telling header gets each nature."""
+_ROLE_WEIGHT = {Role.NONE: 0, Role.DESK: 1}
+_DISCUSSION_HEADERS = frozenset({"x-beenthere", "x-mailing-list", "x-mailman-version"})
 
 
 def nature_of(letter: Letter) -> Nature:
-    fields = letter.fields
-    submitted = fields.get("auto-submitted", "no").lower()
-    if submitted.startswith("auto-replied") or "multipart/report" in letter.mime_types:
+    if is_machine_reply(letter):
         return Nature.MACHINE_REPLY
-    if submitted != "no" or "noreply" in letter.sender.address.replace("-", ""):
-        return Nature.AUTOMATED
+    fields = letter.fields
+    role = role_of(letter.sender.address)
+    # A team's group adds list headers to all that it passes on, so they say nothing.
+    relayed = through_team_address(fields)
+    listed = not relayed and _has_list_headers(letter)
+
+    # Calendars mark invitations as generated, but a person is asking.
+    if has_calendar(letter) and role is Role.NONE and not listed:
+        return Nature.PERSON
+    if fields.get("auto-submitted", "no").lower().partition(";")[0].strip() not in ("no", ""):
+        sells = listed and role is Role.PUBLISHER and not is_notice_subject(letter.subject)
+        return Nature.NEWSLETTER if sells else Nature.AUTOMATED
+    if listed:
+        return _of_list_mail(letter, role)
+    if role in (Role.NO_REPLY, Role.NOTICES) and _replies_go_to_a_person(letter):
+        return Nature.PERSON
+    return _by_signs(letter, role, relayed)
+
+
+def _has_list_headers(letter: Letter) -> bool:
+    fields = letter.fields
+    return (
+        "list-unsubscribe" in fields
+        or "list-id" in fields
+        or _takes_posts(letter)
+        or not CAMPAIGN_HEADERS.isdisjoint(fields)
+    )
+
+
+def _takes_posts(letter: Letter) -> bool:
+    fields = letter.fields
     if "list-post" in fields:
-        return Nature.DISCUSSION
-    return Nature.NEWSLETTER if "list-unsubscribe" in fields else Nature.PERSON
+        return "@" in fields["list-post"]  # Publishers put "NO" or a web page there.
+    return "mailing-list" in fields or not _DISCUSSION_HEADERS.isdisjoint(fields)
+
+
+def _of_list_mail(letter: Letter, role: Role) -> Nature:
+    if role is Role.NOTICES:
+        return Nature.AUTOMATED
+    if _takes_posts(letter):
+        by_robot = {Role.NO_REPLY: Nature.AUTOMATED, Role.PUBLISHER: Nature.NEWSLETTER}
+        return by_robot.get(role, Nature.DISCUSSION)
+    answers = "in-reply-to" in letter.fields
+    if answers and role is Role.NO_REPLY:
+        return Nature.AUTOMATED  # A tracker's activity, threaded by ticket.
+    if answers and has_reply_subject(letter):
+        return Nature.DOUBTFUL  # A help desk or a sales tool, with a person at the keys.
+    if role is not Role.PUBLISHER and is_notice_subject(letter.subject):
+        return Nature.AUTOMATED
+    return Nature.NEWSLETTER
+
+
+def _replies_go_to_a_person(letter: Letter) -> bool:
+    """As from a contact form, where Reply-To is the visitor."""
+    return any(
+        one.address
+        and role_of(one.address) is Role.NONE
+        and not is_made_for_mailing(one.address)
+        and organisation(one.address) != organisation(letter.sender.address)
+        and one.address not in (recipient.address for recipient in letter.to)
+        for one in letter.reply_to[:3]
+    )
+
+
+def _by_signs(letter: Letter, role: Role, relayed: bool) -> Nature:
+    # What a person quotes or forwards is not evidence about them.
+    converses = is_forward(letter) or has_reply_subject(letter) or letter.quotes
+    if converses and role in _ROLE_WEIGHT:
+        return Nature.PERSON
+    if relayed:
+        letter = without_group_footer(letter)
+    newsletter, notice = text_weights(letter)
+    promotes = newsletter >= _LIKELY and not is_notice_subject(letter.subject)
+    if role is Role.NO_REPLY:
+        return Nature.NEWSLETTER if promotes else Nature.AUTOMATED
+    if role is Role.NOTICES:
+        return Nature.LIKELY_NEWSLETTER if promotes else Nature.LIKELY_AUTOMATED
+    if role is Role.PUBLISHER:
+        return Nature.LIKELY_AUTOMATED if notice > newsletter else Nature.LIKELY_NEWSLETTER
+
+    weight = newsletter + notice + _ROLE_WEIGHT[role] + is_made_for_mailing(letter.sender.address)
+    if not relayed:
+        weight += sending_weight(letter)
+        weight += 2 * (letter.fields.get("precedence", "").lower() in ("bulk", "junk", "list"))
+    if weight >= _LIKELY:
+        is_notice = notice > newsletter or is_notice_subject(letter.subject)
+        return Nature.LIKELY_AUTOMATED if is_notice else Nature.LIKELY_NEWSLETTER
+    return Nature.DOUBTFUL if weight >= _DOUBTFUL or role is Role.DESK else Nature.PERSON

@@ -4,36 +4,40 @@ import re
 
 from index.records import Trait
 from ingest.kinds.letter import Letter
+from ingest.kinds.phrases import Phrases, Wording
 from ingest.kinds.unsubscribe import offer_in
 
 _TAG = r"\s*+(?:\[[^\]]{0,60}+\]\s*+){0,3}"
 _COUNT = r"\s?(?:[\[(]\d+[\])])?\s?[:：]"
 _REPLY = re.compile(
-    rf"{_TAG}(?:re|aw|sv|antw|odp|res|r|rif|ynt|отв|回复|回覆|答复|답장){_COUNT}", re.I
+    rf"{_TAG}(?:re|aw|sv|antw|odp|res|r|rif|ynt|отв|回复|回覆|答复|답장){_COUNT}", re.IGNORECASE
 )
 _FORWARD = re.compile(
-    rf"{_TAG}\[?(?:fwd?|wg|tr|rv|enc|i|doorst|vb|pd|пересл|转发|轉寄|転送|전달){_COUNT}", re.I
+    rf"{_TAG}\[?(?:fwd?|wg|tr|rv|enc|i|doorst|vb|pd|пересл|转发|轉寄|転送|전달){_COUNT}",
+    re.IGNORECASE,
 )
 
 _URL = re.compile(r"(?:https?://|www\.|mailto:)\S+")
-# Not a mark inside a word, where it stands for a character that a gateway lost.
-_QUESTION = re.compile(r"\?(?<![\n?]\?)(?![\w=])|[？؟¿]")
-_REQUEST = re.compile(
-    r"\b(?:please|pls|plz|kindly|(?:can|could|would|will) you|let (?:me|us) know|need you to"
-    r"|get back to me|(?:call|send|tell|give) me|i need your|awaiting your|rsvp"
-    r"|bitte|(?:kannst|könntest) du|(?:können|könnten) sie|gib mir bescheid"
-    r"|merci de|veuillez|s.il (?:te|vous) pla[iî]t|(?:peux|pourrais).tu|(?:pouvez|pourriez).vous"
-    r"|por favor|av[ií]same|podrías|per favore|fammi sapere|potresti|alsjeblieft|kun je"
-    r"|laat (?:het )?me weten|proszę|пожалуйста|прошу)\b|ください|ますか|でしょうか|请|請|吗|주세요"
+# Not a mark inside a word or alone, where it stands for a character that a gateway lost.
+_QUESTION = re.compile(r"\?(?<![\n?]\?)(?!\?*+[\w=])")
+_WIDE_QUESTION = re.compile("[？؟¿]")
+_REQUEST = Phrases(
+    """please, pls, plz, kindly, can you, could you, would you, will you, let me know, let us know,
+    need you to, get back to me, call me, send me, tell me, give me, i need your, awaiting your,
+    rsvp, bitte, kannst du, könntest du, können sie, könnten sie, gib mir bescheid, merci de me,
+    merci de nous, merci de bien vouloir, veuillez, s il te plaît, s il vous plaît, peux tu,
+    pourrais tu, pouvez vous, pourriez vous, por favor, avísame, podrías, per favore, fammi sapere,
+    potresti, alsjeblieft, kun je, laat me weten, laat het me weten, proszę, пожалуйста, прошу""",
+    unspaced="ください ますか でしょうか 请 請 吗 주세요",
 )
 # Courtesies that are worded as requests.
 _COURTESY = re.compile(
-    r"(?:please |pls )?(?:let (?:me|us) know|call(?: me)?|contact (?:me|us)|give me a call)"
-    r"[^.\n?]{0,30}(?:if|should|with) (?:you have |there are )?(?:any|questions|you need any)"
+    r"\b(?:(?:please |pls )?(?:let (?:me|us) know|call|contact|give me a call)"
+    r"[^.?]{0,40}(?:if|should|with) (?:you have |there are )?(?:any|questions|you need any)"
     r"|(?:if|should) you (?:have|need) (?:any|questions|further)[^.?]{0,120}"
     r"|please (?:find|see|note|feel free|do not|don.t|disregard|ignore|consider the environment)"
     r"|if you (?:are not the intended|(?:have )?received this)[^.]{0,300}"
-    r"|how are you(?: doing)?\?|よろしくお願い"
+    r"|how are you(?: doing)?\?|veuillez (?:trouver|agréer))"
 )
 _THANKS = re.compile(
     r"\b(?:thanks?|thx|ty|cheers|ok(?:ay)?|got it|noted|will do|sounds (?:good|great)|perfect"
@@ -82,15 +86,20 @@ def has_reply_subject(letter: Letter) -> bool:
 
 
 def is_forward(letter: Letter) -> bool:
-    return bool(_FORWARD.match(letter.subject))
+    return bool(_FORWARD.match(letter.subject)) or letter.subject.endswith("(fwd)")
 
 
 def _asks(words: str) -> bool:
-    words = _URL.sub("", words.lower())
-    if not (_QUESTION.search(words) or _REQUEST.search(words)):
-        return False
-    words = _COURTESY.sub("", words.replace("\n", " "))
-    return bool(_QUESTION.search(words) or _REQUEST.search(words))
+    # Most text does not ask, and is spared the slower patterns.
+    return _sounds_asking(words) and _sounds_asking(
+        _COURTESY.sub("", _URL.sub("", words.lower()).replace("\n", " "))
+    )
+
+
+def _sounds_asking(words: str) -> bool:
+    if _QUESTION.search(words) or (not words.isascii() and _WIDE_QUESTION.search(words)):
+        return True
+    return _REQUEST.count(Wording(words)) > 0
 
 
 def _closes(letter: Letter) -> bool:

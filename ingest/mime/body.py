@@ -12,6 +12,8 @@ from ingest.mime.limits import MAX_HTML_TAGS, MAX_TEXT_CHARS
 from ingest.mime.tree import ATTACHED_MAIL, Node, Tree
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
+_FALSELY_EXTENDED = re.compile(r"name\*=(?![^';]{0,40}')", re.IGNORECASE)
+_QUOTED_PAIR = re.compile(r"\\(.)")
 _TOKEN = re.compile(r"[\w-]*")
 _META_CHARSET = re.compile(rb"""charset\s*+=\s*+["']?([\w-]+)""", re.IGNORECASE)
 _TEXT_TYPES = ("text/plain", "text/html")
@@ -40,12 +42,17 @@ def part_bytes(raw: bytes, part_id: str) -> bytes | None:
 
 
 def find_part(body: Body, part_id: str) -> Part | None:
-    return next((part for part in walk(body.root) if part.part_id == part_id), None)
+    parts = walk(body.root, into_mail=True)
+    return next((part for part in parts if part.part_id == part_id), None)
 
 
 def attachments(body: Body) -> list[Part]:
-    """Files, named inline parts, and attached mail followed by its own files."""
-    return [part for part in walk(body.root) if is_attachment(part)]
+    """Files, named inline parts and attached mail. Files inside attached mail go with that mail."""
+    return files_of(body.root)
+
+
+def files_of(root: Part) -> list[Part]:
+    return [part for part in walk(root) if is_attachment(part)]
 
 
 def is_attachment(part: Part) -> bool:
@@ -57,12 +64,13 @@ def is_attachment(part: Part) -> bool:
     return not (part.content_id or part.mime_type.startswith(("text/", "message/")))
 
 
-def walk(root: Part) -> Iterator[Part]:
+def walk(root: Part, *, into_mail: bool = False) -> Iterator[Part]:
     parts = [root]
     while parts:
         part = parts.pop()
         yield part
-        parts += reversed(part.children)
+        if into_mail or part.mime_type not in ATTACHED_MAIL:
+            parts += reversed(part.children)
 
 
 class _Keeper:
@@ -122,8 +130,9 @@ def _filename(content_type: str, disposition: str) -> str:
     # The parser joins and decodes RFC 2231 values. The type is replaced so that it reads no body.
     head = f"Content-Type: a/b;{content_type.partition(';')[2]}\r\n"
     head += f"Content-Disposition: {disposition}\r\n\r\n"
+    head = _FALSELY_EXTENDED.sub("name=", head)
     name = parse_email_tree(head.encode(), mode="metadata").filename
-    return _CONTROLS.sub("", name).strip()
+    return _CONTROLS.sub("", _QUOTED_PAIR.sub(r"\1", name)).strip()
 
 
 def _unflow(text: str, delete_space: bool) -> str:

@@ -8,7 +8,7 @@ from ingest.mime.addresses import parse_addresses
 from ingest.mime.body import is_attachment, read_body, walk
 from ingest.mime.limits import MAX_ADDRESSES
 from ingest.mime.text import join_texts, split_text
-from ingest.mime.words import own_words, snippet_of
+from ingest.mime.words import own_words, passed_on, snippet_of
 
 _BRACKETED = re.compile(r"<([^<>]+)>")
 _NOBODY = Address("", "")
@@ -33,7 +33,8 @@ def describe(body: Body) -> ParsedMail:
         found: list[Address] = []
         for name in names:
             for value in lines.get(name, ()):
-                found += parse_addresses(value) if len(found) < room else []
+                if value and len(found) < room:
+                    found += parse_addresses(value)
         found = found[:room]
         room -= len(found)
         return found
@@ -54,8 +55,8 @@ def describe(body: Body) -> ParsedMail:
         reply_to=reply_to,
         subject=fields.get("subject", ""),
         text=text,
-        own_words=words,
-        root=body.root,
+        own_words=words.text,
+        quotes=words.quotes,
         mime_types={part.mime_type for part in parts},
         # A logo that the HTML shows is no reason for a paper clip.
         has_files=any(
@@ -77,7 +78,7 @@ def describe(body: Body) -> ParsedMail:
         bcc=bcc,
         reply_to=reply_to,
         subject=letter.subject,
-        snippet=snippet_of(words) or snippet_of(whole),
+        snippet=snippet_of(words.text) or snippet_of(passed_on(whole)),
         rfc_message_id=_identifier(fields.get("message-id", "")),
         list_id=_identifier(fields.get("list-id", "")).lower(),
         delivered_to=list(dict.fromkeys(delivered_to)),

@@ -4,7 +4,7 @@ import re
 from html import escape
 
 from index.records import Body, Part
-from ingest.mime.body import walk
+from ingest.mime.body import files_of, walk
 from ingest.mime.headers import header
 from ingest.mime.html import html_to_text, without_invisible
 from ingest.mime.tree import ATTACHED_MAIL
@@ -13,7 +13,11 @@ ATTACHED_START = "[Attached message]"
 ATTACHED_END = "[End of attached message]"
 
 _SHOWN_HEADERS = ("From", "Date", "Subject", "To", "Cc")
+_SLACK_WORDS = 2
+"""Converters split and join a word here and there."""
+_WORD = re.compile(r"[^\W_]+")
 _EMPTY_LINES = re.compile(r"\n(?:[ \t\xa0]*+\n){2,}")
+_PAGE_START = re.compile(r"\s*+<(?:!doctype html|html)", re.IGNORECASE)
 _URL = re.compile(r"https?://\S+")
 _MARKUP = re.compile(r"<(?:html|body|table|div|br|p)\b[^<>]{0,200}>|&nbsp;|&zwnj;", re.IGNORECASE)
 
@@ -32,6 +36,11 @@ def split_text(root: Part) -> tuple[str, list[str]]:
     attached = []
     for mail in _attached_mail(root):
         lines = [f"{name}: {value}" for name, value in _shown_headers(mail)]
+        lines += [
+            f"Attachment: {file.filename} (part {file.part_id})"
+            for file in files_of(mail.children[0])
+            if file.filename
+        ]
         text = join_texts(*split_text(mail.children[0]))
         attached.append("\n".join([ATTACHED_START, *lines, "", text, ATTACHED_END]))
     return _text(root), attached
@@ -50,10 +59,8 @@ def html_of(body: Body) -> str | None:
     )
 
 
-def _attached_mail(part: Part) -> list[Part]:
-    if part.mime_type in ATTACHED_MAIL:
-        return [part] if part.children else []
-    return [mail for child in part.children for mail in _attached_mail(child)]
+def _attached_mail(root: Part) -> list[Part]:
+    return [part for part in walk(root) if part.mime_type in ATTACHED_MAIL and part.children]
 
 
 def _shown_headers(mail: Part) -> list[tuple[str, str]]:
@@ -78,34 +85,50 @@ def _shown(part: Part) -> list[Part]:
 
 def _text(part: Part) -> str:
     if part.text is not None:
-        if part.mime_type == "text/html":
+        if part.mime_type == "text/html" or _is_whole_page(part.text):
             return html_to_text(part.text)
         return _EMPTY_LINES.sub("\n\n", without_invisible(part.text)).rstrip().lstrip("\n")
     if part.mime_type in ATTACHED_MAIL:
         return ""
     if part.mime_type != "multipart/alternative":
         return "\n\n".join(filter(None, map(_text, part.children)))
-    rich, plain = "", ""
-    for child in reversed(part.children):
-        if _holds_html(child):
-            rich = rich or _text(child)
+    rich = plain = ""
+    plain_is_preferred = False
+    for child in part.children:
+        if not (text := _text(child)):
+            continue
+        # Senders put the alternative that they prefer last (RFC 2046, 5.1.4).
+        plain_is_preferred = not _holds_html(child)
+        if plain_is_preferred:
+            plain = max(plain, text, key=len)
         else:
-            plain = plain or _text(child)
-    return plain if _says_it_all(plain, rich) else rich
+            rich = text
+    if not rich or (plain_is_preferred and len(plain) >= len(rich)):
+        return plain
+    return plain if plain and _says_it_all(plain, rich) else rich
+
+
+def _is_whole_page(text: str) -> bool:
+    """Whether a plain part holds an HTML document and nothing else, as some senders label it."""
+    return bool(_PAGE_START.match(text)) and "</html>" in text[-200:].lower()
 
 
 def _says_it_all(plain: str, rich: str) -> bool:
     """Whether the plain alternative can stand for the HTML, which is what people see."""
-    if not plain or not rich:
-        return bool(plain)
+    if len(_MARKUP.findall(plain, 0, 5000)) > 2:
+        return False
     seen, written = _words(rich), _words(plain)
     if len(seen) < 20 and len(written) > 5 * len(seen) + 20:
         return True  # The HTML is all pictures.
-    if len(_MARKUP.findall(plain, 0, 5000)) > 2:
+    if " | " in rich or plain.count("://") < rich.count("://"):
         return False
-    shared = len(seen & written)
-    return shared >= 0.9 * len(seen) and shared >= 0.8 * len(written)
+    lost = seen - written
+    return (
+        len(lost) <= min(_SLACK_WORDS, len(seen) // 2)
+        and all(map(str.isalpha, lost))
+        and len(written - seen) <= _SLACK_WORDS
+    )
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", _URL.sub("", text).lower()))
+    return set(_WORD.findall(_URL.sub("", text).lower()))

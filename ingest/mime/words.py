@@ -4,8 +4,9 @@ This is for snippets and kinds, where a lost line costs little. It is not for re
 """
 
 import re
+from typing import NamedTuple
 
-_WINDOW = 6_000
+_WINDOW = 4_000
 _SNIPPET_CHARS = 200
 
 _WROTE = (
@@ -14,13 +15,15 @@ _WROTE = (
 )
 _ATTRIBUTION = re.compile(rf"(?:{_WROTE})[^:：\n]{{0,100}}[:：]$|@\S+>:$", re.IGNORECASE)
 _DATED = re.compile(r"(?:On|Am|Le|El|Em|Il|Op|Den) .{0,30}\d")
-_RULE = re.compile(
+_QUOTE_RULE = re.compile(
     r"-{2,}+ ?(?:original|forward|urspr|weitergel|message (?:d'origine|transf)|mensa[jg]e"
     r"|messaggio|oorspr|doorgest|исходное|пересылаемое|原始|转发|転送)"
-    r"|(?:begin forwarded message|anfang der weitergeleiteten|début du message)"
-    r"|(?:sent from my|get outlook for|von meinem \w+ gesendet|envoyé de mon|enviado desde mi) "
-    r"|-- ?$|_{20}",
+    r"|begin forwarded message|anfang der weitergeleiteten|début du message",
     re.IGNORECASE,
+)
+_SIGNATURE = re.compile(
+    r"--$|_{20}|Sent from my |Get Outlook for |Von meinem \w+ gesendet|Envoyé de mon "
+    r"|Enviado desde mi "
 )
 _FIELD = re.compile(
     r"\*?(?:From|Von|De|Da|Van|От|发件人|差出人|Sent|Gesendet|Envoyé|Enviado|Date|Datum|To|An|À|Para"
@@ -28,41 +31,72 @@ _FIELD = re.compile(
 )
 # Lotus Notes opens a quote with the writer's name and a time.
 _NOTES_TIME = re.compile(r"\d\d/\d\d/\d{2,4} \d\d:\d\d(?::\d\d)?(?: [AP]M)?$")
-_NOISE = re.compile(r"[(<\[]?(?:https?://|mailto:|cid:)\S+|\[image:[^\]\n]{0,100}\]|[-=_*~#|]{3,}")
+_NOISE = re.compile(r"[(<\[]?(?:https?://|mailto:|cid:)\S+|[-=_*~#+]{3,}|^[|>]+$|\[IMAGE\]")
 
 
-def own_words(text: str) -> str:
-    lines = [line.strip() for line in text[:_WINDOW].split("\n", 200)[:200]]
+class OwnWords(NamedTuple):
+    text: str
+    quotes: bool
+    """Whether someone else's mail is quoted or forwarded after or between them."""
+
+
+def own_words(text: str) -> OwnWords:
+    lines = [line for line in map(str.strip, text[:_WINDOW].split("\n", 150)[:150]) if line]
     kept: list[str] = []
+    signature = None
+    quotes = False
     for at, line in enumerate(lines):
-        if not line or line[0] == ">":
+        if line[0] == ">":
             continue
-        if _RULE.match(line):
-            break
-        if ":" in line or "：" in line:
-            below = [each for each in lines[at + 1 : at + 6] if each]
-            if _FIELD.match(line) and any(map(_FIELD.match, below[:2])):
+        if line[0] in "-_ABDEGSV":
+            if _QUOTE_RULE.match(line):
+                quotes = True
                 break
-            if (
-                line[-1] in "M0123456789"
-                and _NOTES_TIME.search(line)
-                and any(map(_FIELD.match, below))
-            ):
+            if signature is None and kept and _SIGNATURE.match(line):
+                signature = len(kept)
+        if ":" in line or "：" in line:
+            if _opens_copy(line, lines[at + 1 : at + 4]):
                 if kept and line[0].isdigit():
                     kept.pop()
+                quotes = True
                 break
             if line[-1] in ":：" and _ATTRIBUTION.search(line[-200:]):
-                if kept and _DATED.match(kept[-1]) and not _DATED.match(line):
-                    kept.pop()
-                if below and below[0][0] != ">" and kept:
+                marked = at + 1 < len(lines) and lines[at + 1][0] == ">"
+                wrapped = bool(kept and _DATED.match(kept[-1]) and not _DATED.match(line))
+                if marked or wrapped or "@" in line or _DATED.match(line):
+                    quotes = True
+                    if wrapped:
+                        kept.pop()
+                    if marked:
+                        continue  # Answers may stand between the quoted lines.
                     break
-                continue
         kept.append(line)
-    return "\n".join(kept)
+    return OwnWords("\n".join(kept[:signature]), quotes)
+
+
+def _opens_copy(line: str, below: list[str]) -> bool:
+    """Whether another mail's headers start here, as Outlook and Lotus Notes copy them."""
+    if _FIELD.match(line):
+        return bool(below and _FIELD.match(below[0]))
+    return bool(_NOTES_TIME.search(line[-25:])) and any(map(_FIELD.match, below))
+
+
+def passed_on(text: str) -> str:
+    """What a message says when its author added nothing: the copy, less its headers."""
+    lines = (line.strip("> \t") for line in text[:_WINDOW].split("\n"))
+    return "\n".join(line for line in lines if not (_FIELD.match(line) or _QUOTE_RULE.match(line)))
 
 
 def snippet_of(words: str) -> str:
-    text = " ".join(_NOISE.sub(" ", words[:3000]).split(None, 120)[:120] or words.split()[:1])
+    kept: list[str] = []
+    length = 0
+    for word in words[:_WINDOW].split(None, 200)[:200]:
+        if word.isalnum() or (word := _NOISE.sub("", word)):
+            kept.append(word)
+            length += len(word) + 1
+            if length > _SNIPPET_CHARS + 1:
+                break
+    text = " ".join(kept or words[:_WINDOW].split())
     if len(text) <= _SNIPPET_CHARS:
         return text
     space = text.rfind(" ", _SNIPPET_CHARS - 30, _SNIPPET_CHARS)

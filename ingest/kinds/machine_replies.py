@@ -1,0 +1,67 @@
+"""Bounces, out-of-office notes, read receipts and answers to invitations."""
+
+import re
+
+from ingest.kinds.letter import Letter
+from ingest.kinds.roles import Role, role_of
+
+_HEADERS = frozenset({"x-autoreply", "x-autorespond", "x-autoresponse", "x-failed-recipients"})
+_REPORTS = frozenset(
+    {
+        "multipart/report",
+        "message/delivery-status",
+        "message/disposition-notification",
+        "message/feedback-report",
+    }
+)
+# Only as programs word it: a person may well write "Out of office on Friday".
+_SUBJECT = re.compile(
+    r"(?:\[?auto(?:matic|mated)?[ -]?(?:reply|response)\]?|out of (?:the )?office(?: auto ?reply)?"
+    r"|automatische antwort|abwesenheitsnotiz|réponse automatique|respuesta automática"
+    r"|resposta automática|risposta automatica|automatisch antwoord|autosvar|автоматический ответ"
+    r"|自動応答|自动回复|undeliverable|undelivered|unzustellbar|non remis|no se puede entregar"
+    r"|returned mail|delivery failure|mail delivery failed|not read|read receipt)\s?[:：]"
+    r"|(?:delivery status notification|undelivered mail returned|out of office auto ?reply)\b"
+    r"|(?:auto(?:matic)?[ -]?reply|failure notice|undeliverable (?:mail|message))$",
+    re.IGNORECASE,
+)
+_FAILURE = re.compile(
+    r"deliver|returned|failure|failed|error|bounce|reject|unknown|could not|zustell|エラー|配信|送信",
+    re.IGNORECASE,
+)
+_CALENDAR_ANSWER = re.compile(
+    r"(?:accepted|declined|tentative(?:ly accepted)?|angenommen|zugesagt|abgelehnt|mit vorbehalt"
+    r"|vorläufig \w+|acceptée?|refusée?|provisoire|aceptad[oa]|rechazad[oa]|provisional|aceit[oa]"
+    r"|recusad[oa]|accettat[oa]|rifiutat[oa]|geaccepteerd|geweigerd|afgewezen|принято|отклонено"
+    r"|承諾|辞退|已接受|已拒绝)\s?[:：]",
+    re.IGNORECASE,
+)
+
+
+def is_machine_reply(letter: Letter) -> bool:
+    fields, sender = letter.fields, letter.sender.address or letter.sender.name
+    if (
+        fields.get("auto-submitted", "").lower().startswith("auto-replied")
+        or fields.get("precedence", "").lower() == "auto_reply"
+        or not _HEADERS.isdisjoint(fields)
+        or not _REPORTS.isdisjoint(letter.mime_types)
+        or role_of(sender) is Role.DAEMON
+        or _SUBJECT.match(letter.subject)
+    ):
+        return True
+    if has_calendar(letter):
+        return bool(_CALENDAR_ANSWER.match(letter.subject)) or (
+            "method=reply" in fields.get("content-type", "").lower().replace('"', "")
+        )
+    # Mail that must not bounce has no return path (RFC 5321, 4.5.5).
+    if fields.get("return-path", "").lower() in ("<>", "<mailer-daemon>"):
+        return "auto-submitted" not in fields or "in-reply-to" in fields or _tells_failure(letter)
+    return sender.lower().replace("_", "").startswith("postmaster") and _tells_failure(letter)
+
+
+def has_calendar(letter: Letter) -> bool:
+    return "text/calendar" in letter.mime_types or "application/ics" in letter.mime_types
+
+
+def _tells_failure(letter: Letter) -> bool:
+    return bool(_FAILURE.search(letter.subject) or _FAILURE.search(letter.text, 0, 300))

@@ -1,0 +1,97 @@
+"""What an address says about who is behind it."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+
+class Role(Enum):
+    NONE = auto()
+    DAEMON = auto()
+    """A mail server."""
+    NO_REPLY = auto()
+    NOTICES = auto()
+    PUBLISHER = auto()
+    DESK = auto()
+    """A shared address, such as info@, from which both people and programs write."""
+
+
+# Matched with the separators taken out, so that every spelling is one.
+_DAEMON = re.compile(r"mailerdaemon|maildaemon|maildelivery|^microsoftexchange[0-9a-f]{8}")
+_NO_REPLY = re.compile(
+    r"no(?:t|nt)?re(?:ply|spon[ds])|dontreply|noaddress|noanswer|nepasrepondre|nonrispondere"
+    r"|(?:nicht|keine)antwort|naorespond|nietbeantwoorden|nieodpowiadaj|svarainte|ikkesvar"
+    r"|automated|automailer|autoconfirm|autonotif|unattended|unmonitored"
+)
+_NOTICES = re.compile(
+    r"notif(?:y|ica|ier|$)|benachrichtig|powiadomien|confirmation|tracking"
+    r"|\b(?:alerts?|alertas?|alertes?|avisos?|reminders?|receipts?|orders?|bestellung(?:en)?"
+    r"|commandes?|pedidos?|shipment|shipping|versand\w*|confirm|verify|verification|bot|robot"
+    r"|daemon|cron|root|nobody|www data|apache|system|mailer|jenkins|builds?|monitoring|nagios"
+    r"|bounces?|postmaster|statements?|transactions?|rss\w*|feeds?)\b"
+)
+_PUBLISHER = re.compile(
+    r"newsletter|nieuwsbrief|nyhetsbrev|infolettre|boletin|announce|offers|specials|deals\b"
+    r"|promotion|headlines|bulletin|subscri|marketing"
+    r"|\b(?:e?news\w{0,8}|digest|updates?|promos?|offer|angebote?|ofertas?|offres?|noticias"
+    r"|novedades|actualites|daily|weekly|monthly|campaigns?|mailing|editors?|redaktion|rewards)\b"
+)
+_DESK = re.compile(
+    r"\b(?:info\w{0,8}|hello|hallo|hola|bonjour|contact\w?|kontakt|support|soporte|help\w*"
+    r"|services?|\w*service|customer\w*|kunden\w*|team|sales|vertrieb|ventas|admin|administrat\w+"
+    r"|office\w*|billing|invoices?|rechnung\w*|factur\w+|accounts?|payments?|payroll|security"
+    r"|webmaster|members?|membership|community|events|feedback|survey|shop|store|welcome|reply"
+    r"|hr|resources|relations|communications|press|presse|reservations?|booking|careers|jobs)\b"
+)
+_BULK_HOST = re.compile(
+    r"(?:e|em|e?mails|e-?mail|e?news\w*|newsletters?|mailer|mailings?|marketing|info|offers|promo"
+    r"|alerts?|notif\w+|updates?|reply|bounces?|lists?|listserv|messages?|go|send\w*)\d*"
+)
+_PUBLISHING_HOSTS = (
+    ".substack.com",
+    ".beehiiv.com",
+    ".ghost.io",
+    ".buttondown.email",
+    ".mailchimpapp.com",
+    ".ccsend.com",
+)
+_SURNAMES = frozenset({"root", "mailer", "cron"})
+_NOT_LETTERS = re.compile(r"[^a-z]+")
+_SERIAL = re.compile(r"\d{4,}[._-]\d|\.\d+\.\d+|[_-]\d{5,}|[0-9a-f]{16}|=")
+
+
+@lru_cache(maxsize=4096)
+def role_of(address: str) -> Role:
+    """Also takes a bare name, as in `From: MAILER-DAEMON`."""
+    local, _, host = address.lower().partition("@")
+    # After a plus sign comes the owner's own tag: jane+newsletters@ is still Jane.
+    words = _NOT_LETTERS.sub(" ", local[:100].partition("+")[0]).strip()
+    joined = words.replace(" ", "")
+    if _DAEMON.search(joined) or _DAEMON.match(local):
+        return Role.DAEMON
+    # GitHub gives people addresses at users.noreply.github.com, so only the first label counts.
+    if _NO_REPLY.search(joined) or host.startswith(("noreply.", "no-reply.")):
+        return Role.NO_REPLY
+    if _PUBLISHER.search(words) or f".{host}".endswith(_PUBLISHING_HOSTS):
+        return Role.PUBLISHER
+    # Beside another word these are surnames: jane.root@.
+    if _NOTICES.search(words) and not (" " in words and _SURNAMES.intersection(words.split())):
+        return Role.NOTICES
+    return Role.DESK if _DESK.search(words) else Role.NONE
+
+
+def is_made_for_mailing(address: str) -> bool:
+    """Whether it carries a serial number, or is at a host kept for bulk mail."""
+    local, _, host = address.partition("@")
+    labels = host.split(".")
+    return bool(
+        _SERIAL.search(local[:100]) or (len(labels) > 2 and _BULK_HOST.fullmatch(labels[0]))
+    )
+
+
+def organisation(address: str) -> str:
+    """The registered name in an address's host, roughly: `example` for mail.example.co.uk."""
+    labels = address.rpartition("@")[2].split(".")[:-1]
+    if len(labels) > 1 and labels[-1] in ("co", "com", "org", "net", "ac", "gov", "ne", "or"):
+        labels.pop()
+    return labels[-1] if labels else ""

@@ -1,0 +1,107 @@
+"""Signs of bulk mail in a message's words and headers. Each has a weight; nature.py adds them."""
+
+import re
+
+from ingest.kinds.letter import Letter
+from ingest.kinds.phrases import Phrases, Wording
+
+_LEAVING = Phrases(
+    """unsubscribe, unsubscribing, unsub, opt out, optout, to be removed from, remove yourself,
+    be removed from our, remove me, removal instructions, no longer wish to receive,
+    do not wish to receive, don't wish to receive, not want to receive, don't want to receive,
+    prefer not to receive, rather not receive, stop receiving, cancel your subscription,
+    email preferences, manage preferences, manage your subscription, update your preferences,
+    future mailings, future emails, future e-mails, abbestellen, abmelden, austragen, désabonner,
+    désinscrire, désinscription, darse de baja, darte de baja, cancelar suscripción, descadastrar,
+    disiscriviti, annulla l'iscrizione, uitschrijven, afmelden, avregistrera, отписаться""",
+    unspaced="配信停止 配信解除 退订 取消订阅 수신거부",
+)
+_PUBLISHING = Phrases(
+    """you are receiving this, you're receiving this, you received this email because,
+    you have received this email because, you received this message because, you are subscribed,
+    you are currently subscribed, you subscribed, you signed up, you have opted, this email was sent,
+    this message was sent to, this e-mail was sent, view in browser, in your browser, view online,
+    view this email, web version, all rights reserved, privacy policy, privacy statement, copyright,
+    newsletter, to subscribe, subscribers, subscriber, in this issue, click here, click below,
+    advertisement, sponsored by, our sponsor, special offer, limited time, free trial, free shipping,
+    shop now, order now, buy now, sign up, risk free, no obligation, dear customer, dear member,
+    dear investor, dear friend, valued customer, forward looking statements, im browser,
+    sie erhalten diese, datenschutz, impressum, vous recevez, version en ligne, droits réservés,
+    derechos reservados, política de privacidad, recibes este, diritti riservati"""
+)
+_SELF_DECLARED = Phrases(
+    """do not reply to this, don't reply to this, do not respond to this, please do not reply,
+    this is an automated, this is an automatic, automatically generated, generated automatically,
+    auto generated message, auto generated email, system generated, sent automatically,
+    automated message, automated email, automated notification, mailbox is not monitored,
+    address is not monitored, unmonitored, cannot accept incoming, automatisch generiert,
+    automatisch generierte, automatisch erstellt, automatisch erstellte, nicht auf diese e-mail,
+    ne pas répondre, message automatique, généré automatiquement, no responda, no respondas,
+    mensaje automático, não responda, non rispondere, messaggio automatico, automatisch gegenereerd,
+    не отвечайте""",
+    unspaced="送信専用 自動送信 自動配信 请勿回复 系统自动 발신전용",
+)
+_NOTICE_SUBJECT = Phrases(
+    """receipt, invoice, your order, order confirmation, order confirmed, order number, your payment,
+    payment failed, payment received, payment due, refund, shipped, shipment, dispatched, delivered,
+    out for delivery, your delivery, delivery update, delivery notification, scheduled for delivery,
+    your package, your parcel, tracking, your statement, your bill, your booking, your reservation,
+    booking confirmed, your ticket, your account, confirmation, confirm your, verify your,
+    verification, password, security alert, sign-in, login, your code, notification,
+    action required, action requested, approval required, expires, has expired, rechnung, quittung,
+    bestellung, bestellbestätigung, versandbestätigung, sendung, paket, lieferung, zugestellt,
+    zahlung, passwort, facture, commande, colis, livraison, paiement, mot de passe, factura, recibo,
+    pedido, envío, contraseña, fattura, ricevuta, ordine, spedizione, factuur, bestelling, pakket,
+    zamówienie, przesyłka, paczka, заказ, чек""",
+    unspaced="ご注文 領収 発送 お届け 订单 发票 验证码 주문 배송",
+)
+_SELLING_SUBJECT = Phrases(
+    """free, save, sale, offer, offers, deals, win, newsletter, digest, issue, off, discount,
+    advertisement, adv, rabatt, gratis, angebot, soldes, descuento"""
+)
+_PERIODIC_SUBJECT = Phrases("daily, weekly, monthly, report, alert, news, headlines, bulletin")
+
+CAMPAIGN_HEADERS = frozenset(
+    """x-campaign x-campaignid x-campaign-id x-mailchimp-campaign x-mc-user x-rpcampaign
+    x-mailjet-campaign x-mj-campaign x-sib-id x-csa-complaints x-marketoid x-sfmc-stack
+    x-kmail-message x-emarsys-identify x-beehiiv-type x-mlid x-roving-id x-job""".split()
+)
+"""Set by tools that send only to audiences."""
+_PLATFORM_HEADERS = frozenset(
+    """feedback-id x-feedback-id x-sg-eid x-ses-outgoing x-mailgun-sid x-mailgun-variables
+    x-mandrill-user x-pm-message-id x-msfbl x-mj-mid x-report-abuse x-complaints-to""".split()
+)
+_BOUNCE_PATH = re.compile(r"bounce|return|=|\d{6}|[0-9a-f]{12}", re.IGNORECASE)
+_FORWARDED_PATH = re.compile(r"<?(?:srs\d|prvs|btv1)|\+caf_=", re.IGNORECASE)
+
+
+def is_notice_subject(subject: str) -> bool:
+    """Whether it is about the reader's own order, payment, parcel or account."""
+    wording = Wording(subject)
+    return _NOTICE_SUBJECT.count(wording) > _SELLING_SUBJECT.count(wording)
+
+
+def sending_weight(letter: Letter) -> int:
+    """People's mail also goes through sending services, so these never decide alone."""
+    path = letter.fields.get("return-path", "")[:200]
+    tracks_bounces = _BOUNCE_PATH.search(path) and not _FORWARDED_PATH.search(path)
+    if tracks_bounces and path.strip("<>").lower() == letter.sender.address:
+        tracks_bounces = None
+    return int(bool(tracks_bounces) or not _PLATFORM_HEADERS.isdisjoint(letter.fields))
+
+
+def text_weights(letter: Letter) -> tuple[int, int]:
+    """How much the words are those of a newsletter, and how much those of a notice."""
+    text = letter.text
+    # Boilerplate stands at the two ends.
+    wording = Wording(text if len(text) < 3_000 else f"{text[:800]} {text[-2_200:]}")
+    subject = Wording(letter.subject)
+    links = text.count("://")
+    newsletter = (
+        2 * bool(_LEAVING.count(wording))
+        + min(_PUBLISHING.count(wording), 3)
+        + (links >= 6 and links * 600 > len(text))
+        + bool(_SELLING_SUBJECT.count(subject) or _PERIODIC_SUBJECT.count(subject))
+    )
+    notice = 3 * bool(_SELF_DECLARED.count(wording)) + bool(_NOTICE_SUBJECT.count(subject))
+    return newsletter, notice
