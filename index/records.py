@@ -66,6 +66,8 @@ class Trait(IntFlag):
     IS_REPLY = 8
     IS_FORWARD = 16
     CAN_UNSUBSCRIBE = 32
+    TO_MACHINES = 64
+    """Every address in To is a robot's, so no answer will come."""
 
 
 class Envelope(Struct):

@@ -1,0 +1,77 @@
+"""Messages that Gmail is known to have and that are not fetched yet, in the order to fetch them."""
+
+from collections.abc import Collection, Iterable
+from enum import IntEnum
+
+from index.keys import thread_key
+from index.labels import INBOX, pack
+from index.tables import Cursor, append, update
+
+STUCK_AFTER = 3
+"""Failures after which a message is reported, and tried only now and then."""
+
+
+class Tier(IntEnum):
+    """Stored."""
+
+    NEW = 0
+    """It arrived, or came back to the inbox, while we were watching."""
+    UNREAD = 1
+    INBOX = 2
+    CONTEXT = 3
+    """Drafts, and the other messages of threads in the inbox: they say what was answered."""
+    WINDOW = 4
+    BEYOND = 5
+    """Older than the backfill goes. Fetched only when asked for."""
+    NOTHING = 6
+
+
+class Backlog:
+    def __init__(self, db: Cursor) -> None:
+        self._db = db
+
+    def note(self, refs: Iterable[tuple[str, str]], tier: Tier, position: int) -> None:
+        """Add (id, thread id) pairs, or move them up to `tier`. Low positions are fetched first."""
+        threads = dict(refs)
+        if not threads:
+            return
+        known = self._db.execute("SELECT id, tier FROM backlog WHERE id IN ?", [list(threads)])
+        tiers: dict[str, int] = dict(known.fetchall())
+        rows = [
+            (id, thread_key(thread_id), int(tier), place, 0, 0.0)
+            for place, (id, thread_id) in enumerate(threads.items(), position)
+        ]
+        append(self._db, "backlog", [row for row in rows if row[0] not in tiers])
+        moved = [(row[0], *row[2:4]) for row in rows if tiers.get(row[0], tier) > tier]
+        update(self._db, "backlog", ("id", "tier", "position"), moved)
+
+    def strike(self, ids: Collection[str]) -> None:
+        if ids:
+            self._db.execute("DELETE FROM backlog WHERE id IN ?", [list(ids)])
+
+    def clear(self) -> None:
+        self._db.execute("DELETE FROM backlog")
+
+    def postpone(self, message_id: str, due: float, *, failed: bool) -> None:
+        self._db.execute(
+            "UPDATE backlog SET due = ?, failures = failures + ? WHERE id = ?",
+            [due, int(failed), message_id],
+        )
+
+    def want_threads(self, threads: Collection[int]) -> None:
+        if threads:
+            self._db.execute(
+                "UPDATE backlog SET tier = $context WHERE tier > $context AND thread IN $threads",
+                {"context": int(Tier.CONTEXT), "threads": list(threads)},
+            )
+
+    def want_inbox_threads(self) -> None:
+        self._db.execute(
+            """
+            UPDATE backlog SET tier = $context WHERE tier > $context AND thread IN (
+                SELECT thread FROM backlog WHERE tier < $context
+                UNION SELECT thread FROM messages WHERE contains(mirror, $inbox)
+            )
+            """,
+            {"context": int(Tier.CONTEXT), "inbox": pack([INBOX])},
+        )

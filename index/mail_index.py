@@ -1,0 +1,235 @@
+"""One inbox's index: one writer, any number of readers, and recovery after a crash."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from index import messages, rejudge
+from index.bodies import Card
+from index.change import Change
+from index.files import Files, Folder
+from index.judging import MEANINGFUL_LABELS, Judge
+from index.labels import LabelList
+from index.messages import Mark
+from index.overlay import Overlay
+from index.profile import Profile, Viewpoint, mailbox_of
+from index.records import NewMail
+from index.tables import Cursor, append, update
+
+Result = TypeVar("Result")
+
+SYNC = "sync"
+"""The name under which the sync cursor is kept."""
+_SERIAL = "serial"
+_VIEWPOINT = "viewpoint"
+_REMEMBERED_ANSWERS = 64
+
+
+class MailIndex:
+    def __init__(
+        self, instance: Cursor, path: Path, addresses: Iterable[str], profile: Profile
+    ) -> None:
+        self.overlay = Overlay()
+        self.folder = Folder(instance, path, self._recover)
+        self._addresses = frozenset(map(mailbox_of, addresses))
+        self._profile = profile
+        self._writer = threading.RLock()
+        self._judge = Judge(Viewpoint())
+        self._labels: LabelList | None = None
+        self._meta: dict[str, str] = {}
+        self._answers: dict[Hashable, Any] = {}
+        self._showing_overlay = False
+        self._needs_recovery = False
+
+    # Reading
+
+    @contextmanager
+    def reading(self) -> Iterator[Files]:
+        """The files, showing every change that has been accepted."""
+        self._show_overlay()
+        with self.folder.opened() as files:
+            yield files
+
+    def query(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> list[Any]:
+        """Ask DuckDB about what pending changes do not affect."""
+        with self.folder.opened() as files:
+            return files.tables.query(sql, parameters)
+
+    def remembered(self, question: Hashable, ask: Callable[[Files], Result]) -> Result:
+        """An answer that holds until the next write. Agents and views repeat their questions."""
+        self._show_overlay()
+        answers = self._answers
+        answer: Result | None = answers.get(question)
+        if answer is None:
+            with self.folder.opened() as files:
+                answer = ask(files)
+            if len(answers) >= _REMEMBERED_ANSWERS:
+                answers.clear()
+            answers[question] = answer
+        return answer
+
+    def cards(self, ids: Iterable[str]) -> dict[str, Card]:
+        with self.folder.opened() as files:
+            return files.bodies.cards_by_id(ids)
+
+    @property
+    def labels(self) -> LabelList:
+        if self._labels is None:
+            with self.folder.opened():
+                return self.labels
+        return self._labels
+
+    def recall(self, name: str) -> str:
+        """A value that a change kept, or an empty string."""
+        if not self._meta:
+            with self.folder.opened():
+                pass
+        return self._meta.get(name, "")
+
+    @property
+    def is_judged(self) -> bool:
+        """False while mail is being loaded in bulk, or judged anew."""
+        return bool(self.recall(_VIEWPOINT))
+
+    # Writing
+
+    @contextmanager
+    def changing(self) -> Iterator[Change]:
+        with self._writing() as files, self._change(files) as change:
+            yield change
+
+    def load(self, mails: list[NewMail]) -> int:
+        """Add imported mail in bulk and count what was new. `judge` brings it into the filters."""
+        with self._writing() as files:
+            self._keep(files, {_VIEWPOINT: ""})
+            stored = files.bodies.write(mails, imported=True)
+            with self._change(files) as change:
+                messages.insert(change.db, map(messages.new_message, stored))
+            return len(stored)
+
+    def judge(self) -> None:
+        with self._writing() as files:
+            self._judge_again(files)
+
+    def look_from(self, addresses: Iterable[str], profile: Profile) -> None:
+        """Apply the owner's addresses and profile to the mail that is indexed already."""
+        self._addresses, self._profile = frozenset(map(mailbox_of, addresses)), profile
+        self.judge()
+
+    def save_labels(self, **lists: Any) -> None:
+        """Replace the `gmail` labels, the `local` ones or both."""
+        with self._writing() as files:
+            labels = msgspec.structs.replace(self.labels, **lists)
+            if labels != self._labels:
+                files.bodies.save_labels(labels)
+                self._labels = labels
+                self._judge_again(files)
+
+    def _show_overlay(self) -> None:
+        # In this order: a writer raises the flag before it takes what was touched.
+        if self.overlay.is_touched or self._showing_overlay:
+            with self._writing() as files:
+                if self.overlay.is_touched:
+                    with self._change(files):
+                        pass
+
+    @contextmanager
+    def _writing(self) -> Iterator[Files]:
+        with self.folder.opened() as files, self._writer:
+            try:
+                if self._needs_recovery:
+                    self._recover(files)
+                yield files
+            except BaseException:
+                self._needs_recovery = True
+                self.folder.reopen_soon()
+                raise
+
+    @contextmanager
+    def _change(self, files: Files) -> Iterator[Change]:
+        touched: set[str] = set()
+        try:
+            with files.tables.transaction() as db:
+                change = Change(files.bodies, db)
+                yield change
+                if self.overlay.is_touched:
+                    self._showing_overlay = True
+                    touched = self.overlay.take_touched()
+                    change.held(touched)
+                change.finish(self._judge, self.overlay)
+                change.meta[_SERIAL] = str(files.bodies.serial())
+                self._write_meta(db, change.meta)
+            self._meta.update(change.meta)
+            self._answers = {}
+        except BaseException:
+            self.overlay.touch(touched)
+            raise
+        finally:
+            self._showing_overlay = False
+
+    def _keep(self, files: Files, meta: dict[str, str]) -> None:
+        with files.tables.transaction() as db:
+            self._write_meta(db, meta)
+        self._meta.update(meta)
+
+    def _write_meta(self, db: Cursor, meta: dict[str, str]) -> None:
+        new = [(name, value) for name, value in meta.items() if self._meta.get(name) != value]
+        update(db, "meta", ("name", "value"), [row for row in new if row[0] in self._meta])
+        append(db, "meta", [row for row in new if row[0] not in self._meta])
+
+    def _judge_again(self, files: Files) -> None:
+        names = {id: name.lower() for id, name in self.labels.names().items()}
+        wanted = Viewpoint(
+            self._addresses,
+            frozenset(self._profile.vips),
+            self._profile.sender_kinds,
+            {id: name for id, name in names.items() if name in MEANINGFUL_LABELS},
+        )
+        self._judge = Judge(wanted)
+        kept = self._meta.get(_VIEWPOINT)
+        stored = msgspec.json.decode(kept, type=Viewpoint) if kept else None
+        if stored == wanted:
+            return
+        self._keep(files, {_VIEWPOINT: ""})
+        if stored and (stored.addresses, stored.rules) == (wanted.addresses, wanted.rules):
+            with files.tables.transaction() as db:
+                threads = rejudge.threads_affected(db, stored, wanted)
+                rejudge.rejudge_threads(db, self._judge, threads)
+        else:
+            rejudge.rejudge_all(files.tables, self._judge)
+        self._keep(files, {_VIEWPOINT: msgspec.json.encode(wanted).decode()})
+        self._answers = {}
+
+    # Recovery
+
+    def _recover(self, files: Files) -> None:
+        self._meta = dict(files.tables.query("SELECT name, value FROM meta"))
+        self._labels = files.bodies.labels()
+        if files.bodies.serial() != int(self._meta.get(_SERIAL, 0)):
+            self._follow_bodies(files)
+        self._judge_again(files)
+        pending = files.tables.query("SELECT id FROM messages WHERE marks & ? > 0", [Mark.PENDING])
+        self.overlay.touch(message_id for (message_id,) in pending)
+        self._needs_recovery = False
+
+    def _follow_bodies(self, files: Files) -> None:
+        """Bring DuckDB level with SQLite, after a crash between their commits or a lost file."""
+        serial = files.bodies.serial()
+        meta = {_VIEWPOINT: ""}
+        if serial < int(self._meta.get(_SERIAL, 0)):
+            meta[SYNC] = ""  # Bodies were lost, and only a new listing will ask for them again.
+        self._keep(files, meta)
+        held = files.bodies.keys()
+        indexed = {key for (key,) in files.tables.stream("SELECT key FROM messages")}
+        missing = sorted(held - indexed)
+        for start in range(0, len(missing), 500):
+            stored = files.bodies.stored(missing[start : start + 500])
+            with files.tables.transaction() as db:
+                messages.insert(db, map(messages.new_message, stored))
+        if gone := list(indexed - held):
+            files.tables.query("DELETE FROM messages WHERE key IN ?", [gone])
+        self._keep(files, {_SERIAL: str(serial)})

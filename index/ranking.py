@@ -1,0 +1,138 @@
+"""How much a message matters: one function of its stored terms and the clock.
+
+    score = boost + signals * fade(age) + RECENCY * max(0, 1 - age / one week)
+
+`boost` sums the terms that come from labels, which the user set and which hold at any age.
+`signals` sums the terms that the index infers; they fade to a quarter over three weeks.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from index.clock import DAY, HOUR
+from index.keys import KEYS_PER_SECOND, key_at, time_of
+
+RECENCY = 0.3
+RECENCY_SPAN = 7 * DAY
+FADE_FLOOR = 0.25
+FADE_SPAN = 28 * DAY
+
+
+class Term:
+    """Bits for the terms of a score. Stored."""
+
+    NEEDS_REPLY = 1 << 0
+    UNREAD = 1 << 1
+    CUSTOMER = 1 << 2
+    TO_DO = 1 << 3
+    TRAVEL = 1 << 4
+    VIP = 1 << 5
+    OWED = 1 << 6
+    ASKS = 1 << 7
+    ONLY_TO_ME = 1 << 8
+    AMONG_FEW = 1 << 9
+    IN_MY_THREAD = 1 << 10
+    MOSTLY_ANSWERED = 1 << 11
+    OFTEN_ANSWERED = 1 << 12
+    SOMETIMES_ANSWERED = 1 << 13
+    WRITTEN_OFTEN = 1 << 14
+    WRITTEN_TO = 1 << 15
+    IGNORED = 1 << 16
+    TO_MANY = 1 << 17
+    AUTOMATED = 1 << 18
+    NEWSLETTER = 1 << 19
+
+
+class Weight(NamedTuple):
+    points: float
+    reason: str
+    fades: bool = True
+
+
+WEIGHTS = {
+    Term.NEEDS_REPLY: Weight(1.0, "Labelled Needs Reply", fades=False),
+    Term.VIP: Weight(0.8, "From a VIP"),
+    Term.OWED: Weight(0.4, "You haven't replied"),
+    Term.ASKS: Weight(0.2, "Asks you something"),
+    Term.IN_MY_THREAD: Weight(0.15, "You wrote in this thread"),
+    Term.MOSTLY_ANSWERED: Weight(0.45, "You usually answer this sender"),
+    Term.OFTEN_ANSWERED: Weight(0.3, "You often answer this sender"),
+    Term.SOMETIMES_ANSWERED: Weight(0.15, "You have answered this sender"),
+    Term.WRITTEN_OFTEN: Weight(0.15, "You often write to them"),
+    Term.WRITTEN_TO: Weight(0.1, "You have written to them"),
+    Term.ONLY_TO_ME: Weight(0.25, "Only to you"),
+    Term.AMONG_FEW: Weight(0.1, "To you and a few others"),
+    Term.CUSTOMER: Weight(0.3, "Labelled Customer/Prospect", fades=False),
+    Term.TO_DO: Weight(0.25, "Labelled To Do", fades=False),
+    Term.TRAVEL: Weight(0.2, "Labelled Travel", fades=False),
+    Term.UNREAD: Weight(0.3, "Unread", fades=False),
+    Term.IGNORED: Weight(-0.15, "You rarely answer this sender"),
+    Term.TO_MANY: Weight(-0.15, "Sent to many people"),
+    Term.AUTOMATED: Weight(-0.2, "Automated"),
+    Term.NEWSLETTER: Weight(-0.3, "Newsletter"),
+}
+"""In the order in which reasons are given."""
+
+LABEL_TERMS = {
+    "needs reply": Term.NEEDS_REPLY,
+    "customer/prospect": Term.CUSTOMER,
+    "to do": Term.TO_DO,
+    "travel": Term.TRAVEL,
+}
+UNRANKED_LABELS = frozenset(
+    {
+        "newsletter",
+        "promotion",
+        "marketing",
+        "notifications",
+        "product updates",
+        "marketing/webinar",
+        "webinar",
+        "cold outbound",
+        "nps survey",
+        "survey",
+    }
+)
+"""A thread with a message under one of these names is left out of the ranking."""
+
+_FADE_KEYS = FADE_SPAN * KEYS_PER_SECOND
+_RECENCY_KEYS = RECENCY_SPAN * KEYS_PER_SECOND
+
+SCORE_SQL = f"""boost
+    + signals * greatest({FADE_FLOOR}, 1 - greatest(? - key, 0) / {_FADE_KEYS})
+    + {RECENCY} * greatest(0, 1 - greatest(? - key, 0) / {_RECENCY_KEYS})"""
+"""`score`, for DuckDB to sort by. Both parameters are the key of now."""
+
+
+def score(key: int, boost: float, signals: float, now: float) -> float:
+    age = float(max(key_at(now) - key, 0))
+    fade = max(FADE_FLOOR, 1 - age / _FADE_KEYS)
+    return boost + signals * fade + RECENCY * max(0, 1 - age / _RECENCY_KEYS)
+
+
+@lru_cache(maxsize=4096)
+def weigh(terms: int) -> tuple[float, float]:
+    """The (boost, signals) of a set of terms."""
+    weights = [weight for term, weight in WEIGHTS.items() if terms & term]
+    return (
+        round(sum(weight.points for weight in weights if not weight.fades), 6),
+        round(sum(weight.points for weight in weights if weight.fades), 6),
+    )
+
+
+def reasons(terms: int, key: int, now: float) -> list[str]:
+    age = now - time_of(key)
+    return [*_reasons(terms), _age(age)] if age < RECENCY_SPAN else list(_reasons(terms))
+
+
+@lru_cache(maxsize=4096)
+def _reasons(terms: int) -> tuple[str, ...]:
+    return tuple(weight.reason for term, weight in WEIGHTS.items() if terms & term)
+
+
+def _age(seconds: float) -> str:
+    if seconds < HOUR:
+        return "Just now"
+    if seconds < DAY:
+        return f"{int(seconds // HOUR)}h ago"
+    return "1 day ago" if seconds < 2 * DAY else f"{int(seconds // DAY)} days ago"

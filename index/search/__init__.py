@@ -1,0 +1,1 @@
+"""Gmail's search syntax, answered from the word index and DuckDB."""
