@@ -1,0 +1,7 @@
+"""A Gmail that runs on loopback, for the demo, tests and benchmarks. See docs/simulator.md."""
+
+from mailpane.simulator.faults import Faults
+from mailpane.simulator.mailbox import Mailbox
+from mailpane.simulator.simulator import Simulator
+
+__all__ = ["Faults", "Mailbox", "Simulator"]

@@ -1,0 +1,85 @@
+"""The path of one Gmail request: routing, authentication, faults, quota, then the method."""
+
+import json
+import re
+from urllib.parse import unquote
+
+from mailpane.simulator import fields, multipart
+from mailpane.simulator.errors import GmailError
+from mailpane.simulator.faults import Faults
+from mailpane.simulator.methods import METHODS
+from mailpane.simulator.methods.call import Call, Method
+from mailpane.simulator.oauth import OAuth
+from mailpane.simulator.wire import Json, Request, Response
+
+_BATCH_PATHS = ("/batch", "/batch/gmail/v1")
+_ROUTES = [
+    (re.compile("/gmail/v1/users/([^/]+)/" + method.path.replace("*", "([^/]+)")), method)
+    for method in METHODS
+]
+
+
+def _route(verb: str, path: str) -> tuple[Method, list[str]]:
+    for pattern, method in _ROUTES:
+        if method.verb == verb and (match := pattern.fullmatch(path)):
+            return method, [unquote(group) for group in match.groups()]
+    raise GmailError(404, f"The simulator does not serve {verb} {path}")
+
+
+def _json(content: bytes) -> Json:
+    try:
+        body = json.loads(content.strip() or b"{}")
+    except ValueError:
+        body = None
+    if not isinstance(body, dict):
+        raise GmailError(400, "Invalid JSON payload received.", "parseError")
+    return body
+
+
+class Gmail:
+    def __init__(self, oauth: OAuth, faults: Faults, prices: dict[str, int]) -> None:
+        self._oauth = oauth
+        self._faults = faults
+        self._prices = prices
+
+    def respond(self, request: Request) -> Response:
+        try:
+            if self._faults.down:
+                raise GmailError(503)
+            if request.verb == "POST" and request.path in _BATCH_PATHS:
+                self._faults.strike_before("batch")
+                response = multipart.answer_batch(request, self._respond_to_part)
+                self._faults.strike_after("batch")
+                return response
+            return self._call(request, request.body)
+        except GmailError as error:
+            return error.response()
+
+    def _respond_to_part(self, request: Request) -> Response:
+        try:
+            return self._call(request, request.body)
+        except GmailError as error:
+            return error.response()
+
+    def _call(self, request: Request, content: bytes, media: bytes | None = None) -> Response:
+        method, (user, *ids) = _route(request.verb, request.path)
+        grant = self._oauth.authenticate(request)
+        mailbox = grant.mailbox
+        if user.lower() not in ("me", mailbox.address):
+            raise GmailError(403, f"Delegation denied for {mailbox.address}")
+        call = Call(mailbox, request, grant.scopes, self._faults, tuple(ids), _json(content), media)
+        with mailbox.locked():
+            mailbox.calls[method.name] += 1
+        call.require(method.scopes)
+        concerned = [*ids, *call.strings("ids")]
+        self._faults.strike_before(method.name, concerned)
+        prices = self._prices
+        mailbox.charge(prices.get(f"{method.name}:{call.format}", prices[method.name]))
+        try:
+            with mailbox.locked():
+                result = method.run(call)
+        finally:
+            self._faults.strike_after(method.name, concerned)
+        if result is None:
+            return Response(204)
+        return Response.json(fields.select(result, request.param("fields")))
