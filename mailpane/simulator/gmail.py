@@ -4,7 +4,7 @@ import json
 import re
 from urllib.parse import unquote
 
-from mailpane.simulator import fields, multipart
+from mailpane.simulator import fields, multipart, uploads
 from mailpane.simulator.errors import GmailError
 from mailpane.simulator.faults import Faults
 from mailpane.simulator.methods import METHODS
@@ -36,11 +36,18 @@ def _json(content: bytes) -> Json:
     return body
 
 
+def _answer(result: Json | None, request: Request) -> Response:
+    if result is None:
+        return Response(204)
+    return Response.json(fields.select(result, request.param("fields")))
+
+
 class Gmail:
     def __init__(self, oauth: OAuth, faults: Faults, prices: dict[str, int]) -> None:
         self._oauth = oauth
         self._faults = faults
         self._prices = prices
+        self._uploads = uploads.Uploads(lambda upload: self._call(upload.request, upload))
 
     def respond(self, request: Request) -> Response:
         try:
@@ -51,23 +58,27 @@ class Gmail:
                 response = multipart.answer_batch(request, self._respond_to_part)
                 self._faults.strike_after("batch")
                 return response
-            return self._call(request, request.body)
+            if uploads.PREFIX.match(request.path):
+                self._oauth.authenticate(request)
+                return self._uploads.respond(request)
+            return self._call(request)
         except GmailError as error:
             return error.response()
 
     def _respond_to_part(self, request: Request) -> Response:
         try:
-            return self._call(request, request.body)
+            return self._call(request)
         except GmailError as error:
             return error.response()
 
-    def _call(self, request: Request, content: bytes, media: bytes | None = None) -> Response:
+    def _call(self, request: Request, upload: uploads.Upload | None = None) -> Response:
         method, (user, *ids) = _route(request.verb, request.path)
         grant = self._oauth.authenticate(request)
         mailbox = grant.mailbox
         if user.lower() not in ("me", mailbox.address):
             raise GmailError(403, f"Delegation denied for {mailbox.address}")
-        call = Call(mailbox, request, grant.scopes, self._faults, tuple(ids), _json(content), media)
+        body, media = _json(request.body), bytes(upload.media) if upload else None
+        call = Call(mailbox, request, grant.scopes, self._faults, tuple(ids), body, media)
         with mailbox.locked():
             mailbox.calls[method.name] += 1
         call.require(method.scopes)
@@ -77,9 +88,9 @@ class Gmail:
         mailbox.charge(prices.get(f"{method.name}:{call.format}", prices[method.name]))
         try:
             with mailbox.locked():
-                result = method.run(call)
+                response = _answer(method.run(call), request)
+                if upload:
+                    upload.result = response
         finally:
             self._faults.strike_after(method.name, concerned)
-        if result is None:
-            return Response(204)
-        return Response.json(fields.select(result, request.param("fields")))
+        return response

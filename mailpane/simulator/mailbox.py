@@ -11,7 +11,7 @@ from typing import Protocol
 
 from index.clock import Clock
 from index.records import Label
-from mailpane.simulator import mime
+from mailpane.simulator import mime, outgoing
 from mailpane.simulator.errors import GmailError
 from mailpane.simulator.history import History
 from mailpane.simulator.message import Position, Raw, StoredMessage
@@ -70,6 +70,10 @@ class Mailbox:
         """How often each message was fetched as full or raw."""
         self.throttled = 0
         """Calls refused for want of quota."""
+        self.sent: list[bytes] = []
+        """Each message that left, as the sender's copy has it, so with Bcc."""
+        self.replace_message_id = False
+        """Whether sending gives a message a new Message-ID."""
 
         self.messages: dict[str, StoredMessage] = {}
         self.label_names = {label: label for label in SYSTEM_LABELS}
@@ -83,6 +87,8 @@ class Mailbox:
         self._depth = 0
         self._serial = count(1)
         self._label_serial = count(1)
+        self._draft_serial = count(1)
+        self._draft_ids: dict[str, str] = {}
         self._threads: dict[str, list[StoredMessage]] = {}
         self._positions: defaultdict[str, list[Position]] = defaultdict(list)
         self._label_sets: dict[frozenset[str], frozenset[str]] = {}
@@ -173,7 +179,8 @@ class Mailbox:
             id = id or f"{(received_ms << 20) + next(self._serial):016x}"
             if thread_id is None:
                 headers = mime.parse_headers(raw() if callable(raw) else raw)
-                thread_id = self._thread_answered_by(headers) or id
+                thread_id = self._thread_answered_by(headers)
+            thread_id = thread_id or id
             earlier = self._threads.get(thread_id, [])[-1:]
             message = self._store(id, thread_id, received_ms, labels, raw, size)
             for label in (_EVERYTHING, *message.labels):
@@ -223,9 +230,59 @@ class Mailbox:
             self.history.record("messageDeleted", message)
             self._unlist(message, (_EVERYTHING, *message.labels))
             del self.messages[id]
+            self._draft_ids.pop(id, None)
             self._threads[message.thread_id].remove(message)
             if not self._threads[message.thread_id]:
                 del self._threads[message.thread_id]
+
+    @property
+    def drafts(self) -> dict[str, str]:
+        """Each draft's id, and the id of the message that it holds now."""
+        with self._lock:
+            return {draft_id: id for id, draft_id in self._draft_ids.items()}
+
+    def draft(self, id: str) -> StoredMessage:
+        return self.message(self.drafts.get(id, ""))
+
+    def save_draft(
+        self, raw: bytes, draft_id: str | None = None, thread_id: str | None = None
+    ) -> str:
+        """Each save adds a message and deletes the one before.
+
+        Without `thread_id`, a draft keeps its thread and a new one is threaded by its headers.
+        An empty `thread_id` starts a thread.
+        """
+        with self.locked():
+            old = self.draft(draft_id) if draft_id else None
+            if old and thread_id is None:
+                thread_id = old.thread_id
+            id = self.deliver(raw, ["DRAFT"], thread_id)
+            if old:
+                self._draft_ids[id] = self._draft_ids[old.id]
+                self.delete(old.id)
+            return self._draft_ids[id]
+
+    def discard_draft(self, id: str) -> None:
+        with self.locked():
+            self.delete(self.draft(id).id)
+
+    def send_draft(self, id: str) -> str:
+        """Returns the id of the sent message, which is new."""
+        with self.locked():
+            draft = self.draft(id)
+            sent_id = self.send(draft.raw(), draft.thread_id)
+            self.delete(draft.id)
+            return sent_id
+
+    def send(self, raw: bytes, thread_id: str | None = None) -> str:
+        with self.locked():
+            own = [self.address, *self.aliases]
+            to_self = outgoing.recipients(mime.parse_headers(raw)) & set(map(str.lower, own))
+            raw = outgoing.stamp(raw, self.name, own, self.clock(), self.replace_message_id)
+            self.sent.append(raw)
+            return self.deliver(
+                raw, ["SENT", "INBOX", "UNREAD"] if to_self else ["SENT"], thread_id
+            )
 
     def create_label(self, name: str) -> str:
         with self.locked():
@@ -284,6 +341,8 @@ class Mailbox:
         self.messages[id] = message
         insort(self._threads.setdefault(thread_id, []), message, key=lambda m: m.position)
         self._rfc_id_unread.append(id)
+        if "DRAFT" in message.labels:
+            self._draft_ids[id] = f"r-{next(self._draft_serial):019}"
         return message
 
     def _shared(self, labels: Iterable[str]) -> frozenset[str]:

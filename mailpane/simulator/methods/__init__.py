@@ -1,5 +1,5 @@
 """The Gmail methods that the simulator serves."""
 
-from mailpane.simulator.methods import account, labels, messages, threads
+from mailpane.simulator.methods import account, drafts, labels, messages, threads
 
-METHODS = [*account.METHODS, *labels.METHODS, *messages.METHODS, *threads.METHODS]
+METHODS = [*account.METHODS, *drafts.METHODS, *labels.METHODS, *messages.METHODS, *threads.METHODS]

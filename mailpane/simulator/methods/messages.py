@@ -8,7 +8,16 @@ from mailpane.simulator import mime
 from mailpane.simulator.errors import GmailError
 from mailpane.simulator.mailbox import FOLDERS, READ_ONLY_LABELS
 from mailpane.simulator.message import StoredMessage
-from mailpane.simulator.methods.call import DELETE, METADATA, MODIFY, READ, Call, Method, present
+from mailpane.simulator.methods.call import (
+    COMPOSE,
+    DELETE,
+    METADATA,
+    MODIFY,
+    READ,
+    Call,
+    Method,
+    present,
+)
 from mailpane.simulator.methods.listing import Listing
 from mailpane.simulator.wire import Json, decode, encode
 
@@ -24,7 +33,7 @@ def resource(call: Call, message: StoredMessage) -> Json:
     """The message in the format that the call asks for."""
     format = call.format
     if format in ("full", "raw"):
-        call.require(READ)
+        call.require(READ | COMPOSE if "DRAFT" in message.labels else READ)
         call.mailbox.fetched[message.id] += 1
     raw = message.raw() if format != "minimal" else b""
     result = summary(message) | {

@@ -7,6 +7,7 @@ import jwt
 import pytest
 import requests
 from google.auth.exceptions import RefreshError
+from googleapiclient.errors import HttpError
 
 from mailpane.simulator.wire import encode
 
@@ -108,7 +109,7 @@ def test_an_unticked_scope_is_missing_and_gmail_refuses(simulator, sign_in, conn
     tokens = sign_in.exchange(sign_in.authorize())
 
     assert MODIFY not in tokens["scope"]
-    with pytest.raises(Exception, match="insufficientPermissions"):
+    with pytest.raises(HttpError, match="insufficientPermissions"):
         connect(tokens["refresh_token"]).users().getProfile(userId="me").execute()
 
 
