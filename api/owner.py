@@ -59,6 +59,10 @@ User = Annotated[str, Depends(_owner)]
 def router(node: "Node", runner: Runner, stopping: asyncio.Event) -> APIRouter:
     routes = APIRouter(prefix=PREFIX, include_in_schema=False, dependencies=[Depends(_owner)])
 
+    @routes.post("/hand-over")
+    async def hand_over() -> None:
+        stopping.set()
+
     @routes.post("/catch-up")
     async def catch_up(user_id: User, request: CatchUp) -> None:
         await runner.in_thread(lambda: node.catch_up(user_id, request.seconds))

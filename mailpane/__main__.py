@@ -1,0 +1,3 @@
+from mailpane.cli import main
+
+main()

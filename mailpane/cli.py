@@ -1,0 +1,207 @@
+"""The command line. Each command imports what it needs, so that `--help` is quick."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from index.errors import Refusal
+
+DEFAULT_PORT = 8000
+
+app = typer.Typer(
+    help="Gmail for AI agents and their people, answered from a local index.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    # A traceback with local variables would print mail and secrets.
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+key_app = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
+app.add_typer(key_app, name="key")
+
+User = Annotated[str, Option(help="Whose mail. A user is created on first use.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Addresses = Annotated[
+    list[str] | None,
+    Option("--address", help="An address of the mail's owner; repeatable. Otherwise inferred."),
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"mailpane {version('mailpane')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(
+    port: Annotated[
+        int | None, Option(min=0, max=65535, help=f"{DEFAULT_PORT} if free, else any.")
+    ] = None,
+    mbox: Annotated[Path | None, Option(help="Serve this mail in place of the sample.")] = None,
+    addresses: Addresses = None,
+) -> None:
+    """Run everything against a simulated Gmail, with new mail arriving."""
+    from mailpane.commands import demo
+
+    demo.run((DEFAULT_PORT, 0) if port is None else (port,), mbox, addresses or [])
+
+
+@app.command()
+def serve(
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = DEFAULT_PORT,
+) -> None:
+    """Serve REST and MCP, and keep mail in sync."""
+    from mailpane.commands import serve
+
+    serve.run(host, port)
+
+
+@app.command()
+def connect(
+    user: User = "me",
+    address: Annotated[str | None, Option(help="The account that Google should offer.")] = None,
+    browser: Annotated[bool, Option(help="Open the link as well as printing it.")] = True,
+) -> None:
+    """Link a Gmail account in the browser."""
+    from mailpane.commands import connect
+
+    connect.run(user, address, browser)
+
+
+@app.command("import")
+def import_mail(
+    paths: Annotated[
+        list[Path], Argument(help="mbox files (also .gz or .zip), Maildirs or folders of .eml.")
+    ],
+    user: User = "me",
+    name: Annotated[str | None, Option(help="The inbox's name.")] = None,
+    addresses: Addresses = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make an inbox from saved mail, such as a Google Takeout."""
+    from mailpane.commands import import_mail
+
+    import_mail.run(user, paths, name, addresses or [], as_json)
+
+
+@app.command()
+def inbox(
+    inbox: Annotated[str | None, Option(help="A name, address or id. Otherwise all.")] = None,
+    filter: Annotated[
+        str, Option(help="needs, reply, vip, newsletters, all, today, since or waiting.")
+    ] = "needs",
+    since: Annotated[str | None, Option(help="An ISO date or time.")] = None,
+    time_zone: Annotated[
+        str | None, Option("--time-zone", "--timezone", help="An IANA name, such as Europe/Oslo.")
+    ] = None,
+    sort: Annotated[str | None, Option(help="date or score.")] = None,
+    group: Annotated[str | None, Option(help="message or thread.")] = None,
+    offset: Annotated[int, Option(help="Rows to skip.")] = 0,
+    limit: Annotated[int, Option(help="Rows to show, 1 to 50.")] = 25,
+    user: User = "me",
+    as_json: AsJson = False,
+) -> None:
+    """Show mail as a table."""
+    from mailpane.commands import inbox as command
+
+    arguments = {
+        "inbox": inbox,
+        "filter": filter,
+        "since": since,
+        "timeZone": time_zone,
+        "sort": sort,
+        "group": group,
+        "offset": offset,
+        "limit": limit,
+    }
+    command.run(user, {k: v for k, v in arguments.items() if v is not None}, as_json)
+
+
+@app.command()
+def call(
+    tool: Annotated[str, Argument(help="The tool's name.")],
+    arguments: Annotated[str, Argument(help="A JSON object, or - to read one from stdin.")] = "{}",
+    user: User = "me",
+    idempotency_key: Annotated[
+        str | None, Option(help="Repeating a change with the same key does not repeat it.")
+    ] = None,
+) -> None:
+    """Call any tool, and print its JSON result."""
+    from mailpane.commands import call
+
+    call.run(user, tool, arguments, idempotency_key)
+
+
+@app.command()
+def mcp(
+    user: User = "me",
+    toolsets: Annotated[
+        str, Option(help="List only these: mail,drafts,curation,pdf,settings.")
+    ] = "",
+) -> None:
+    """Serve MCP on stdin and stdout."""
+    from mailpane.commands import mcp
+
+    mcp.run(user, toolsets)
+
+
+@key_app.command("create")
+def create_key(
+    user: User = "me",
+    name: Annotated[str, Option(help="Shown in the record of who did what.")] = "Default",
+    admin: Annotated[bool, Option("--admin", help="Give it every scope.")] = False,
+    read_only: Annotated[bool, Option("--read-only", help="Allow only the read tools.")] = False,
+    expires_in_days: Annotated[int | None, Option(min=1, help="Otherwise it lasts.")] = None,
+) -> None:
+    """Print a new key. It cannot be shown again."""
+    from mailpane.commands import keys
+
+    keys.create(user, name, admin, read_only, expires_in_days)
+
+
+@key_app.command("list")
+def list_keys(user: User = "me", as_json: AsJson = False) -> None:
+    """List a user's keys."""
+    from mailpane.commands import keys
+
+    keys.show(user, as_json)
+
+
+@key_app.command("revoke")
+def revoke_key(
+    key: Annotated[str, Argument(help="The key's id, its prefix, or the key.")], user: User = "me"
+) -> None:
+    """End a key at once."""
+    from mailpane.commands import keys
+
+    keys.revoke(user, key)
+
+
+def main() -> None:
+    # SIGTERM unwinds as Ctrl-C does, so that files are closed and locks released.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    try:
+        app(prog_name="mailpane")
+    except (Refusal, OSError) as error:
+        from mailpane.terminal import note
+
+        note(f"mailpane: {error}")
+        sys.exit(1)

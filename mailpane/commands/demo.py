@@ -1,0 +1,154 @@
+"""The whole pipeline on a simulated Gmail. It reads no settings, so it touches nothing real."""
+
+import json
+import os
+import shlex
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory, TemporaryFile
+from types import SimpleNamespace
+from typing import Any
+
+import requests
+from msgspec.structs import asdict
+
+from index.errors import Invalid, Unavailable
+from index.state.keys import Keys
+from ingest.archive import open_archive
+from mailpane.client import read_json, send
+from mailpane.folder import Folder
+from mailpane.host import Host
+from mailpane.logs import start_logging
+from mailpane.simulator import Mailbox, Simulator
+from mailpane.simulator.sample import SAMPLE_LABELS, new_arrival, sample_mailbox
+from mailpane.terminal import note, print_page, say
+from workers.options import NodeOptions
+
+SAMPLE_ADDRESS = "alex@example.com"
+SAMPLE_SIZE = 400
+ARRIVAL_SECONDS = 15
+FIRST_PAGE_SECONDS = 30
+PUSH_PATH = "/api/v1/google/webhook/gmail"
+
+
+def run(ports: Sequence[int], mbox: Path | None, addresses: list[str]) -> None:
+    start_logging("warning")
+    with ExitStack() as cleanup:
+        folder = Folder(Path(cleanup.enter_context(TemporaryDirectory(prefix="mailpane-demo-"))))
+        gmail = cleanup.enter_context(Simulator())
+        mailbox = (
+            _saved_mail(gmail, mbox, addresses, cleanup) if mbox else _sample(gmail, addresses)
+        )
+        with folder.turn():
+            folder.take()
+            host = Host(folder, "server", "127.0.0.1", ports, lambda u: _options(gmail, folder, u))
+        cleanup.enter_context(closing(host))
+        gmail.push_to(host.owner.url + PUSH_PATH)
+        user_id = host.node.users.ensure("me")
+        key, _ = Keys(host.node.engine, host.node.clock).create(user_id, "demo")
+        note(f"Linking {mailbox.address} on the simulated Gmail, and syncing its mail.")
+        _link(host, user_id, mailbox.address)
+        page = _first_page(host)
+        _introduce(host.owner.url, key, folder.home)
+        print_page(page)
+        note(f"New mail arrives every {ARRIVAL_SECONDS} seconds. Ctrl-C stops and deletes it all.")
+        rng = Random()
+
+        def deliver() -> None:
+            mail = new_arrival(mailbox.address, rng, time.time())
+            mailbox.deliver(mail.raw(), mail.labels)
+
+        host.run_until_stopped(ARRIVAL_SECONDS, deliver)
+
+
+def _sample(gmail: Simulator, addresses: list[str]) -> Mailbox:
+    address, *aliases = addresses or [SAMPLE_ADDRESS]
+    mailbox = gmail.add_mailbox(address, aliases=aliases)
+    mail = sample_mailbox(mailbox.address, SAMPLE_SIZE, now=time.time(), days=90)
+    mailbox.load(mail, SAMPLE_LABELS)
+    return mailbox
+
+
+def _saved_mail(gmail: Simulator, path: Path, addresses: list[str], cleanup: ExitStack) -> Mailbox:
+    # A Takeout can be larger than memory, so the simulator reads each message from this file.
+    spool = cleanup.enter_context(TemporaryFile(buffering=0))  # noqa: SIM115
+    with (
+        TemporaryDirectory() as scratch,
+        open_archive([path.expanduser()], addresses, scratch=Path(scratch)) as archive,
+    ):
+        if not archive.owner:
+            raise Invalid(f"Nothing shows whose mail {path} is. Name the owner with --address.")
+
+        def spooled() -> Iterator[Any]:
+            for mail in archive.mail():
+                read = partial(os.pread, spool.fileno(), len(mail.raw), spool.tell())
+                size = spool.write(mail.raw)
+                yield SimpleNamespace(**asdict(mail) | {"raw": read, "size": size})
+
+        mailbox = gmail.add_mailbox(archive.owner[0], aliases=archive.owner[1:])
+        mailbox.load(spooled(), [label for label in archive.labels if label.type == "user"])
+        for line in archive.notes:
+            note(line)
+    return mailbox
+
+
+def _options(gmail: Simulator, folder: Folder, url: str) -> NodeOptions:
+    return NodeOptions(
+        home=folder.home,
+        secret_key=folder.secret_key(),
+        public_url=url,
+        google_api_url=gmail.url + "/",
+        google_issuer_url=gmail.url,
+        google_client_id=gmail.client_id,
+        google_client_secret=gmail.client_secret,
+        pubsub_topic=gmail.topic,
+        push_audience=url + PUSH_PATH,
+        push_service_account=gmail.push_service_account,
+        backfill_days=0,
+        quota_units_per_minute=10_000_000,
+    )
+
+
+def _link(host: Host, user_id: str, address: str) -> None:
+    """Do what a browser would. The simulator consents at once, and redirects to the callback."""
+    auth_url, state = host.node.linking.begin(user_id, login_hint=address)
+    with requests.Session() as browser:
+        browser.trust_env = False
+        browser.get(auth_url, timeout=30)
+    outcome = host.node.linking.outcome(state)
+    if outcome is None or outcome.error:
+        raise Unavailable(f"The simulated account was not linked: {outcome and outcome.error}")
+
+
+def _first_page(host: Host) -> Any:
+    deadline = time.monotonic() + FIRST_PAGE_SECONDS
+    while True:
+        path = "/api/v1/services/show_inbox"
+        with send(host.owner, "POST", path, b'{"limit": 15}', {}) as response:
+            page = read_json(response)
+        if page["complete"] or time.monotonic() > deadline:
+            return page
+        time.sleep(0.1)
+
+
+def _introduce(url: str, key: str, home: Path) -> None:
+    program = shlex.quote(str(Path(sys.executable).with_name("mailpane")))
+    server = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": f"Bearer {key}"}}
+    say(
+        f"URL: {url}",
+        f"Key: {key}",
+        "",
+        "MCP client settings:",
+        f"  {json.dumps({'mcpServers': {'mailpane': server}})}",
+        "REST:",
+        f"  curl -X POST {url}/api/v1/services/show_inbox -H 'Authorization: Bearer {key}'",
+        "Command line:",
+        f"  MAILPANE_HOME={shlex.quote(str(home))} {program} inbox --filter reply --sort score",
+        "",
+        "What needs you:",
+    )
