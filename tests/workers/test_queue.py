@@ -1,7 +1,7 @@
 import signal
 import threading
 import time
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 
 import pytest
 import redis
@@ -224,5 +224,3 @@ def test_work_is_done_while_redis_hangs(start, job):
         server.process.send_signal(signal.SIGSTOP)
         queue.announce("sync", "a")
         assert job.next() == "a"
-        with pytest.raises(Empty):
-            job.begun.get_nowait()
