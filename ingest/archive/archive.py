@@ -21,7 +21,7 @@ from ingest.archive.files import FileReader, Mentions, files_in
 from ingest.archive.folders import IN_SENT
 from ingest.archive.labels import Labeller
 from ingest.archive.threads import Threads
-from ingest.mime import parse_addresses
+from ingest.mime import parse_addresses, read_body
 
 Progress = Callable[[int, int], None]
 _FORMS = "Give an mbox (also .gz, or Takeout's .zip or .tgz), a Maildir, or .eml files."
@@ -103,7 +103,7 @@ class Archive:
             number, mail_id, thread, ms, sender, marks, folders, listed, is_held, start = row
             labels = self._labeller.label_ids(listed, folders, marks, sender in self.owner)
             beginning = start and json.decode(start, type=Beginning)
-            if beginning and beginning.is_completed_by(raw):
+            if beginning and beginning.is_completed_by(read_body(raw)):
                 yield ArchivedMail(beginning.id, beginning.thread_id, ms, labels, raw, True)
             elif not is_held:
                 thread = thread or self._thread_id(threads.leader(number))

@@ -8,8 +8,8 @@ from typing import Self
 
 from msgspec import Struct
 
-from index.records import Body, KnownMail
-from ingest.mime import parse_mail
+from index.records import Body
+from ingest.archive.heading import bare
 
 
 class Beginning(Struct, array_like=True):
@@ -19,18 +19,18 @@ class Beginning(Struct, array_like=True):
     digest: str
 
     @classmethod
-    def of(cls, known: KnownMail) -> Self | None:
-        text = _bare_text(known.body)
+    def of(cls, body: Body, mail_id: str = "", thread_id: str = "") -> Self | None:
+        text = _bare_text(body)
         if text is None:
             return None
-        return cls(known.id, known.thread_id, len(text), sha256(text).hexdigest())
+        return cls(mail_id, thread_id, len(text), sha256(text).hexdigest())
 
-    def is_completed_by(self, raw: bytes) -> bool:
-        text = _bare_text(parse_mail(raw).body) or b""
+    def is_completed_by(self, body: Body) -> bool:
+        text = _bare_text(body) or b""
         return len(text) > self.length and sha256(text[: self.length]).hexdigest() == self.digest
 
 
 def _bare_text(body: Body) -> bytes | None:
     if body.root.text is None or body.problem:
         return None
-    return body.root.text.encode(errors="replace").translate(None, b"\r\n\t >")
+    return bare(body.root.text.encode(errors="replace"))

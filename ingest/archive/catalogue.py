@@ -1,14 +1,18 @@
 """A scratch SQLite file with a row for each distinct message."""
 
+import os
 import re
 import sqlite3
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 from msgspec import json
 
-from index.records import KnownMail
+from index.records import Body, KnownMail
 from ingest.archive.beginning import Beginning
 from ingest.archive.dates import separator_ms
+from ingest.archive.files import FileReader
 from ingest.archive.folders import BINNED, Place, header_marks
 from ingest.archive.heading import (
     Heading,
@@ -21,6 +25,7 @@ from ingest.archive.heading import (
 )
 from ingest.archive.mbox import Ending, Entry, split_head
 from ingest.archive.owner import OwnerClues
+from ingest.mime import read_body
 
 _TAKEOUT_SEPARATOR = re.compile(rb"(\d{1,20})@xxx ")
 _SCHEMA = """
@@ -128,12 +133,25 @@ class Catalogue:
                 SELECT content_id FROM mail WHERE id != content_id
             )
         """)
-        self.db.execute("""
-            DELETE FROM mail WHERE is_open AND id = content_id AND message_id != '' AND EXISTS (
-                SELECT 1 FROM mail AS whole WHERE NOT whole.is_open AND whole.size > mail.size
-                AND (whole.stamp, whole.message_id) = (mail.stamp, mail.message_id)
-            )
-        """)
+        suspects = self.db.execute("""
+            SELECT cut.row, whole.row FROM mail AS cut JOIN mail AS whole USING (stamp, message_id)
+            WHERE cut.is_open AND cut.id = cut.content_id AND message_id != ''
+                AND whole.file != cut.file AND whole.row != cut.row
+        """).fetchall()
+        cuts = [(cut,) for cut, whole in suspects if self._is_cut_from(cut, self._body(whole))]
+        self.db.executemany("DELETE FROM mail WHERE row = ?", cuts)
+
+    def _is_cut_from(self, row: int, whole: Body) -> bool:
+        beginning = Beginning.of(self._body(row))
+        return beginning is not None and beginning.is_completed_by(whole)
+
+    def _body(self, row: int) -> Body:
+        """Reads its file again from the start, so it is only for rare cases."""
+        path, name, position = self.db.execute(
+            "SELECT path, name, position FROM mail JOIN file ON file = number WHERE row = ?", (row,)
+        ).fetchone()
+        with closing(FileReader().read(Path(os.fsdecode(path)), os.fsdecode(name))) as found:
+            return read_body(next((entry.raw for _, entry in islice(found, position, None)), b""))
 
     def forget_held(self) -> None:
         if self._has_held:
@@ -159,10 +177,10 @@ class Catalogue:
         if similar:
             row, mail_id, content, is_open, size = similar
             is_copy = content == known.id or (from_gmail and mail_id == content)
-            if is_copy or (is_open and heading.message_id and size < known.body.size):
+            if is_copy or (is_open and heading.message_id and self._is_cut_from(row, known.body)):
                 self._settle(row, known, may_grow=size > known.body.size)
                 return
-            if heading.message_id and size > known.body.size and not from_gmail:
+            if heading.message_id and not from_gmail:
                 self._may_complete(row, known)
         self.db.execute(
             _ADD, (known.id, known.received_ms, *_columns(heading), known.thread_id, *[None] * 8)
@@ -177,7 +195,7 @@ class Catalogue:
             self._may_complete(row, known)
 
     def _may_complete(self, row: int, known: KnownMail) -> None:
-        if beginning := Beginning.of(known):
+        if beginning := Beginning.of(known.body, known.id, known.thread_id):
             self.db.execute(
                 "UPDATE mail SET beginning = ? WHERE row = ?", (json.encode(beginning), row)
             )

@@ -13,6 +13,8 @@ BINNED = TRASH | SPAM | DRAFT
 _ROLES = {"SENT": IN_SENT, "TRASH": TRASH, "SPAM": SPAM, "DRAFT": DRAFT}
 _MAILDIR_FLAGS = {"S": READ, "F": STARRED, "T": TRASH, "D": DRAFT}
 _MAILDIR_INFO = re.compile(r"[:;!_]2,([A-Za-z]*)$")
+_DELIVERY = re.compile(r"\d{9,}\.")
+_PACKED = (".zip", ".tar", ".tgz", ".gz")
 _SUFFIXES = re.compile(r"(\.(mbox|mbx|sbd|gz|zip))+$", re.I)
 
 
@@ -22,16 +24,19 @@ class Place(NamedTuple):
     label: str
     """The Maildir subfolder, unless it is a standard one."""
     in_maildir: bool
+    """Its name is a Maildir message's, so it is never split."""
 
 
 def place_of(name: str, *, single: bool = False) -> Place:
     """`single` says that the file is one message, so its own name is no folder's."""
+    # A file's name need not be valid Unicode, but a label's must.
+    name = name.encode(errors="replace").decode()
     *folders, file = name.split("/")
     if folders and folders[-1] in ("cur", "new"):
         info = _MAILDIR_INFO.search(file)
         flags = sum(_MAILDIR_FLAGS.get(flag, 0) for flag in set(info[1] if info else ""))
         marks, label = _maildir_folder(tuple(folders[:-1]))
-        return Place(name, marks | flags, label, True)
+        return Place(name, marks | flags, label, bool(info or _DELIVERY.match(file)))
     return Place(name, _folder_marks(tuple(folders if single else [*folders, file])), "", False)
 
 
@@ -50,7 +55,11 @@ def _maildir_folder(folders: tuple[str, ...]) -> tuple[int, str]:
     top, below = folders[:1], list(folders[1:])
     if below and below[-1].startswith("."):
         below = below[-1][1:].split(".")
-    below = [name for name in below if name.lower() not in ("inbox", "maildir", "[gmail]", "")]
+    elif below and top[0].lower().endswith(_PACKED) and not folder_role(below[0]):
+        del below[0]  # The folder that was packed.
+    if "Maildir" in below:
+        del below[: below.index("Maildir") + 1]
+    below = [name for name in below if name.lower() not in ("inbox", "[gmail]", "")]
     marks = _folder_marks((*top, *below))
     return marks, "" if marks else "/".join(below)
 

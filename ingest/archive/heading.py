@@ -93,10 +93,15 @@ def content_id(heading: Heading, raw: bytes, body_start: int) -> str:
 
     Ids are stored: after a change here or to the stamp, importing again would double mail.
     """
-    body = raw[body_start : body_start + mbox.MAX_MESSAGE_BYTES // 10]
-    digest = sha256(body.translate(None, b"\r\n\t >"))
+    # Bounded after line ends are gone, so that copies cut at the size limit still agree.
+    bound = mbox.MAX_MESSAGE_BYTES // 10
+    digest = sha256(bare(raw[body_start : body_start + 2 * bound])[:bound])
     digest.update(heading.stamp.encode())
     return heading.stamp[:_STAMP_DIGITS] + digest.hexdigest()[: 16 - _STAMP_DIGITS]
+
+
+def bare(text: bytes) -> bytes:
+    return text.translate(None, b"\r\n\t >")
 
 
 def is_content_id(mail_id: str, heading: Heading) -> bool:

@@ -68,9 +68,9 @@ class Labeller:
 
     def _user_id(self, name: str) -> str:
         # Gmail's label names ignore case.
-        key = name.casefold().encode(errors="replace")
+        key = name.casefold().encode()
         label = f"Label_{sha256(key).hexdigest()[:12]}"
-        self._used.setdefault(label, Label(label, name.encode(errors="replace").decode(), "user"))
+        self._used.setdefault(label, Label(label, name, "user"))
         return label
 
 

@@ -19,6 +19,7 @@ _CANDIDATES = 100
 class _Letter(NamedTuple):
     row: int
     ms: int
+    is_reply: bool
     sender: str
     recipients: list[str]
 
@@ -91,7 +92,7 @@ class Threads:
         for topic, group in groupby(rows, itemgetter(0)):
             earlier: deque[_Letter] = deque(maxlen=_CANDIDATES)
             for _, row, ms, is_reply, sender, recipients in group:
-                letter = _Letter(row, ms, sender, recipients.split("\n"))
+                letter = _Letter(row, ms, is_reply, sender, recipients.split("\n"))
                 if earlier and not self._has_parent[row] and (topic or is_reply):
                     parent = self._parent(letter, earlier, sure=bool(topic and is_reply))
                     if parent:
@@ -106,6 +107,11 @@ class Threads:
         for old in earlier:
             if old.ms < since:
                 break
+            # Without "Re:" only an opening can be answered, or recurring mail would chain up.
+            if not new.is_reply and (old.is_reply or self.leader(old.row) != old.row):
+                if new.sender in old.recipients:
+                    break
+                continue
             answers = new.sender in old.recipients and old.sender in new.recipients
             if answers and new.sender != old.sender:
                 return old
