@@ -72,7 +72,7 @@ class FileReader:
     def _file(self, file: IO[bytes], name: str) -> Found:
         archive = None
         if file.read(4) == packing.ZIP:
-            with suppress(zipfile.BadZipFile):
+            with suppress(*packing.ZIP_ERRORS):
                 archive = zipfile.ZipFile(file)
         file.seek(0)
         if archive:

@@ -12,6 +12,8 @@ Blocks = Iterator[bytes]
 Members = Iterator[tuple[str, Blocks]]
 GZIP = b"\x1f\x8b"
 ZIP = b"PK\x03\x04"
+# zipfile reports a password or an unknown method as RuntimeError, a garbled name as ValueError.
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
 class Damaged(Exception):
@@ -108,12 +110,11 @@ def zip_members(archive: zipfile.ZipFile) -> Members:
             with archive.open(member) as file:
                 while block := file.read(BLOCK):
                     yield block
-        # RuntimeError is how zipfile reports a password or an unknown compression.
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        except ZIP_ERRORS as error:
             raise Damaged from error
 
     for member in archive.infolist():
-        if not member.is_dir():
+        if not member.filename.endswith("/"):
             yield member.filename, blocks(member)
 
 

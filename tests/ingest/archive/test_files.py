@@ -171,3 +171,18 @@ def test_a_file_that_changes_between_the_passes_is_reported(tmp_path, letter, wr
         paths[0].unlink()
         assert [m.raw for m in archive.mail()] == [letter("two")]
         assert "run it again: a.eml" in archive.notes[-1]
+
+
+@pytest.mark.parametrize("packing", ["zip", "tgz", "plain"])
+def test_damage_anywhere_is_noted_or_refused_but_never_a_crash(packing, letter, mbox, load):
+    box = mbox(letter("one"), letter("two"))
+    packed = zipped({"é": box, "ü": box}) if packing == "zip" else PACKINGS[packing](box)
+    refused = 0
+    for at in range(0, len(packed), 3):
+        try:
+            result = load(packed[:at] + b"\xff" + packed[at + 1 :])
+        except Invalid:
+            refused += 1
+        else:
+            assert len(result.mail) == result.archive.count > 0
+    assert refused
