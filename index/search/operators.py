@@ -1,0 +1,158 @@
+"""What each operator's value means."""
+
+import calendar
+import re
+import unicodedata
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from index import labels
+from index.search import query
+from index.search.folding import fold_name, split
+from index.search.query import Date, Me, MessageId, Size, SystemLabel, Term, UserLabel, Words
+
+
+class BadValue(Exception):
+    """The parser adds the place."""
+
+
+class Asker(NamedTuple):
+    """What the meaning of a query depends on."""
+
+    zone: ZoneInfo
+    now: float
+    me: tuple[str, ...]
+
+
+_PEOPLE = {"from", "to", "cc", "bcc", "deliveredto"}
+TEXT_OPERATORS = {"", *_PEOPLE, "subject", "filename", "list"}
+_DATES = {"after": True, "newer": True, "before": False, "older": False}
+_AGES = {"newer_than": True, "older_than": False}
+_SIZES = {"size": True, "larger": True, "smaller": False}
+_NAMING = {"label", "in", "is", "has", "category", "rfc822msgid"}
+OPERATORS = {*TEXT_OPERATORS, *_DATES, *_AGES, *_SIZES, *_NAMING}
+
+_CATEGORIES = {
+    name: SystemLabel(id, f"category:{name}")
+    for id in labels.CATEGORIES
+    for name in [id.removeprefix("CATEGORY_").lower()]
+}
+_SYSTEM_LABELS = {
+    "inbox": query.IN_INBOX,
+    "sent": SystemLabel(labels.SENT, "in:sent"),
+    "spam": SystemLabel(labels.SPAM, "in:spam"),
+    "trash": SystemLabel(labels.TRASH, "in:trash"),
+    "unread": SystemLabel(labels.UNREAD, "is:unread"),
+    "starred": SystemLabel(labels.STARRED, "is:starred"),
+    "important": SystemLabel(labels.IMPORTANT, "is:important"),
+    **dict.fromkeys(["draft", "drafts"], SystemLabel(labels.DRAFT, "in:drafts")),
+    **dict.fromkeys(["chat", "chats"], SystemLabel(labels.CHAT, "in:chats")),
+    **{label.id.lower(): label for label in _CATEGORIES.values()},
+}
+_PLACES: dict[str, query.Node] = {
+    **_SYSTEM_LABELS,
+    "read": query.Not(_SYSTEM_LABELS["unread"]),
+    "anywhere": query.ANYWHERE,
+    "archive": query.ARCHIVED,
+    "archived": query.ARCHIVED,
+}
+_CHOICES: dict[str, dict[str, query.Node]] = {
+    "in": _PLACES,
+    "is": _PLACES,
+    "category": {**_CATEGORIES, "primary": query.PRIMARY},
+    "has": {
+        "attachment": query.HAS_ATTACHMENT,
+        "attachments": query.HAS_ATTACHMENT,
+        "userlabels": query.HAS_USER_LABELS,
+        "nouserlabels": query.NO_USER_LABELS,
+    },
+}
+
+_YEAR_FIRST = re.compile(r"(?P<year>\d{4})[/.-](?P<month>\d\d?)[/.-](?P<day>\d\d?)", re.ASCII)
+_YEAR_LAST = re.compile(r"(?P<month>\d\d?)[/-](?P<day>\d\d?)[/-](?P<year>\d{4})", re.ASCII)
+_EPOCH = re.compile(r"0|\d{9,12}", re.ASCII)
+_AGE = re.compile(r"(\d{1,6})([hdwmy])", re.ASCII)
+_SIZE = re.compile(r"(\d{1,15}(?:\.\d{1,6})?)([kmg]?)b?", re.ASCII)
+_SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
+_BYTES = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
+_LARGEST = 10**15 - 1
+
+
+def meaning(operator: str, value: str, quoted: bool, asker: Asker) -> query.Node | None:
+    """None if only Gmail can tell."""
+    value = " ".join(value.split())
+    if operator in TEXT_OPERATORS:
+        return _text(operator, value, quoted, asker)
+    if not value:
+        raise BadValue(f"{operator}: needs a value")
+    if operator == "rfc822msgid":
+        return _message_id(value)
+    if operator == "label":
+        return _label(value)
+    if operator in _CHOICES:
+        return _CHOICES[operator].get(fold_name(value))
+    value = unicodedata.normalize("NFKC", value).lower().replace(" ", "")
+    if operator in _DATES:
+        return Date(_DATES[operator], max(_moment(value, asker.zone), 0))
+    if operator in _AGES:
+        return Date(_AGES[operator], max(_ago(value, asker), 0))
+    return Size(_SIZES[operator], _bytes(value)) if operator in _SIZES else None
+
+
+def _text(operator: str, value: str, quoted: bool, asker: Asker) -> Term | None:
+    if operator in _PEOPLE and not quoted and value.lower() == "me":
+        return Me(operator, asker.me) if asker.me else None
+    if not split(value):
+        raise BadValue("Punctuation is not searched, so this needs a letter, digit or emoji")
+    if re.search(r"\S AROUND \d+ \S", value):
+        return None  # In quotes it also fixes the order of the words, which FTS5 cannot test.
+    return Words(operator, value, quoted)
+
+
+def _message_id(value: str) -> Term:
+    if bare := value.strip("<> "):
+        return MessageId(bare)
+    raise BadValue("rfc822msgid: needs a Message-ID")
+
+
+def _label(name: str) -> Term | None:
+    if name.startswith("^"):
+        return None  # Gmail's hidden labels.
+    return _SYSTEM_LABELS.get(fold_name(name)) or UserLabel(name)
+
+
+def _moment(value: str, zone: ZoneInfo) -> int:
+    if _EPOCH.fullmatch(value):
+        return int(value)
+    spelled = _YEAR_FIRST.fullmatch(value) or _YEAR_LAST.fullmatch(value)
+    if not spelled:
+        raise BadValue("Write a date as 2024/03/25, 03/25/2024 or seconds since 1970")
+    year, month, day = map(int, spelled.group("year", "month", "day"))
+    try:
+        return int(datetime(year, month, day, tzinfo=zone).timestamp())
+    except ValueError:
+        raise BadValue(f"There is no day {day} of month {month} in the year {year}") from None
+
+
+def _ago(value: str, asker: Asker) -> int:
+    age = _AGE.fullmatch(value)
+    if not age:
+        raise BadValue("Write an age as a whole number and h, d, w, m or y, such as 7d")
+    number, unit = int(age[1]), age[2]
+    if unit in _SECONDS:
+        return int(asker.now) - number * _SECONDS[unit]
+    today = datetime.fromtimestamp(asker.now, asker.zone)
+    months = number * 12 if unit == "y" else number
+    year, month = divmod(today.year * 12 + today.month - 1 - months, 12)
+    if year < 1970:
+        return 0
+    day = min(today.day, calendar.monthrange(year, month + 1)[1])
+    return int(today.replace(year=year, month=month + 1, day=day).timestamp())
+
+
+def _bytes(value: str) -> int:
+    size = _SIZE.fullmatch(value)
+    if not size:
+        raise BadValue("Write a size in bytes or with K or M, such as 500K or 10M")
+    return min(round(float(size[1]) * _BYTES[size[2]]), _LARGEST)

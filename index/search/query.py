@@ -1,0 +1,207 @@
+"""A query as a tree, and what can be told from the tree alone."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from index.labels import DISCARDED, INBOX
+
+
+class Words(Struct, frozen=True):
+    """Words that stand together, in the field that `operator` names or, with none, in any."""
+
+    operator: str
+    text: str
+    quoted: bool = False
+
+
+class Around(Struct, frozen=True):
+    first: Words
+    second: Words
+    distance: int
+
+
+class Me(Struct, frozen=True):
+    operator: str
+    addresses: tuple[str, ...]
+
+
+class MessageId(Struct, frozen=True):
+    id: str
+
+
+class SystemLabel(Struct, frozen=True):
+    id: str
+    spelling: str
+
+
+class UserLabel(Struct, frozen=True):
+    name: str
+
+
+class State(Struct, frozen=True):
+    """A test with a fixed spelling that is more than one label, such as `in:archive`."""
+
+    spelling: str
+
+
+class Date(Struct, frozen=True):
+    after: bool
+    """At or after the moment; otherwise before it."""
+    seconds: int
+
+
+class Size(Struct, frozen=True):
+    larger: bool
+    bytes: int
+
+
+class Unanswerable(Struct, frozen=True):
+    typed: str
+    spelling: str
+
+
+class Not(Struct, frozen=True):
+    part: "Node"
+
+
+class AllOf(Struct, frozen=True):
+    parts: tuple["Node", ...]
+
+
+class AnyOf(Struct, frozen=True):
+    parts: tuple["Node", ...]
+
+
+Term: TypeAlias = (
+    Words | Around | Me | MessageId | SystemLabel | UserLabel | State | Date | Size | Unanswerable
+)
+Node: TypeAlias = Term | Not | AllOf | AnyOf
+
+IN_INBOX = SystemLabel(INBOX, "in:inbox")
+ANYWHERE = State("in:anywhere")
+ARCHIVED = State("in:archive")
+PRIMARY = State("category:primary")
+HAS_ATTACHMENT = State("has:attachment")
+HAS_USER_LABELS = State("has:userlabels")
+NO_USER_LABELS = State("has:nouserlabels")
+
+_BARE = re.compile(r"(?!(?:OR|AND|AROUND)$)[\w@][\w@.+=-]*")
+
+
+class Query(Struct, frozen=True):
+    tree: Node
+
+    @property
+    def unanswerable(self) -> tuple[str, ...]:
+        """The operators that only Gmail can answer, as they were typed."""
+        typed = (term.typed for term, _ in _terms(self.tree) if isinstance(term, Unanswerable))
+        return tuple(dict.fromkeys(typed))
+
+    @property
+    def includes_spam_trash(self) -> bool:
+        return any(
+            term == ANYWHERE or (isinstance(term, SystemLabel) and term.id in DISCARDED)
+            for term, wanted in _terms(self.tree)
+            if wanted
+        )
+
+    @property
+    def only_inbox(self) -> bool:
+        """Only mail in the inbox can match."""
+        return _needs_inbox(self.tree, True)
+
+    @property
+    def period(self) -> tuple[float, float]:
+        """All matches were received from the first time on, and before the second."""
+        return _period(self.tree, True)
+
+    @property
+    def earliest(self) -> float | None:
+        """No older mail can match."""
+        return self.period[0] or None
+
+    def in_inbox(self) -> "Query":
+        return Query(joined(AllOf, [self.tree, IN_INBOX]))
+
+    def for_gmail(self) -> str:
+        """The same query for Gmail, which would read a date as Pacific time."""
+        parts = self.tree.parts if isinstance(self.tree, AllOf) else [self.tree]
+        return " ".join(map(_spelled, parts))
+
+
+def joined(kind: type[AllOf] | type[AnyOf], parts: list[Node]) -> Node:
+    flat = [one for part in parts for one in (part.parts if isinstance(part, kind) else [part])]
+    return flat[0] if len(flat) == 1 else kind(tuple(flat))
+
+
+def _terms(node: Node, wanted: bool = True) -> Iterator[tuple[Term, bool]]:
+    """Each term, and whether it stands under an even number of minus signs."""
+    if isinstance(node, Not):
+        yield from _terms(node.part, not wanted)
+    elif isinstance(node, AllOf | AnyOf):
+        for part in node.parts:
+            yield from _terms(part, wanted)
+    else:
+        yield node, wanted
+
+
+def _needs_inbox(node: Node, wanted: bool) -> bool:
+    if isinstance(node, Not):
+        return _needs_inbox(node.part, not wanted)
+    if isinstance(node, AllOf | AnyOf):
+        enough = any if isinstance(node, AllOf) == wanted else all
+        return enough(_needs_inbox(part, wanted) for part in node.parts)
+    return wanted and node == IN_INBOX
+
+
+def _period(node: Node, wanted: bool) -> tuple[float, float]:
+    if isinstance(node, Not):
+        return _period(node.part, not wanted)
+    if isinstance(node, AllOf | AnyOf) and node.parts:
+        starts, ends = zip(*(_period(part, wanted) for part in node.parts), strict=True)
+        if isinstance(node, AllOf) == wanted:
+            return max(starts), min(ends)
+        return min(starts), max(ends)
+    if isinstance(node, Date):
+        return (node.seconds, math.inf) if node.after == wanted else (0, node.seconds)
+    return 0, math.inf
+
+
+def _spelled(node: Node) -> str:
+    match node:
+        case AllOf(parts):
+            return f"({' '.join(map(_spelled, parts))})"
+        case AnyOf(parts):
+            return f"({' OR '.join(map(_spelled, parts))})"
+        case Not(part):
+            return f"-{_spelled(part)}"
+        case Words(operator, text, quoted):
+            return _prefix(operator) + _value(text, quoted)
+        case Around(first, second, distance):
+            left, right = (_value(one.text, one.quoted) for one in (first, second))
+            return f"{_prefix(first.operator)}({left} AROUND {distance} {right})"
+        case Me(operator):
+            return f"{operator}:me"
+        case MessageId(id):
+            return f"rfc822msgid:{_value(id)}"
+        case UserLabel(name):
+            return f"label:{_value(re.sub(r'[ /]', '-', name))}"
+        case Date(after, seconds):
+            # With fewer digits, it would look like a year or a date.
+            return f"{'after' if after else 'before'}:{seconds:09}"
+        case Size(larger, size):
+            return f"{'larger' if larger else 'smaller'}:{size}"
+        case _:
+            return node.spelling
+
+
+def _prefix(operator: str) -> str:
+    return f"{operator}:" if operator else ""
+
+
+def _value(text: str, quoted: bool = False) -> str:
+    return text if not quoted and _BARE.fullmatch(text) else f'"{text}"'
