@@ -1,0 +1,8 @@
+from index.errors import Refusal
+
+
+class Unreadable(Refusal):
+    """The file is of a kind that has text, but this one's cannot be had."""
+
+    status = 422
+    code = "validation_error"
