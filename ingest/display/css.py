@@ -8,7 +8,7 @@ from tinycss2.ast import IdentToken, URLToken
 
 from index.errors import TooLarge
 
-MAX_CSS_CHARS = 2_000_000
+MAX_CSS_CHARS = 1_000_000
 MAX_CSS_DEPTH = 16
 
 _GROUPS = frozenset({"media", "supports", "container", "layer", "keyframes", "-webkit-keyframes"})

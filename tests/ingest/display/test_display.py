@@ -171,7 +171,7 @@ def test_unclosed_formatting_is_not_multiplied_by_the_paragraphs_after_it(openin
 
 def test_too_much_css_in_an_attribute_is_refused():
     with pytest.raises(TooLarge, match="CSS"):
-        clean(f"<p style='{'a' * 2_000_001}'>")
+        clean(f"<p style='{'a' * 1_000_001}'>")
 
 
 def test_inline_cids_changes_nothing_else():
