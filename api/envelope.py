@@ -29,7 +29,6 @@ CODES = {
     409: "conflict",
     413: "payload_too_large",
     422: "validation_error",
-    429: "rate_limited",
     500: "internal_error",
     502: "bad_gateway",
     503: "service_unavailable",

@@ -35,15 +35,20 @@ CONFIG_FILE = "config.toml"
 
 def _url(example: str, *schemes: str) -> AfterValidator:
     def check(url: str) -> str:
-        parts = urlsplit(url)
+        wrong = ValueError(f"should be a URL such as {example}")
+        try:
+            parts = urlsplit(url)
+            port = parts.port
+        except ValueError:
+            raise wrong from None
         on_the_web = parts.scheme in ("http", "https")
         if (
             parts.scheme.partition("+")[0] not in schemes
             or "://" not in url
-            or parts.port == 0
+            or port == 0
             or (on_the_web and (not parts.hostname or parts.query or parts.fragment or " " in url))
         ):
-            raise ValueError(f"should be a URL such as {example}")
+            raise wrong
         return url.rstrip("/") if on_the_web else url
 
     return AfterValidator(check)

@@ -21,8 +21,9 @@ def run(
     if as_json:
         print_json(report)
         return
+    added = "1 message" if report["added"] == 1 else f"{report['added']:,} messages"
     say(
-        f"{report['name']} <{report['address']}>: {report['added']:,} messages added, "
+        f"{report['name']} <{report['address']}>: {added} added, "
         f"{report['already_there']:,} already there.",
         *report["notes"],
     )

@@ -1,0 +1,47 @@
+import threading
+from types import SimpleNamespace
+
+import pytest
+from fastapi.testclient import TestClient
+
+from api.app import create_app
+from index.state.database import open_database, sqlite_url
+from index.state.keys import TEMPLATES, Keys
+from index.state.users import Users
+from tests.api.transports.toy import TOYS
+from tests.clock import SimulatedClock
+
+
+@pytest.fixture
+def node(tmp_path):
+    """All of a node that the transports use."""
+    engine, clock = open_database(sqlite_url(tmp_path / "state.db")), SimulatedClock()
+    yield SimpleNamespace(
+        engine=engine,
+        clock=clock,
+        users=Users(engine, clock),
+        options=SimpleNamespace(public_url="https://mail.example.com"),
+        changes=[],
+        go_on=threading.Event(),
+    )
+    engine.dispose()
+
+
+@pytest.fixture
+def new_key(node):
+    def create(template="standard", user="ada", expires_at=None):
+        keys = Keys(node.engine, node.clock)
+        return keys.create(node.users.ensure(user), "laptop", TEMPLATES[template], expires_at)[0]
+
+    return create
+
+
+@pytest.fixture
+def app(node):
+    return create_app(node, owner_token="the-owner-token", tools=TOYS)
+
+
+@pytest.fixture
+def http(app, new_key):
+    with TestClient(app, headers={"Authorization": f"Bearer {new_key()}"}) as client:
+        yield client
