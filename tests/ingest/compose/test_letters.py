@@ -167,7 +167,8 @@ LINE = st.text(
     st.characters(categories=["L", "N", "P", "S"]) | st.sampled_from(' ",<\\;'), max_size=90
 )
 TIDY = LINE.map(lambda text: " ".join(text.split()))
-NAME = TIDY.filter(lambda name: name[:1] not in ("'", '"'))
+# The reader takes quotes around a name, and a backslash in an encoded one, as syntax.
+NAME = TIDY.filter(lambda n: n[:1] not in ("'", '"') and (n.isascii() or "\\" not in n))
 PEOPLE = st.lists(st.builds(Address, NAME, st.sampled_from(["A.b@x.org", "c+d@y.org"])), max_size=3)
 TYPES = st.sampled_from(["text/plain", "text/html", "image/png", "application/pdf"])
 BODY = st.lists(
