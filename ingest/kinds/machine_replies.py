@@ -26,7 +26,8 @@ _SUBJECT = re.compile(
     re.IGNORECASE,
 )
 _FAILURE = re.compile(
-    r"deliver|returned|failure|failed|error|bounce|reject|unknown|could not|zustell|エラー|配信|送信",
+    r"deliver|returned|failure|failed|error|bounce|reject|unknown|could not"
+    r"|zustell|エラー|配信|送信",
     re.IGNORECASE,
 )
 _CALENDAR_ANSWER = re.compile(

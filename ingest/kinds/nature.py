@@ -4,13 +4,19 @@ from index.records import Nature
 from ingest.kinds.groups import through_team_address, without_group_footer
 from ingest.kinds.letter import Letter
 from ingest.kinds.machine_replies import has_calendar, is_machine_reply
-from ingest.kinds.roles import Role, is_made_for_mailing, organisation, role_of
-from ingest.kinds.signs import CAMPAIGN_HEADERS, is_notice_subject, sending_weight, text_weights
-from ingest.kinds.traits import has_reply_subject, is_forward
+from ingest.kinds.roles import Role, has_serial, mailing_weight, organisation, role_of
+from ingest.kinds.signs import (
+    CAMPAIGN_HEADERS,
+    is_from_mail_client,
+    is_notice_subject,
+    sending_weight,
+    text_weights,
+)
+from ingest.kinds.traits import has_reply_subject, is_forward, is_reply
 
 _LIKELY, _DOUBTFUL = 3, 2
 """The weight of signs at which mail without a telling header gets each nature."""
-_ROLE_WEIGHT = {Role.NONE: 0, Role.DESK: 1}
+_PROMOTING = 5
 _DISCUSSION_HEADERS = frozenset({"x-beenthere", "x-mailing-list", "x-mailman-version"})
 
 
@@ -74,7 +80,7 @@ def _replies_go_to_a_person(letter: Letter) -> bool:
     return any(
         one.address
         and role_of(one.address) is Role.NONE
-        and not is_made_for_mailing(one.address)
+        and not has_serial(one.address)
         and organisation(one.address) != organisation(letter.sender.address)
         and one.address not in (recipient.address for recipient in letter.to)
         for one in letter.reply_to[:3]
@@ -83,13 +89,17 @@ def _replies_go_to_a_person(letter: Letter) -> bool:
 
 def _by_signs(letter: Letter, role: Role, relayed: bool) -> Nature:
     # What a person quotes or forwards is not evidence about them.
-    converses = is_forward(letter) or has_reply_subject(letter) or letter.quotes
-    if converses and role in _ROLE_WEIGHT:
+    address = mailing_weight(letter.sender.address)
+    converses = is_forward(letter) or is_reply(letter) or (letter.quotes and not address)
+    if converses and role in (Role.NONE, Role.DESK):
+        return Nature.PERSON
+    if converses and role is not Role.NO_REPLY and is_from_mail_client(letter):
         return Nature.PERSON
     if relayed:
         letter = without_group_footer(letter)
     newsletter, notice = text_weights(letter)
-    promotes = newsletter >= _LIKELY and not is_notice_subject(letter.subject)
+    # Notices have footers too, and one taken for a newsletter would drop out of sight.
+    promotes = newsletter >= _PROMOTING and not is_notice_subject(letter.subject)
     if role is Role.NO_REPLY:
         return Nature.NEWSLETTER if promotes else Nature.AUTOMATED
     if role is Role.NOTICES:
@@ -97,10 +107,11 @@ def _by_signs(letter: Letter, role: Role, relayed: bool) -> Nature:
     if role is Role.PUBLISHER:
         return Nature.LIKELY_AUTOMATED if notice > newsletter else Nature.LIKELY_NEWSLETTER
 
-    weight = newsletter + notice + _ROLE_WEIGHT[role] + is_made_for_mailing(letter.sender.address)
+    weight = newsletter + notice + address + (role is Role.DESK)
+    # Signatures carry links and legal words too, so mail typed in a client needs more signs.
+    weight -= 2 * is_from_mail_client(letter)
     if not relayed:
         weight += sending_weight(letter)
-        weight += 2 * (letter.fields.get("precedence", "").lower() in ("bulk", "junk", "list"))
     if weight >= _LIKELY:
         is_notice = notice > newsletter or is_notice_subject(letter.subject)
         return Nature.LIKELY_AUTOMATED if is_notice else Nature.LIKELY_NEWSLETTER

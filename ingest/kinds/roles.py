@@ -21,7 +21,7 @@ _DAEMON = re.compile(r"mailerdaemon|maildaemon|maildelivery|^microsoftexchange[0
 _NO_REPLY = re.compile(
     r"no(?:t|nt)?re(?:ply|spon[ds])|dontreply|noaddress|noanswer|nepasrepondre|nonrispondere"
     r"|(?:nicht|keine)antwort|naorespond|nietbeantwoorden|nieodpowiadaj|svarainte|ikkesvar"
-    r"|automated|automailer|autoconfirm|autonotif|unattended|unmonitored"
+    r"|automated|autoreply|automailer|autoconfirm|autonotif|unattended|unmonitored"
 )
 _NOTICES = re.compile(
     r"notif(?:y|ica|ier|$)|benachrichtig|powiadomien|confirmation|tracking"
@@ -31,9 +31,9 @@ _NOTICES = re.compile(
     r"|bounces?|postmaster|statements?|transactions?|rss\w*|feeds?)\b"
 )
 _PUBLISHER = re.compile(
-    r"newsletter|nieuwsbrief|nyhetsbrev|infolettre|boletin|announce|offers|specials|deals\b"
-    r"|promotion|headlines|bulletin|subscri|marketing"
-    r"|\b(?:e?news\w{0,8}|digest|updates?|promos?|offer|angebote?|ofertas?|offres?|noticias"
+    r"newsletter|nieuwsbrief|nyhetsbrev|infolettre|boletin|announce|(?<!ist)offers\b|specials|deals\b"
+    r"|promotion|headlines|bulletin|subscri|marketing|^(?:mailing)?lists?$|^owner | request$"
+    r"|\b(?:e?news(?:room|desk|flash|wire)?|digest|updates?|promos?|offer|angebote?|ofertas?|offres?|noticias"
     r"|novedades|actualites|daily|weekly|monthly|campaigns?|mailing|editors?|redaktion|rewards)\b"
 )
 _DESK = re.compile(
@@ -43,9 +43,10 @@ _DESK = re.compile(
     r"|webmaster|members?|membership|community|events|feedback|survey|shop|store|welcome|reply"
     r"|hr|resources|relations|communications|press|presse|reservations?|booking|careers|jobs)\b"
 )
+# Not "mail" or "email": universities give those to people.
 _BULK_HOST = re.compile(
-    r"(?:e|em|e?mails|e-?mail|e?news\w*|newsletters?|mailer|mailings?|marketing|info|offers|promo"
-    r"|alerts?|notif\w+|updates?|reply|bounces?|lists?|listserv|messages?|go|send\w*)\d*"
+    r"(?:e|em|e?news\w*|mailer|mailings?|marketing|info|offers?|promo|alerts?|notif\w+|updates?"
+    r"|reply|bounces?|lists?|listserv|messages?|send\w*)\d*"
 )
 _PUBLISHING_HOSTS = (
     ".substack.com",
@@ -72,21 +73,29 @@ def role_of(address: str) -> Role:
     # GitHub gives people addresses at users.noreply.github.com, so only the first label counts.
     if _NO_REPLY.search(joined) or host.startswith(("noreply.", "no-reply.")):
         return Role.NO_REPLY
+    if " " in words:
+        # Beside another word these are surnames: jane.root@.
+        words = " ".join("name" if word in _SURNAMES else word for word in words.split())
     if _PUBLISHER.search(words) or f".{host}".endswith(_PUBLISHING_HOSTS):
         return Role.PUBLISHER
-    # Beside another word these are surnames: jane.root@.
-    if _NOTICES.search(words) and not (" " in words and _SURNAMES.intersection(words.split())):
+    if _NOTICES.search(words):
         return Role.NOTICES
     return Role.DESK if _DESK.search(words) else Role.NONE
 
 
-def is_made_for_mailing(address: str) -> bool:
-    """Whether it carries a serial number, or is at a host kept for bulk mail."""
+def has_serial(address: str) -> bool:
+    """Whether it was made for one message or one reader."""
+    return bool(_SERIAL.search(address.partition("@")[0][:100]))
+
+
+def mailing_weight(address: str) -> int:
+    """How much it looks made for mailings: by its host, a serial number, or a brand as its name."""
     local, _, host = address.partition("@")
     labels = host.split(".")
-    return bool(
-        _SERIAL.search(local[:100]) or (len(labels) > 2 and _BULK_HOST.fullmatch(labels[0]))
-    )
+    if len(labels) > 2 and _BULK_HOST.fullmatch(labels[0]):
+        return 2
+    brand = organisation(address)
+    return int(has_serial(address) or (len(brand) > 3 and local.strip("0123456789") == brand))
 
 
 def organisation(address: str) -> str:

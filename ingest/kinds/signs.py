@@ -11,55 +11,60 @@ _LEAVING = Phrases(
     do not wish to receive, don't wish to receive, not want to receive, don't want to receive,
     prefer not to receive, rather not receive, stop receiving, cancel your subscription,
     email preferences, manage preferences, manage your subscription, update your preferences,
-    future mailings, future emails, future e-mails, abbestellen, abmelden, austragen, désabonner,
-    désinscrire, désinscription, darse de baja, darte de baja, cancelar suscripción, descadastrar,
-    disiscriviti, annulla l'iscrizione, uitschrijven, afmelden, avregistrera, отписаться""",
+    cease receiving, remove in the subject, subject of remove, word remove,
+    removed from this list, from our mailing list, future mailings, future emails, future e-mails,
+    abbestellen, abmelden, austragen, désabonner, désinscrire, désinscription, darse de baja,
+    darte de baja, cancelar suscripción, descadastrar, disiscriviti, annulla l'iscrizione,
+    uitschrijven, afmelden, avregistrera, отписаться""",
     unspaced="配信停止 配信解除 退订 取消订阅 수신거부",
 )
 _PUBLISHING = Phrases(
     """you are receiving this, you're receiving this, you received this email because,
     you have received this email because, you received this message because, you are subscribed,
-    you are currently subscribed, you subscribed, you signed up, you have opted, this email was sent,
-    this message was sent to, this e-mail was sent, view in browser, in your browser, view online,
-    view this email, web version, all rights reserved, privacy policy, privacy statement, copyright,
-    newsletter, to subscribe, subscribers, subscriber, in this issue, click here, click below,
-    advertisement, sponsored by, our sponsor, special offer, limited time, free trial, free shipping,
-    shop now, order now, buy now, sign up, risk free, no obligation, dear customer, dear member,
-    dear investor, dear friend, valued customer, forward looking statements, im browser,
-    sie erhalten diese, datenschutz, impressum, vous recevez, version en ligne, droits réservés,
-    derechos reservados, política de privacidad, recibes este, diritti riservati"""
+    you are currently subscribed, you subscribed, you signed up, you have opted,
+    this email was sent, this message was sent to, this e-mail was sent, view in browser,
+    in your browser, view online, view this email, web version, all rights reserved,
+    privacy policy, privacy statement, copyright, newsletter, to subscribe, subscribers,
+    subscriber, in this issue, click here, click below, advertisement, sponsored by, our sponsor,
+    special offer, limited time, free trial, free shipping, shop now, order now, buy now, sign up,
+    risk free, no obligation, dear customer, dear member, dear investor, dear friend,
+    valued customer, forward looking statements, im browser, sie erhalten diese, datenschutz,
+    impressum, vous recevez, version en ligne, droits réservés, derechos reservados,
+    política de privacidad, recibes este, diritti riservati"""
 )
 _SELF_DECLARED = Phrases(
     """do not reply to this, don't reply to this, do not respond to this, please do not reply,
-    this is an automated, this is an automatic, automatically generated, generated automatically,
-    auto generated message, auto generated email, system generated, sent automatically,
-    automated message, automated email, automated notification, mailbox is not monitored,
-    address is not monitored, unmonitored, cannot accept incoming, automatisch generiert,
-    automatisch generierte, automatisch erstellt, automatisch erstellte, nicht auf diese e-mail,
-    ne pas répondre, message automatique, généré automatiquement, no responda, no respondas,
-    mensaje automático, não responda, non rispondere, messaggio automatico, automatisch gegenereerd,
-    не отвечайте""",
+    this is an automated, this is an automatic, automatically generated email,
+    automatically generated message, email was automatically generated,
+    wygenerowane automatycznie, message was automatically generated,
+    email was generated automatically, auto generated message, auto generated email,
+    system generated, sent automatically, automated message, automated email,
+    automated notification, mailbox is not monitored, address is not monitored, unmonitored,
+    cannot accept incoming, automatisch generiert, automatisch generierte, automatisch erstellt,
+    automatisch erstellte, nicht auf diese e-mail, ne pas répondre, message automatique,
+    généré automatiquement, no responda, no respondas, mensaje automático, não responda,
+    non rispondere, messaggio automatico, automatisch gegenereerd, не отвечайте""",
     unspaced="送信専用 自動送信 自動配信 请勿回复 系统自动 발신전용",
 )
 _NOTICE_SUBJECT = Phrases(
-    """receipt, invoice, your order, order confirmation, order confirmed, order number, your payment,
-    payment failed, payment received, payment due, refund, shipped, shipment, dispatched, delivered,
-    out for delivery, your delivery, delivery update, delivery notification, scheduled for delivery,
-    your package, your parcel, tracking, your statement, your bill, your booking, your reservation,
-    booking confirmed, your ticket, your account, confirmation, confirm your, verify your,
-    verification, password, security alert, sign-in, login, your code, notification,
-    action required, action requested, approval required, expires, has expired, rechnung, quittung,
-    bestellung, bestellbestätigung, versandbestätigung, sendung, paket, lieferung, zugestellt,
-    zahlung, passwort, facture, commande, colis, livraison, paiement, mot de passe, factura, recibo,
-    pedido, envío, contraseña, fattura, ricevuta, ordine, spedizione, factuur, bestelling, pakket,
-    zamówienie, przesyłka, paczka, заказ, чек""",
+    """receipt, invoice, your order, order confirmation, order confirmed, order number,
+    your payment, payment failed, payment received, payment due, refund, shipped, shipment,
+    dispatched, delivered, delivery, your package, parcel, tracking, your statement, your bill,
+    your booking, your reservation, booking confirmed, your ticket, your account, confirmation,
+    confirm your, verify your, verification, password, security alert, sign-in, login, your code,
+    notification, action required, action requested, approval required, expires, has expired,
+    rechnung, quittung, bestellung, bestellbestätigung, versandbestätigung, sendung, paket,
+    lieferung, zugestellt, zahlung, passwort, facture, commande, colis, livraison, paiement,
+    mot de passe, factura, recibo, pedido, envío, contraseña, fattura, ricevuta, ordine,
+    spedizione, factuur, bestelling, pakket, zamówienie, przesyłka, paczka, заказ, чек""",
     unspaced="ご注文 領収 発送 お届け 订单 发票 验证码 주문 배송",
 )
 _SELLING_SUBJECT = Phrases(
     """free, save, sale, offer, offers, deals, win, newsletter, digest, issue, off, discount,
     advertisement, adv, rabatt, gratis, angebot, soldes, descuento"""
 )
-_PERIODIC_SUBJECT = Phrases("daily, weekly, monthly, report, alert, news, headlines, bulletin")
+_PERIODIC_SUBJECT = Phrases("daily, weekly, monthly, report, alert, news, update, bulletin")
+_LABELLED_NOTICE = re.compile(r"\[?(?:[\w-]+ ){0,2}(?:notification|alert)[:\]]", re.IGNORECASE)
 
 CAMPAIGN_HEADERS = frozenset(
     """x-campaign x-campaignid x-campaign-id x-mailchimp-campaign x-mc-user x-rpcampaign
@@ -71,8 +76,11 @@ _PLATFORM_HEADERS = frozenset(
     """feedback-id x-feedback-id x-sg-eid x-ses-outgoing x-mailgun-sid x-mailgun-variables
     x-mandrill-user x-pm-message-id x-msfbl x-mj-mid x-report-abuse x-complaints-to""".split()
 )
+_MAIL_CLIENT = re.compile(
+    r"Apple Mail|iP(?:hone|ad) Mail|Microsoft (?:Office )?Outlook|Mozilla|Thunderbird|Mutt"
+)
 _BOUNCE_PATH = re.compile(r"bounce|return|=|\d{6}|[0-9a-f]{12}", re.IGNORECASE)
-_FORWARDED_PATH = re.compile(r"<?(?:srs\d|prvs|btv1)|\+caf_=", re.IGNORECASE)
+_FORWARDED_PATH = re.compile(r"^(?:srs\d|prvs|btv1)|\+caf_=", re.IGNORECASE)
 
 
 def is_notice_subject(subject: str) -> bool:
@@ -82,12 +90,25 @@ def is_notice_subject(subject: str) -> bool:
 
 
 def sending_weight(letter: Letter) -> int:
-    """People's mail also goes through sending services, so these never decide alone."""
-    path = letter.fields.get("return-path", "")[:200]
-    tracks_bounces = _BOUNCE_PATH.search(path) and not _FORWARDED_PATH.search(path)
-    if tracks_bounces and path.strip("<>").lower() == letter.sender.address:
-        tracks_bounces = None
-    return int(bool(tracks_bounces) or not _PLATFORM_HEADERS.isdisjoint(letter.fields))
+    """How much the way it was sent points to a program."""
+    fields = letter.fields
+    path = fields.get("return-path", "")[:200].strip("<>").lower()
+    tracks_bounces = (
+        path != letter.sender.address
+        and _BOUNCE_PATH.search(path)
+        and not _FORWARDED_PATH.search(path)
+    )
+    # People's mail also goes through sending services, so these never decide alone.
+    weight = int(bool(tracks_bounces) or not _PLATFORM_HEADERS.isdisjoint(fields))
+    return weight + 2 * (fields.get("precedence", "").lower() in ("bulk", "junk", "list"))
+
+
+def is_from_mail_client(letter: Letter) -> bool:
+    fields = letter.fields
+    return (
+        fields.get("message-id", "").lower().endswith(("@mail.gmail.com>", ".outlook.com>"))
+        or _MAIL_CLIENT.match(fields.get("user-agent") or fields.get("x-mailer", "")) is not None
+    )
 
 
 def text_weights(letter: Letter) -> tuple[int, int]:
@@ -96,7 +117,8 @@ def text_weights(letter: Letter) -> tuple[int, int]:
     # Boilerplate stands at the two ends.
     wording = Wording(text if len(text) < 3_000 else f"{text[:800]} {text[-2_200:]}")
     subject = Wording(letter.subject)
-    links = text.count("://")
+    # "[IMAGE]" is what gateways leave of a picture.
+    links = text.count("://") + text.count("[IMAGE]")
     newsletter = (
         2 * bool(_LEAVING.count(wording))
         + min(_PUBLISHING.count(wording), 3)
@@ -104,4 +126,4 @@ def text_weights(letter: Letter) -> tuple[int, int]:
         + bool(_SELLING_SUBJECT.count(subject) or _PERIODIC_SUBJECT.count(subject))
     )
     notice = 3 * bool(_SELF_DECLARED.count(wording)) + bool(_NOTICE_SUBJECT.count(subject))
-    return newsletter, notice
+    return newsletter, notice + 2 * bool(_LABELLED_NOTICE.match(letter.subject))

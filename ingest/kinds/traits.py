@@ -22,12 +22,13 @@ _URL = re.compile(r"(?:https?://|www\.|mailto:)\S+")
 _QUESTION = re.compile(r"\?(?<![\n?]\?)(?!\?*+[\w=])")
 _WIDE_QUESTION = re.compile("[？؟¿]")
 _REQUEST = Phrases(
-    """please, pls, plz, kindly, can you, could you, would you, will you, let me know, let us know,
-    need you to, get back to me, call me, send me, tell me, give me, i need your, awaiting your,
-    rsvp, bitte, kannst du, könntest du, können sie, könnten sie, gib mir bescheid, merci de me,
-    merci de nous, merci de bien vouloir, veuillez, s il te plaît, s il vous plaît, peux tu,
-    pourrais tu, pouvez vous, pourriez vous, por favor, avísame, podrías, per favore, fammi sapere,
-    potresti, alsjeblieft, kun je, laat me weten, laat het me weten, proszę, пожалуйста, прошу""",
+    """please, pls, plz, kindly, can you, could you, would you, will you, let me know,
+    let us know, need you to, get back to me, call me, send me, tell me, give me, i need your,
+    awaiting your, rsvp, bitte, kannst du, könntest du, können sie, könnten sie, gib mir bescheid,
+    merci de me, merci de nous, merci de bien vouloir, veuillez, s il te plaît, s il vous plaît,
+    peux tu, pourrais tu, pouvez vous, pourriez vous, por favor, avísame, podrías, per favore,
+    fammi sapere, potresti, alsjeblieft, kun je, laat me weten, laat het me weten, proszę,
+    пожалуйста, прошу""",
     unspaced="ください ますか でしょうか 请 請 吗 주세요",
 )
 # Courtesies that are worded as requests.
@@ -54,6 +55,7 @@ _FILLER = frozenset(
     beaucoup bonjour cordialement bien à toi vous très muchas mil saludos hola muito mille ciao
     tante hartelijk groeten wel большое""".split()
 )
+_LINE_END = re.compile(r"(\w+)[,!]?$", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 
 
@@ -112,6 +114,6 @@ def _closes(letter: Letter) -> bool:
     people = [letter.sender, *letter.to[:10]]
     names = set(_WORD.findall(" ".join(f"{one.name} {one.address}" for one in people).lower()))
     unknown = set(_WORD.findall(rest)) - _FILLER - names
-    # A nickname in the greeting, and one as the signature.
-    capitals = {word.lower() for word in _WORD.findall(letter.own_words) if word.istitle()}
-    return len(unknown) <= 2 and unknown <= capitals
+    # Left over may be a nickname, which ends its line: in the greeting, or as the signature.
+    nicknames = {name.lower() for name in _LINE_END.findall(letter.own_words) if name.istitle()}
+    return len(unknown) <= 2 and unknown <= nicknames

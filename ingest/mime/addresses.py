@@ -8,7 +8,7 @@ from ingest.mime.limits import MAX_ADDRESSES
 _BARE = re.compile(r"[\w.+=-]++@[\w.-]+\w")
 _TOKEN = re.compile(
     r"""
-      "(?P<quoted>(?:[^"\\]++|\\.)*+)"(?!@)
+      (?<!\\)"(?P<quoted>(?:[^"\\]++|\\.)*+)"(?!@)
     | <(?P<angle>[^<>]*+)>?
     | \((?P<comment>(?:[^()]++|\([^()]*+\))*+)\)
     | (?P<mark>[,;:])

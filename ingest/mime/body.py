@@ -7,8 +7,9 @@ from fast_mail_parser import parse_email_tree
 
 from index.records import Body, Part
 from ingest.mime.charsets import decode_text
-from ingest.mime.html import within_tags
-from ingest.mime.limits import MAX_HTML_TAGS, MAX_TEXT_CHARS
+from ingest.mime.headers import Headers
+from ingest.mime.limits import MAX_ADDRESSES, MAX_HTML_TAGS, MAX_TEXT_CHARS
+from ingest.mime.markup import is_whole_page, within_tags
 from ingest.mime.tree import ATTACHED_MAIL, Node, Tree
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
@@ -26,7 +27,15 @@ def read_body(raw: bytes) -> Body:
         return Body(tree.root.headers, Part("", tree.root.mime_type), len(raw), tree.problem)
     keeper = _Keeper()
     root = keeper.part(tree.root)
-    return Body(tree.root.headers, root, len(raw), tree.problem or keeper.problem)
+    problem = tree.problem or keeper.problem or _too_many_addresses(tree.root.headers)
+    return Body(tree.root.headers, root, len(raw), problem)
+
+
+def _too_many_addresses(headers: Headers) -> str:
+    count = sum(value.count("@") for name, value in headers if name.lower() in ("to", "cc", "bcc"))
+    return (
+        f"Only the first {MAX_ADDRESSES:,} addresses are listed." if count > MAX_ADDRESSES else ""
+    )
 
 
 def part_bytes(raw: bytes, part_id: str) -> bytes | None:
@@ -114,7 +123,7 @@ class _Keeper:
             text = text[: self._chars]
             self.problem = f"The text is cut at {MAX_TEXT_CHARS:,} characters."
         self._chars -= len(text)
-        if is_html:
+        if is_html or is_whole_page(text):
             if (tags := text.count("<")) > self._tags:
                 text = within_tags(text, self._tags)
                 self.problem = f"The HTML is cut at {MAX_HTML_TAGS:,} tags."

@@ -11,7 +11,7 @@ from ingest.mime.transfer import decode_base64
 
 Headers = list[tuple[str, str]]
 
-_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\r?\n){0,20}(?:>?From (?! *:)[^\n]{0,1000}\n)?")
+_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}+(?:>?From (?! *:)[^\n]{0,1000}\n)?")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FIELD = re.compile(rb"([!-9;-~]{1,200}+)[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)\n?")
 _NEXT_FIELD = re.compile(rb"\n(?=[A-Za-z][\w-]{0,200}+:)")
@@ -48,7 +48,7 @@ def header(headers: Headers, name: str) -> str:
 
 
 def message_start(raw: bytes, start: int, end: int) -> int:
-    """Skip what saved mail has before its headers: a byte order mark, an mbox `From ` line."""
+    """Skip what saved mail has before its headers: a byte order mark, space, an mbox `From ` line."""
     preamble = _PREAMBLE.match(raw, start, end)
     return preamble.end() if preamble else start
 

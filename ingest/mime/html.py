@@ -7,7 +7,8 @@ from functools import partial
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from ingest.mime.limits import MAX_HTML_TAGS, MAX_TEXT_CHARS
+from ingest.mime.limits import MAX_TEXT_CHARS
+from ingest.mime.markup import tamed
 from ingest.mime.styles import Style, look_of, read_sheet
 
 # While text is gathered, these stand for "at least a new line", "at least an empty line" and a
@@ -16,7 +17,7 @@ _LINE, _PARAGRAPH, _SPACE = "\x01", "\x02", "\x03"
 _GAP = " \n" + _LINE + _PARAGRAPH
 
 _UNSEEN = frozenset(
-    "head title style script template iframe object svg select noembed noframes datalist".split()
+    "head title style script template iframe object svg x-select noembed noframes datalist".split()
 )
 _BREAKS = dict.fromkeys(
     "div tr li dt dd caption center section article header footer main nav aside address form"
@@ -27,11 +28,6 @@ _MAX_NESTING = 8
 _MAX_CELL_CHARS = 400
 _MAX_LINK_CHARS = 2_000
 
-# HTML reopens each unclosed formatting element in every later paragraph, so a few kilobytes can
-# build millions of nodes. Under another name they are ordinary elements.
-_FORMATTING = re.compile(
-    r"<(/?)(a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])", re.IGNORECASE
-)
 _INVISIBLE = re.compile(
     # Joiners shape Persian, Indic scripts and emoji, so they go only where they pad or split Latin.
     "[\u00ad\u034f\u180e\u200b\u2060-\u2064\ufeff\U000e0000-\U000e007f]"
@@ -42,17 +38,10 @@ _LINK = re.compile(r"(?:https?://|mailto:|tel:)\S", re.IGNORECASE)
 
 
 def html_to_text(html: str) -> str:
-    html = within_tags(html[:MAX_TEXT_CHARS], MAX_HTML_TAGS)
-    page = LexborHTMLParser(_FORMATTING.sub(r"<\1x-\2", html))
+    page = LexborHTMLParser(tamed(html))
     sheet = read_sheet("\n".join(node.text() for node in page.tags("style")))
     text = _Writer(sheet).write(page.body) if page.body else ""
     return text.replace(_SPACE, " ")
-
-
-def within_tags(html: str, limit: int) -> str:
-    if html.count("<") <= limit:
-        return html
-    return "<".join(html.split("<", limit + 1)[:-1])
 
 
 def without_invisible(text: str) -> str:
@@ -75,7 +64,8 @@ class _Writer:
         self._tables: list[_Table] = []
         self._lists: list[int | None] = []
         """The next number of each open list; None for bullets."""
-        self._quotes = 0
+        self._indents = 0
+        self._indented = 0
         self._links = 0
         self._preformatted = 0
 
@@ -152,14 +142,14 @@ class _Writer:
                 pieces.append(_LINE)
                 self._lists.append(number if tag == "ol" else None)
                 return self._close_list
-            case "li" if len(self._lists) <= _MAX_NESTING and self._quotes < 2 * _MAX_NESTING:
-                self._quotes += 1
+            case "li" if len(self._lists) <= _MAX_NESTING and self._indents < 2 * _MAX_NESTING:
+                self._indents += 1
                 marker = "- "
                 if self._lists and (count := self._lists[-1]) is not None:
                     marker, self._lists[-1] = f"{count}. ", count + 1
                 return partial(self._close_indent, start, marker, _SPACE * len(marker))
-            case "blockquote" if self._quotes < 2 * _MAX_NESTING:
-                self._quotes += 1
+            case "blockquote" if self._indents < 2 * _MAX_NESTING:
+                self._indents += 1
                 return partial(self._close_indent, start, ">" + _SPACE, ">" + _SPACE)
             case "pre":
                 self._preformatted += 1
@@ -174,8 +164,11 @@ class _Writer:
         self._pieces.append(_LINE)
 
     def _close_indent(self, start: int, first: str, rest: str) -> None:
-        self._quotes -= 1
+        self._indents -= 1
+        if self._indented > 2 * MAX_TEXT_CHARS:
+            return  # Each level copies all that is inside it.
         text = _settle(self._pieces[start:])
+        self._indented += len(text)
         marked = first + text.replace("\n", "\n" + rest) if text else ""
         self._pieces[start:] = [marked.replace(_SPACE + "\n", "\n")]
 

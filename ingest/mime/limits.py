@@ -12,3 +12,4 @@ MAX_ADDRESSES = 2_000
 MAX_TEXT_CHARS = 2_000_000
 MAX_HTML_TAGS = 30_000
 """Building an HTML tree takes time in proportion to tags times depth."""
+MAX_HTML_ATTRIBUTES = 100

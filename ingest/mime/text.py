@@ -7,6 +7,7 @@ from index.records import Body, Part
 from ingest.mime.body import files_of, walk
 from ingest.mime.headers import header
 from ingest.mime.html import html_to_text, without_invisible
+from ingest.mime.markup import is_whole_page
 from ingest.mime.tree import ATTACHED_MAIL
 
 ATTACHED_START = "[Attached message]"
@@ -17,7 +18,6 @@ _SLACK_WORDS = 2
 """Converters split and join a word here and there."""
 _WORD = re.compile(r"[^\W_]+")
 _EMPTY_LINES = re.compile(r"\n(?:[ \t\xa0]*+\n){2,}")
-_PAGE_START = re.compile(r"\s*+<(?:!doctype html|html)", re.IGNORECASE)
 _URL = re.compile(r"https?://\S+")
 _MARKUP = re.compile(r"<(?:html|body|table|div|br|p)\b[^<>]{0,200}>|&nbsp;|&zwnj;", re.IGNORECASE)
 
@@ -85,7 +85,7 @@ def _shown(part: Part) -> list[Part]:
 
 def _text(part: Part) -> str:
     if part.text is not None:
-        if part.mime_type == "text/html" or _is_whole_page(part.text):
+        if part.mime_type == "text/html" or is_whole_page(part.text):
             return html_to_text(part.text)
         return _EMPTY_LINES.sub("\n\n", without_invisible(part.text)).rstrip().lstrip("\n")
     if part.mime_type in ATTACHED_MAIL:
@@ -106,11 +106,6 @@ def _text(part: Part) -> str:
     if not rich or (plain_is_preferred and len(plain) >= len(rich)):
         return plain
     return plain if plain and _says_it_all(plain, rich) else rich
-
-
-def _is_whole_page(text: str) -> bool:
-    """Whether a plain part holds an HTML document and nothing else, as some senders label it."""
-    return bool(_PAGE_START.match(text)) and "</html>" in text[-200:].lower()
 
 
 def _says_it_all(plain: str, rich: str) -> bool:

@@ -13,7 +13,9 @@ _WROTE = (
     "wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|napisał\\S*"
     "|kirjoitti|написал\\S*|пишет|写道|寫道|작성"
 )
-_ATTRIBUTION = re.compile(rf"(?:{_WROTE})[^:：\n]{{0,100}}[:：]$|@\S+>:$", re.IGNORECASE)
+_ATTRIBUTION = re.compile(
+    rf"(?:{_WROTE})[^:：\n]{{0,100}}[:：]$|\d:\d\d.{0, 150}:$|@\S+>:$", re.IGNORECASE
+)
 _DATED = re.compile(r"(?:On|Am|Le|El|Em|Il|Op|Den) .{0,30}\d")
 _QUOTE_RULE = re.compile(
     r"-{2,}+ ?(?:original|forward|urspr|weitergel|message (?:d'origine|transf)|mensa[jg]e"
@@ -31,6 +33,10 @@ _FIELD = re.compile(
 )
 # Lotus Notes opens a quote with the writer's name and a time.
 _NOTES_TIME = re.compile(r"\d\d/\d\d/\d{2,4} \d\d:\d\d(?::\d\d)?(?: [AP]M)?$")
+# The line with which a newsletter links to its copy on the web.
+_WEB_VERSION = re.compile(
+    r"[Bb]rowser|[Ww]eb ?version|View online|dargestellt|angezeigt|navigateur|navegador"
+)
 _NOISE = re.compile(r"[(<\[]?(?:https?://|mailto:|cid:)\S+|[-=_*~#+]{3,}|^[|>]+$|\[IMAGE\]")
 
 
@@ -63,7 +69,7 @@ def own_words(text: str) -> OwnWords:
             if line[-1] in ":：" and _ATTRIBUTION.search(line[-200:]):
                 marked = at + 1 < len(lines) and lines[at + 1][0] == ">"
                 wrapped = bool(kept and _DATED.match(kept[-1]) and not _DATED.match(line))
-                if marked or wrapped or "@" in line or _DATED.match(line):
+                if marked or wrapped or _DATED.match(line) or "@" in line:
                     quotes = True
                     if wrapped:
                         kept.pop()
@@ -88,15 +94,20 @@ def passed_on(text: str) -> str:
 
 
 def snippet_of(words: str) -> str:
+    words = words[:_WINDOW]
+    if offer := _WEB_VERSION.search(words, 0, 200):
+        start, end = words.rfind("\n", 0, offer.start()) + 1, words.find("\n", offer.end())
+        if end > 0 and "://" in words[start:end]:
+            words = words[:start] + words[end:]
     kept: list[str] = []
     length = 0
-    for word in words[:_WINDOW].split(None, 200)[:200]:
+    for word in words.split(None, 200)[:200]:
         if word.isalnum() or (word := _NOISE.sub("", word)):
             kept.append(word)
             length += len(word) + 1
             if length > _SNIPPET_CHARS + 1:
                 break
-    text = " ".join(kept or words[:_WINDOW].split())
+    text = " ".join(kept or words.split())
     if len(text) <= _SNIPPET_CHARS:
         return text
     space = text.rfind(" ", _SNIPPET_CHARS - 30, _SNIPPET_CHARS)

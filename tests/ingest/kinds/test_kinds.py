@@ -1,0 +1,218 @@
+import pytest
+
+from benchmarks import kinds as benchmark
+from index.records import Address, Nature, Trait
+from ingest.kinds import Offer, unsubscribe_offer
+from ingest.mime import parse_mail
+from tests.data import public_data
+
+LEAVE = "List-Unsubscribe: <https://x.example/leave>"
+FOOTER = "You are receiving this as a customer. Unsubscribe. Privacy policy. All rights reserved."
+CALENDAR = "Content-Type: text/calendar; method=REQUEST"
+CLIENT = "Message-ID: <abc@mail.gmail.com>"
+GROUP = (
+    "List-ID: <team.firm.example>",
+    "List-Post: <mailto:team@firm.example>",
+    "Precedence: list",
+    "X-Google-Group-Id: 12",
+    "List-Unsubscribe: <mailto:googlegroups-manage+12+unsubscribe@googlegroups.com>",
+)
+
+
+def mail(sender="Ann Lee <ann@x.example>", subject="Plans", *headers, text="Hello"):
+    lines = [f"From: {sender}", "To: Bo <bo@me.example>", f"Subject: {subject}", *headers]
+    return parse_mail("\n".join([*lines, "", text]).encode())
+
+
+def nature(*args, **kwargs):
+    return mail(*args, **kwargs).envelope.nature
+
+
+@pytest.mark.parametrize(
+    "local",
+    [
+        "noreply",
+        "No_Reply",
+        "do-not-reply",
+        "shop.donotreply",
+        "ne-pas-repondre",
+        "nicht.antworten",
+    ],
+)
+def test_a_no_reply_address_is_automated_in_any_spelling(local):
+    assert nature(f"{local}@x.example") is Nature.AUTOMATED
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "k.christoffersen@x.example",
+        "g.newsom@x.example",
+        "jane.root@x.example",
+        "jane+newsletters@x.example",
+        "jane@email.uni.example",
+        "jane@jane.example",
+        "12345678@qq.example",
+    ],
+)
+def test_a_name_that_looks_like_a_role_is_still_a_person(address):
+    assert nature(address) is Nature.PERSON
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        ("ann@x.example", "Re: Plans", "Auto-Submitted: auto-replied"),
+        ("ann@x.example", "Automatische Antwort: Plans"),
+        ("MAILER-DAEMON", "Hm"),
+        ("postmaster@x.example", "Delivery failed"),
+        ("ann@x.example", "Read: Plans", "Content-Type: message/disposition-notification"),
+        ("ann@x.example", "Accepted: Lunch", "Content-Type: text/calendar"),
+        ("ann@x.example", "Lunch", "Content-Type: text/calendar; method=REPLY"),
+    ],
+)
+def test_bounces_auto_replies_and_answers_to_invitations_are_machine_replies(message):
+    assert nature(*message) is Nature.MACHINE_REPLY
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        ("ann@x.example", "Out of office on Friday"),
+        ("ann@x.example", "Accepted: our paper!"),
+        ("ann@x.example", "Plans", "Auto-Submitted: no"),
+        ("ann@x.example", "Invitation: Lunch", CALENDAR, "Auto-Submitted: auto-generated"),
+        ("no-reply@forms.example", "New enquiry", "Reply-To: Cy <cy@home.example>"),
+        ("orders@shop.example", "Re: My order", CLIENT),
+        ("ann@x.example", "Plans", "X-SES-Outgoing: 1", "Feedback-ID: 1"),
+    ],
+)
+def test_people_are_not_hidden(message):
+    assert nature(*message) is Nature.PERSON
+
+
+def test_a_form_that_replies_to_its_own_desk_is_automated():
+    assert nature("no-reply@x.example", "Hi", "Reply-To: help@y.example") is Nature.AUTOMATED
+
+
+def test_a_person_who_forwards_a_newsletter_is_a_person():
+    copy = f"---------- Forwarded message ---------\nFrom: news@x.example\n\n{FOOTER}"
+    assert nature(text=FOOTER) is Nature.LIKELY_NEWSLETTER
+    assert nature("ann@x.example", "Fwd: Sale", text=FOOTER) is Nature.PERSON
+    assert nature("ann@x.example", "Look", text=copy) is Nature.PERSON
+
+
+def test_a_firms_signature_does_not_make_a_newsletter():
+    text = "The draft is ready.\nAnn\nPrivacy policy. All rights reserved. Click here to book."
+    assert nature("ann@x.example", "Draft", CLIENT, text=text) is Nature.PERSON
+
+
+def test_a_shared_address_alone_is_only_doubtful():
+    assert nature("info@joiner.example", "Your shelves") is Nature.DOUBTFUL
+
+
+@pytest.mark.parametrize(
+    "subject", ["Your receipt from Acme", "Payment failed", "Ihre Bestellung 12", "Colis expédié"]
+)
+def test_a_notice_is_automated_although_it_offers_to_unsubscribe(subject):
+    assert nature("hello@shop.example", subject, LEAVE, text=FOOTER) is Nature.AUTOMATED
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        ("hello@shop.example", "Free delivery all week", LEAVE),
+        ("Ann <ann@substack.com>", "On receipts", LEAVE, "List-Post: <https://x.example/p/1>"),
+        ("ann@x.example", "Spring", "X-Campaign-ID: 1"),
+    ],
+)
+def test_mail_to_an_audience_is_a_newsletter(message):
+    assert nature(*message) is Nature.NEWSLETTER
+
+
+def test_a_list_post_is_discussion_but_a_code_hosts_notification_is_automated():
+    listed = (LEAVE, "List-Post: <mailto:reply+abc@reply.x.example>")
+    assert nature("ann@x.example", "Re: Bug", *listed) is Nature.DISCUSSION
+    assert nature("Ann <notifications@github.com>", "Re: Bug", *listed) is Nature.AUTOMATED
+
+
+def test_a_vendor_writing_through_a_team_address_is_the_sender_and_the_group_is_not_left():
+    relayed = mail(
+        "\"'Acme' via Team\" <team@firm.example>",
+        "Spring sale",
+        "X-Original-From: Acme <news@acme.example>",
+        *GROUP,
+    )
+    assert relayed.envelope.sender == Address("Acme", "news@acme.example")
+    assert relayed.envelope.nature is Nature.LIKELY_NEWSLETTER
+    assert unsubscribe_offer(relayed.body) is None
+    assert Trait.CAN_UNSUBSCRIBE not in relayed.envelope.traits
+
+
+def test_a_customer_writing_to_a_team_address_is_a_person():
+    text = (
+        "My lamp is broken.\n\n-- \nYou received this message because you are subscribed to the"
+        ' Google Groups "Team" group.\nTo unsubscribe from this group, send an email.'
+    )
+    assert nature("cy@home.example", "Lamp", *GROUP, text=text) is Nature.PERSON
+
+
+def test_an_original_sender_is_not_believed_without_a_group():
+    forged = mail("cy@x.example", "Hi", "X-Original-From: boss@firm.example")
+    assert forged.envelope.sender.address == "cy@x.example"
+
+
+def test_one_click_needs_its_header_and_https():
+    def offer(*headers):
+        return unsubscribe_offer(mail("a@x.example", "Hi", *headers).body)
+
+    post = "List-Unsubscribe-Post: List-Unsubscribe=One-Click"
+    both = "List-Unsubscribe: <mailto:u@x.example?subject=stop>, <https://x.example/\n u>"
+    url = "https://x.example/u"
+    assert offer(both, post) == Offer(url, url, "mailto:u@x.example?subject=stop")
+    assert offer(both).one_click_url == ""
+    assert offer("List-Unsubscribe: http://x.example", post) == Offer("", "http://x.example", "")
+    assert offer("List-Unsubscribe: <javascript:go()>") is offer() is None
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Does Friday suit?", Trait.ASKS),
+        ("Thanks. Please send the keys.", Trait.ASKS),
+        ("Bitte schick mir den Vertrag.", Trait.ASKS),
+        ("Vous venez demain ?", Trait.ASKS),
+        ("ご確認ください。", Trait.ASKS),
+        ("It is at https://x.example/?a and ready.", 0),
+        ("Please find it attached. Let me know if you have any questions.", 0),
+        ("Friday.\n\nOn Mon, 3 Jun 2024, Bo wrote:\n> Which day?", 0),
+        ("Thanks, Bo!\n\nAnn\n\n> Could you check?", Trait.CLOSES),
+        ("Vielen Dank!\n\nVon meinem iPhone gesendet", Trait.CLOSES),
+        ("ありがとうございます。", Trait.CLOSES),
+        ("Thanks, but the total is wrong.", 0),
+        ("Thanks. Wrong file.", 0),
+    ],
+)
+def test_asking_and_closing_are_read_from_the_authors_own_words(text, expected):
+    traits = mail("Ann <a@x.example>", "Re: When?", text=text).envelope.traits
+    assert traits == Trait.IS_REPLY | expected
+
+
+@pytest.mark.parametrize(
+    ("subject", "expected"),
+    [("AW: Plan", Trait.IS_REPLY), ("[Cooks] WG: Plan", Trait.IS_FORWARD), ("Recipe: soup", 0)],
+)
+def test_subjects_tell_replies_from_forwards(subject, expected):
+    assert mail("a@x.example", subject).envelope.traits == expected
+
+
+def test_each_set_of_public_mail_is_sorted_within_its_target():
+    rows = benchmark.rows(public_data("kinds").parent)
+    for truth, target in [
+        (benchmark.PEOPLE, 0.01),
+        (benchmark.REPLIES, 0.02),
+        (benchmark.BULK, 0.1),
+    ]:
+        for row in rows:
+            if row.truth == truth:
+                assert len(row.wrong()) <= target * len(row.mail), row.name
