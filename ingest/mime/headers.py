@@ -48,7 +48,7 @@ def header(headers: Headers, name: str) -> str:
 
 
 def message_start(raw: bytes, start: int, end: int) -> int:
-    """Skip what saved mail has before its headers: a byte order mark, space, an mbox `From ` line."""
+    """Skip what saved mail starts with: a byte order mark, space, an mbox `From ` line."""
     preamble = _PREAMBLE.match(raw, start, end)
     return preamble.end() if preamble else start
 
