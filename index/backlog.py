@@ -52,10 +52,9 @@ class Backlog:
     def clear(self) -> None:
         self._db.execute("DELETE FROM backlog")
 
-    def postpone(self, message_id: str, due: float, *, failed: bool) -> None:
+    def postpone(self, message_id: str, due: float) -> None:
         self._db.execute(
-            "UPDATE backlog SET due = ?, failures = failures + ? WHERE id = ?",
-            [due, int(failed), message_id],
+            "UPDATE backlog SET due = ?, failures = failures + 1 WHERE id = ?", [due, message_id]
         )
 
     def want_threads(self, threads: Collection[int]) -> None:

@@ -7,7 +7,7 @@ from index.backlog import Backlog
 from index.bodies import Bodies
 from index.judging import Judge
 from index.keys import thread_key
-from index.labels import pack, unpack
+from index.labels import after, pack, unpack
 from index.messages import Mark, Message, Origin
 from index.overlay import Overlay
 from index.records import NewMail
@@ -58,9 +58,8 @@ class Change:
         if relabelled:
             # The labels of imported mail are the user's data, and must outlive the DuckDB file.
             self._bodies.write(relabelled=relabelled)
-        after = {key: thread for key, thread in self._after.items() if thread != self._before[key]}
-        if after:
-            save_threads(self.db, judge, {key: self._before[key] for key in after}, after)
+        if changed := {key: one for key, one in self._after.items() if one != self._before[key]}:
+            save_threads(self.db, judge, {key: self._before[key] for key in changed}, changed)
 
     def _load(self, threads: set[int]) -> set[int]:
         loaded = messages.load_threads(self.db, threads - self._before.keys())
@@ -71,6 +70,6 @@ class Change:
 
 def _show_pending(message: Message, overlay: Overlay) -> None:
     labels, marks = message.mirror, message.verdict.marks & ~Mark.PENDING
-    if overlay.covers(message.id):
-        labels, marks = pack(overlay.labels(message.id, unpack(labels))), marks | Mark.PENDING
+    if pending := overlay.pending(message.id):
+        labels, marks = pack(after(pending, unpack(labels))), marks | Mark.PENDING
     message.verdict = message.verdict._replace(labels=labels, marks=marks)

@@ -83,10 +83,16 @@ class Delta(Struct, frozen=True):
         return labels - self.remove | self.add
 
 
+def after(deltas: Iterable[Delta], labels: Labels) -> Labels:
+    for delta in deltas:
+        labels = delta.applied_to(labels)
+    return labels
+
+
 def grouped(changes: Iterable[tuple[str, Labels, Labels]]) -> list[Delta]:
     """The fewest deltas that give each (id, labels before, labels after) its change."""
     groups: dict[tuple[Labels, Labels], list[str]] = {}
-    for message_id, before, after in changes:
-        if before != after:
-            groups.setdefault((after - before, before - after), []).append(message_id)
+    for message_id, old, new in changes:
+        if old != new:
+            groups.setdefault((new - old, old - new), []).append(message_id)
     return [Delta(tuple(ids), add, remove) for (add, remove), ids in groups.items()]

@@ -1,9 +1,10 @@
 """Label changes that were accepted but that the mirror of Gmail does not show yet."""
 
+import math
 import threading
 from collections.abc import Iterable
 
-from index.labels import Delta, Labels
+from index.labels import Delta
 
 
 class Overlay:
@@ -37,16 +38,14 @@ class Overlay:
                 if not self._by_message[message_id]:
                     del self._by_message[message_id]
 
-    def covers(self, message_id: str) -> bool:
-        return message_id in self._by_message
+    def __len__(self) -> int:
+        return len(self._by_action)
 
-    def labels(self, message_id: str, mirror: Labels, before: float = float("inf")) -> Labels:
-        """The message's labels once the actions numbered below `before` have landed."""
+    def pending(self, message_id: str, before: float = math.inf) -> list[Delta]:
+        """What the actions numbered below `before` will do to a message, in order."""
         with self._lock:
-            for action, delta in sorted(self._by_message.get(message_id, {}).items()):
-                if action < before:
-                    mirror = delta.applied_to(mirror)
-        return mirror
+            actions = self._by_message.get(message_id, {})
+            return [actions[action] for action in sorted(actions) if action < before]
 
     @property
     def is_touched(self) -> bool:

@@ -114,7 +114,7 @@ class WorkQueue:
             self._jobs[job](inbox_id)
         except BaseException as error:
             # The text of an exception can quote mail.
-            log.error("Job %s failed for inbox %s: %s", job, inbox_id, _type_and_place(error))
+            log.error("Job %s failed for inbox %s: %s", job, inbox_id, type_and_place(error))
         finally:
             with self._lock:
                 self._running.remove(key)
@@ -125,7 +125,7 @@ class WorkQueue:
                     self._broker.post(self._actors[job].message(inbox_id))
 
 
-def _type_and_place(error: BaseException) -> str:
+def type_and_place(error: BaseException) -> str:
     frames = reversed(traceback.extract_tb(error.__traceback__, limit=-6))
     places = " < ".join(f"{Path(f.filename).name}:{f.lineno} {f.name}" for f in frames)
     return f"{type(error).__name__} at {places}"

@@ -1,0 +1,289 @@
+"""The outbox: every change to mail, from its acceptance until it can no longer be undone."""
+
+import secrets
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    Double,
+    Engine,
+    Integer,
+    LargeBinary,
+    String,
+    Table,
+    Text,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
+from sqlalchemy.exc import OperationalError
+
+from index.clock import DAY
+from index.errors import Unavailable
+from index.labels import Delta
+from index.state.database import metadata
+from index.state.inboxes import inbox_column
+from index.state.users import owner_column
+
+UNDO_FOR = 7 * DAY
+KEPT_FOR = 30 * DAY
+
+
+class Kind(StrEnum):
+    LABELS = "labels"
+    CREATE_DRAFT = "create_draft"
+    UPDATE_DRAFT = "update_draft"
+    DISCARD_DRAFT = "discard_draft"
+    SEND = "send"
+
+
+class State(StrEnum):
+    SCHEDULED = "scheduled"
+    QUEUED = "queued"
+    STARTED = "started"
+    """Committed before the call to Gmail, so after a crash the call may have been made."""
+    WRITTEN = "written"
+    """Gmail has the label change, and the mirror may not show it yet."""
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    UNKNOWN = "unknown"
+    """A send whose answer was lost."""
+    HELD = "held"
+    """A send that was not made. Its draft is intact."""
+
+
+UNDER_WAY = (State.QUEUED, State.STARTED, State.WRITTEN)
+OPEN = (*UNDER_WAY, State.SCHEDULED, State.UNKNOWN)
+
+
+class Detail(Struct, omit_defaults=True):
+    """What only some kinds of action have. Stored as JSON."""
+
+    deltas: list[Delta] = []
+    """The label changes that were asked for."""
+    effect: list[Delta] = []
+    """The labels that really changed, noted before the write. Undo inverts these."""
+    guarded: bool = False
+    """Leave alone any message that was changed since, as an undo or the end of a snooze must."""
+    thread_id: str | None = None
+    message_id: str | None = None
+    """The draft's message, and once it is sent, the sent one."""
+    fingerprint: str | None = None
+    """A hash of the draft's content."""
+    existing: list[str] = []
+    """Drafts or messages that were there before the call, and so are not its result."""
+    signs: list[str] = []
+    """Hashes by which to know the message in Sent."""
+
+
+def new_action_id() -> str:
+    return secrets.token_hex(12)
+
+
+class Action(Struct, kw_only=True):
+    seq: int = 0
+    """The order in which an inbox's actions are carried out."""
+    id: str = field(default_factory=new_action_id)
+    """The undo id. One request makes an action in each inbox that it touches, all with one id."""
+    user_id: str
+    inbox_id: str
+    kind: Kind
+    verb: str
+    client: str
+    state: State = State.QUEUED
+    created_at: float
+    due_at: float | None = None
+    started_at: float | None = None
+    undone_at: float | None = None
+    undoable: bool = False
+    changed: int = 0
+    draft_id: str | None = None
+    detail: Detail = field(default_factory=Detail)
+    error: str | None = None
+    error_status: int | None = None
+    reported: bool = False
+    """Its caller was told that it failed, so lists need not warn of it."""
+
+
+actions = Table(
+    "actions",
+    metadata,
+    Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("id", String, nullable=False),
+    owner_column(),
+    inbox_column(),
+    Column("kind", String, nullable=False),
+    Column("verb", String, nullable=False),
+    Column("client", String, nullable=False),
+    Column("state", String, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("due_at", Double),
+    Column("started_at", Double),
+    Column("undone_at", Double),
+    Column("undoable", Boolean, nullable=False),
+    Column("changed", Integer, nullable=False),
+    Column("draft_id", String),
+    Column("detail", Text, nullable=False),
+    Column("content", LargeBinary),
+    Column("error", Text),
+    Column("error_status", Integer),
+    Column("reported", Boolean, nullable=False),
+)
+
+_INSERT = insert(actions)
+_SELECT = select(*(actions.c[name] for name in Action.__struct_fields__))
+
+
+class Writer:
+    """One transaction on the outbox."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.after_commit: list[Callable[[], None]] = []
+        """Run before any other writer can act on what this one wrote."""
+
+    def add(self, action: Action, content: bytes | None = None) -> None:
+        """Insert at the end of the order, and set `action.seq`."""
+        row = _columns(msgspec.structs.asdict(action)) | {"content": content}
+        del row["seq"]
+        key = self.connection.execute(_INSERT, row).inserted_primary_key
+        assert key is not None
+        action.seq = key[0]
+
+    def move(self, action: Action, state: State, **values: Any) -> bool:
+        """Change an action's state, unless another thread has changed it since it was read."""
+        row = _columns({"state": state, **values})
+        if state not in OPEN:
+            row["content"] = None
+        as_read = (actions.c.seq == action.seq, actions.c.state == action.state)
+        if not self.connection.execute(update(actions).where(*as_read).values(row)).rowcount:
+            return False
+        for name, value in {"state": state, **values}.items():
+            setattr(action, name, value)
+        return True
+
+    def requeue(self, action: Action) -> bool:
+        """Put a scheduled action at the end of the order, unless it was cancelled."""
+        as_read = (actions.c.seq == action.seq, actions.c.state == State.SCHEDULED)
+        if not self.connection.execute(delete(actions).where(*as_read)).rowcount:
+            return False
+        action.state = State.QUEUED
+        self.add(action)
+        return True
+
+    def mark_undone(self, action_id: str, now: float) -> None:
+        statement = update(actions).where(actions.c.id == action_id)
+        self.connection.execute(statement.values(undone_at=now))
+
+    def request(self, user_id: str, action_id: str) -> list[Action]:
+        return _read(self.connection, actions.c.user_id == user_id, actions.c.id == action_id)
+
+
+class Outbox:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        # SQLite makes a second writer sleep and poll, which costs more than waiting here.
+        self._one_writer = threading.Lock()
+
+    @contextmanager
+    def writing(self) -> Iterator[Writer]:
+        try:
+            with self._one_writer:
+                with self._engine.begin() as connection:
+                    writer = Writer(connection)
+                    yield writer
+                for show in writer.after_commit:
+                    show()
+        except OperationalError as error:
+            raise Unavailable(
+                "The change could not be saved, so it was not accepted. The server's disk may be "
+                "full, or its database down."
+            ) from error
+
+    def move(self, action: Action, state: State, **values: Any) -> bool:
+        with self.writing() as writer:
+            return writer.move(action, state, **values)
+
+    def in_state(self, inbox_id: str, states: Sequence[State]) -> list[Action]:
+        return self._find(actions.c.inbox_id == inbox_id, actions.c.state.in_(states))
+
+    def request(self, user_id: str, action_id: str) -> list[Action]:
+        return self._find(actions.c.user_id == user_id, actions.c.id == action_id)
+
+    def sends_of(self, user_id: str, draft_id: str) -> list[Action]:
+        mine = actions.c.user_id == user_id
+        return self._find(mine, actions.c.kind == Kind.SEND, actions.c.draft_id == draft_id)
+
+    def troubles(self, inbox_id: str) -> list[Action]:
+        """Actions that went wrong, or may have, with nobody waiting to be told."""
+        states = actions.c.state.in_([State.FAILED, State.HELD, State.UNKNOWN])
+        untold = ~actions.c.reported | (actions.c.state == State.UNKNOWN)
+        return self._find(actions.c.inbox_id == inbox_id, states, untold)
+
+    def latest_undoable(self, user_id: str, now: float) -> str | None:
+        changed_labels = (
+            (actions.c.kind == Kind.LABELS)
+            & (actions.c.changed > 0)
+            & (actions.c.state != State.FAILED)
+            & (actions.c.created_at > now - UNDO_FOR)
+        )
+        not_begun = actions.c.state.in_([State.SCHEDULED, State.QUEUED])
+        latest = (
+            select(actions.c.id)
+            .where(actions.c.user_id == user_id, actions.c.undoable, actions.c.undone_at.is_(None))
+            .where(changed_labels | ((actions.c.kind == Kind.SEND) & not_begun))
+            .order_by(actions.c.seq.desc())
+        )
+        with self._engine.connect() as connection:
+            return connection.scalar(latest.limit(1))
+
+    def recent(self, user_id: str, offset: int, limit: int) -> tuple[list[Action], int]:
+        """A page of a user's actions, newest first, and how many there are."""
+        mine = actions.c.user_id == user_id
+        page = _SELECT.where(mine).order_by(actions.c.seq.desc()).offset(offset).limit(limit)
+        with self._engine.connect() as connection:
+            total = connection.scalar(select(func.count()).where(mine)) or 0
+            return [_action(row) for row in connection.execute(page).mappings()], total
+
+    def content(self, action: Action) -> bytes:
+        with self._engine.connect() as connection:
+            this = actions.c.seq == action.seq
+            return connection.scalar(select(actions.c.content).where(this)) or b""
+
+    def purge(self, now: float) -> None:
+        old = func.coalesce(actions.c.started_at, actions.c.created_at) < now - KEPT_FOR
+        waiting = actions.c.state.in_([*UNDER_WAY, State.SCHEDULED])
+        with self.writing() as writer:
+            writer.connection.execute(delete(actions).where(old, ~waiting))
+
+    def _find(self, *tests: ColumnElement[bool]) -> list[Action]:
+        with self._engine.connect() as connection:
+            return _read(connection, *tests)
+
+
+def _read(connection: Connection, *tests: ColumnElement[bool]) -> list[Action]:
+    rows = connection.execute(_SELECT.where(*tests).order_by(actions.c.seq))
+    return [_action(row) for row in rows.mappings()]
+
+
+def _action(row: Any) -> Action:
+    return msgspec.convert({**row, "detail": msgspec.json.decode(row["detail"])}, Action)
+
+
+def _columns(values: dict[str, Any]) -> dict[str, Any]:
+    if "detail" in values:
+        values["detail"] = msgspec.json.encode(values["detail"]).decode()
+    return values

@@ -1,0 +1,78 @@
+"""Working through the backlog, most wanted first, inside the quota."""
+
+from contextlib import suppress
+from itertools import takewhile
+
+from index.backlog import Tier
+from index.mail_index import MailIndex
+from ingest.gmail.client import MAX_FETCH, Gmail
+from ingest.gmail.errors import Gone, OverBudget, Rejected, RetryLater
+from ingest.sync.fetching import FETCH, Haul, fetch
+
+LARGE = "larger:3M"
+LARGE_AT_ONCE = 2
+"""A batch is held in memory whole, and 25 messages can come to a gigabyte."""
+
+HEADROOM = 0.05
+"""The share of the quota that even a flood of new mail leaves for the user's own actions."""
+
+
+class Backfill:
+    def __init__(self, index: MailIndex, gmail: Gmail) -> None:
+        self._index = index
+        self._gmail = gmail
+        self._batch = MAX_FETCH
+        self._large: set[str] | None = None
+
+    def room(self, *, urgent: bool) -> int:
+        """How many messages may be fetched now."""
+        quota = self._gmail.quota
+        spare = int(HEADROOM * quota.units_per_minute) // max(1, quota.price(FETCH))
+        return max(0, min(self._batch, quota.affordable(FETCH, urgent=urgent) - spare * urgent))
+
+    def next_haul(self, now: float) -> tuple[Haul, dict[str, int]]:
+        """Fetch the next batch that is due. Also gives each message's earlier failures."""
+        rows = self._index.query(
+            "SELECT id, tier, failures FROM backlog WHERE tier < ? AND due <= ? "
+            "ORDER BY tier, position LIMIT ?",
+            [int(Tier.BEYOND), now, self._batch],
+        )
+        if not rows:
+            return Haul(), {}
+        urgent = rows[0][1] == Tier.NEW
+        rows = list(takewhile(lambda row: (row[1] == Tier.NEW) == urgent, rows))
+        room = self.room(urgent=urgent)
+        if not room:
+            raise OverBudget(max(1, self._gmail.quota.wait(FETCH, urgent=urgent)))
+        ids = [row[0] for row in rows[:room]]
+        if len(ids) > LARGE_AT_ONCE and not urgent:
+            large = self._large_ids()
+            for surplus in [id for id in ids if id in large][LARGE_AT_ONCE:]:
+                ids.remove(surplus)
+        return self._fetch(ids, urgent), {id: failures for id, _, failures in rows}
+
+    def _fetch(self, ids: list[str], urgent: bool) -> Haul:
+        try:
+            haul = fetch(self._gmail, ids, urgent=urgent)
+        except RetryLater as error:
+            if error.maybe_done:
+                # One message can break every batch that it is in. Smaller ones single it out.
+                self._batch = max(1, len(ids) // 2)
+                if len(ids) == 1:
+                    return Haul(errors={ids[0]: error})
+            raise
+        self._batch = min(MAX_FETCH, self._batch * 2)
+        return haul
+
+    def _large_ids(self) -> set[str]:
+        if self._large is None:
+            large: set[str] = set()
+            token = None
+            with suppress(Gone, Rejected):
+                for _ in range(20):
+                    page = self._gmail.list_messages(query=LARGE, page_token=token, urgent=True)
+                    large.update(id for id, _ in page.messages)
+                    if not (token := page.next_token):
+                        break
+            self._large = large
+        return self._large

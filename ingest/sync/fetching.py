@@ -1,0 +1,74 @@
+"""Fetching messages and storing them. Each part of a batch succeeds or fails alone."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from index.change import Change
+from index.labels import DRAFT, INBOX
+from index.messages import Message
+from index.records import NewMail
+from ingest.gmail.client import Gmail
+from ingest.gmail.errors import GmailError, Gone, GrantRevoked, RetryLater
+from ingest.gmail.records import Fetched
+from ingest.mime import parse_mail
+
+FETCH = "messages.get.raw"
+"""The call's name in the price list."""
+
+RECHECK_SECONDS = 4
+LONGEST_WAIT = 3600
+
+
+@dataclass
+class Haul:
+    mails: list[NewMail] = field(default_factory=list)
+    errors: dict[str, GmailError] = field(default_factory=dict)
+
+
+def fetch(gmail: Gmail, ids: Iterable[str], *, urgent: bool) -> Haul:
+    haul = Haul()
+    for message_id, answer in gmail.fetch(ids, urgent=urgent).items():
+        if isinstance(answer, GrantRevoked):
+            raise answer
+        if isinstance(answer, GmailError):
+            haul.errors[message_id] = answer
+        else:
+            haul.mails.append(new_mail(answer))
+    return haul
+
+
+def new_mail(fetched: Fetched) -> NewMail:
+    return NewMail(
+        fetched.id,
+        fetched.thread_id,
+        fetched.received_ms,
+        fetched.labels,
+        parse_mail(fetched.raw),
+        fetched.history_id,
+        # A draft is shown with its files, whose ids come from their bytes.
+        original=fetched.raw if DRAFT in fetched.labels else None,
+    )
+
+
+def store(change: Change, mails: list[NewMail]) -> list[Message]:
+    added = change.add(mails)
+    change.backlog.strike([mail.id for mail in mails])
+    change.backlog.want_threads({message.thread for message in added if INBOX in message.labels})
+    return added
+
+
+def note_failures(
+    change: Change, errors: Mapping[str, GmailError], failures: Mapping[str, int], now: float
+) -> None:
+    """Only a 404 means deleted. Any other message stays in the backlog, and is tried again."""
+    gone = []
+    for message_id, error in errors.items():
+        earlier = failures.get(message_id, 0)
+        if isinstance(error, Gone) and earlier:
+            gone.append(message_id)
+        elif isinstance(error, Gone):
+            # Gmail has been seen to announce a message seconds before it can be fetched.
+            change.backlog.postpone(message_id, now + RECHECK_SECONDS)
+        elif not (isinstance(error, RetryLater) and error.rate_limited):
+            change.backlog.postpone(message_id, now + min(2 ** min(earlier, 20), LONGEST_WAIT))
+    change.backlog.strike(gone)
