@@ -1,0 +1,134 @@
+"""Whether an answer is complete and fresh, and if not, why and what to do."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+
+from index import pages
+from index.backlog import Tier
+from index.clock import DAY
+from index.state.outbox import Action, State
+from ingest.sync.fetching import FETCH
+from ingest.sync.progress import Progress, progress_of
+from workers.mailbox import Mailbox
+from workers.mailboxes import NO_INBOX
+from workers.syncing import poll_seconds
+
+TROUBLES_SHOWN = 3
+TROUBLES_SHOWN_FOR = DAY
+
+
+@dataclass
+class Coverage:
+    complete: bool = True
+    synced_at: float | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    def lacks(self, warning: str) -> None:
+        self.complete = False
+        self.warnings.append(warning)
+
+
+def coverage_of(mailboxes: Iterable[Mailbox], needed: Tier, *, since: float = 0) -> Coverage:
+    """For an answer that draws on the tiers up to `needed`, and on no mail older than `since`."""
+    coverage, times = Coverage(), []
+    for mailbox in mailboxes:
+        _check(mailbox, needed, since, coverage)
+        times.append(synced_at(mailbox))
+    if not times:
+        coverage.warnings.append(NO_INBOX)
+    coverage.synced_at = min(filter(None, times), default=None)
+    return coverage
+
+
+def synced_at(mailbox: Mailbox) -> float | None:
+    if not mailbox.is_gmail:
+        return mailbox.inbox.created_at
+    return mailbox.polled_at or progress_of(mailbox.index).state.synced_at
+
+
+def sync_state(mailbox: Mailbox) -> Literal["syncing", "ready", "needs_reconnect"]:
+    if mailbox.inbox.needs_reconnect:
+        return "needs_reconnect"
+    if mailbox.imports_running:
+        return "syncing"
+    if not mailbox.is_gmail:
+        return "ready"
+    progress = progress_of(mailbox.index)
+    return "syncing" if progress.is_listing or progress.left() > progress.stuck else "ready"
+
+
+def holds(mailbox: Mailbox, needed: Tier, since: float = 0) -> bool:
+    if not mailbox.is_gmail:
+        return True
+    progress = progress_of(mailbox.index)
+    if needed == Tier.BEYOND and since >= progress.state.window_start:
+        needed = Tier.WINDOW
+    return progress.lacking > needed
+
+
+def _check(mailbox: Mailbox, needed: Tier, since: float, coverage: Coverage) -> None:
+    name, now = mailbox.inbox.name, mailbox.services.clock()
+    if mailbox.imports_running or not mailbox.index.is_judged:
+        coverage.lacks(f"{name} is being imported or sorted anew. Ask again in a moment.")
+    recent = [one for one in mailbox.troubles if _is_recent(one, now)]
+    coverage.warnings += [_trouble(name, action) for action in recent[-TROUBLES_SHOWN:]]
+    if not mailbox.is_gmail:
+        return
+    progress, synced = progress_of(mailbox.index), synced_at(mailbox)
+    last = f"It was last synced at {_time(synced)}." if synced else "It has not synced yet."
+    if mailbox.inbox.needs_reconnect:
+        coverage.lacks(f"{last.replace('It', name, 1)} {mailbox.reconnect_advice()}")
+        return
+    if mailbox.inbox.notice and sync_state(mailbox) == "syncing":
+        coverage.warnings.append(mailbox.inbox.notice)
+    if not holds(mailbox, needed, since):
+        coverage.lacks(_behind(mailbox, progress, needed))
+    error = mailbox.history.error
+    if error and (mailbox.history.failures > 1 or now - (synced or 0) > 2 * poll_seconds(mailbox)):
+        coverage.lacks(f"{name} cannot be synced, and is being retried. {error} {last}")
+    if mailbox.watch.error and not mailbox.is_watched:
+        coverage.warnings.append(
+            f"Push is not working for {name}, so it is polled. {mailbox.watch.error} {last}"
+        )
+    if mailbox.label_changes.failures > 1 and mailbox.index.overlay:
+        coverage.warnings.append(
+            f"Changes to {name} are saved, and waiting for Gmail. {mailbox.label_changes.error}"
+        )
+
+
+def _behind(mailbox: Mailbox, progress: Progress, needed: Tier) -> str:
+    name, left = mailbox.inbox.name, progress.left(min(needed, Tier.WINDOW))
+    error = f" The last attempt failed: {mailbox.backfill.error}" if mailbox.backfill.error else ""
+    if progress.is_listing:
+        held = pages.size(mailbox.index)
+        return f"{name} is syncing: {held:,} messages so far, and more are being listed.{error}"
+    if left > progress.stuck:
+        per_minute = 0.8 * mailbox.quota.units_per_minute / max(1, mailbox.quota.price(FETCH))
+        wait = f"about {left / per_minute:,.0f} minutes" if left > 1.5 * per_minute else "a minute"
+        return (
+            f"{name} is syncing: {left:,} messages that may belong here are still to fetch, "
+            f"which takes up to {wait} of Gmail's quota.{error}"
+        )
+    if left:
+        return f"Gmail keeps failing to give {left:,} messages of {name}. They are being retried."
+    return (
+        f"{name} holds its inbox, and other mail since {_time(progress.state.window_start)[:10]}. "
+        "For older mail use search_mailbox, which asks Gmail, or raise BACKFILL_DAYS."
+    )
+
+
+def _is_recent(action: Action, now: float) -> bool:
+    at = max(action.started_at or 0, action.created_at)
+    return now - at < TROUBLES_SHOWN_FOR * (7 if action.draft_id else 1)
+
+
+def _trouble(name: str, action: Action) -> str:
+    outcome = {State.UNKNOWN: "is in doubt", State.HELD: "is held"}.get(action.state, "failed")
+    draft = f" of draft {action.draft_id}" if action.draft_id else ""
+    return f"In {name}, the {action.verb}{draft} asked for at {_time(action.created_at)} {outcome}. {action.error}"
+
+
+def _time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M UTC")

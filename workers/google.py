@@ -1,0 +1,50 @@
+"""This node's standing with Google: its OAuth client, and a Gmail client for each grant."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from index.clock import Clock
+from index.errors import Refusal
+from index.state.cipher import Cipher
+from ingest.gmail.client import Gmail
+from ingest.gmail.errors import RetryLater
+from ingest.gmail.oauth import GoogleIssuer, Grant, OAuthClient
+from ingest.gmail.quota import Quota
+from workers.options import NodeOptions
+
+
+class Google:
+    def __init__(self, options: NodeOptions, clock: Clock) -> None:
+        self.issuer = GoogleIssuer(options.google_issuer_url)
+        self._options = options
+        self._clock = clock
+        self._cipher = Cipher(options.secret_key, "grant")
+
+    @cached_property
+    def oauth(self) -> OAuthClient:
+        client_id, secret = self._options.google_client_id, self._options.google_client_secret
+        if not client_id or not secret:
+            raise Refusal(
+                "This server has no Google OAuth client. Set MAILPANE_GOOGLE_CLIENT_ID and "
+                "MAILPANE_GOOGLE_CLIENT_SECRET, or MAILPANE_GOOGLE_CLIENT_FILE; "
+                "docs/google-setup.md has the steps."
+            )
+        return OAuthClient(self.issuer, client_id, secret)
+
+    def quota(self) -> Quota:
+        return Quota(self._options.quota_units_per_minute, self._clock, self._options.quota_prices)
+
+    def gmail(self, grant: Grant, quota: Quota, on_refresh: Callable[[Grant], None]) -> Gmail:
+        return Gmail(self._options.google_api_url, self.oauth, grant, quota, on_refresh)
+
+    def seal(self, grant: Grant) -> str:
+        return self._cipher.seal(grant)
+
+    def unseal(self, sealed: str) -> Grant:
+        grant = self._cipher.unseal(sealed, Grant)
+        if grant is None:
+            raise RetryLater(
+                "The grant was encrypted with another SECRET_KEY. Restore that key, or connect "
+                "the account again."
+            )
+        return grant

@@ -1,0 +1,164 @@
+"""Importing an archive of mail into an inbox."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from index.errors import Conflict, Invalid
+from index.messages import Origin
+from index.records import KnownMail, NewMail
+from index.state.inboxes import Inbox
+from ingest.archive import Archive, ArchivedMail, open_archive
+from ingest.mime import parse_mail
+from workers.mailbox import Mailbox, Services
+from workers.mailboxes import Mailboxes
+
+MESSAGES_AT_ONCE = 2000
+BYTES_AT_ONCE = 16 << 20
+MAX_NAME_LENGTH = 100
+
+Progress = Callable[[str, int, int], None]
+"""Told the stage, how much of it is done, and how much there is."""
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    inbox_id: str
+    name: str
+    address: str
+    added: int
+    already_there: int
+    notes: list[str]
+
+
+def inbox_name(typed: str) -> str:
+    name = " ".join(typed.split())
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+        raise Invalid(f"An inbox's name is 1 to {MAX_NAME_LENGTH} printable characters.")
+    return name
+
+
+def import_mail(
+    services: Services,
+    mailboxes: Mailboxes,
+    user_id: str,
+    paths: Sequence[Path],
+    name: str | None,
+    addresses: Sequence[str],
+    progress: Progress,
+) -> ImportReport:
+    name = inbox_name(name) if name and name.strip() else None
+    with open_archive(
+        paths,
+        addresses,
+        scratch=services.options.home / "scratch",
+        progress=lambda done, total: progress("Reading", done, total),
+    ) as archive:
+        with mailboxes.changing:
+            mailbox = _destination(services, mailboxes, user_id, name, archive, paths[0])
+            mailbox.imports_running += 1
+        try:
+            added = _fill(mailbox, archive, progress)
+        finally:
+            with mailboxes.changing:
+                mailbox.imports_running -= 1
+            # What an interrupted import has stored is usable too.
+            mailbox.index.judge()
+        if added and mailbox.is_gmail and not mailbox.inbox.needs_reconnect:
+            mailbox.mirror.survey_again()
+            mailbox.wake(mailbox.backfill)
+        inbox = mailbox.inbox
+        notes = [*archive.notes, *_advice(mailboxes, mailbox, archive)]
+        return ImportReport(
+            inbox.id, inbox.name, inbox.address, added, archive.count - added, notes
+        )
+
+
+def _destination(
+    services: Services,
+    mailboxes: Mailboxes,
+    user_id: str,
+    name: str | None,
+    archive: Archive,
+    path: Path,
+) -> Mailbox:
+    """An earlier import of this name, or with no name given, of this owner. Else a new inbox."""
+    address = archive.owner[0] if archive.owner else ""
+    stem = "".join(filter(str.isprintable, path.resolve().name.split(".")[0]))[:MAX_NAME_LENGTH]
+    wanted = name or address or stem.strip() or "Imported mail"
+    for mailbox in mailboxes.of(user_id):
+        inbox = mailbox.inbox
+        same_owner = name is None and address in inbox.addresses
+        if inbox.holds_import and (same_owner or inbox.name.casefold() == wanted.casefold()):
+            if new := [owner for owner in archive.owner if owner not in inbox.addresses]:
+                mailbox.update(address=inbox.address or address, aliases=(*inbox.aliases, *new))
+            return mailbox
+    if name and mailboxes.is_name_taken(user_id, name):
+        raise Conflict(f"{name} is a connected Gmail inbox. Give the import another name.")
+    inbox = Inbox(
+        user_id=user_id,
+        name=mailboxes.free_name(user_id, wanted),
+        address=address,
+        aliases=tuple(archive.owner[1:]),
+        source="import",
+        created_at=services.clock(),
+        holds_import=True,
+    )
+    return mailboxes.add(inbox)
+
+
+def _fill(mailbox: Mailbox, archive: Archive, progress: Progress) -> int:
+    index = mailbox.index
+    labels = {label.id: label for label in (*archive.labels, *index.labels.local)}
+    index.save_labels(local=tuple(labels.values()))
+    added = 0
+    progress("Importing", 0, archive.count)
+    for batch in _batches(archive.mail(_imported(mailbox))):
+        # A synced or cut copy gives way to the whole message, which is the user's to keep.
+        if outdated := index.cards(mail.id for mail in batch):
+            with index.changing() as change:
+                change.remove(list(change.held(outdated).values()))
+        added += index.load([_new_mail(mail) for mail in batch])
+        progress("Importing", added, archive.count)
+    progress("Importing", archive.count, archive.count)
+    return added
+
+
+def _imported(mailbox: Mailbox) -> Iterator[KnownMail]:
+    rows = mailbox.index.query("SELECT key FROM messages WHERE origin != ?", [int(Origin.GMAIL)])
+    with mailbox.index.folder.opened() as files:
+        for start in range(0, len(rows), 200):
+            for _, mail, _ in files.bodies.stored(key for (key,) in rows[start : start + 200]):
+                yield KnownMail(mail.id, mail.thread_id, mail.received_ms, mail.parsed.body)
+
+
+def _batches(mails: Iterable[ArchivedMail]) -> Iterator[list[ArchivedMail]]:
+    batch: list[ArchivedMail] = []
+    size = 0
+    for mail in mails:
+        batch.append(mail)
+        size += len(mail.raw)
+        if len(batch) >= MESSAGES_AT_ONCE or size >= BYTES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _new_mail(mail: ArchivedMail) -> NewMail:
+    parsed = parse_mail(mail.raw)
+    return NewMail(
+        mail.id, mail.thread_id, mail.received_ms, mail.labels, parsed, original=mail.raw
+    )
+
+
+def _advice(mailboxes: Mailboxes, mailbox: Mailbox, archive: Archive) -> list[str]:
+    if not archive.has_gmail_ids or mailbox.is_gmail:
+        return []
+    for other in mailboxes.of(mailbox.inbox.user_id):
+        if other.is_gmail and other.inbox.address in mailbox.inbox.addresses:
+            return [
+                f"{other.inbox.address} is connected already, as a separate inbox. To make them "
+                "one, disconnect it and connect it again."
+            ]
+    return ["Connect the same Gmail account, and only newer mail will need fetching."]

@@ -1,0 +1,219 @@
+"""Connecting a Gmail account, and disconnecting it."""
+
+import logging
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from msgspec import Struct
+
+from index import pages
+from index.clock import DAY
+from index.errors import Refusal
+from index.profile import mailbox_of
+from index.state import curations
+from index.state.cipher import Cipher
+from index.state.inboxes import Inbox
+from index.state.link_flows import LIFETIME, LinkFlows
+from index.state.outbox import OPEN, Kind, State
+from ingest.gmail.client import Gmail
+from ingest.gmail.errors import GmailError
+from ingest.gmail.oauth import Grant
+from ingest.sync import adoption
+from workers.mailbox import Mailbox, Services
+from workers.mailboxes import Mailboxes
+from workers.outbox.drain import drain
+
+log = logging.getLogger(__name__)
+
+CALLBACK_PATH = "/api/v1/google/callback"
+RECONNECT_PATH = "/api/v1/google/reconnect"
+RECONNECT_LINK_LASTS = 7 * DAY
+
+
+@dataclass(frozen=True)
+class Outcome:
+    address: str | None = None
+    error: str | None = None
+    notice: str | None = None
+
+
+class _Flow(Struct):
+    verifier: str
+    redirect_uri: str
+    only_address: str | None
+
+
+class Linking:
+    def __init__(self, services: Services, mailboxes: Mailboxes, flows: LinkFlows) -> None:
+        self._services = services
+        self._mailboxes = mailboxes
+        self._flows = flows
+        self._flow_cipher = Cipher(services.options.secret_key, "link flow")
+        self._link_cipher = Cipher(services.options.secret_key, "reconnect link")
+        self._outcomes: dict[str, tuple[float, Outcome]] = {}
+
+    def begin(
+        self,
+        user_id: str,
+        redirect_base: str | None = None,
+        login_hint: str | None = None,
+        *,
+        only_address: str | None = None,
+    ) -> tuple[str, str]:
+        """The URL of Google's consent page, and the state that will come back from it."""
+        state = secrets.token_urlsafe(24)
+        redirect_uri = (redirect_base or self._services.options.public_url) + CALLBACK_PATH
+        url, verifier = self._services.google.oauth.begin(redirect_uri, state, login_hint)
+        flow = _Flow(verifier, redirect_uri, only_address)
+        self._flows.add(state, user_id, self._flow_cipher.seal(flow))
+        return url, state
+
+    def reconnect_url(self, inbox: Inbox) -> str:
+        """A link that can renew this inbox's grant and do nothing else, so any reader may see it."""
+        token = self._link_cipher.seal((inbox.id, self._services.clock() + RECONNECT_LINK_LASTS))
+        return f"{self._services.options.public_url}{RECONNECT_PATH}?{urlencode({'token': token})}"
+
+    def begin_reconnect(self, token: str) -> str:
+        inbox_id, expires_at = self._link_cipher.unseal(token, tuple[str, float]) or ("", 0)
+        mailbox = self._mailboxes.get(inbox_id)
+        if not mailbox or not mailbox.is_gmail or expires_at <= self._services.clock():
+            raise Refusal("This link is no longer valid. Ask for a new one with gmail_connect.")
+        address = mailbox.inbox.address
+        return self.begin(mailbox.inbox.user_id, login_hint=address, only_address=address)[0]
+
+    def finish(self, state: str, code: str | None) -> Outcome:
+        """Google has sent the browser back. With no code, the user declined."""
+        user_id, sealed = self._flows.take(state) or ("", "")
+        flow = self._flow_cipher.unseal(sealed, _Flow)
+        if flow is None:
+            return Outcome(error="This sign-in has expired, or was used already. Start again.")
+        try:
+            outcome = self._link(user_id, flow, code)
+        except (Refusal, GmailError) as error:
+            outcome = Outcome(error=str(error))
+        now = self._services.clock()
+        live = {key: kept for key, kept in list(self._outcomes.items()) if kept[0] > now}
+        self._outcomes = live | {state: (now + LIFETIME, outcome)}
+        return outcome
+
+    def outcome(self, state: str) -> Outcome | None:
+        """None while the user is still at Google."""
+        return self._outcomes.get(state, (0, None))[1]
+
+    def disconnect(self, mailbox: Mailbox) -> None:
+        """Revoke the grant and delete what was synced. Imported mail stays."""
+        with mailbox.working["drain"], mailbox.working["sync"]:
+            mailbox.label_changes.wake()
+            drain(mailbox)  # Changes that were accepted get their last chance.
+            if not self.sharing_account(mailbox):
+                self._revoke(mailbox)
+            if mailbox.inbox.holds_import:
+                self._back_to_import(mailbox)
+            else:
+                self._mailboxes.remove(mailbox)
+
+    def sharing_account(self, mailbox: Mailbox) -> list[Mailbox]:
+        """Other users' inboxes on this account. They share its one watch and one grant."""
+        return [
+            other
+            for other in self._mailboxes.all()
+            if other is not mailbox and other.is_gmail
+            if other.inbox.address == mailbox.inbox.address
+        ]
+
+    def _link(self, user_id: str, flow: _Flow, code: str | None) -> Outcome:
+        if not code:
+            raise Refusal("Google did not grant access, so nothing was connected.")
+        google = self._services.google
+        grant = google.oauth.finish(code, flow.redirect_uri, flow.verifier)
+        gmail = google.gmail(grant, google.quota(), lambda _grant: None)
+        address = gmail.profile(urgent=True).address
+        if flow.only_address not in (None, address):
+            raise Refusal(f"This link is for {flow.only_address}, but you chose {address}.")
+        adopted, notice = self._matching_import(user_id, address, gmail)
+        with self._mailboxes.changing:
+            mine = self._mailboxes.of(user_id)
+            linked = (one for one in mine if one.is_gmail and one.inbox.address == address)
+            mailbox = next(linked, adopted)
+            if mailbox is None:
+                name = self._mailboxes.free_name(user_id, address)
+                inbox = Inbox(
+                    user_id=user_id,
+                    name=name,
+                    address=address,
+                    created_at=self._services.clock(),
+                    notice=notice,
+                    **self._granted(grant),
+                )
+                mailbox = self._mailboxes.add(inbox)
+                mailbox.wake()
+                return Outcome(address, notice=notice)
+        aliases = tuple(mailbox.inbox.addresses) if mailbox is adopted else mailbox.inbox.aliases
+        mailbox.relink(address=address, aliases=aliases, **self._granted(grant))
+        return Outcome(address, notice=notice if mailbox is adopted else None)
+
+    def _granted(self, grant: Grant) -> dict[str, Any]:
+        return {
+            "source": "gmail",
+            "sealed_grant": self._services.google.seal(grant),
+            "scopes": tuple(grant.scopes),
+            "granted_at": self._services.clock(),
+            "watch_expires_at": None,
+        }
+
+    def _matching_import(
+        self, user_id: str, address: str, gmail: Gmail
+    ) -> tuple[Mailbox | None, str | None]:
+        """The import that came from this account, if there is one, and what to tell the user."""
+        mine = self._mailboxes.of(user_id)
+        if any(one.is_gmail and one.inbox.address == address for one in mine):
+            return None, None
+        notice = None
+        for mailbox in mine:
+            owners = set(map(mailbox_of, mailbox.inbox.addresses))
+            if mailbox.is_gmail or (owners and mailbox_of(address) not in owners):
+                continue
+            name = mailbox.inbox.name
+            if adoption.ids_match(mailbox.index, gmail):
+                count = pages.size(mailbox.index)
+                return mailbox, f"The {count:,} messages imported as {name} need no fetching."
+            if owners:
+                notice = (
+                    f"The ids in the import {name} don't match Gmail's, so it stays a separate "
+                    "inbox and this one syncs as usual."
+                )
+        return None, notice
+
+    def _revoke(self, mailbox: Mailbox) -> None:
+        google = self._services.google
+        # Stopping needs the grant, so it comes first.
+        with suppress(GmailError, Refusal):
+            if mailbox.is_watched:
+                mailbox.gmail.stop_watch(urgent=True)
+        try:
+            google.oauth.revoke(google.unseal(mailbox.inbox.sealed_grant or ""))
+        except (GmailError, Refusal) as error:
+            # Our copy is erased all the same, and it was the only one.
+            log.warning("The grant of inbox %s was not revoked at Google: %s", mailbox.id, error)
+
+    def _back_to_import(self, mailbox: Mailbox) -> None:
+        outbox = self._services.outbox
+        unsendable = [one for one in outbox.in_state(mailbox.id, OPEN) if one.kind != Kind.LABELS]
+        with outbox.writing() as writer:
+            curations.erase(writer.connection, mailbox.id)
+            for action in unsendable:
+                if action.state != State.UNKNOWN:
+                    writer.move(action, State.CANCELLED, error="The account was disconnected.")
+        mailbox.relink(
+            source="import",
+            aliases=tuple(mailbox.inbox.addresses),
+            send_as=(),
+            sealed_grant=None,
+            scopes=(),
+            granted_at=None,
+            watch_expires_at=None,
+        )
+        adoption.release(mailbox.index)

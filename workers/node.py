@@ -1,0 +1,152 @@
+"""One process's share of Mailpane: its stores, its mailboxes and the workers that serve them."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from index.clock import HOUR, MINUTE, Clock
+from index.state.curations import Curations
+from index.state.database import open_database, sqlite_url
+from index.state.inboxes import Inboxes
+from index.state.link_flows import LinkFlows
+from index.state.outbox import Outbox
+from index.state.profiles import Profiles
+from index.state.users import Users
+from ingest.gmail.pull import Puller
+from workers.google import Google
+from workers.importing import ImportReport, Progress, import_mail
+from workers.linking import Linking
+from workers.mailbox import Job, Mailbox, Services
+from workers.mailboxes import Mailboxes
+from workers.options import NodeOptions
+from workers.outbox.drain import drain
+from workers.queue import WorkQueue, type_and_place
+from workers.syncing import sync
+from workers.web import PublicWeb
+
+log = logging.getLogger(__name__)
+
+JOBS: dict[Job, Callable[[Mailbox], None]] = {"drain": drain, "sync": sync}
+
+SWEEP_SECONDS = 0.1
+CLOSE_FILES_AFTER = 5 * MINUTE
+
+
+class Node:
+    """Until it is started it serves reads, and does work only when told to."""
+
+    def __init__(self, options: NodeOptions, clock: Clock = time.time) -> None:
+        options.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.options = options
+        self.clock = clock
+        self.engine = open_database(options.database_url or sqlite_url(options.home / "state.db"))
+        self.users = Users(self.engine, clock)
+        self.profiles = Profiles(self.engine)
+        self.outbox = Outbox(self.engine)
+        self.curations = Curations(self.engine, options.secret_key)
+        self.google = Google(options, clock)
+        self.web = PublicWeb()
+        self._services = Services(
+            options,
+            clock,
+            Inboxes(self.engine),
+            self.profiles,
+            self.outbox,
+            self.google,
+            announce=self._announce,
+            reconnect_url=lambda inbox: self.linking.reconnect_url(inbox),
+        )
+        self.mailboxes = Mailboxes(self._services)
+        self.linking: Linking = Linking(
+            self._services, self.mailboxes, LinkFlows(self.engine, clock)
+        )
+        self._queue: WorkQueue | None = None
+        self._puller: Puller | None = None
+        self._closing = threading.Event()
+        self._sweeper = threading.Thread(target=self._sweep, name="sweep", daemon=True)
+
+    @property
+    def is_started(self) -> bool:
+        return self._queue is not None
+
+    def start(self) -> None:
+        options = self.options
+        queue = WorkQueue(
+            {job: partial(self._work, job) for job in JOBS},
+            redis_url=options.redis_url,
+            node_id=options.node_id,
+            threads=options.worker_threads,
+        )
+        queue.start()
+        self._queue = queue
+        self._sweeper.start()
+        if options.pubsub_subscription:
+            self._puller = Puller(options.pubsub_subscription, self.notify)
+            self._puller.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        if self._puller:
+            self._puller.stop()
+        if self._queue:
+            self._sweeper.join()
+            self._queue.stop()
+        for mailbox in self.mailboxes.all():
+            # A command that ends now should not leave its change waiting for the next start.
+            if mailbox.index.overlay and not mailbox.label_changes.failures:
+                mailbox.label_changes.wake()
+                drain(mailbox)
+        self.mailboxes.close()
+        self.engine.dispose()
+
+    def notify(self, address: str) -> None:
+        """Gmail says that this account changed. Where to read from is our cursor's business."""
+        for mailbox in self.mailboxes.all():
+            if mailbox.is_gmail and mailbox.inbox.address == address:
+                mailbox.wake(mailbox.history)
+
+    def catch_up(self, user_id: str, seconds: float) -> None:
+        """Do a user's due work on this thread, until there is none or the time is up."""
+        deadline = time.monotonic() + seconds
+        while due := [(j, m) for m in self.mailboxes.of(user_id) for j in JOBS if m.is_due(j)]:
+            for job, mailbox in due:
+                JOBS[job](mailbox)
+            if time.monotonic() >= deadline:
+                return
+
+    def import_mail(
+        self,
+        user_id: str,
+        paths: Sequence[Path],
+        name: str | None = None,
+        addresses: Sequence[str] = (),
+        progress: Progress | None = None,
+    ) -> ImportReport:
+        report = progress or (lambda _stage, _done, _total: None)
+        return import_mail(self._services, self.mailboxes, user_id, paths, name, addresses, report)
+
+    def _announce(self, job: Job, inbox_id: str) -> None:
+        if self._queue:
+            self._queue.announce(job, inbox_id)
+
+    def _work(self, job: Job, inbox_id: str) -> None:
+        if mailbox := self.mailboxes.get(inbox_id):
+            JOBS[job](mailbox)
+            mailbox.wake()
+
+    def _sweep(self) -> None:
+        """Announce whatever is due. This is the timer, and the net under a queue that lost work."""
+        next_purge = 0.0
+        while not self._closing.wait(SWEEP_SECONDS):
+            try:
+                for mailbox in self.mailboxes.all():
+                    mailbox.wake()
+                    mailbox.index.folder.close_if_idle(CLOSE_FILES_AFTER)
+                if self.clock() >= next_purge:
+                    next_purge = self.clock() + HOUR
+                    self.outbox.purge(self.clock())
+            except Exception as error:
+                log.error("The sweep failed: %s", type_and_place(error))

@@ -1,0 +1,1 @@
+"""Accepting changes to mail, and carrying them to Gmail. See docs/changes.md."""

@@ -1,0 +1,147 @@
+"""Accepting drafts and sends. The caller waits for Gmail, up to a limit."""
+
+import time
+from collections.abc import Callable
+
+import msgspec
+
+from index.errors import Forbidden, Invalid, NotFound, Refusal, TooLarge, Unavailable
+from index.state.outbox import Action, Detail, Kind, State
+from ingest.compose import Letter, write_letter
+from workers.mailbox import Mailbox
+from workers.outbox.draft_edit import DraftEdit
+from workers.outbox.drain import drain
+from workers.outbox.requester import Requester
+
+WAIT_SECONDS = 20
+
+_REFUSALS = {kind.status: kind for kind in (Forbidden, NotFound, TooLarge, Invalid)}
+_NOT_SENT = (State.FAILED, State.CANCELLED, State.HELD)
+
+
+def require_gmail(mailbox: Mailbox) -> None:
+    if not mailbox.is_gmail:
+        raise Refusal(
+            f"{mailbox.inbox.name} is an imported inbox: with no Gmail account behind it, it "
+            "cannot hold drafts or send. Connect the account with gmail_connect."
+        )
+    if mailbox.inbox.needs_reconnect:
+        raise Forbidden(mailbox.reconnect_advice())
+
+
+def once(requester: Requester, accept: Callable[[], Action]) -> Action:
+    """Accept an action, unless an earlier attempt under this idempotency key did; then wait."""
+    claim, outbox = requester.claim, requester.node.outbox
+    earlier = (
+        outbox.request(requester.user_id, claim.action_id) if claim and claim.action_id else []
+    )
+    return _finished(requester, earlier[0] if earlier else accept())
+
+
+def create(
+    requester: Requester, mailbox: Mailbox, verb: str, letter: Letter, thread_id: str | None
+) -> Action:
+    raw = write_letter(letter, requester.node.clock())
+    action = _action(requester, mailbox, Kind.CREATE_DRAFT, verb)
+    action.detail = Detail(thread_id=thread_id)
+    return _accept(requester, mailbox, action, raw)
+
+
+def update(requester: Requester, mailbox: Mailbox, draft_id: str, edit: DraftEdit) -> Action:
+    action = _action(requester, mailbox, Kind.UPDATE_DRAFT, "update draft", draft_id)
+    return _accept(requester, mailbox, action, msgspec.msgpack.encode(edit))
+
+
+def discard(requester: Requester, mailbox: Mailbox, draft_id: str) -> Action:
+    action = _action(requester, mailbox, Kind.DISCARD_DRAFT, "discard draft", draft_id)
+    return _accept(requester, mailbox, action)
+
+
+def earlier_send(requester: Requester, mailboxes: list[Mailbox], draft_id: str) -> Action | None:
+    """A send of this draft that was made, or may yet be. There is never a second."""
+    sends = requester.node.outbox.sends_of(requester.user_id, draft_id)
+    inboxes = {mailbox.id for mailbox in mailboxes}
+    return next((s for s in sends if s.inbox_id in inboxes and s.state not in _NOT_SENT), None)
+
+
+def send(
+    requester: Requester, mailbox: Mailbox, draft_id: str, at: float | None, as_seen: Detail
+) -> Action:
+    action = _action(requester, mailbox, Kind.SEND, "send", draft_id)
+    action.undoable, action.changed, action.detail = True, 1, as_seen
+    if at is not None:
+        action.state, action.due_at = State.SCHEDULED, at
+    return _accept(requester, mailbox, action)
+
+
+def _action(
+    requester: Requester, mailbox: Mailbox, kind: Kind, verb: str, draft_id: str | None = None
+) -> Action:
+    return Action(
+        user_id=requester.user_id,
+        inbox_id=mailbox.id,
+        kind=kind,
+        verb=verb,
+        client=requester.client,
+        created_at=requester.node.clock(),
+        draft_id=draft_id,
+    )
+
+
+def _accept(
+    requester: Requester, mailbox: Mailbox, action: Action, content: bytes | None = None
+) -> Action:
+    require_gmail(mailbox)
+    with requester.node.outbox.writing() as writer:
+        # Checked again under the outbox's lock: two callers may send one draft at the same time.
+        twin = action.kind == Kind.SEND and earlier_send(
+            requester, [mailbox], action.draft_id or ""
+        )
+        if twin:
+            action = twin
+        else:
+            writer.add(action, content)
+        if requester.claim:
+            requester.claim.record(writer.connection, action_id=action.id)
+    return action
+
+
+def _finished(requester: Requester, action: Action) -> Action:
+    """The action once it is done or scheduled. Any other outcome is raised."""
+    node = requester.node
+    mailbox = node.mailboxes.one(requester.user_id, action.inbox_id)
+    mailbox.wake(mailbox.draft_changes)
+    if not node.is_started:
+        drain(mailbox)
+    deadline = time.monotonic() + (WAIT_SECONDS if node.is_started else 0)
+    with mailbox.progressed:
+        while True:
+            found = node.outbox.request(requester.user_id, action.id)
+            if not found:
+                raise NotFound("The inbox was disconnected.")
+            action, left = found[0], deadline - time.monotonic()
+            if action.state not in (State.QUEUED, State.STARTED, State.UNKNOWN) or left <= 0:
+                break
+            mailbox.progressed.wait(left)
+    if action.state in (State.DONE, State.SCHEDULED):
+        return action
+    if action.state in _NOT_SENT:
+        node.outbox.move(action, action.state, reported=True)
+        mailbox.troubles = node.outbox.troubles(mailbox.id)
+        raise _REFUSALS.get(action.error_status or 0, Refusal)(action.error or "It was undone.")
+    raise Unavailable(_still_open(action))
+
+
+def _still_open(action: Action) -> str:
+    if action.kind != Kind.SEND:
+        return (
+            "Gmail has not confirmed this yet. It is saved, and will be carried out when Gmail "
+            "answers. To learn the result, repeat the call with the same idempotency key."
+        )
+    again = "To learn the result, call gmail_send with this draft again; it will not send twice."
+    if action.state == State.QUEUED:
+        return (
+            "Gmail has not taken this yet. It is queued, and will be sent if Gmail answers within "
+            f"the hour; undo_view_action with undoId {action.id} cancels it. {again}"
+        )
+    return f"The outcome is unknown: Gmail has not said whether this was sent. {again}"

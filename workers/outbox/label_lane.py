@@ -1,0 +1,201 @@
+"""Carrying label changes to Gmail, in order and in batches."""
+
+from functools import partial
+from itertools import groupby
+
+import msgspec
+
+from index.labels import DONE, Delta, grouped, pack, unpack
+from index.messages import Origin
+from index.state.outbox import UNDER_WAY, Action, Kind, State
+from ingest.gmail.client import MAX_MODIFY
+from ingest.gmail.errors import Gone, Rejected
+from workers.mailbox import Mailbox
+from workers.outbox.labels import ensure_done_label
+from workers.outbox.relabelling import conflicts, current, show
+from workers.syncing import catch_up
+
+ACTIONS_AT_ONCE = 500
+SURVEY_WAIT_SECONDS = 0.5
+
+
+def carry(mailbox: Mailbox) -> float | None:
+    """Returns the seconds until there is more to do, if there will be."""
+    next_wake = _end_snoozes(mailbox)
+    actions = _label_actions(mailbox, *UNDER_WAY)
+    if not actions:
+        return next_wake
+    if not _settle(mailbox, actions):
+        return SURVEY_WAIT_SECONDS
+    waiting = [action for action in actions if action.state != State.DONE]
+    for _, alike in groupby(waiting[:ACTIONS_AT_ONCE], _likeness):
+        _write(mailbox, _begin(mailbox, list(alike)))
+    if not _settle(mailbox, actions):
+        return SURVEY_WAIT_SECONDS
+    return 0 if len(waiting) > ACTIONS_AT_ONCE else next_wake
+
+
+def _label_actions(mailbox: Mailbox, *states: State) -> list[Action]:
+    actions = mailbox.services.outbox.in_state(mailbox.id, states)
+    return [action for action in actions if action.kind == Kind.LABELS]
+
+
+def _end_snoozes(mailbox: Mailbox) -> float | None:
+    now = mailbox.services.clock()
+    scheduled = _label_actions(mailbox, State.SCHEDULED)
+    for place, action in enumerate(scheduled):
+        if (action.due_at or 0) <= now:
+            snoozed_again = {id for later in scheduled[place + 1 :] for id in _ids([later])}
+            [delta] = action.detail.deltas
+            ids = tuple(id for id in delta.ids if id not in snoozed_again)
+            action.detail.deltas = [Delta(ids, delta.add)]
+            with mailbox.services.outbox.writing() as writer:
+                if writer.requeue(action):
+                    show(writer, mailbox, action)
+    return min((a.due_at - now for a in scheduled if a.due_at and a.due_at > now), default=None)
+
+
+def _settle(mailbox: Mailbox, actions: list[Action]) -> bool:
+    """Bring the mirror up to now. It then shows every earlier write, which can leave the overlay."""
+    if mailbox.is_gmail and not catch_up(mailbox):
+        return False
+    if written := [action for action in actions if action.state == State.WRITTEN]:
+        _end(mailbox, written, State.DONE)
+    return True
+
+
+def _likeness(action: Action) -> object:
+    deltas = action.detail.deltas
+    # What a guarded action does depends on those before it, so it goes alone.
+    return action.seq if action.detail.guarded else [(delta.add, delta.remove) for delta in deltas]
+
+
+def _begin(mailbox: Mailbox, actions: list[Action]) -> list[Action]:
+    """Note what each action will really change. After a crash, a retry would see no difference."""
+    queued = [action for action in actions if action.state == State.QUEUED]
+    try:
+        done_label = _prepare(mailbox, queued)
+    except Rejected as error:
+        _end(mailbox, queued, State.FAILED, str(error))
+        queued = []
+    if queued:
+        with mailbox.services.outbox.writing() as writer:
+            # Read inside the transaction, so that no undo cancels an earlier action meanwhile.
+            labels = {
+                id: now.labels for id, now in current(mailbox, _ids(queued), queued[0].seq).items()
+            }
+            for action in queued:
+                deltas = [_resolved(delta, done_label) for delta in action.detail.deltas]
+                if action.detail.guarded:
+                    deltas = [_without_conflicts(delta, labels) for delta in deltas]
+                changes = [
+                    (id, labels[id], delta.applied_to(labels[id]))
+                    for delta in deltas
+                    for id in delta.ids
+                    if id in labels
+                ]
+                effect = grouped(changes)
+                detail = msgspec.structs.replace(action.detail, deltas=deltas, effect=effect)
+                changed = action.changed if action.verb == "snooze" else len(_ids_of(effect))
+                now = mailbox.services.clock()
+                if writer.move(
+                    action, State.STARTED, detail=detail, changed=changed, started_at=now
+                ):
+                    labels.update((id, new) for id, _, new in changes)
+                    overlay = mailbox.index.overlay
+                    writer.after_commit.append(partial(overlay.put, action.seq, deltas))
+    return [action for action in actions if action.state == State.STARTED]
+
+
+def _prepare(mailbox: Mailbox, actions: list[Action]) -> str | None:
+    """Fetch the messages that we know only by id, and make the done label if it is needed."""
+    if not mailbox.is_gmail or not actions:
+        return None
+    ids = _ids(actions)
+    if lacking := list(ids - mailbox.index.cards(ids).keys()):
+        rows = mailbox.index.query("SELECT id FROM backlog WHERE id IN ?", [lacking])
+        mailbox.mirror.fetch_now(id for (id,) in rows)
+    deltas = [delta for action in actions for delta in action.detail.deltas]
+    return ensure_done_label(mailbox, create=any(DONE in delta.add for delta in deltas)) or ""
+
+
+def _resolved(delta: Delta, done_label: str | None) -> Delta:
+    """With Gmail's id for the done label, or without that label if Gmail has none."""
+    if done_label is None:
+        return delta
+    add, remove = (
+        frozenset(filter(None, (done_label if label == DONE else label for label in labels)))
+        for labels in (delta.add, delta.remove)
+    )
+    return Delta(delta.ids, add, remove)
+
+
+def _without_conflicts(delta: Delta, labels: dict[str, frozenset[str]]) -> Delta:
+    ids = tuple(id for id in delta.ids if id in labels and not conflicts(delta, labels[id]))
+    return Delta(ids, delta.add, delta.remove)
+
+
+def _write(mailbox: Mailbox, actions: list[Action]) -> None:
+    if not actions:
+        return
+    origins = _origins(mailbox, actions)
+    if not origins and _ids(actions):
+        _end(mailbox, actions, State.FAILED, "Gmail no longer has these messages.")
+        return
+    try:
+        for delta in _merged(actions):
+            _apply(mailbox, delta, origins)
+    except (Rejected, Gone) as error:
+        catch_up(mailbox)
+        if len(_origins(mailbox, actions)) < len(origins):
+            _write(mailbox, actions)  # A message was deleted under us, and spoiled the call.
+        elif len(actions) > 1:
+            for action in actions:
+                _write(mailbox, [action])
+        else:
+            _end(mailbox, actions, State.FAILED, str(error))
+            mailbox.upkeep.wake()
+        return
+    with mailbox.services.outbox.writing() as writer:
+        for action in actions:
+            writer.move(action, State.WRITTEN)
+
+
+def _merged(actions: list[Action]) -> list[Delta]:
+    ids: dict[tuple[frozenset[str], frozenset[str]], dict[str, None]] = {}
+    for delta in (delta for action in actions for delta in action.detail.deltas):
+        ids.setdefault((delta.add, delta.remove), {}).update(dict.fromkeys(delta.ids))
+    return [Delta(tuple(its), *labels) for labels, its in ids.items() if any(labels)]
+
+
+def _apply(mailbox: Mailbox, delta: Delta, origins: dict[str, int]) -> None:
+    held = [id for id in delta.ids if id in origins]
+    remote = [id for id in held if origins[id] != Origin.IMPORT and mailbox.is_gmail]
+    for start in range(0, len(remote), MAX_MODIFY):
+        mailbox.gmail.modify(
+            remote[start : start + MAX_MODIFY], delta.add, delta.remove, urgent=True
+        )
+    if local := set(held).difference(remote):
+        with mailbox.index.changing() as change:
+            for message in change.held(local).values():
+                message.mirror = pack(delta.applied_to(unpack(message.mirror)))
+
+
+def _origins(mailbox: Mailbox, actions: list[Action]) -> dict[str, int]:
+    keys = [card.key for card in mailbox.index.cards(_ids(actions)).values()]
+    return dict(mailbox.index.query("SELECT id, origin FROM messages WHERE key IN ?", [keys]))
+
+
+def _end(mailbox: Mailbox, actions: list[Action], state: State, error: str | None = None) -> None:
+    with mailbox.services.outbox.writing() as writer:
+        for action in actions:
+            writer.move(action, state, error=error)
+            writer.after_commit.append(partial(mailbox.index.overlay.drop, action.seq))
+
+
+def _ids(actions: list[Action]) -> set[str]:
+    return _ids_of([delta for action in actions for delta in action.detail.deltas])
+
+
+def _ids_of(deltas: list[Delta]) -> set[str]:
+    return {id for delta in deltas for id in delta.ids}
