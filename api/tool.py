@@ -2,12 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel
 
+from index.errors import Refusal
 from index.state.idempotency import Claim
 
 if TYPE_CHECKING:
@@ -24,6 +25,38 @@ class Access(StrEnum):
     WRITE = "write"
 
 
+class Question(Refusal):
+    """Raised to put a form to the person, when `Host.can_ask`.
+
+    The tool is then called again from the start, with `Host.answer`, so it must do nothing before
+    this that it cannot repeat. `about` comes back with the answer, to tie the two together.
+    """
+
+    def __init__(self, message: str, fields: dict[str, dict[str, Any]], about: str) -> None:
+        super().__init__(message)
+        self.fields = fields
+        self.about = about
+
+
+@dataclass(frozen=True)
+class Answer:
+    about: str
+    values: dict[str, Any] | None
+    """As the client sent them, unchecked. None if the person declined or closed the form."""
+
+
+@dataclass(frozen=True)
+class Host:
+    """The MCP client that a call came through."""
+
+    shows_views: bool
+    can_ask: bool
+    answer: Answer | None = None
+    meta: dict[str, Any] = field(default_factory=dict)
+    """What a tool puts here goes into the result's `_meta`, which is for views and not for the
+    model. It is not stored, so a replay lacks it."""
+
+
 @dataclass(frozen=True)
 class Caller:
     """Who is calling. Every tool reaches mail through `user_id` and nothing else."""
@@ -34,6 +67,8 @@ class Caller:
     """The name of the key or client, for the record of who did what."""
     claim: Claim | None = None
     """The idempotency key of a write. Record it in the transaction that makes the change."""
+    host: Host | None = None
+    """None on REST."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +92,8 @@ class Tool:
     """
     images: Callable[[Any], list[tuple[str, bytes]]] | None = None
     """The result's pictures, as MIME type and bytes, for MCP to send as image content."""
+    without_images: Callable[[Any], Any] | None = None
+    """The rest of the result, where its JSON holds the pictures that MCP sends apart."""
 
 
 TOOLS: dict[str, Tool] = {}
@@ -71,6 +108,7 @@ def tool(
     text: Callable[[Any], str] | None = None,
     fit: Callable[[Any, Any, int], Any] | None = None,
     images: Callable[[Any], list[tuple[str, bytes]]] | None = None,
+    without_images: Callable[[Any], Any] | None = None,
 ) -> Callable[[Handler], Handler]:
     """Declare `def name(caller: Caller, request: In) -> Out`. Its docstring is the description."""
 
@@ -89,6 +127,7 @@ def tool(
             text=text,
             fit=fit,
             images=images,
+            without_images=without_images,
         )
         return handler
 

@@ -1,7 +1,7 @@
 """Cutting a result to the size that a model's client will take."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -34,6 +34,11 @@ def show(tool: Tool, reply: Reply) -> Shown:
     """The structured content and the text of a reply, each within the limit."""
     data = from_json(reply.json)
     result = reply.result or _as_model(tool, data)
+    if tool.without_images and result:
+        rest = tool.without_images(result)
+        json_of_rest = rest.model_dump_json(by_alias=True).encode()
+        shown = show(replace(tool, without_images=None), Reply(reply.request, json_of_rest, rest))
+        return replace(shown, result=result)
     text = _text(tool, data, result)
     if tool.app_only or _fits(data, text):
         return Shown(data, text, result)

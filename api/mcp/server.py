@@ -3,6 +3,8 @@
 import base64
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,9 +22,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.access import Principal, scope_of
 from api.envelope import MAX_TOOL_BODY, describe
-from api.mcp import budget, schemas
+from api.mcp import asking, budget, schemas
 from api.runner import Runner
-from api.tool import Access, Tool
+from api.tool import Access, Host, Question, Tool
 from index.errors import Invalid, NotFound
 from index.state.keys import covers
 
@@ -85,16 +87,22 @@ def _server(runner: Runner) -> Server[Any]:
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    ) -> types.CallToolResult | types.InputRequiredResult:
         request = context.request
         assert request is not None
         try:
             tool = runner.find(params.name)
             if tool.app_only and not client_supports_apps(context):
                 raise NotFound(f"{tool.name} serves views, which this client does not show.")
-            return await runner.in_thread(
-                lambda: _call(runner, tool, params.arguments or {}, request)
-            )
+            call = partial(_call, runner, tool, params.arguments or {}, request)
+            host = asking.host_of(context, params)
+            try:
+                return await runner.in_thread(partial(call, host))
+            except Question as question:
+                if asking.repeats_calls(context):
+                    return asking.input_required(question)
+                host = await asking.ask(context, host, question)
+                return await runner.in_thread(partial(call, host))
         except Exception as error:
             message = describe(error, request.scope["request_id"])[1]["message"]
             text = types.TextContent(text=budget.clip(message))
@@ -129,7 +137,7 @@ def _listing(tool: Tool) -> types.Tool:
 
 
 def _call(
-    runner: Runner, tool: Tool, arguments: dict[str, Any], request: Request
+    runner: Runner, tool: Tool, arguments: dict[str, Any], request: Request, host: Host
 ) -> types.CallToolResult:
     principal: Principal = request.scope["principal"]
     arguments = schemas.loosen(arguments, schemas.inlined(tool.request, "validation"))
@@ -141,11 +149,16 @@ def _call(
     if not key and principal.is_owner:
         # `mailpane mcp` repeats a call when the folder changes hands.
         key = request.headers.get("idempotency-key", "")
-    shown = budget.show(tool, runner.run(principal, tool, arguments, key or None))
+    hosted = replace(
+        tool, handler=lambda caller, given: tool.handler(replace(caller, host=host), given)
+    )
+    shown = budget.show(tool, runner.run(principal, hosted, arguments, key or None))
     content: list[types.ContentBlock] = [types.TextContent(text=shown.text)]
     if tool.images and shown.result:
         content += [
             types.ImageContent(mime_type=mime_type, data=base64.b64encode(image).decode())
             for mime_type, image in tool.images(shown.result)
         ]
-    return types.CallToolResult(content=content, structured_content=shown.data)
+    return types.CallToolResult(
+        content=content, structured_content=shown.data, _meta=host.meta or None
+    )
