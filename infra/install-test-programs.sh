@@ -5,6 +5,7 @@ set -uo pipefail
 
 # program, apt package, Homebrew formula, the tests that need it
 PROGRAMS=(
+  "pdfsig poppler-utils poppler the tests that check PDFs with Poppler"
   "redis-server redis-server redis the tests of the Redis broker"
 )
 
