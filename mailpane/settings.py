@@ -131,6 +131,12 @@ class Settings(BaseSettings):
     """This node's name, which keeps its queues apart from other nodes' in Redis."""
     worker_threads: int = Field(NodeOptions.worker_threads, ge=1, le=256)
     """Threads that sync inboxes and carry changes to Gmail."""
+    pdf_font: FullPath | None = Field(None, title="Source Sans Pro")
+    """A TrueType or OpenType file, for the text that is written into PDFs."""
+    pdf_certificate: FullPath | None = Field(None, title="generated, self-signed")
+    """A PKCS #12 file with the certificate and key that seal signed PDFs."""
+    pdf_certificate_password: str | None = Field(None, repr=False)
+    """That file's password."""
     log_level: LogLevel | None = Field(None, title="`info` for `serve`, else `warning`")
     """`debug`, `info`, `warning` or `error`. `debug` adds the text of unexpected errors, which
     can quote mail."""

@@ -23,6 +23,8 @@ from workers.mailbox import Job, Mailbox, Services
 from workers.mailboxes import Mailboxes
 from workers.options import NodeOptions
 from workers.outbox.drain import drain
+from workers.pdf.documents import Documents
+from workers.pdf.signing import Signing
 from workers.queue import WorkQueue, type_and_place
 from workers.syncing import sync
 from workers.web import PublicWeb
@@ -49,6 +51,8 @@ class Node:
         self.curations = Curations(self.engine, options.secret_key)
         self.google = Google(options, clock)
         self.web = PublicWeb()
+        self.documents = Documents(self.engine, options, clock)
+        self.signing = Signing(self.engine, self.documents, options, clock)
         self._services = Services(
             options,
             clock,
@@ -100,6 +104,7 @@ class Node:
                 mailbox.label_changes.wake()
                 drain(mailbox)
         self.mailboxes.close()
+        self.documents.close()
         self.engine.dispose()
 
     def notify(self, address: str) -> None:
@@ -145,8 +150,10 @@ class Node:
                 for mailbox in self.mailboxes.all():
                     mailbox.wake()
                     mailbox.index.folder.close_if_idle(CLOSE_FILES_AFTER)
+                self.documents.children.end_idle()
                 if self.clock() >= next_purge:
                     next_purge = self.clock() + HOUR
                     self.outbox.purge(self.clock())
+                    self.documents.store.purge()
             except Exception as error:
                 log.error("The sweep failed: %s", type_and_place(error))

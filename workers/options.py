@@ -29,3 +29,6 @@ class NodeOptions:
     database_url: str | None = field(default=None, repr=False)
     node_id: str = "local"
     worker_threads: int = 8
+    pdf_font: Path | None = None
+    pdf_certificate: Path | None = None
+    pdf_certificate_password: str | None = field(default=None, repr=False)

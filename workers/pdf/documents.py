@@ -1,0 +1,115 @@
+"""A user's PDFs, from opening to export."""
+
+import threading
+from pathlib import PurePosixPath
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from sqlalchemy import Engine
+
+from index.clock import Clock
+from index.errors import Conflict, TooLarge
+from index.state.cipher import Cipher
+from index.state.documents import Document, DocumentStore
+from workers.options import NodeOptions
+from workers.pdf.process import Children
+from workers.pdf.shapes import (
+    MAX_FILE_BYTES,
+    AddText,
+    Edit,
+    Job,
+    Open,
+    Picture,
+    Read,
+    Render,
+    Report,
+    SetField,
+    Source,
+    Viewing,
+)
+
+Result = TypeVar("Result")
+
+
+class Documents:
+    def __init__(self, engine: Engine, options: NodeOptions, clock: Clock) -> None:
+        self.store = DocumentStore(engine, clock)
+        self.children = Children()
+        self._engine = engine
+        self._font = str(options.pdf_font) if options.pdf_font else None
+        self._passwords = Cipher(options.secret_key, "pdf password")
+        self._editing: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._lock = threading.Lock()
+
+    def open(
+        self, user_id: str, filename: str, content: bytes, password: str, viewing: Viewing
+    ) -> tuple[Document, Report]:
+        require_size(len(content))
+        report = self.children.run(user_id, Open(Source(content, password), viewing), Report)
+        sealed = self._passwords.seal(password) if password else None
+        pages = len(report.page_sizes)
+        document = self.store.create(user_id, filename, report.content or content, pages, sealed)
+        return document, report
+
+    def read(self, document: Document, pages: list[int], viewing: Viewing) -> Report:
+        return self.run(document, Read(self.source(document), viewing, pages), Report)
+
+    def render(self, document: Document, viewing: Viewing) -> list[Picture]:
+        return self.run(document, Render(self.source(document), viewing), list[Picture])
+
+    def edit(
+        self,
+        user_id: str,
+        document_id: str,
+        ops: list[SetField | AddText],
+        viewing: Viewing,
+        may_invalidate: bool = False,
+    ) -> tuple[Document, Report]:
+        # Models send edits side by side. They take turns, so that none is refused as stale.
+        with self._lock:
+            turn = self._editing.setdefault(f"{user_id} {document_id}", threading.Lock())
+        with turn:
+            document = self.store.get(user_id, document_id)
+            if document.status == "signed":
+                raise Conflict("This document is signed, and can no longer be edited.")
+            _require_not_waiting(document)
+            job = Edit(self.source(document), viewing, ops, may_invalidate)
+            report = self.run(document, job, Report)
+            with self._engine.begin() as connection:
+                return self.store.change(connection, document, content=report.content), report
+
+    def export(
+        self, user_id: str, document_id: str, filename: str | None = None
+    ) -> tuple[Document, str]:
+        """The document, and the name for its file."""
+        document = self.store.get(user_id, document_id)
+        _require_not_waiting(document)
+        if not (name := (filename or "").strip()):
+            stem = PurePosixPath(document.filename).name
+            stem = stem[:-4] if stem.lower().endswith(".pdf") else stem
+            name = f"{stem or 'document'}-{'signed' if document.status == 'signed' else 'filled'}"
+        return document, name if name.lower().endswith(".pdf") else f"{name}.pdf"
+
+    def source(self, document: Document) -> Source:
+        sealed = document.sealed_password
+        password = self._passwords.unseal(sealed, str) if sealed else None
+        return Source(document.content, password or "", self._font)
+
+    def run(self, document: Document, job: Job, shape: type[Result]) -> Result:
+        return self.children.run(document.user_id, job, shape)
+
+    def close(self) -> None:
+        self.children.end_idle(0)
+
+
+def require_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise TooLarge(f"This file is larger than {MAX_FILE_BYTES >> 20} MiB, the limit for PDFs.")
+
+
+def _require_not_waiting(document: Document) -> None:
+    if document.status == "awaiting_signature":
+        raise Conflict(
+            "This document is waiting for the user's signature. They can sign or cancel; "
+            "pdf_request_signature with cancel=true also withdraws the request."
+        )
