@@ -10,7 +10,7 @@ from index.filters import Condition, Filter, to_the_minute
 from index.keys import key_at
 from index.labels import DISCARDED, pack
 from index.mail_index import MailIndex
-from index.messages import VERDICT_COLUMNS, Verdict
+from index.messages import VERDICT_COLUMNS, Mark, Verdict
 
 Sort = Literal["date", "score"]
 Group = Literal["message", "thread"]
@@ -83,6 +83,19 @@ def top(
         return index.remembered((sql, *values, count, group), ask)
     with index.reading() as files:
         return ask(files)
+
+
+def ranked(index: MailIndex, now: float, count: int, threads: set[int] | None = None) -> list[Hit]:
+    """The top of the ranking, of all threads or only of these."""
+    if threads is None:
+        return top(index, Condition(Mark.RANKED), count, now=now, sort="score")
+    with index.reading() as files:
+        rows = files.tables.query(
+            f"SELECT {HIT_COLUMNS} FROM inbox_rows WHERE marks & ? > 0 AND thread IN ? "
+            f"ORDER BY {ranking.SCORE_SQL} DESC, key DESC LIMIT ?",
+            [Mark.RANKED, list(threads), *[key_at(to_the_minute(now))] * 2, count],
+        )
+    return hits_of(rows)
 
 
 def counts(

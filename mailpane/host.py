@@ -10,11 +10,11 @@ from contextlib import ExitStack, suppress
 import uvicorn
 from fastapi import FastAPI
 from sqlalchemy.exc import DBAPIError
-from workers.node import Node
 
 from api.app import create_app
 from index.errors import Unavailable
 from mailpane.folder import Folder, Owner, Role
+from workers.node import Node
 from workers.options import NodeOptions
 
 GRACE_SECONDS = 20

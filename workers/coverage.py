@@ -30,8 +30,11 @@ class Coverage:
         self.warnings.append(warning)
 
 
-def coverage_of(mailboxes: Iterable[Mailbox], needed: Tier, *, since: float = 0) -> Coverage:
-    """For an answer that draws on the tiers up to `needed`, and on no mail older than `since`."""
+def coverage_of(mailboxes: Iterable[Mailbox], needed: Tier | None, *, since: float = 0) -> Coverage:
+    """For an answer that draws on the tiers up to `needed`, and on no mail older than `since`.
+
+    None is for a search, which asks Gmail for what is not held.
+    """
     coverage, times = Coverage(), []
     for mailbox in mailboxes:
         _check(mailbox, needed, since, coverage)
@@ -68,7 +71,7 @@ def holds(mailbox: Mailbox, needed: Tier, since: float = 0) -> bool:
     return progress.lacking > needed
 
 
-def _check(mailbox: Mailbox, needed: Tier, since: float, coverage: Coverage) -> None:
+def _check(mailbox: Mailbox, needed: Tier | None, since: float, coverage: Coverage) -> None:
     name, now = mailbox.inbox.name, mailbox.services.clock()
     if mailbox.imports_running or not mailbox.index.is_judged:
         coverage.lacks(f"{name} is being imported or sorted anew. Ask again in a moment.")
@@ -83,7 +86,7 @@ def _check(mailbox: Mailbox, needed: Tier, since: float, coverage: Coverage) -> 
         return
     if mailbox.inbox.notice and sync_state(mailbox) == "syncing":
         coverage.warnings.append(mailbox.inbox.notice)
-    if not holds(mailbox, needed, since):
+    if needed is not None and not holds(mailbox, needed, since):
         coverage.lacks(_behind(mailbox, progress, needed))
     error = mailbox.history.error
     if error and (mailbox.history.failures > 1 or now - (synced or 0) > 2 * poll_seconds(mailbox)):
@@ -127,7 +130,8 @@ def _is_recent(action: Action, now: float) -> bool:
 def _trouble(name: str, action: Action) -> str:
     outcome = {State.UNKNOWN: "is in doubt", State.HELD: "is held"}.get(action.state, "failed")
     draft = f" of draft {action.draft_id}" if action.draft_id else ""
-    return f"In {name}, the {action.verb}{draft} asked for at {_time(action.created_at)} {outcome}. {action.error}"
+    asked = _time(action.created_at)
+    return f"In {name}, the {action.verb}{draft} asked for at {asked} {outcome}. {action.error}"
 
 
 def _time(seconds: float) -> str:

@@ -72,7 +72,7 @@ class Linking:
         return url, state
 
     def reconnect_url(self, inbox: Inbox) -> str:
-        """A link that can renew this inbox's grant and do nothing else, so any reader may see it."""
+        """A link that can only renew this inbox's grant, so any reader may see it."""
         token = self._link_cipher.seal((inbox.id, self._services.clock() + RECONNECT_LINK_LASTS))
         return f"{self._services.options.public_url}{RECONNECT_PATH}?{urlencode({'token': token})}"
 

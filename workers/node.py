@@ -26,6 +26,7 @@ from workers.outbox.drain import drain
 from workers.pdf.documents import Documents
 from workers.pdf.signing import Signing
 from workers.queue import WorkQueue, type_and_place
+from workers.reading import Originals
 from workers.syncing import sync
 from workers.web import PublicWeb
 
@@ -51,6 +52,7 @@ class Node:
         self.curations = Curations(self.engine, options.secret_key)
         self.google = Google(options, clock)
         self.web = PublicWeb()
+        self.originals = Originals()
         self.documents = Documents(self.engine, options, clock)
         self.signing = Signing(self.engine, self.documents, options, clock)
         self._services = Services(

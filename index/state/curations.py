@@ -1,7 +1,7 @@
 """The curation ledger: what a user's own model has concluded about each thread."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 
 from index.state.cipher import Cipher
-from index.state.database import metadata
+from index.state.database import fields_of, metadata
 from index.state.inboxes import inbox_column
 
 Bucket = Literal["needs_reply", "waiting_on", "fyi", "noise"]
@@ -47,8 +47,10 @@ curations = Table(
     Column("updated_at", Double, nullable=False),
 )
 
-Notes = tuple[str | None, str | None]
-"""A summary and the reasoning."""
+
+class Notes(NamedTuple):
+    summary: str | None
+    reasoning: str | None
 
 
 class Curation(Struct, kw_only=True):
@@ -78,14 +80,15 @@ class Curations:
         return self._cipher.seal(notes)
 
     def notes(self, curation: Curation) -> Notes:
-        return self._cipher.unseal(curation.sealed_notes, Notes) or (None, None)
+        return self._cipher.unseal(curation.sealed_notes, Notes) or Notes(None, None)
 
     def of(self, inbox_id: str) -> dict[str, Curation]:
         """By thread id."""
         with self._engine.connect() as connection:
             rows = connection.execute(select(curations).where(curations.c.inbox_id == inbox_id))
             return {
-                row["thread_id"]: msgspec.convert(dict(row), Curation) for row in rows.mappings()
+                row["thread_id"]: msgspec.convert(fields_of(row), Curation)
+                for row in rows.mappings()
             }
 
 

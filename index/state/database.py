@@ -7,7 +7,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Engine, MetaData, create_engine, event
+from sqlalchemy import URL, Engine, MetaData, RowMapping, create_engine, event
 
 from index.errors import NewerFormat
 
@@ -45,6 +45,11 @@ def _migrate(engine: Engine) -> None:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
+
+
+def fields_of(row: RowMapping) -> dict[str, Any]:
+    """SQLAlchemy's column names are a subclass of str, which msgspec does not take."""
+    return {str.__str__(name): value for name, value in row.items()}
 
 
 def sqlite_url(path: Path) -> URL:

@@ -22,7 +22,7 @@ from sqlalchemy import (
 )
 
 from index.records import Address
-from index.state.database import metadata
+from index.state.database import fields_of, metadata
 from index.state.users import owner_column
 
 inboxes = Table(
@@ -90,7 +90,7 @@ class Inboxes:
         """Oldest first."""
         with self._engine.connect() as connection:
             rows = connection.execute(select(inboxes).order_by(inboxes.c.created_at, inboxes.c.id))
-            return [msgspec.convert(dict(row), Inbox) for row in rows.mappings()]
+            return [msgspec.convert(fields_of(row), Inbox) for row in rows.mappings()]
 
     def add(self, inbox: Inbox) -> None:
         with self._engine.begin() as connection:

@@ -33,7 +33,7 @@ from sqlalchemy.exc import OperationalError
 from index.clock import DAY
 from index.errors import Unavailable
 from index.labels import Delta
-from index.state.database import metadata
+from index.state.database import fields_of, metadata
 from index.state.inboxes import inbox_column
 from index.state.users import owner_column
 
@@ -248,7 +248,8 @@ class Outbox:
             .order_by(actions.c.seq.desc())
         )
         with self._engine.connect() as connection:
-            return connection.scalar(latest.limit(1))
+            undo_id: str | None = connection.scalar(latest.limit(1))
+        return undo_id
 
     def recent(self, user_id: str, offset: int, limit: int) -> tuple[list[Action], int]:
         """A page of a user's actions, newest first, and how many there are."""
@@ -280,7 +281,7 @@ def _read(connection: Connection, *tests: ColumnElement[bool]) -> list[Action]:
 
 
 def _action(row: Any) -> Action:
-    return msgspec.convert({**row, "detail": msgspec.json.decode(row["detail"])}, Action)
+    return msgspec.convert(fields_of(row) | {"detail": msgspec.json.decode(row["detail"])}, Action)
 
 
 def _columns(values: dict[str, Any]) -> dict[str, Any]:

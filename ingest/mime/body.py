@@ -40,12 +40,17 @@ def _too_many_addresses(headers: Headers) -> str:
 
 def part_bytes(raw: bytes, part_id: str) -> bytes | None:
     """A part's decoded content; for attached mail, that mail. None for a multipart or no part."""
+    node = find_node(raw, part_id)
+    return None if node is None or node.mime_type.startswith("multipart/") else node.content()
+
+
+def find_node(raw: bytes, part_id: str) -> Node | None:
     tree = Tree(raw)
     nodes = [] if tree.too_large else [tree.root]
     while nodes:
         node = nodes.pop()
         if node.part_id == part_id:
-            return None if node.mime_type.startswith("multipart/") else node.content()
+            return node
         nodes += node.children
     return None
 

@@ -38,8 +38,8 @@ def carry(mailbox: Mailbox) -> float | None:
             mailbox.progressed.notify_all()
     if waits:
         mailbox.draft_changes.wake(min(waits))
-    for error in delayed.values():
-        raise error
+    if delayed:
+        raise next(iter(delayed.values()))
     return None
 
 

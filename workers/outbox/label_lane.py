@@ -56,7 +56,7 @@ def _end_snoozes(mailbox: Mailbox) -> float | None:
 
 
 def _settle(mailbox: Mailbox, actions: list[Action]) -> bool:
-    """Bring the mirror up to now. It then shows every earlier write, which can leave the overlay."""
+    """Bring the mirror up to now. Every earlier write is then in it, and leaves the overlay."""
     if mailbox.is_gmail and not catch_up(mailbox):
         return False
     if written := [action for action in actions if action.state == State.WRITTEN]:

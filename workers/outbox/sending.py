@@ -125,7 +125,8 @@ def _settle(mailbox: Mailbox, action: Action) -> float | None:
             envelope.rfc_message_id, envelope.subject, [to.address for to in envelope.to]
         )
         if proofs.intersection(signs):
-            return _finish(mailbox, action, mail.id, mail.thread_id)
+            _finish(mailbox, action, mail.id, mail.thread_id)
+            return None
     if not draft_is_gone and waited >= GRACE and not progress_of(mailbox.index).left(Tier.NEW):
         # A send consumes its draft, so this one never happened. Even so, only a person retries.
         _hold(mailbox, action, "Gmail never answered, and a minute later the draft was unsent.")

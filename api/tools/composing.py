@@ -1,0 +1,145 @@
+"""Making drafts: new mail, replies and forwards. Nothing here sends."""
+
+from collections.abc import Callable
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from api.tool import Access, Caller, tool
+from api.tools.drafts import Draft, draft_of
+from api.tools.fields import Id, InInbox
+from api.tools.uploads import Upload, files_of
+from index import pages
+from index.errors import Invalid
+from index.labels import DRAFT, unpack
+from index.state.outbox import Action
+from ingest.compose import Letter, forward, recipients, reply_to
+from ingest.compose.writing import MAX_FILES
+from workers.drafts import find_draft, senders_of
+from workers.mailbox import Mailbox
+from workers.outbox import drafting
+from workers.reading import find_message, whole_thread
+
+Addresses = Annotated[str | None, Field(description="Addresses, separated by commas.")]
+
+
+class Copies(InInbox):
+    cc: Addresses = None
+    bcc: Addresses = None
+    attachments: list[Upload] = Field([], max_length=MAX_FILES)
+
+
+class Compose(Copies):
+    may_be_blank: ClassVar[tuple[str, ...]] = ("to", "subject", "body")
+
+    to: str = Field(description="Addresses, separated by commas.")
+    subject: str
+    body: str = Field(description="Plain text.")
+    in_reply_to_thread_id: Id | None = None
+
+
+class Reply(Copies):
+    thread_id: Id
+    body: str = ""
+    subject: str | None = None
+    to: Addresses = None
+    reply_all: bool = False
+
+
+class Forward(Copies):
+    message_id: Id
+    to: str = Field(description="Addresses, separated by commas.")
+    body: str = ""
+
+    may_be_blank: ClassVar[tuple[str, ...]] = ("to",)
+
+
+@tool(Access.WRITE, toolset="drafts")
+def gmail_compose(caller: Caller, request: Compose) -> Draft:
+    """Save a new draft. gmail_send sends it. With several inboxes, name the one to write from."""
+
+    def accept() -> Action:
+        thread_id = request.in_reply_to_thread_id
+        if thread_id:
+            mailbox, letter = _reply(caller, request.inbox, thread_id, reply_all=False)
+        else:
+            mailbox = caller.node.mailboxes.one(caller.user_id, request.inbox)
+            drafting.require_gmail(mailbox)
+            senders, named = senders_of(mailbox), (request.inbox or "").strip().lower()
+            letter = Letter(next((one for one in senders if one.address == named), senders[0]))
+        letter.to, letter.cc = recipients(request.to, "to"), []
+        letter.subject, letter.text = request.subject.strip() or letter.subject, request.body
+        _add_copies(caller, letter, request)
+        return drafting.create(
+            caller, mailbox, "reply" if thread_id else "compose", letter, thread_id
+        )
+
+    return saved_draft(caller, accept)
+
+
+@tool(Access.WRITE, toolset="drafts")
+def gmail_reply_to_thread(caller: Caller, request: Reply) -> Draft:
+    """Save a reply as a draft, from the address that was written to. gmail_send sends it.
+
+    It goes to the last sender, or with reply_all to everyone, unless `to` says otherwise.
+    """
+
+    def accept() -> Action:
+        mailbox, letter = _reply(caller, request.inbox, request.thread_id, request.reply_all)
+        if request.to:
+            letter.to = recipients(request.to, "to")
+            letter.cc = [person for person in letter.cc if person not in letter.to]
+        if not letter.to:
+            raise Invalid("This thread has nobody but the user to reply to. Give `to`.")
+        letter.subject, letter.text = request.subject or letter.subject, request.body
+        _add_copies(caller, letter, request)
+        return drafting.create(caller, mailbox, "reply", letter, request.thread_id)
+
+    return saved_draft(caller, accept)
+
+
+@tool(Access.WRITE, toolset="drafts")
+def gmail_forward(caller: Caller, request: Forward) -> Draft:
+    """Save a forward of a message as a draft, with its files and images. gmail_send sends it."""
+
+    def accept() -> Action:
+        to = recipients(request.to, "to")
+        mailboxes = caller.node.mailboxes.of(caller.user_id, request.inbox)
+        mailbox, card = held = find_message(mailboxes, request.message_id)
+        drafting.require_gmail(mailbox)
+        letter = forward(caller.node.originals.of(held), request.body, senders_of(mailbox))
+        letter.to = to
+        _add_copies(caller, letter, request)
+        return drafting.create(caller, mailbox, "forward", letter, card.thread_id)
+
+    return saved_draft(caller, accept)
+
+
+def saved_draft(caller: Caller, accept: Callable[[], Action]) -> Draft:
+    action = drafting.once(caller, accept)
+    mailboxes = caller.node.mailboxes.of(caller.user_id, action.inbox_id)
+    return draft_of(caller, find_draft(mailboxes, action.draft_id or "", fresh=False))
+
+
+def _reply(
+    caller: Caller, inbox: str | None, thread_id: str, reply_all: bool
+) -> tuple[Mailbox, Letter]:
+    (mailbox, cards, _), _ = whole_thread(
+        caller.node.mailboxes.of(caller.user_id, inbox), thread_id
+    )
+    drafting.require_gmail(mailbox)
+    hits = pages.by_key(mailbox.index, (card.key for card in cards))
+    with mailbox.index.folder.opened() as files:
+        mail = files.bodies.parsed(
+            hit.key for hit in hits if DRAFT not in unpack(hit.verdict.labels)
+        )
+    bodies = [mail[key].body for key in sorted(mail)]
+    return mailbox, reply_to(bodies, senders_of(mailbox), reply_all=reply_all)
+
+
+def _add_copies(caller: Caller, letter: Letter, request: Copies) -> None:
+    if request.cc:
+        letter.cc = recipients(request.cc, "cc")
+    letter.bcc = recipients(request.bcc or "", "bcc")
+    files = (*letter.files, *files_of(caller, request.attachments))
+    letter.files = list({file.id: file for file in files}.values())

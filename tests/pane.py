@@ -1,0 +1,147 @@
+"""A real node on the Gmail simulator, driven through REST as a client would."""
+
+import re
+import time
+import uuid
+from email.message import EmailMessage
+from email.utils import make_msgid
+
+import requests
+from fastapi.testclient import TestClient
+
+from api.app import create_app
+from index.labels import unpack
+from index.state.keys import TEMPLATES, Keys
+from index.state.outbox import UNDER_WAY
+from workers.node import Node
+from workers.options import NodeOptions
+
+ME = "me@example.com"
+PUBLIC_URL = "http://127.0.0.1:8000"
+
+
+def mail(subject="Hello", text="Hi there.", *, sender="Ana <ana@example.org>", to=ME, **headers):
+    """A message's bytes. `html` and `files` (name, type, bytes) add parts; the rest are headers."""
+    message = EmailMessage()
+    html, files = headers.pop("html", None), headers.pop("files", ())
+    headers = {"message_id": make_msgid(domain="example.org"), **headers}
+    for name, value in {"from": sender, "to": to, "subject": subject, **headers}.items():
+        message[name.replace("_", "-").title()] = value
+    message.set_content(text)
+    if html:
+        message.add_alternative(html, subtype="html")
+    for name, mime_type, data in files:
+        message.add_attachment(data, *mime_type.split("/"), filename=name)
+    return message.as_bytes()
+
+
+def options_for(gmail, home, **changes):
+    defaults = {
+        "secret_key": "a secret for tests, long enough to be one",
+        "public_url": PUBLIC_URL,
+        "google_api_url": gmail.url + "/",
+        "google_issuer_url": gmail.url,
+        "google_client_id": gmail.client_id,
+        "google_client_secret": gmail.client_secret,
+        "quota_units_per_minute": 10_000_000,
+    }
+    return NodeOptions(home=home, **defaults | changes)
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.01)
+    return result
+
+
+class Pane:
+    """Its workers are not started, so work is done only by `settle` and by calls that wait."""
+
+    def __init__(self, gmail, home, **options):
+        self.gmail, self.clock, self.home = gmail, gmail.clock, home
+        self._options, self._keys, self._users = options, {}, set()
+        self._open()
+
+    def _open(self):
+        self.node = Node(options_for(self.gmail, self.home, **self._options), self.clock)
+        self.app = create_app(self.node)
+        self.http = TestClient(self.app, base_url=self.node.options.public_url).__enter__()
+
+    def close(self):
+        self.http.__exit__(None, None, None)
+        self.node.close()
+
+    def restart(self, **options):
+        self.close()
+        self._options |= options
+        self._open()
+
+    def key(self, user="me", template="standard"):
+        if (user, template) not in self._keys:
+            keys, user_id = Keys(self.node.engine, self.clock), self.node.users.ensure(user)
+            self._keys[user, template] = keys.create(user_id, "test", TEMPLATES[template])[0]
+            self._users.add(user_id)
+        return self._keys[user, template]
+
+    def post(self, tool, /, *, user="me", idempotency_key=None, **arguments):
+        headers = {
+            "Authorization": f"Bearer {self.key(user)}",
+            "Idempotency-Key": idempotency_key or uuid.uuid4().hex,
+        }
+        return self.http.post(f"/api/v1/services/{tool}", json=arguments, headers=headers)
+
+    def call(self, tool, /, **arguments):
+        response = self.post(tool, **arguments)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def refusal(self, status, tool, /, **arguments):
+        """The message of a call that must fail with this status."""
+        response = self.post(tool, **arguments)
+        assert response.status_code == status, response.text
+        return response.json()["error"]["message"]
+
+    def subjects(self, tool="show_inbox", /, **arguments):
+        return [row["subject"] for row in self.call(tool, **arguments)["rows"]]
+
+    def consent(self, auth_url):
+        """What a person does in the browser. Returns the last page."""
+        with requests.Session() as browser:
+            browser.trust_env = False
+            back = browser.get(auth_url, allow_redirects=False, timeout=10).headers["location"]
+        page = self.http.get(back)
+        if form := re.search(r'<form[^>]* action="([^"]+)"', page.text):
+            fields = re.findall(r'<input[^>]* name="([^"]+)" value="([^"]*)"', page.text)
+            page = self.http.post(form[1], data=dict(fields))
+        return page
+
+    def link(self, box, user="me", settle=True):
+        """Connect one of the simulator's mailboxes. Returns the inbox's id."""
+        page = self.consent(self.call("gmail_connect", user=user, inbox=box.address)["auth_url"])
+        assert page.status_code == 200, page.text
+        if settle:
+            self.settle()
+        return self.mailbox(box, user).id
+
+    def mailbox(self, box, user="me"):
+        return next(one for one in self.node.mailboxes.of(user, box.address) if one.is_gmail)
+
+    def settle(self, seconds=1):
+        """Let time pass, tell the node that Gmail may have changed, and do all that is due."""
+        self.clock.advance(seconds)
+        for mailbox in self.node.mailboxes.all():
+            self.node.notify(mailbox.inbox.address)
+        for user_id in {mailbox.inbox.user_id for mailbox in self.node.mailboxes.all()}:
+            self.node.catch_up(user_id, 120)
+
+    def indexed(self, box, user="me"):
+        """The labels that reads show for each message."""
+        with self.mailbox(box, user).index.reading() as files:
+            rows = files.tables.query("SELECT id, labels FROM messages")
+        return {id: set(unpack(labels)) for id, labels in rows}
+
+    def assert_mirrors(self, box, user="me"):
+        assert self.indexed(box, user) == {id: set(box.labels(id)) for id in box.messages}
+        assert self.node.outbox.in_state(self.mailbox(box, user).id, UNDER_WAY) == []

@@ -1,0 +1,196 @@
+"""Finding a message, a thread or a file: in the index, or else fetched from Gmail on demand."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from cachetools import TTLCache
+
+from index.bodies import Card
+from index.clock import MINUTE
+from index.errors import NotFound, Refusal, TooLarge
+from index.keys import thread_key
+from index.records import ParsedMail, Part
+from ingest.compose import Attachment, read_letter
+from ingest.gmail.errors import GmailError
+from ingest.mime import attachments, find_part, part_bytes
+from ingest.mime.body import find_node, walk
+from ingest.sync.progress import progress_of
+from ingest.sync.state import drafts_of
+from workers.asking import asking_gmail
+from workers.mailbox import Mailbox
+from workers.mailboxes import NO_INBOX, only
+
+ROOT_PART = "root"
+"""Stands for the part id "", which a client would take for no id at all."""
+
+
+class Held(NamedTuple):
+    mailbox: Mailbox
+    card: Card
+
+    def parsed(self) -> ParsedMail:
+        with self.mailbox.index.folder.opened() as files:
+            found = files.bodies.parsed([self.card.key])
+        if not found:
+            raise _missing("message", self.card.id)
+        return found[self.card.key]
+
+
+class Thread(NamedTuple):
+    mailbox: Mailbox
+    cards: list[Card]
+    """Oldest first."""
+    unfetched: list[str]
+
+
+def find_message(mailboxes: list[Mailbox], message_id: str) -> Held:
+    def card_in(mailbox: Mailbox) -> Card | None:
+        return mailbox.index.cards([message_id]).get(message_id)
+
+    if not (holders := _holders(mailboxes, card_in)):
+        for mailbox in mailboxes:
+            if mailbox.is_gmail and _may_have(mailbox, message_id):
+                with asking_gmail(mailbox):
+                    mailbox.mirror.fetch_now([message_id])
+        holders = _holders(mailboxes, card_in)
+    if holders and (card := card_in(only(holders))):
+        return Held(holders[0], card)
+    raise _missing("message", message_id) if mailboxes else NotFound(NO_INBOX)
+
+
+def find_thread(mailboxes: list[Mailbox], thread_id: str) -> Thread:
+    """As the index knows it. This makes no call to Gmail."""
+    threads = {mailbox: _thread(mailbox, thread_id) for mailbox in mailboxes}
+    holders = _holders(mailboxes, lambda one: threads[one].cards or threads[one].unfetched)
+    if not holders:
+        raise _missing("thread", thread_id) if mailboxes else NotFound(NO_INBOX)
+    return threads[only(holders)]
+
+
+def whole_thread(mailboxes: list[Mailbox], thread_id: str) -> tuple[Thread, list[str]]:
+    """With its older messages fetched, and a warning if some could not be."""
+    thread, warnings = find_thread(mailboxes, thread_id), []
+    mailbox = thread.mailbox
+    if thread.unfetched:
+        try:
+            with asking_gmail(mailbox):
+                mailbox.mirror.fetch_now(thread.unfetched)
+        except Refusal as refusal:
+            if not _thread(mailbox, thread_id).cards:
+                raise
+            warnings.append(f"Some messages of this thread could not be fetched. {refusal}")
+        thread = find_thread([mailbox], thread_id)
+    if mailbox.is_gmail and progress_of(mailbox.index).is_listing:
+        warnings.append(f"{mailbox.inbox.name} is being listed, so this thread may have more mail.")
+    return thread, warnings
+
+
+class Originals:
+    """Whole messages, for their files. One from Gmail is remembered, as it costs much quota."""
+
+    def __init__(self) -> None:
+        self._recent: TTLCache[tuple[str, str], bytes] = TTLCache(
+            48 << 20, 5 * MINUTE, getsizeof=len
+        )
+        self._lock = threading.Lock()
+
+    def of(self, held: Held) -> bytes:
+        mailbox, card = held
+        with mailbox.index.folder.opened() as files:
+            raw = files.bodies.original(card.key)
+        with self._lock:
+            raw = raw or self._recent.get((mailbox.id, card.id))
+        if raw is None:
+            with asking_gmail(mailbox):
+                answer = mailbox.gmail.fetch([card.id], urgent=True)[card.id]
+                if isinstance(answer, GmailError):
+                    raise answer
+            raw = answer.raw
+            if len(raw) <= self._recent.maxsize:
+                with self._lock:
+                    self._recent[mailbox.id, card.id] = raw
+        return raw
+
+    def file(self, mailboxes: list[Mailbox], message_id: str, file_id: str) -> Attachment:
+        """`file_id` is a part's id, or for a draft the hash that its attachments are known by."""
+        if is_draft_file_id(file_id) and (file := _in_drafts(mailboxes, file_id)):
+            return file
+        held = find_message(mailboxes, message_id)
+        part = named_part(held.parsed(), file_id)
+        node = find_node(self.of(held), part.part_id)
+        if node is None:
+            raise TooLarge("This message is too large for its files to be read. Open it in Gmail.")
+        kept = tuple(pair for pair in node.parameters.items() if pair[0] in ("charset", "method"))
+        return Attachment(part.filename, part.mime_type, node.content(), part.content_id, kept)
+
+    def inline_images(
+        self, held: Held, mail: ParsedMail
+    ) -> Callable[[str], tuple[str, bytes] | None]:
+        """Looks up `cid:` images. Gmail is asked only if the HTML names one."""
+        parts = {part.content_id.lower(): part for part in walk(mail.body.root) if part.content_id}
+        raw = cache(lambda: self.of(held))
+
+        def image(content_id: str) -> tuple[str, bytes] | None:
+            part = parts.get(content_id.lower())
+            data = part and part_bytes(raw(), part.part_id)
+            return (part.mime_type, data) if part and data else None
+
+        return image
+
+
+def is_draft_file_id(file_id: str) -> bool:
+    return len(file_id) == 32 and file_id.isalnum()
+
+
+def named_part(mail: ParsedMail, file_id: str) -> Part:
+    part = find_part(mail.body, "" if file_id.lower() == ROOT_PART else file_id)
+    if part is None or part.mime_type.startswith("multipart/"):
+        files = attachments(mail.body)[:50]
+        have = ", ".join(f"{one.part_id or ROOT_PART} ({one.filename[:80]})" for one in files)
+        raise NotFound(
+            f"This message has no attachment {file_id[:100]!r}. It has: {have or 'none'}."
+        )
+    return part
+
+
+def _in_drafts(mailboxes: list[Mailbox], file_id: str) -> Attachment | None:
+    # Every edit gives a draft's message a new id, so the one that the caller has may be gone.
+    for mailbox in mailboxes:
+        cards = mailbox.index.cards(draft.message_id for draft in drafts_of(mailbox.index))
+        for card in sorted(cards.values(), reverse=True):
+            with mailbox.index.folder.opened() as files:
+                raw = files.bodies.original(card.key)
+            with suppress(Refusal):
+                letter = read_letter(raw or b"")
+                for file in (*letter.files, *letter.inline):
+                    if file.id == file_id:
+                        return file
+    return None
+
+
+def _holders(mailboxes: list[Mailbox], holds: Callable[[Mailbox], object]) -> list[Mailbox]:
+    """An import can share ids with the account that it came from. The account then counts."""
+    found = [mailbox for mailbox in mailboxes if holds(mailbox)]
+    return [mailbox for mailbox in found if mailbox.is_gmail] or found
+
+
+def _may_have(mailbox: Mailbox, message_id: str) -> bool:
+    listed = mailbox.index.query("SELECT 1 FROM backlog WHERE id = ?", [message_id])
+    return bool(listed) or progress_of(mailbox.index).is_listing
+
+
+def _thread(mailbox: Mailbox, thread_id: str) -> Thread:
+    with mailbox.index.folder.opened() as files:
+        cards = files.bodies.thread(thread_id)
+    rows = []
+    if progress_of(mailbox.index).waiting:
+        sql = "SELECT id FROM backlog WHERE thread = ? ORDER BY position"
+        rows = mailbox.index.query(sql, [thread_key(thread_id)])
+    return Thread(mailbox, cards, [id for (id,) in rows])
+
+
+def _missing(what: str, id: str) -> NotFound:
+    return NotFound(f"There is no {what} {id[:100]!r}. Take ids from a list or a search.")
