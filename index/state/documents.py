@@ -184,7 +184,8 @@ class DocumentStore:
 
     def seal(self, seal_id: str) -> str | None:
         with self._engine.connect() as connection:
-            return connection.scalar(select(seals.c.sealed_key).where(seals.c.id == seal_id))
+            row = connection.execute(select(seals).where(seals.c.id == seal_id)).first()
+        return row.sealed_key if row else None
 
     def keep_seal(self, seal_id: str, sealed_key: str) -> str:
         """The one that is kept, which is another node's if that was first."""

@@ -90,7 +90,7 @@ class File:
             password = found
         self.password = password if reader.encrypted else ""
         self.is_encrypted = reader.encrypted
-        self.writer = _Writer(reader.stream, prev=reader)
+        self.writer: IncrementalPdfFileWriter = _Writer(reader.stream, prev=reader)
         self.root: Dictionary = self.writer.root
         self.pages = self._read_pages()
 
