@@ -38,6 +38,8 @@ class Principal:
 
 
 def scope_of(tool: Tool) -> str:
+    if tool.admin:
+        return ADMIN
     return READ if tool.access is Access.READ else EXECUTE
 
 

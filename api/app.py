@@ -72,7 +72,7 @@ def create_app(
     app.include_router(owner.router(node, runner, stopping))
     if tools is None:
         import_module("api.tools")
-        for module in ("api.google", "api.downloads"):
+        for module in ("api.google", "api.downloads", "api.views", "api.ops"):
             app.include_router(import_module(module).router(node))
     app.openapi = cache(lambda: openapi.document(app, runner.tools))  # type: ignore[method-assign]
     return app

@@ -90,6 +90,10 @@ class Tool:
     It returns the result itself to leave it whole, as when raw bytes were asked for. Without it,
     MCP cuts the longest list or string.
     """
+    admin: bool = False
+    """It needs an admin key."""
+    on_mcp: bool = True
+    """False for what hostile mail must not be able to steer a model into."""
     images: Callable[[Any], list[tuple[str, bytes]]] | None = None
     """The result's pictures, as MIME type and bytes, for MCP to send as image content."""
     without_images: Callable[[Any], Any] | None = None
@@ -105,6 +109,8 @@ def tool(
     toolset: Toolset = "mail",
     destructive: bool = False,
     app_only: bool = False,
+    admin: bool = False,
+    on_mcp: bool = True,
     text: Callable[[Any], str] | None = None,
     fit: Callable[[Any, Any, int], Any] | None = None,
     images: Callable[[Any], list[tuple[str, bytes]]] | None = None,
@@ -124,6 +130,8 @@ def tool(
             toolset=toolset,
             destructive=destructive,
             app_only=app_only,
+            admin=admin,
+            on_mcp=on_mcp,
             text=text,
             fit=fit,
             images=images,

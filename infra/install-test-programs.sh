@@ -5,6 +5,9 @@ set -uo pipefail
 
 # program, apt package, Homebrew formula, the tests that need it
 PROGRAMS=(
+  "chromium chromium chromium the browser tests"
+  "npm npm node the tests of the views"
+  "pg_ctlcluster postgresql postgresql the tests on PostgreSQL"
   "pdfsig poppler-utils poppler the tests that check PDFs with Poppler"
   "redis-server redis-server redis the tests of the Redis broker"
 )

@@ -86,6 +86,17 @@ def connect(
     connect.run(user, address, browser)
 
 
+@app.command("open")
+def open_in_browser(
+    user: User = "me",
+    browser: Annotated[bool, Option(help="Open the link as well as printing it.")] = True,
+) -> None:
+    """Print a link that signs a browser in, once."""
+    from mailpane.commands import sign_in
+
+    sign_in.run(user, browser)
+
+
 @app.command("import")
 def import_mail(
     paths: Annotated[

@@ -60,6 +60,7 @@ def tools_page(tools: Mapping[str, Tool]) -> str:
 
 def _section(tool: Tool) -> Iterator[str]:
     marks = [Access(tool.access).value]
+    marks += ["admin"] * tool.admin + ["not on MCP"] * (not tool.on_mcp)
     marks += ["destructive"] * tool.destructive + ["for views only on MCP"] * tool.app_only
     yield from ("", f"## {tool.name}", "", f"*{', '.join(marks)}*", "", tool.description, "")
     request = inlined(tool.request, "validation")

@@ -1,6 +1,7 @@
 """Settings, from the environment, then .env, then config.toml in the data folder."""
 
 import json
+import re
 import socket
 import tomllib
 from dataclasses import fields
@@ -64,6 +65,22 @@ def _pubsub_name(kind: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _names(listed: Any) -> Any:
+    names = re.split(r"[\s,;]+", listed) if isinstance(listed, str) else listed
+    if not isinstance(names, list | tuple):
+        return names
+    return tuple(filter(None, (str(name).strip("\"'[] ").lower() for name in names)))
+
+
+def _rates(rates: str) -> str:
+    # Not checked with `limits` itself, which every command would then have to import.
+    rate = r"\s*[1-9]\d*\s*(/|per)\s*([1-9]\d*\s*)?(second|minute|hour|day)s?\s*"
+    if not re.fullmatch(rf"off|{rate}([;,]{rate})*", rates.lower()):
+        raise ValueError("should be `off`, or limits such as 50/second;1200/minute")
+    return rates.lower()
+
+
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_names)]
 WebUrl = Annotated[str, _url("https://mail.example.com", "http", "https")]
 RedisUrl = Annotated[str, _url("redis://localhost:6379/0", "redis", "rediss", "unix")]
 DatabaseUrl = Annotated[str, _url("sqlite:////data/state.db", "sqlite", "postgresql")]
@@ -131,6 +148,28 @@ class Settings(BaseSettings):
     """This node's name, which keeps its queues apart from other nodes' in Redis."""
     worker_threads: int = Field(NodeOptions.worker_threads, ge=1, le=256)
     """Threads that sync inboxes and carry changes to Gmail."""
+    node_url: WebUrl | None = Field(None, title="the listening address")
+    """Where the other nodes reach this one."""
+    lease_seconds: float = Field(NodeOptions.lease_seconds, ge=1)
+    """How long a silent node keeps its users before the others take them."""
+    snapshot_url: str | None = Field(None, repr=False, title="no snapshots")
+    """A folder or object store that all nodes share, as an fsspec URL, for inbox snapshots."""
+    snapshot_seconds: float = Field(NodeOptions.snapshot_seconds, gt=0)
+    """How often an inbox that has changed is saved there."""
+    project_quota_units_per_minute: int = Field(NodeOptions.project_quota_units_per_minute, gt=0)
+    """Gmail quota units that all inboxes on all nodes may spend in a minute."""
+    allowed_users: Names = Field((), title="nobody")
+    """The addresses and `@domains` that may sign in with Google, separated by commas."""
+    admins: Names = Field((), title="nobody")
+    """The users who may open `/ops` when signed in, separated by commas."""
+    rate_limit: Annotated[str, AfterValidator(_rates)] = "50/second;1200/minute"
+    """Requests per key, or `off`."""
+    webhook_allow_private: bool = False
+    """Lets webhooks go to http and to private addresses."""
+    log_format: Annotated[Literal["json", "text"], BeforeValidator(str.lower)] | None = Field(
+        None, title="`text` on a terminal, else `json`"
+    )
+    """The form of `serve`'s log."""
     pdf_font: FullPath | None = Field(None, title="Source Sans Pro")
     """A TrueType or OpenType file, for the text that is written into PDFs."""
     pdf_certificate: FullPath | None = Field(None, title="generated, self-signed")
@@ -183,6 +222,8 @@ class Settings(BaseSettings):
     def node_options(self, listening_url: str, secret_key: str) -> NodeOptions:
         options = {field.name: getattr(self, field.name) for field in fields(NodeOptions)}
         options["public_url"] = self.public_url or listening_url
+        options["node_url"] = self.node_url or listening_url
+        options["rate_limit"] = None if self.rate_limit == "off" else self.rate_limit
         options["secret_key"] = secret_key
         options["google_api_url"] += "/"
         return NodeOptions(**options)

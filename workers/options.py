@@ -28,7 +28,20 @@ class NodeOptions:
     redis_url: str | None = field(default=None, repr=False)
     database_url: str | None = field(default=None, repr=False)
     node_id: str = "local"
+    node_url: str | None = None
+    """Where the other nodes reach this one."""
+    lease_seconds: float = 30
+    snapshot_url: str | None = field(default=None, repr=False)
+    snapshot_seconds: float = 3600
     worker_threads: int = 8
+    project_quota_units_per_minute: int = 1_200_000
+    allowed_users: tuple[str, ...] = ()
+    """Addresses and `@domains` that may sign in with Google, in lower case."""
+    admins: tuple[str, ...] = ()
+    """The users whose browser sessions may open the operator's pages."""
+    rate_limit: str | None = None
+    """In the notation of the `limits` library. None is no limit."""
+    webhook_allow_private: bool = False
     pdf_font: Path | None = None
     pdf_certificate: Path | None = None
     pdf_certificate_password: str | None = field(default=None, repr=False)

@@ -79,7 +79,8 @@ def _server(runner: Runner) -> Server[Any]:
             tools=[
                 listed[name]
                 for name, tool in runner.tools.items()
-                if tool.toolset in scope["toolsets"]
+                if tool.on_mcp
+                and tool.toolset in scope["toolsets"]
                 and covers(scope["principal"].scopes, scope_of(tool))
                 and (with_apps or not tool.app_only)
             ]
@@ -92,6 +93,8 @@ def _server(runner: Runner) -> Server[Any]:
         assert request is not None
         try:
             tool = runner.find(params.name)
+            if not tool.on_mcp:
+                raise NotFound(f"{tool.name} is served on REST and the command line only.")
             if tool.app_only and not client_supports_apps(context):
                 raise NotFound(f"{tool.name} serves views, which this client does not show.")
             call = partial(_call, runner, tool, params.arguments or {}, request)

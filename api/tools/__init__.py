@@ -1,22 +1,7 @@
-"""The tools. Importing a module here declares its tools; docs/tools.md lists them."""
+"""The tools. Importing this package declares them all; docs/tools.md lists them."""
 
-from api.tools import (  # noqa: F401
-    accounts,
-    attachments,
-    changes,
-    composing,
-    curation,
-    drafts,
-    editing,
-    inbox,
-    inboxes,
-    messages,
-    profile,
-    ranking,
-    search,
-    senders,
-    sending,
-    thread_changes,
-    threads,
-    triage,
-)
+from importlib import import_module
+from pkgutil import iter_modules
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

@@ -1,0 +1,8 @@
+"""Nodes and the users placed on them."""
+
+revision = "0008"
+down_revision = "0007"
+
+
+def upgrade() -> None:
+    pass
