@@ -3,18 +3,21 @@
 import hmac
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 from urllib.parse import unquote
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 
 from api.tool import Access, Tool
+from api.web.sessions import Browsers, Session
 from index.errors import Forbidden, Unauthorized
 from index.state.keys import ADMIN, EXECUTE, READ, Keys, covers
 
 if TYPE_CHECKING:
     from workers.node import Node
+
+Method = Literal["api_key", "owner_token", "oauth", "session"]
 
 
 @dataclass(frozen=True)
@@ -23,12 +26,13 @@ class Principal:
     client: str
     scopes: Sequence[str]
     key_id: int | None = None
-    """None for the owner of the data folder."""
     expires_at: float | None = None
+    method: Method = "api_key"
+    session: Session | None = None
 
     @property
     def is_owner(self) -> bool:
-        return self.key_id is None
+        return self.method == "owner_token"
 
     def require(self, scope: str) -> None:
         if not covers(self.scopes, scope):
@@ -48,16 +52,28 @@ class Gate:
 
     def __init__(self, node: "Node", owner_token: str | None) -> None:
         self.keys = Keys(node.engine, node.clock)
+        self.browsers = Browsers(node)
         self._node = node
         self._owner_token = owner_token.encode() if owner_token else None
         self._user_ids: dict[str, str] = {}
 
     async def admit(self, headers: Headers) -> Principal:
+        principal = await self.identify(headers)
+        if principal.session:
+            principal.session.check(headers.get("x-csrf-token", ""))
+        return principal
+
+    async def identify(self, headers: Headers) -> Principal:
         scheme, _, bearer = headers.get("authorization", "").partition(" ")
         secret = headers.get("x-api-key", "").strip()
         if not secret and scheme.lower() == "bearer":
             secret = bearer.strip()
         if not secret:
+            if session := await run_in_threadpool(self.browsers.find, headers):
+                scopes = (ADMIN if session.is_admin else EXECUTE,)
+                return Principal(
+                    session.user_id, "browser", scopes, method="session", session=session
+                )
             raise Unauthorized("Send a key as `Authorization: Bearer KEY` or `X-API-KEY: KEY`.")
         if self._owner_token and hmac.compare_digest(secret.encode(), self._owner_token):
             return await self._admit_owner(headers)
@@ -71,4 +87,4 @@ class Gate:
         if name not in self._user_ids:
             self._user_ids[name] = await run_in_threadpool(self._node.users.ensure, name)
         client = headers.get("x-mailpane-client", "command line")
-        return Principal(self._user_ids[name], client, (ADMIN,))
+        return Principal(self._user_ids[name], client, (ADMIN,), method="owner_token")

@@ -20,6 +20,7 @@ from api.envelope import Envelope, handle_error
 from api.mcp.endpoint import McpEndpoint
 from api.runner import Runner
 from api.tool import TOOLS, Tool
+from api.web.sessions import SignInNeeded, to_sign_in
 
 if TYPE_CHECKING:
     from workers.node import Node
@@ -54,7 +55,11 @@ def create_app(
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        exception_handlers={HTTPException: handle_error, RequestValidationError: handle_error},
+        exception_handlers={
+            HTTPException: handle_error,
+            RequestValidationError: handle_error,
+            SignInNeeded: to_sign_in,
+        },
     )
     app.state.gate = gate
     app.state.stopping = stopping
@@ -72,7 +77,7 @@ def create_app(
     app.include_router(owner.router(node, runner, stopping))
     if tools is None:
         import_module("api.tools")
-        for module in ("api.google", "api.downloads", "api.views", "api.ops"):
+        for module in ("api.google", "api.downloads", "api.views", "api.ops", "api.web.sign_in"):
             app.include_router(import_module(module).router(node))
     app.openapi = cache(lambda: openapi.document(app, runner.tools))  # type: ignore[method-assign]
     return app

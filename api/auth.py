@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import BaseModel, Field
 
-from api.access import Gate, Principal
+from api.access import Gate, Method, Principal
 from index.clock import DAY, Clock
 from index.errors import Forbidden, Refusal
 from index.state.keys import EXECUTE, MAX_ID, TEMPLATES, covers
@@ -15,7 +15,7 @@ from index.state.keys import EXECUTE, MAX_ID, TEMPLATES, covers
 class Me(BaseModel):
     user_id: str
     email: str | None
-    auth_method: Literal["api_key", "owner_token"]
+    auth_method: Method
 
 
 class KeyRequest(BaseModel):
@@ -71,7 +71,7 @@ def router(gate: Gate, clock: Clock) -> APIRouter:
         return Me(
             user_id=principal.user_id,
             email=principal.user_id if "@" in principal.user_id else None,
-            auth_method="owner_token" if principal.is_owner else "api_key",
+            auth_method=principal.method,
         )
 
     @routes.post("/api-keys")

@@ -10,6 +10,7 @@ from index.state.keys import TEMPLATES, Keys
 from index.state.users import Users
 from tests.api.transports.toy import TOYS
 from tests.clock import SimulatedClock
+from workers.options import NodeOptions
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def node(tmp_path):
         engine=engine,
         clock=clock,
         users=Users(engine, clock),
-        options=SimpleNamespace(public_url="https://mail.example.com"),
+        options=NodeOptions(tmp_path, "a secret for tests", "https://mail.example.com"),
         changes=[],
         go_on=threading.Event(),
     )

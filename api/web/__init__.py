@@ -1,0 +1,1 @@
+"""The pages that a person uses in a browser."""

@@ -1,0 +1,68 @@
+"""Drawing a page. Templates are named from the `api` folder: `web/templates/base.html`."""
+
+import secrets
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from api.web.sessions import signed_in
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+def page(
+    request: Request,
+    template: str,
+    status: int = 200,
+    /,
+    *,
+    leads_away: bool = False,
+    **context: Any,
+) -> HTMLResponse:
+    """The template also gets `session`, `path`, and the `nonce` that a style or script needs.
+
+    A form whose answer redirects to another site needs `leads_away`.
+    """
+    nonce = secrets.token_urlsafe(16)
+    given = {"session": signed_in(request), "path": request.url.path, "nonce": nonce, **context}
+    policy = (
+        f"default-src 'none'; style-src 'nonce-{nonce}'; script-src 'nonce-{nonce}'; "
+        "img-src data:; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
+    )
+    headers = {
+        "Content-Security-Policy": policy if leads_away else f"{policy}; form-action 'self'",
+        "X-Frame-Options": "DENY",
+        "X-Content-Type-Options": "nosniff",
+        "Referrer-Policy": "same-origin",
+        "Cache-Control": "no-store",
+    }
+    return HTMLResponse(_templates().get_template(template).render(given), status, headers)
+
+
+def notice(request: Request, title: str, text: str, status: int = 200) -> HTMLResponse:
+    return page(request, "web/templates/notice.html", status, title=title, text=text)
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parents[1]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["utc"] = _utc
+    return templates
+
+
+def _utc(seconds: float) -> str:
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return f"{moment.day} {moment:%b %Y, %H:%M} UTC"
