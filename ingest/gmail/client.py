@@ -224,9 +224,21 @@ class Gmail:
         request = self._api.drafts.delete(userId="me", id=_segment(draft_id))
         self._channel.call("drafts.delete", request, urgent)
 
-    def send_draft(self, draft_id: str, *, urgent: bool = False) -> Sent:
-        """After a `RetryLater` with `maybe_done`, the mail may be on its way: do not send again."""
-        request = self._api.drafts.send(userId="me", body={"id": _segment(draft_id)})
+    def send_draft(
+        self,
+        draft_id: str,
+        raw: bytes | None = None,
+        thread_id: str | None = None,
+        *,
+        urgent: bool = False,
+    ) -> Sent:
+        """Send the draft as Gmail has it, or `raw` in its place.
+
+        After a `RetryLater` with `maybe_done`, the mail may be on its way: do not send again.
+        """
+        content = {"body": {}} if raw is None else _draft_content(raw, thread_id)
+        content["body"]["id"] = _segment(draft_id)
+        request = self._api.drafts.send(userId="me", **content)
         return answers.read(self._channel.call("drafts.send", request, urgent), answers.sent)
 
     def _get_messages(
