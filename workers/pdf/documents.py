@@ -51,8 +51,10 @@ class Documents:
         document = self.store.create(user_id, filename, report.content or content, pages, sealed)
         return document, report
 
-    def read(self, document: Document, pages: list[int], viewing: Viewing) -> Report:
-        return self.run(document, Read(self.source(document), viewing, pages), Report)
+    def read(
+        self, document: Document, pages: list[int], first_line: int | None, viewing: Viewing
+    ) -> Report:
+        return self.run(document, Read(self.source(document), viewing, pages, first_line), Report)
 
     def render(self, document: Document, viewing: Viewing) -> list[Picture]:
         return self.run(document, Render(self.source(document), viewing), list[Picture])

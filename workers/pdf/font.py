@@ -143,7 +143,9 @@ class Font:
         from fontTools import subset
 
         options = subset.Options(retain_gids=True, hinting=False, layout_features=[])
-        options.drop_tables += ["GSUB", "GPOS", "GDEF", "BASE", "kern"]
+        # Before the subsetter sees them: it would spend most of a job's time reading these.
+        for table in {"GSUB", "GPOS", "GDEF", "BASE", "kern"} & set(self._font.keys()):
+            del self._font[table]
         subsetter = subset.Subsetter(options)
         subsetter.populate(unicodes=map(ord, self._used))
         subsetter.subset(self._font)

@@ -44,7 +44,7 @@ def run(job: Job) -> Report | list[Picture] | Placement | Unsealed:
     form = Form(file)
     match job:
         case Read():
-            return _report(content, file, form, job.viewing, job.pages, with_lines=True)
+            return _report(content, file, form, job.viewing, job.pages, job.first_line)
         case Edit():
             return _edit(file, form, job)
         case Place():
@@ -61,7 +61,7 @@ def _open(job: Open) -> Report:
         file = File(content, job.source.password)
         form = Form(file)
         is_flat = all(field.kind in ("signature", "unknown") for field in form.fields.values())
-        report = _report(content, file, form, job.viewing, [], with_lines=is_flat)
+        report = _report(content, file, form, job.viewing, [], first_line=0 if is_flat else None)
         report.warnings = _warnings(file, form)
         return report
 
@@ -153,7 +153,7 @@ def _edit(file: File, form: Form, job: Edit) -> Report:
     content = file.save()
     if len(content) > MAX_EDITED_BYTES:
         raise TooLarge(f"Edits have grown this PDF past {MAX_EDITED_BYTES >> 20} MiB.")
-    report = _report(content, file, form, job.viewing, [], with_lines=False)
+    report = _report(content, file, form, job.viewing, [], first_line=None)
     report.content = content
     report.warnings = [f"The signature in {name!r} is no longer valid." for name in broken]
     return report
@@ -186,7 +186,7 @@ def _report(
     form: Form,
     viewing: Viewing,
     pages: list[int],
-    with_lines: bool,
+    first_line: int | None,
 ) -> Report:
     signed = signatures(form)
     fixed = {name for name in form.fields if any(s.forbids(Change.FILL, name) for s in signed)}
@@ -196,19 +196,20 @@ def _report(
             raise ValueError(DAMAGED)
         pictures = _pictures(file, viewer, viewing)
         lines: list[Line] = []
-        for page in chosen if with_lines else ():
+        end = (first_line or 0) + MAX_LINES
+        for page in () if first_line is None else chosen:
             lines += [
                 Line(page.number, round(run.x, 1), round(run.y, 1), run.text[:1000])
                 for run in viewer.runs(page)
                 if run.text.strip(". ") or len(run.text) > 3
             ]
-            if len(lines) > MAX_LINES:
+            if len(lines) > end:
                 break
         return Report(
             page_sizes=[(round(p.size[0], 2), round(p.size[1], 2)) for p in file.pages],
             fields=describe(form, viewer, fixed, pages),
-            lines=lines[:MAX_LINES],
-            lines_cut=len(lines) > MAX_LINES,
+            lines=lines[first_line:end],
+            lines_cut=len(lines) > end,
             pictures=pictures,
             signatures=[signature.name for signature in signed],
             warnings=[],

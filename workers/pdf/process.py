@@ -44,13 +44,14 @@ class _Child:
 
     def ask(self, job: Job) -> bytes:
         assert self.process.stdin and self.process.stdout
+        deadline = time.monotonic() + MAX_SECONDS
         timer = threading.Timer(MAX_SECONDS, self.process.kill)
         timer.start()
         try:
             send(self.process.stdin, msgspec.msgpack.encode(job))
             return receive(self.process.stdout)
         except (EOFError, OSError):
-            if timer.finished.is_set() or timer.finished.wait(0.05):
+            if time.monotonic() >= deadline:
                 raise Invalid(f"This PDF took longer than {MAX_SECONDS} seconds.") from None
             raise Invalid(
                 f"This PDF needs more than {MAX_MEMORY_BYTES >> 20:,} MiB of memory, or is damaged."

@@ -98,6 +98,8 @@ class Read(Struct, tag=True):
     source: Source
     viewing: Viewing
     pages: list[int]
+    first_line: int | None
+    """How many lines of text to skip. None asks for no text."""
 
 
 class Render(Struct, tag=True):

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 MAX_NAME = 120
 CONSENT = "I agree to sign this document electronically, with my typed name as my signature."
 
-Channel = Literal["app", "web", "elicitation", "rest"]
+Channel = Literal["app", "web", "elicitation", "rest", "agent"]
+"""The last two can only cancel."""
 _REOPENED = {"status": "open", "placement": None, "token_hash": None}
 
 
@@ -148,7 +149,7 @@ class Signing:
         return Seal(cipher.unseal(sealed, bytes) or b"", None, now)
 
     def _check(self, document: Document, intent: Intent) -> None:
-        if intent.channel == "rest":
+        if intent.channel in ("rest", "agent"):
             raise Forbidden(f"An API key cannot sign. The user can, at {self.url(document)}")
         if document.status == "signed":
             raise Conflict("This document is already signed.")

@@ -36,7 +36,7 @@ def labels(form: Form) -> dict[str, str]:
     except ElementTree.ParseError:
         return {}
     found: dict[str, str] = {}
-    _collect(root.find("{*}template") or root, "", Counter(), found)
+    _collect(next(root.iterfind("{*}template"), root), "", Counter(), found)
     return {name: found[key] for name in form.fields if (key := _named_steps(name)) in found}
 
 
