@@ -1,22 +1,23 @@
 """Finding a message, a thread or a file: in the index, or else fetched from Gmail on demand."""
 
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import NamedTuple
 
-from cachetools import TTLCache
+from cachetools import TTLCache, cachedmethod
 
 from index.bodies import Card
 from index.clock import MINUTE
-from index.errors import NotFound, Refusal, TooLarge
+from index.errors import NotFound, Refusal, TooLarge, Unavailable
 from index.keys import thread_key
 from index.records import ParsedMail, Part
 from ingest.compose import Attachment, read_letter
 from ingest.gmail.errors import GmailError
-from ingest.mime import attachments, find_part, part_bytes
-from ingest.mime.body import find_node, walk
+from ingest.mime import attachments, find_part
+from ingest.mime.body import nodes_of, walk
+from ingest.mime.tree import Node
 from ingest.sync.progress import progress_of
 from ingest.sync.state import drafts_of
 from workers.asking import asking_gmail
@@ -25,6 +26,9 @@ from workers.mailboxes import NO_INBOX, only
 
 ROOT_PART = "root"
 """Stands for the part id "", which a client would take for no id at all."""
+LARGE_BYTES = 3_000_000
+"""Messages from this size on are fetched for their files one at a time."""
+LARGE_WAIT_SECONDS = 30
 
 
 class Held(NamedTuple):
@@ -51,10 +55,7 @@ def find_message(mailboxes: list[Mailbox], message_id: str) -> Held:
         return mailbox.index.cards([message_id]).get(message_id)
 
     if not (holders := _holders(mailboxes, card_in)):
-        for mailbox in mailboxes:
-            if mailbox.is_gmail and _may_have(mailbox, message_id):
-                with asking_gmail(mailbox):
-                    mailbox.mirror.fetch_now([message_id])
+        _fetch_from_any(mailboxes, message_id)
         holders = _holders(mailboxes, card_in)
     if holders and (card := card_in(only(holders))):
         return Held(holders[0], card)
@@ -89,30 +90,55 @@ def whole_thread(mailboxes: list[Mailbox], thread_id: str) -> tuple[Thread, list
 
 
 class Originals:
-    """Whole messages, for their files. One from Gmail is remembered, as it costs much quota."""
+    """Whole messages, for their files. One from Gmail is remembered, as it costs much quota.
+
+    Gmail has no cheaper way to one file: its attachment ids expire, and a fresh one costs as much
+    as the whole message.
+    """
 
     def __init__(self) -> None:
         self._recent: TTLCache[tuple[str, str], bytes] = TTLCache(
             48 << 20, 5 * MINUTE, getsizeof=len
         )
-        self._lock = threading.Lock()
+        self._fetching = threading.Condition()
+        self._large = threading.Lock()
 
     def of(self, held: Held) -> bytes:
+        with held.mailbox.index.folder.opened() as files:
+            raw = files.bodies.original(held.card.key)
+        return self._fetched(held) if raw is None else raw
+
+    # With a condition, callers who want the same message wait for one fetch.
+    @cachedmethod(
+        lambda self: self._recent,
+        key=lambda _self, held: (held.mailbox.id, held.card.id),
+        condition=lambda self: self._fetching,
+    )
+    def _fetched(self, held: Held) -> bytes:
         mailbox, card = held
-        with mailbox.index.folder.opened() as files:
-            raw = files.bodies.original(card.key)
-        with self._lock:
-            raw = raw or self._recent.get((mailbox.id, card.id))
-        if raw is None:
-            with asking_gmail(mailbox):
-                answer = mailbox.gmail.fetch([card.id], urgent=True)[card.id]
-                if isinstance(answer, GmailError):
-                    raise answer
-            raw = answer.raw
-            if len(raw) <= self._recent.maxsize:
-                with self._lock:
-                    self._recent[mailbox.id, card.id] = raw
-        return raw
+        with self._room_for(held.parsed().body.size), asking_gmail(mailbox):
+            answer = mailbox.gmail.fetch([card.id], urgent=True)[card.id]
+            if isinstance(answer, GmailError):
+                raise answer
+        return answer.raw
+
+    @contextmanager
+    def _room_for(self, size: int) -> Iterator[None]:
+        """Gmail's answer is JSON around base64, which takes several times its size to unwrap."""
+        if size < LARGE_BYTES:
+            yield
+            return
+        if not self._large.acquire(timeout=LARGE_WAIT_SECONDS):
+            raise Unavailable("Other large messages are being fetched. Try again in a minute.")
+        try:
+            yield
+        finally:
+            self._large.release()
+
+    def parts(self, held: Held) -> Callable[[str], Node | None]:
+        """Looks up parts by id. The message is fetched and split once, when first asked for."""
+        nodes = cache(lambda: nodes_of(self.of(held)))
+        return lambda part_id: nodes().get(part_id)
 
     def file(self, mailboxes: list[Mailbox], message_id: str, file_id: str) -> Attachment:
         """`file_id` is a part's id, or for a draft the hash that its attachments are known by."""
@@ -120,7 +146,7 @@ class Originals:
             return file
         held = find_message(mailboxes, message_id)
         part = named_part(held.parsed(), file_id)
-        node = find_node(self.of(held), part.part_id)
+        node = self.parts(held)(part.part_id)
         if node is None:
             raise TooLarge("This message is too large for its files to be read. Open it in Gmail.")
         kept = tuple(pair for pair in node.parameters.items() if pair[0] in ("charset", "method"))
@@ -131,12 +157,12 @@ class Originals:
     ) -> Callable[[str], tuple[str, bytes] | None]:
         """Looks up `cid:` images. Gmail is asked only if the HTML names one."""
         parts = {part.content_id.lower(): part for part in walk(mail.body.root) if part.content_id}
-        raw = cache(lambda: self.of(held))
+        node_of = self.parts(held)
 
         def image(content_id: str) -> tuple[str, bytes] | None:
             part = parts.get(content_id.lower())
-            data = part and part_bytes(raw(), part.part_id)
-            return (part.mime_type, data) if part and data else None
+            node = part and node_of(part.part_id)
+            return (node.mime_type, node.content()) if node else None
 
         return image
 
@@ -175,6 +201,22 @@ def _holders(mailboxes: list[Mailbox], holds: Callable[[Mailbox], object]) -> li
     """An import can share ids with the account that it came from. The account then counts."""
     found = [mailbox for mailbox in mailboxes if holds(mailbox)]
     return [mailbox for mailbox in found if mailbox.is_gmail] or found
+
+
+def _fetch_from_any(mailboxes: list[Mailbox], message_id: str) -> None:
+    """One inbox that is out of reach does not hide the mail of another."""
+    failure = None
+    for mailbox in mailboxes:
+        if mailbox.is_gmail and _may_have(mailbox, message_id):
+            try:
+                with asking_gmail(mailbox):
+                    mailbox.mirror.fetch_now([message_id])
+            except Refusal as refusal:
+                failure = failure or refusal
+            if mailbox.index.cards([message_id]):
+                return
+    if failure:
+        raise failure
 
 
 def _may_have(mailbox: Mailbox, message_id: str) -> bool:

@@ -16,7 +16,8 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-_ESCAPE = re.compile(r"\\(.)")
+# Before a letter it is no escape, but part of a name such as DOMAIN\user.
+_ESCAPE = re.compile(r"\\(\W)")
 _SPELT_OUT = re.compile(r"([\w.+=-]++) at ([\w-]++(?:\.[\w-]++)++)", re.IGNORECASE)
 _REACHABLE = re.compile(r'(?:"[^"]++"|[^\s@"<>,;]++)@[^\s@"<>,;]++')
 _WRAPPING = " \t'"
@@ -58,7 +59,7 @@ def parse_addresses(value: str) -> list[Address]:
         if kind == "angle":
             angle = text
         elif kind == "comment":
-            comments.append(text)
+            comments.append(_ESCAPE.sub(r"\1", text))
         elif kind == "word" and "@" in text.strip("@") and not bare:
             bare = text
         elif kind != "mark":

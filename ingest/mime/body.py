@@ -3,18 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from fast_mail_parser import parse_email_tree
-
 from index.records import Body, Part
 from ingest.mime.charsets import decode_text
+from ingest.mime.filenames import filename_of
 from ingest.mime.headers import Headers
 from ingest.mime.limits import MAX_ADDRESSES, MAX_HTML_TAGS, MAX_TEXT_CHARS
 from ingest.mime.markup import is_whole_page, within_tags
 from ingest.mime.tree import ATTACHED_MAIL, Node, Tree
 
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
-_FALSELY_EXTENDED = re.compile(r"name\*=(?![^';]{0,40}')", re.IGNORECASE)
-_QUOTED_PAIR = re.compile(r"\\(.)")
 _TOKEN = re.compile(r"[\w-]*")
 _META_CHARSET = re.compile(rb"""charset\s*+=\s*+["']?([\w-]+)""", re.IGNORECASE)
 _TEXT_TYPES = ("text/plain", "text/html")
@@ -40,19 +36,17 @@ def _too_many_addresses(headers: Headers) -> str:
 
 def part_bytes(raw: bytes, part_id: str) -> bytes | None:
     """A part's decoded content; for attached mail, that mail. None for a multipart or no part."""
-    node = find_node(raw, part_id)
+    node = nodes_of(raw).get(part_id)
     return None if node is None or node.mime_type.startswith("multipart/") else node.content()
 
 
-def find_node(raw: bytes, part_id: str) -> Node | None:
+def nodes_of(raw: bytes) -> dict[str, Node]:
+    """Every part by its id, those of attached mail too. Empty for a message that is too large."""
     tree = Tree(raw)
     nodes = [] if tree.too_large else [tree.root]
-    while nodes:
-        node = nodes.pop()
-        if node.part_id == part_id:
-            return node
-        nodes += node.children
-    return None
+    for node in nodes:
+        nodes.extend(node.children)
+    return {node.part_id: node for node in nodes}
 
 
 def find_part(body: Body, part_id: str) -> Part | None:
@@ -103,7 +97,7 @@ class _Keeper:
         disposition = node.fields.get("content-disposition", "")
         if disposition and (token := _TOKEN.match(disposition)):
             part.disposition = token[0].lower()
-        part.filename = _filename(node.fields.get("content-type", ""), disposition)
+        part.filename = filename_of(node.fields.get("content-type", ""), disposition)
         part.content_id = node.fields.get("content-id", "").strip("<> ")
         if node.children:
             part.headers = node.children[0].headers
@@ -136,17 +130,6 @@ class _Keeper:
         elif node.parameters.get("format", "").lower() == "flowed":
             text = _unflow(text, node.parameters.get("delsp", "").lower() == "yes")
         return text
-
-
-def _filename(content_type: str, disposition: str) -> str:
-    if "name" not in (content_type + disposition).lower():
-        return ""
-    # The parser joins and decodes RFC 2231 values. The type is replaced so that it reads no body.
-    head = f"Content-Type: a/b;{content_type.partition(';')[2]}\r\n"
-    head += f"Content-Disposition: {disposition}\r\n\r\n"
-    head = _FALSELY_EXTENDED.sub("name=", head)
-    name = parse_email_tree(head.encode(), mode="metadata").filename
-    return _CONTROLS.sub("", _QUOTED_PAIR.sub(r"\1", name)).strip()
 
 
 def _unflow(text: str, delete_space: bool) -> str:

@@ -19,9 +19,10 @@ _WORD = re.compile(r"=\?([^?\s*]{1,40}+)(?:\*[\w-]*+)?\?([bq])\?([^?]*+)\?=", re
 _WORDS = re.compile(rf"{_WORD.pattern}(?:\s*+{_WORD.pattern})*+", re.IGNORECASE)
 _CHARSET = re.compile(rb'charset="?([\w-]+)', re.IGNORECASE)
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]+")
-_ADDRESS_SYNTAX = re.compile(r'[,;:<>@()"]')
-_ADDRESS_HEADERS = frozenset(
-    {"from", "to", "cc", "bcc", "reply-to", "sender", "x-original-from", "mail-followup-to"}
+_SYNTAX = re.compile(r'[,;:<>@()"\\]')
+_STRUCTURED = frozenset(
+    """from to cc bcc reply-to sender x-original-from mail-followup-to content-type
+    content-disposition""".split()
 )
 
 
@@ -88,13 +89,13 @@ def read_head(raw: bytes, start: int, end: int) -> Head:
         if not value.isprintable():
             value = _one_line(value)
         if "=?" in value:
-            value = decode_words(value, names=name.lower() in _ADDRESS_HEADERS)
+            value = decode_words(value, structured=name.lower() in _STRUCTURED)
         headers.append((name, value))
     return Head(headers, content, cut)
 
 
-def decode_words(value: str, *, names: bool = False) -> str:
-    """Decode RFC 2047 words. With `names`, quote any that would read as address syntax."""
+def decode_words(value: str, *, structured: bool = False) -> str:
+    """Decode RFC 2047 words. In a `structured` header, quote any that would read as syntax."""
     quoted, seen = False, 0
 
     def decode(run: re.Match[str]) -> str:
@@ -105,7 +106,7 @@ def decode_words(value: str, *, names: bool = False) -> str:
             for charset, words in groupby(_WORD.findall(run[0]), lambda word: word[0].lower())
         )
         text = _CONTROLS.sub(" ", text)
-        if not names or not _ADDRESS_SYNTAX.search(text) or run[0] == value:
+        if not structured or not _SYNTAX.search(text) or run[0] == value:
             return text
         quoted ^= value.count('"', seen, run.start()) % 2 == 1
         seen = run.end()

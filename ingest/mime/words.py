@@ -14,7 +14,7 @@ _WROTE = (
     "|kirjoitti|написал\\S*|пишет|写道|寫道|작성"
 )
 _ATTRIBUTION = re.compile(
-    rf"(?:{_WROTE})[^:：\n]{{0,100}}[:：]$|\d:\d\d.{0, 150}:$|@\S+>:$", re.IGNORECASE
+    rf"(?:{_WROTE})[^:：\n]{{0,100}}[:：]$|\d:\d\d.{{0,150}}:$|@\S+>:$", re.IGNORECASE
 )
 _DATED = re.compile(r"(?:On|Am|Le|El|Em|Il|Op|Den) .{0,30}\d")
 _QUOTE_RULE = re.compile(

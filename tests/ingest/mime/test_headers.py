@@ -83,3 +83,49 @@ def test_the_envelope_holds_ids_and_every_recipient_header():
     assert (envelope.rfc_message_id, envelope.list_id) == ("Id@x", "cooks.x.example")
     assert envelope.delivered_to == ["me@x.example"]
     assert [one.address for one in envelope.to] == ["a@x.example", "b@x.example"]
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        (rb"=?utf-8?q?CORP=5Czo=C3=AB?= <a@x.example>", r"CORP\zoë"),
+        (rb'"=?utf-8?q?zo=C3=AB_=5C?=" <a@x.example>', "zoë \\"),
+        (rb"=?utf-8?q?=5C=5Czo=C3=AB=5C!?= <a@x.example>", r"\\zoë\!"),
+        (rb"a@x.example (=?utf-8?q?CORP=5Czo=C3=AB?=)", r"CORP\zoë"),
+        (rb"CORP\ann <a@x.example>", r"CORP\ann"),
+        (rb'"CORP\ann" <a@x.example>', r"CORP\ann"),
+        (rb'"CORP\\ann \"A\" \(IT\)" <a@x.example>', r'CORP\ann "A" (IT)'),
+    ],
+)
+def test_a_backslash_in_a_name_is_kept_unless_it_escapes_punctuation(written, name):
+    sender = parse_mail(b"From: " + written + b"\n\n").envelope.sender
+    assert (sender.name, sender.address) == (name, "a@x.example")
+
+
+@pytest.mark.parametrize(
+    ("parameters", "name"),
+    [
+        ('filename="a; b.pdf"; size=3', "a; b.pdf"),
+        ('filename="a;filename=b.exe"', "a;filename=b.exe"),
+        ('note="; filename=b.exe"; filename=a.pdf', "a.pdf"),
+        (r'filename="say \"a;b\".pdf"', 'say "a;b".pdf'),
+        ('filename="say "a".pdf"', 'say "a".pdf'),
+        (r'filename="C:\\tax\\2025.pdf"', r"C:\tax\2025.pdf"),
+        ('filename="never closed.pdf', "never closed.pdf"),
+        ("FileName = two words.pdf ; size=3", "two words.pdf"),
+        ('filename="=?utf-8?q?=C3=A9=3B_=22b=22=5C.pdf?="', 'é; "b"\\.pdf'),
+        ("filename==?utf-8?q?=C3=A9=3Bb.pdf?=; size=3", "é;b.pdf"),
+        ("filename==?utf-8?q?=C3=A9=3Bb?=.pdf", "é;b.pdf"),
+        ("filename*=utf-8''%C3%A9%3Bb.pdf; filename=e.pdf", "é;b.pdf"),
+        ('filename*1="b;c.pdf"; filename*0="a;"', "a;b;c.pdf"),
+        ("filename*0*=utf-8'fr'%C3; filename*1*=%A9; filename*2=\" 5%25.pdf\"", "é 5%25.pdf"),
+    ],
+)
+def test_punctuation_in_a_file_name_is_kept(parameters, name):
+    raw = f"Content-Type: application/pdf\nContent-Disposition: attachment; {parameters}\n\n%PDF"
+    assert parse_mail(raw.encode()).body.root.filename == name
+
+
+def test_an_attribution_with_a_time_ends_the_authors_own_words_in_any_language():
+    text = "Igen.\n\n2024. jún. 3., 10:15 időpontban Bo ezt írta:\n> Jössz?"
+    assert parse_mail(f"Subject: Re: x\n\n{text}".encode()).envelope.snippet == "Igen."

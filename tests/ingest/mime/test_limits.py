@@ -52,6 +52,12 @@ def test_a_header_of_unclosed_quotes_is_still_read():
     assert parse_addresses('\\"' * 100_000 + " <a@x.example>")[0].address == "a@x.example"
 
 
+@pytest.mark.parametrize("filler", ['\\"', ";", " ", " a", "a=", "name*1*="])
+def test_a_header_of_broken_parameters_is_still_read(filler):
+    raw = f"Content-Type: a/b; name=a.pdf; x={filler * 10_000}\n\nx".encode()
+    assert parse_mail(raw).body.root.filename == "a.pdf"
+
+
 PIECES = [
     *(
         b"\n%s: " % name
