@@ -4,6 +4,7 @@ import asyncio
 import difflib
 import hashlib
 import json
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from pydantic import BaseModel
 from api.access import Principal, scope_of
 from api.arguments import validate
 from api.tool import Access, Caller, Tool
-from index.errors import NotFound
+from index.errors import Conflict, NotFound, Refusal
+from index.state.cipher import Cipher
 from index.state.idempotency import Claim, Idempotency
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ class Runner:
         self.tools = tools
         self._node = node
         self._idempotency = Idempotency(node.engine, node.clock)
+        self._cipher = Cipher(node.options.secret_key, "stored result")
         self._threads = ThreadPoolExecutor(MAX_THREADS, "tool")
 
     def find(self, name: str) -> Tool:
@@ -53,6 +56,18 @@ class Runner:
         self, principal: Principal, tool: Tool, arguments: Any, idempotency_key: str | None = None
     ) -> Reply:
         """Check access, validate, and call the handler, once per idempotency key. This blocks."""
+        began, status = time.perf_counter(), 200
+        try:
+            return self._run(principal, tool, arguments, idempotency_key)
+        except Exception as error:
+            status = error.status if isinstance(error, Refusal) else 500
+            raise
+        finally:
+            self._node.meters.note_call(tool.name, time.perf_counter() - began, status)
+
+    def _run(
+        self, principal: Principal, tool: Tool, arguments: Any, idempotency_key: str | None
+    ) -> Reply:
         principal.require(scope_of(tool))
         request = validate(tool.request, arguments)
         result: BaseModel | None = None
@@ -66,14 +81,22 @@ class Runner:
         if tool.access is not Access.WRITE or idempotency_key is None:
             body = call(None)
         else:
-            body = self._idempotency.once(
+            sealed = getattr(tool.result, "holds_secret", False)
+            keep = self._cipher.seal if sealed else str
+            stored = self._idempotency.once(
                 principal.user_id,
                 tool.name,
                 idempotency_key,
                 _fingerprint(request),
-                lambda claim: call(claim).decode(),
-            ).encode()
+                lambda claim: keep(call(claim).decode()),
+            )
+            body = (self._unseal(stored) if sealed else stored).encode()
         return Reply(request, body, result)
+
+    def _unseal(self, stored: str) -> str:
+        if (text := self._cipher.unseal(stored, str)) is None:
+            raise Conflict("This was done already, and its result was kept under another key.")
+        return text
 
     def in_thread(self, work: Callable[[], T]) -> asyncio.Future[T]:
         """Work that has begun runs to its end, even if the client goes away."""

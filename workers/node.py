@@ -16,11 +16,14 @@ from index.state.outbox import Outbox
 from index.state.profiles import Profiles
 from index.state.users import Users
 from ingest.gmail.pull import Puller
+from workers.census import Census
+from workers.config import Config
 from workers.google import Google
 from workers.importing import ImportReport, Progress, import_mail
 from workers.linking import Linking
 from workers.mailbox import Job, Mailbox, Services
 from workers.mailboxes import Mailboxes
+from workers.meters import Meters
 from workers.options import NodeOptions
 from workers.outbox.drain import drain
 from workers.pdf.documents import Documents
@@ -29,6 +32,7 @@ from workers.queue import WorkQueue, type_and_place
 from workers.reading import Originals
 from workers.syncing import sync
 from workers.web import PublicWeb
+from workers.webhooks.subscriptions import Webhooks
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +73,11 @@ class Node:
         self.linking: Linking = Linking(
             self._services, self.mailboxes, LinkFlows(self.engine, clock)
         )
+        self.webhooks = Webhooks(self.engine, self.mailboxes, options, clock)
+        self.census = Census(clock)
+        self.meters = Meters(clock())
+        self.config: Config | None = None
+        """Set by whoever read the settings."""
         self._queue: WorkQueue | None = None
         self._puller: Puller | None = None
         self._closing = threading.Event()
@@ -77,6 +86,10 @@ class Node:
     @property
     def is_started(self) -> bool:
         return self._queue is not None
+
+    @property
+    def queued_jobs(self) -> int:
+        return self._queue.backlog() if self._queue else 0
 
     def start(self) -> None:
         options = self.options
@@ -89,6 +102,7 @@ class Node:
         queue.start()
         self._queue = queue
         self._sweeper.start()
+        self.webhooks.courier.start()
         if options.pubsub_subscription:
             self._puller = Puller(options.pubsub_subscription, self.notify)
             self._puller.start()
@@ -100,6 +114,7 @@ class Node:
         if self._queue:
             self._sweeper.join()
             self._queue.stop()
+        self.webhooks.courier.stop()
         for mailbox in self.mailboxes.all():
             # A command that ends now should not leave its change waiting for the next start.
             if mailbox.index.overlay and not mailbox.label_changes.failures:
@@ -111,6 +126,7 @@ class Node:
 
     def notify(self, address: str) -> None:
         """Gmail says that this account changed. Where to read from is our cursor's business."""
+        self.meters.note_push(self.clock())
         for mailbox in self.mailboxes.all():
             if mailbox.is_gmail and mailbox.inbox.address == address:
                 mailbox.wake(mailbox.history)
@@ -120,7 +136,7 @@ class Node:
         deadline = time.monotonic() + seconds
         while due := [(j, m) for m in self.mailboxes.of(user_id) for j in JOBS if m.is_due(j)]:
             for job, mailbox in due:
-                JOBS[job](mailbox)
+                self._do(job, mailbox)
             if time.monotonic() >= deadline:
                 return
 
@@ -141,8 +157,17 @@ class Node:
 
     def _work(self, job: Job, inbox_id: str) -> None:
         if mailbox := self.mailboxes.get(inbox_id):
-            JOBS[job](mailbox)
+            self._do(job, mailbox)
             mailbox.wake()
+
+    def _do(self, job: Job, mailbox: Mailbox) -> None:
+        if job == "sync":
+            # Also before: a crash may have come between the last sync and its events.
+            self.webhooks.collect(mailbox)
+        JOBS[job](mailbox)
+        if job == "sync":
+            self.webhooks.collect(mailbox)
+            self.census.keep_up(mailbox)
 
     def _sweep(self) -> None:
         """Announce whatever is due. This is the timer, and the net under a queue that lost work."""

@@ -86,7 +86,9 @@ class PublicWeb:
         connector: Callable[[tuple[str, int], float], socket.socket] = socket.create_connection,
         tls: ssl.SSLContext | None = None,
         seconds: float = 10,
+        posts_plain_http: bool = False,
     ) -> None:
+        self._post_target = _target if posts_plain_http else _secure_target
         self._resolver = resolver
         self._is_public = is_public
         self._connector = connector
@@ -96,7 +98,7 @@ class PublicWeb:
     def check(self, url: str) -> None:
         """Refuses what `post` would refuse, without connecting."""
         with _as_refusal():
-            self._addresses(_secure_target(url), self._deadline())
+            self._addresses(self._post_target(url), self._deadline())
 
     def get(self, url: str, max_bytes: int) -> tuple[str, bytes]:
         """The MIME type and content at an http or https address."""
@@ -104,7 +106,8 @@ class PublicWeb:
 
     def post(self, url: str, body: bytes, headers: Mapping[str, str]) -> int:
         """Posts once, over https, and gives the status. A redirect is not followed."""
-        with self._request("POST", _secure_target(url), self._deadline(), headers, body) as answer:
+        target = self._post_target(url)
+        with self._request("POST", target, self._deadline(), headers, body) as answer:
             return answer.status
 
     def images(self, urls: Sequence[str]) -> dict[str, tuple[str, bytes]]:
@@ -199,6 +202,11 @@ class PublicWeb:
 
         threading.Thread(target=ask, name="dns", daemon=True).start()
         return answer.result(left)
+
+
+def any_web() -> PublicWeb:
+    """Without the guard, for an operator who lets webhooks into the private network."""
+    return PublicWeb(is_public=lambda _address: True, posts_plain_http=True)
 
 
 class _TimedSocket(io.RawIOBase):

@@ -1,0 +1,83 @@
+"""Each inbox's size and mail volume, kept in memory so that a report need not open its files."""
+
+import logging
+from collections.abc import Hashable
+from contextlib import suppress
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from index import pages, statistics
+from index.clock import DAY, MINUTE, Clock
+from ingest.sync.progress import Progress, progress_of
+from workers.mailbox import Mailbox
+from workers.queue import type_and_place
+
+log = logging.getLogger(__name__)
+
+DAYS = 30
+RECOUNT_AFTER = MINUTE
+RECOUNTS_PER_REPORT = 8
+
+
+class Count(NamedTuple):
+    edition: Hashable
+    at: float
+    messages: int
+    bytes: int
+    progress: Progress
+    volumes: statistics.Volumes
+
+
+class Census:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._counts: WeakKeyDictionary[Mailbox, Count | None] = WeakKeyDictionary()
+        """None for an inbox whose files could not be read."""
+
+    def keep_up(self, mailbox: Mailbox) -> None:
+        """For a worker that has just used the inbox's files, and so has them open."""
+        count = self._counts.get(mailbox)
+        if count is None or (self._clock() - count.at >= RECOUNT_AFTER and self._is_old(mailbox)):
+            self._count(mailbox)
+
+    def of(self, mailboxes: list[Mailbox]) -> list[Count | None]:
+        """Counts those never counted, and the few that have been out of date longest."""
+        for mailbox in mailboxes:
+            if mailbox not in self._counts:
+                self._count(mailbox)
+        outdated = sorted(filter(self._is_old, mailboxes), key=self._counted_at)
+        for mailbox in outdated[:RECOUNTS_PER_REPORT]:
+            self._count(mailbox)
+        return [self._counts[mailbox] for mailbox in mailboxes]
+
+    def _counted_at(self, mailbox: Mailbox) -> float:
+        count = self._counts[mailbox]
+        return count.at if count else self._clock()
+
+    def _is_old(self, mailbox: Mailbox) -> bool:
+        count = self._counts[mailbox]
+        return count is None or count.edition != statistics.edition(mailbox.index)
+
+    def _count(self, mailbox: Mailbox) -> None:
+        index, now = mailbox.index, self._clock()
+        try:
+            self._counts[mailbox] = Count(
+                statistics.edition(index),
+                now,
+                pages.size(index),
+                _bytes(mailbox),
+                progress_of(index),
+                statistics.volumes(index, now - DAYS * DAY),
+            )
+        except Exception as error:
+            if self._counts.get(mailbox, True) and not mailbox.is_removed:
+                log.warning("Inbox %s cannot be read: %s", mailbox.id, type_and_place(error))
+            self._counts[mailbox] = None
+
+
+def _bytes(mailbox: Mailbox) -> int:
+    total = 0
+    for file in mailbox.index.folder.path.iterdir():
+        with suppress(FileNotFoundError):  # A write-ahead log comes and goes.
+            total += file.stat().st_size
+    return total
