@@ -26,6 +26,16 @@ class DraftRef(InInbox):
         return find_draft(mailboxes, self.draft_id, fresh=fresh)
 
 
+class DraftAsSeen(DraftRef):
+    revision: str | None = Field(
+        None, max_length=256, description="As last read. Refused if the draft has changed since."
+    )
+
+    @property
+    def seen(self) -> str | None:
+        return (self.revision or "").strip().lower() or None
+
+
 class ListDrafts(InInbox):
     limit: int = Field(20, ge=1, le=500)
 
@@ -42,6 +52,7 @@ class DraftFile(Snake):
 class Draft(Snake):
     inbox_id: str
     draft_id: str
+    revision: str
     thread_id: str | None
     sender: str | None = Field(alias="from")
     to: str | None
@@ -74,6 +85,7 @@ def draft_of(caller: Caller, found: FoundDraft) -> Draft:
     return Draft(
         inbox_id=found.mailbox.id,
         draft_id=found.ref.draft_id,
+        revision=letter.revision,
         thread_id=found.ref.thread_id,
         sender=format_addresses([letter.sender]) if letter.sender else None,
         to=format_addresses(letter.to) or None,

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from api.tool import Access, Caller, tool
 from api.tools.composing import Addresses, saved_draft
-from api.tools.drafts import Draft, DraftFile, DraftRef
+from api.tools.drafts import Draft, DraftAsSeen, DraftFile, DraftRef
 from api.tools.fields import Id, Snake
 from api.tools.uploads import Upload, files_of
 from index.state.outbox import Action
@@ -17,7 +17,7 @@ from workers.outbox import drafting
 from workers.outbox.draft_edit import DraftEdit
 
 
-class UpdateDraft(DraftRef):
+class UpdateDraft(DraftAsSeen):
     omitted_differs_from_null: ClassVar[bool] = True
 
     to: Addresses = None
@@ -52,7 +52,7 @@ def gmail_update_draft(caller: Caller, request: UpdateDraft) -> Draft:
     """Change a draft. What is omitted is kept, null clears, and a value replaces."""
 
     def edit() -> DraftEdit:
-        given, changes = request.model_fields_set, DraftEdit()
+        given, changes = request.model_fields_set, DraftEdit(revision=request.seen)
         for name in given & {"to", "cc", "bcc"}:
             setattr(changes, name, recipients(getattr(request, name) or "", name))
         for name in given & {"subject", "body"}:

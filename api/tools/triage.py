@@ -29,7 +29,17 @@ class Activity(Camel):
     action: str
     inbox_id: str
     client: str
-    state: Literal["scheduled", "pending", "done", "failed", "cancelled", "unknown", "held"]
+    state: Literal[
+        "scheduled",
+        "awaiting_approval",
+        "pending",
+        "done",
+        "failed",
+        "cancelled",
+        "rejected",
+        "unknown",
+        "held",
+    ]
     changed: int
     draft_id: str | None
     error: str | None

@@ -150,7 +150,7 @@ class Idempotency:
             if row and row.created_at <= claim.created_at - KEPT_FOR:
                 row = None
             if status < 500:
-                if not (status == 409 and row and row.action_id):
+                if not (status == 409 and row and claim.action_id):
                     connection.execute(_FORGET, claim.identity)
             elif row is None and claim.result_json is None and claim.action_id is None:
                 # The tool may have changed something outside the outbox, so the key stays taken.

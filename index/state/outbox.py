@@ -33,6 +33,7 @@ from sqlalchemy.exc import OperationalError
 from index.clock import DAY
 from index.errors import Unavailable
 from index.labels import Delta
+from index.state import guards
 from index.state.database import fields_of, metadata
 from index.state.inboxes import inbox_column
 from index.state.users import owner_column
@@ -63,10 +64,14 @@ class State(StrEnum):
     """A send whose answer was lost."""
     HELD = "held"
     """A send that was not made. Its draft is intact."""
+    AWAITING = "awaiting_approval"
+    """A send that only the user can release. No worker looks at it."""
+    REJECTED = "rejected"
 
 
 UNDER_WAY = (State.QUEUED, State.STARTED, State.WRITTEN)
 OPEN = (*UNDER_WAY, State.SCHEDULED, State.UNKNOWN)
+NOT_BEGUN = (State.QUEUED, State.SCHEDULED, State.AWAITING)
 
 
 class Detail(Struct, omit_defaults=True):
@@ -81,8 +86,10 @@ class Detail(Struct, omit_defaults=True):
     thread_id: str | None = None
     message_id: str | None = None
     """The draft's message, and once it is sent, the sent one."""
-    fingerprint: str | None = None
-    """A hash of the draft's content."""
+    revision: str | None = None
+    """The only content that may be sent; for an edit, the content that it writes."""
+    approved: bool = False
+    """The user approved that revision."""
     existing: list[str] = []
     """Drafts or messages that were there before the call, and so are not its result."""
     signs: list[str] = []
@@ -175,12 +182,15 @@ class Writer:
             setattr(action, name, value)
         return True
 
-    def requeue(self, action: Action) -> bool:
+    def requeue(self, action: Action, **values: Any) -> bool:
         """Put a scheduled action at the end of the order, unless it was cancelled."""
         as_read = (actions.c.seq == action.seq, actions.c.state == State.SCHEDULED)
+        # Read again, as an approval changes a send and leaves it scheduled.
+        stored = _read(self.connection, *as_read)
         if not self.connection.execute(delete(actions).where(*as_read)).rowcount:
             return False
-        action.state = State.QUEUED
+        for name, value in {"state": State.QUEUED, "detail": stored[0].detail, **values}.items():
+            setattr(action, name, value)
         self.add(action)
         return True
 
@@ -217,8 +227,9 @@ class Outbox:
         with self.writing() as writer:
             return writer.move(action, state, **values)
 
-    def in_state(self, inbox_id: str, states: Sequence[State]) -> list[Action]:
-        return self._find(actions.c.inbox_id == inbox_id, actions.c.state.in_(states))
+    def in_state(self, inbox_id: str, states: Sequence[State], *kinds: Kind) -> list[Action]:
+        of_kind = [actions.c.kind.in_(kinds)] if kinds else []
+        return self._find(actions.c.inbox_id == inbox_id, actions.c.state.in_(states), *of_kind)
 
     def request(self, user_id: str, action_id: str) -> list[Action]:
         return self._find(actions.c.user_id == user_id, actions.c.id == action_id)
@@ -229,7 +240,7 @@ class Outbox:
 
     def troubles(self, inbox_id: str) -> list[Action]:
         """Actions that went wrong, or may have, with nobody waiting to be told."""
-        states = actions.c.state.in_([State.FAILED, State.HELD, State.UNKNOWN])
+        states = actions.c.state.in_([State.FAILED, State.HELD, State.UNKNOWN, State.AWAITING])
         untold = ~actions.c.reported | (actions.c.state == State.UNKNOWN)
         return self._find(actions.c.inbox_id == inbox_id, states, untold)
 
@@ -240,7 +251,7 @@ class Outbox:
             & (actions.c.state != State.FAILED)
             & (actions.c.created_at > now - UNDO_FOR)
         )
-        not_begun = actions.c.state.in_([State.SCHEDULED, State.QUEUED])
+        not_begun = actions.c.state.in_(NOT_BEGUN)
         latest = (
             select(actions.c.id)
             .where(actions.c.user_id == user_id, actions.c.undoable, actions.c.undone_at.is_(None))
@@ -259,13 +270,18 @@ class Outbox:
             total = connection.scalar(select(func.count()).where(mine)) or 0
             return [_action(row) for row in connection.execute(page).mappings()], total
 
+    def guards_of(self, user_id: str) -> guards.Guards:
+        with self._engine.connect() as connection:
+            return guards.read(connection, user_id)
+
     def content(self, action: Action) -> bytes:
         with self._engine.connect() as connection:
             this = actions.c.seq == action.seq
             return connection.scalar(select(actions.c.content).where(this)) or b""
 
     def purge(self, now: float) -> None:
-        old = func.coalesce(actions.c.started_at, actions.c.created_at) < now - KEPT_FOR
+        times = (actions.c.started_at, actions.c.due_at, actions.c.created_at)
+        old = func.coalesce(*times) < now - KEPT_FOR
         waiting = actions.c.state.in_([*UNDER_WAY, State.SCHEDULED])
         with self.writing() as writer:
             writer.connection.execute(delete(actions).where(old, ~waiting))

@@ -1,5 +1,6 @@
 """A draft as its author thinks of it."""
 
+import json
 import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -58,8 +59,22 @@ class Letter:
     headers: list[tuple[str, str]] = field(default_factory=list)
     """Others that outlive an edit: Reply-To, priority, X- headers."""
 
+    @property
+    def revision(self) -> str:
+        """A hash of what its author chose. Gmail rewrites the date, the id and X- headers."""
+        fields = ([self.sender] if self.sender else [], self.to, self.cc, self.bcc)
+        content = [
+            [[(person.name, person.address) for person in people] for people in fields],
+            [value for name, value in self.headers if name.lower() == "reply-to"],
+            [[(file.id, file.mime_type) for file in files] for files in (self.files, self.inline)],
+            [self.subject, self.text, self.html],
+        ]
+        return sha256(json.dumps(content).encode()).hexdigest()[:32]
+
     def with_body(self, text: str) -> "Letter":
-        """A copy with a new plain body. The old HTML and its images go; files stay."""
+        """A copy with this plain body. If that is new, the HTML and its images go; files stay."""
+        if unix_lines(text) == self.text:
+            return replace(self, files=list(self.files))
         return replace(self, text=text, html=None, inline=[], files=list(self.files))
 
 

@@ -1,12 +1,10 @@
 """An edit to a draft, kept in the outbox and applied to Gmail's copy at the last moment."""
 
 from dataclasses import replace
-from hashlib import sha256
 
-import msgspec
 from msgspec import Struct
 
-from index.errors import NotFound
+from index.errors import Conflict, NotFound
 from index.records import Address
 from ingest.compose import Attachment, Letter
 
@@ -23,9 +21,12 @@ class DraftEdit(Struct, omit_defaults=True):
     """The ids of the files that stay."""
     remove_file: str | None = None
     add_files: list[Attachment] = []
+    revision: str | None = None
+    """The content that the editor saw. Any other is left alone."""
 
     def applied_to(self, letter: Letter, *, again: bool) -> Letter:
         """`again` is for a retry: the first attempt may have taken effect."""
+        check_revision(letter, self.revision)
         known = {file.id for file in (*letter.files, *letter.inline)}
         named = [*(self.keep_files or ()), *([self.remove_file] if self.remove_file else ())]
         for file_id in named:
@@ -47,12 +48,9 @@ class DraftEdit(Struct, omit_defaults=True):
         return letter if self.body is None else letter.with_body(self.body)
 
 
-def fingerprint(letter: Letter) -> str:
-    """Of what its author chose. Gmail rewrites the rest, even when a draft is only opened."""
-    people = [
-        sorted(person.address.lower() for person in field)
-        for field in (letter.to, letter.cc, letter.bcc)
-    ]
-    files = sorted(file.id for file in (*letter.files, *letter.inline))
-    content = (people, letter.subject, letter.text.split(), letter.html, files)
-    return sha256(msgspec.json.encode(content)).hexdigest()
+def check_revision(letter: Letter, revision: str | None) -> None:
+    if revision and revision != letter.revision:
+        raise Conflict(
+            "The draft has changed since that revision, so nothing was done. Read it again with "
+            "gmail_get_draft."
+        )

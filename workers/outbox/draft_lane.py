@@ -7,40 +7,40 @@ import msgspec
 from index.errors import Forbidden, NotFound, Refusal
 from index.labels import DRAFT
 from index.state import curations
-from index.state.outbox import OPEN, Action, Detail, Kind, State
-from ingest.compose import read_letter, write_letter
+from index.state.outbox import NOT_BEGUN, Action, Detail, Kind, State
+from ingest.compose import Letter, read_letter, write_letter
 from ingest.gmail.errors import Gone, GrantRevoked, Rejected, RetryLater
 from ingest.gmail.records import DraftRef, Fetched
 from ingest.sync.state import drafts_of
 from workers.mailbox import Mailbox
 from workers.outbox import sending
-from workers.outbox.draft_edit import DraftEdit, fingerprint
+from workers.outbox.draft_edit import DraftEdit
 
 NO_DRAFT = "Gmail no longer has this draft. It was sent or discarded."
 
 
-def carry(mailbox: Mailbox) -> float | None:
-    """Returns the seconds until there is more to do, if there will be."""
+def carry(mailbox: Mailbox) -> None:
+    """Sets its own next run, since that must hold even when one draft's failure is raised."""
     if not mailbox.is_gmail:
-        return None
-    waits: list[float] = []
+        return
+    waits = [sending.release_due(mailbox)]
     delayed: dict[str | None, RetryLater] = {}
-    for action in mailbox.services.outbox.in_state(mailbox.id, OPEN):
-        if action.kind == Kind.LABELS or (action.draft_id and action.draft_id in delayed):
+    states = (State.QUEUED, State.STARTED, State.UNKNOWN)
+    for action in mailbox.services.outbox.in_state(mailbox.id, states, Kind.SEND, *_STEPS):
+        if action.draft_id and action.draft_id in delayed:
             continue
         try:
-            if (wait := _carry_one(mailbox, action)) is not None:
-                waits.append(wait)
+            waits.append(_carry_one(mailbox, action))
         except RetryLater as error:
             # Only this draft waits, so one that Gmail keeps choking on blocks no other.
             delayed[action.draft_id] = error
         with mailbox.progressed:
             mailbox.progressed.notify_all()
-    if waits:
-        mailbox.draft_changes.wake(min(waits))
+    for wait in waits:
+        if wait is not None:
+            mailbox.draft_changes.wake(wait)
     if delayed:
         raise next(iter(delayed.values()))
-    return None
 
 
 def _carry_one(mailbox: Mailbox, action: Action) -> float | None:
@@ -100,22 +100,33 @@ def _made_earlier(mailbox: Mailbox, action: Action, raw: bytes) -> DraftRef | No
         if draft.draft_id not in action.detail.existing:
             with suppress(Gone, Refusal):
                 theirs = read_letter(mailbox.gmail.get_draft(draft.draft_id, urgent=True)[1].raw)
-                if theirs.message_id == ours.message_id or fingerprint(theirs) == fingerprint(ours):
+                if theirs.message_id == ours.message_id or _gist(theirs) == _gist(ours):
                     return draft
     return None
+
+
+def _gist(letter: Letter) -> object:
+    """What survives Gmail's rewriting."""
+    people = [person.address.lower() for person in (*letter.to, *letter.cc, *letter.bcc)]
+    return people, letter.subject, letter.text.split(), [file.id for file in letter.files]
 
 
 def _update(mailbox: Mailbox, action: Action) -> None:
     assert action.draft_id
     outbox, now = mailbox.services.outbox, mailbox.services.clock()
     edit = msgspec.msgpack.decode(outbox.content(action), type=DraftEdit)
-    _, message = mailbox.gmail.get_draft(action.draft_id, urgent=True)
-    letter = edit.applied_to(read_letter(message.raw), again=action.state == State.STARTED)
-    raw = write_letter(letter, now)
-    outbox.move(action, State.STARTED, started_at=now)
+    # One turn for both calls, so that no sync widens the gap between the check and the write.
     with mailbox.mirror.turn:
-        draft = mailbox.gmail.update_draft(action.draft_id, raw, message.thread_id, urgent=True)
-        _show(mailbox, draft, raw)
+        _, message = mailbox.gmail.get_draft(action.draft_id, urgent=True)
+        letter = read_letter(message.raw)
+        if letter.revision == action.detail.revision:
+            mailbox.mirror.note_draft(action.draft_id, message)  # Only the answer was lost.
+        else:
+            raw = write_letter(edit.applied_to(letter, again=action.state == State.STARTED), now)
+            detail = Detail(revision=read_letter(raw).revision)
+            outbox.move(action, State.STARTED, detail=detail, started_at=now)
+            draft = mailbox.gmail.update_draft(action.draft_id, raw, message.thread_id, urgent=True)
+            _show(mailbox, draft, raw)
     outbox.move(action, State.DONE)
 
 
@@ -129,7 +140,11 @@ def _discard(mailbox: Mailbox, action: Action) -> None:
         if not again:
             raise
     mailbox.mirror.note_draft(action.draft_id, None)
-    outbox.move(action, State.DONE)
+    with outbox.writing() as writer:
+        writer.move(action, State.DONE)
+        for send in outbox.sends_of(action.user_id, action.draft_id):
+            if send.inbox_id == mailbox.id and send.state in NOT_BEGUN:
+                writer.move(send, State.CANCELLED, error="Its draft was discarded.")
 
 
 def _show(mailbox: Mailbox, draft: DraftRef, raw: bytes) -> None:

@@ -5,18 +5,19 @@ from collections.abc import Callable
 
 import msgspec
 
-from index.errors import Forbidden, Invalid, NotFound, Refusal, TooLarge, Unavailable
+from index.errors import Conflict, Forbidden, Invalid, NotFound, Refusal, TooLarge, Unavailable
 from index.state.outbox import Action, Detail, Kind, State
 from ingest.compose import Letter, write_letter
 from workers.mailbox import Mailbox
 from workers.outbox.draft_edit import DraftEdit
 from workers.outbox.drain import drain
 from workers.outbox.requester import Requester
+from workers.outbox.sending import approval_advice
 
 WAIT_SECONDS = 20
 
-_REFUSALS = {kind.status: kind for kind in (Forbidden, NotFound, TooLarge, Invalid)}
-_NOT_SENT = (State.FAILED, State.CANCELLED, State.HELD)
+_REFUSALS = {kind.status: kind for kind in (Conflict, Forbidden, NotFound, TooLarge, Invalid)}
+_NOT_SENT = (State.FAILED, State.CANCELLED, State.HELD, State.REJECTED)
 
 
 def require_gmail(mailbox: Mailbox) -> None:
@@ -58,20 +59,45 @@ def discard(requester: Requester, mailbox: Mailbox, draft_id: str) -> Action:
 
 
 def earlier_send(requester: Requester, mailboxes: list[Mailbox], draft_id: str) -> Action | None:
-    """A send of this draft that was made, or may yet be. There is never a second."""
-    sends = requester.node.outbox.sends_of(requester.user_id, draft_id)
+    """A send of this draft that was made, or may yet be. There is never a second.
+
+    A rejection counts until it is reported, or asking for the result would ask the user again.
+    """
     inboxes = {mailbox.id for mailbox in mailboxes}
-    return next((s for s in sends if s.inbox_id in inboxes and s.state not in _NOT_SENT), None)
+    for one in requester.node.outbox.sends_of(requester.user_id, draft_id):
+        is_news = one.state == State.REJECTED and not one.reported
+        if one.inbox_id in inboxes and (is_news or one.state not in _NOT_SENT):
+            return one
+    return None
 
 
 def send(
-    requester: Requester, mailbox: Mailbox, draft_id: str, at: float | None, as_seen: Detail
+    requester: Requester,
+    mailbox: Mailbox,
+    draft_id: str,
+    at: float | None,
+    revision: str | None,
+    in_place_of: Action | None = None,
 ) -> Action:
     action = _action(requester, mailbox, Kind.SEND, "send", draft_id)
-    action.undoable, action.changed, action.detail = True, 1, as_seen
+    action.undoable, action.changed, action.detail = True, 1, Detail(revision=revision)
     if at is not None:
         action.state, action.due_at = State.SCHEDULED, at
-    return _accept(requester, mailbox, action)
+        if requester.node.outbox.guards_of(requester.user_id).needs_approval:
+            # Asked now, so that the user need not be there when it is due.
+            action.state, action.error = State.AWAITING, approval_advice(mailbox, action)
+    require_gmail(mailbox)
+    with requester.node.outbox.writing() as writer:
+        # Looked for again under the outbox's lock: two callers may send one draft at the same time.
+        twin = earlier_send(requester, [mailbox], draft_id)
+        if twin and twin == in_place_of:
+            writer.move(twin, State.CANCELLED, error="A later gmail_send took its place.")
+            twin = None
+        if not twin:
+            writer.add(action)
+        if requester.claim:
+            requester.claim.record(writer.connection, action_id=(twin or action).id)
+    return twin or action
 
 
 def _action(
@@ -93,21 +119,14 @@ def _accept(
 ) -> Action:
     require_gmail(mailbox)
     with requester.node.outbox.writing() as writer:
-        # Checked again under the outbox's lock: two callers may send one draft at the same time.
-        twin = action.kind == Kind.SEND and earlier_send(
-            requester, [mailbox], action.draft_id or ""
-        )
-        if twin:
-            action = twin
-        else:
-            writer.add(action, content)
+        writer.add(action, content)
         if requester.claim:
             requester.claim.record(writer.connection, action_id=action.id)
     return action
 
 
 def _finished(requester: Requester, action: Action) -> Action:
-    """The action once it is done or scheduled. Any other outcome is raised."""
+    """The action once it is done, scheduled or awaiting approval. Any other outcome is raised."""
     node = requester.node
     mailbox = node.mailboxes.one(requester.user_id, action.inbox_id)
     mailbox.wake(mailbox.draft_changes)
@@ -125,9 +144,13 @@ def _finished(requester: Requester, action: Action) -> Action:
             mailbox.progressed.wait(left)
     if action.state in (State.DONE, State.SCHEDULED):
         return action
-    if action.state in _NOT_SENT:
+    if action.state in (*_NOT_SENT, State.AWAITING):
         node.outbox.move(action, action.state, reported=True)
         mailbox.troubles = node.outbox.troubles(mailbox.id)
+        if action.state == State.AWAITING:
+            return action
+        if requester.claim:
+            requester.claim.action_id = None  # Nothing came of it, so the key is free again.
         raise _REFUSALS.get(action.error_status or 0, Refusal)(action.error or "It was undone.")
     raise Unavailable(_still_open(action))
 

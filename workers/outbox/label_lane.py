@@ -7,7 +7,7 @@ import msgspec
 
 from index.labels import DONE, Delta, grouped, pack, unpack
 from index.messages import Origin
-from index.state.outbox import UNDER_WAY, Action, Kind, State
+from index.state.outbox import UNDER_WAY, Action, Detail, Kind, State
 from ingest.gmail.client import MAX_MODIFY
 from ingest.gmail.errors import Gone, Rejected
 from workers.mailbox import Mailbox
@@ -36,8 +36,7 @@ def carry(mailbox: Mailbox) -> float | None:
 
 
 def _label_actions(mailbox: Mailbox, *states: State) -> list[Action]:
-    actions = mailbox.services.outbox.in_state(mailbox.id, states)
-    return [action for action in actions if action.kind == Kind.LABELS]
+    return mailbox.services.outbox.in_state(mailbox.id, states, Kind.LABELS)
 
 
 def _end_snoozes(mailbox: Mailbox) -> float | None:
@@ -48,9 +47,9 @@ def _end_snoozes(mailbox: Mailbox) -> float | None:
             snoozed_again = {id for later in scheduled[place + 1 :] for id in _ids([later])}
             [delta] = action.detail.deltas
             ids = tuple(id for id in delta.ids if id not in snoozed_again)
-            action.detail.deltas = [Delta(ids, delta.add)]
+            detail = Detail([Delta(ids, delta.add)], guarded=True)
             with mailbox.services.outbox.writing() as writer:
-                if writer.requeue(action):
+                if writer.requeue(action, detail=detail):
                     show(writer, mailbox, action)
     return min((a.due_at - now for a in scheduled if a.due_at and a.due_at > now), default=None)
 

@@ -8,17 +8,22 @@ from contextlib import suppress
 from hashlib import sha256
 from secrets import token_hex
 
+from msgspec.structs import replace
+
 from index.backlog import Tier
 from index.clock import DAY, HOUR, MINUTE
-from index.errors import Invalid
+from index.errors import Forbidden, Invalid
 from index.keys import key_at
 from index.labels import SENT, pack
-from index.state.outbox import Action, Detail, State
+from index.state import guards
+from index.state.guards import Guards
+from index.state.outbox import Action, Detail, Kind, State
 from ingest.compose import Letter, read_letter
+from ingest.compose.addresses import deliverable
 from ingest.gmail.errors import GmailError, Gone, OverBudget, RetryLater
 from ingest.sync.progress import progress_of
 from workers.mailbox import Mailbox
-from workers.outbox.draft_edit import fingerprint
+from workers.outbox.draft_edit import check_revision
 from workers.syncing import catch_up
 
 GRACE = MINUTE
@@ -32,17 +37,23 @@ IN_DOUBT = (
 )
 
 
-def advance(mailbox: Mailbox, action: Action) -> float | None:
-    """Returns the seconds until the send needs attention again, if it will."""
+def release_due(mailbox: Mailbox) -> float | None:
+    """Queue the sends whose time has come. Returns the seconds until the next one's."""
     outbox, now = mailbox.services.outbox, mailbox.services.clock()
-    if action.state == State.SCHEDULED:
-        if (action.due_at or 0) > now:
-            return (action.due_at or 0) - now
+    waits = []
+    for action in outbox.in_state(mailbox.id, [State.SCHEDULED], Kind.SEND):
+        if (wait := (action.due_at or 0) - now) > 0:
+            waits.append(wait)
+            continue
         # To the end of the order: an edit that is waiting in the outbox comes first.
         with outbox.writing() as writer:
-            action.started_at = now
-            writer.requeue(action)
-        return 0
+            writer.requeue(action, started_at=now)
+    return min(waits, default=None)
+
+
+def advance(mailbox: Mailbox, action: Action) -> float | None:
+    """Returns the seconds until the send needs attention again, if it will."""
+    outbox = mailbox.services.outbox
     if action.state == State.QUEUED:
         _send(mailbox, action)
     if action.state == State.STARTED:
@@ -59,21 +70,30 @@ def _send(mailbox: Mailbox, action: Action) -> None:
     _, draft = mailbox.gmail.get_draft(action.draft_id, urgent=True)
     letter = read_letter(draft.raw)
     promised = action.detail
-    is_as_promised = draft.id == promised.message_id or fingerprint(letter) == promised.fingerprint
-    if action.due_at and not is_as_promised:
-        return _hold(mailbox, action, "The draft was changed after it was scheduled.")
-    check_sendable(letter)
-    detail = Detail(
+    if action.due_at and letter.revision != promised.revision:
+        since = "approved" if promised.approved else "scheduled"
+        return _hold(mailbox, action, f"The draft was changed after it was {since}.")
+    check_revision(letter, promised.revision)
+    detail = replace(
+        promised,
         thread_id=draft.thread_id,
-        message_id=draft.id,
-        fingerprint=fingerprint(letter),
         signs=_signs(letter.message_id, letter.subject, [to.address for to in letter.to]),
         existing=list(_recently_sent(mailbox, now)),
     )
-    if not outbox.move(action, State.STARTED, detail=detail, started_at=now):
-        return None  # Undone at the last moment.
+    # Guards are saved under the same lock, so none is set between this check and the start.
+    with outbox.writing() as writer:
+        chosen = guards.read(writer.connection, action.user_id)
+        check_sendable(letter, chosen)
+        if chosen.needs_approval and not promised.approved:
+            writer.move(action, State.AWAITING, error=approval_advice(mailbox, action))
+            return None
+        if not writer.move(action, State.STARTED, detail=detail, started_at=now):
+            return None  # Undone at the last moment.
+    # By id alone, Gmail would send an edit made since the check. So what was checked goes along.
+    is_bound = promised.revision is not None or bool(chosen.allowed_recipients)
     try:
-        sent = mailbox.gmail.send_draft(action.draft_id, urgent=True)
+        raw = draft.raw if is_bound else None
+        sent = mailbox.gmail.send_draft(action.draft_id, raw, draft.thread_id, urgent=True)
     except RetryLater as error:
         if error.maybe_done:
             return None
@@ -84,9 +104,31 @@ def _send(mailbox: Mailbox, action: Action) -> None:
     return _finish(mailbox, action, sent.message_id, sent.thread_id)
 
 
-def check_sendable(letter: Letter) -> None:
+def check_sendable(letter: Letter, chosen: Guards) -> None:
     if not (letter.to or letter.cc or letter.bcc):
         raise Invalid("The draft has no recipient. Add one with gmail_update_draft.")
+    if strangers := barred(letter, chosen):
+        raise Forbidden(
+            f"The user's allowed recipients do not include {', '.join(strangers)[:500]}. Nothing "
+            "was sent, and the draft is intact. Only the user can change that list, in settings."
+        )
+
+
+def barred(letter: Letter, chosen: Guards) -> list[str]:
+    everyone = (*letter.to, *letter.cc, *letter.bcc)
+    outside = (one for one in everyone if not chosen.allows(deliverable(one.address) or ""))
+    return list(dict.fromkeys(one.address or one.name for one in outside))
+
+
+def approval_url(mailbox: Mailbox, action: Action) -> str:
+    return f"{mailbox.services.options.public_url}/approvals/{action.id}"
+
+
+def approval_advice(mailbox: Mailbox, action: Action) -> str:
+    return (
+        "Not sent yet: the user approves each send. Ask them to open "
+        f"{approval_url(mailbox, action)} and approve it there."
+    )
 
 
 def _finish(mailbox: Mailbox, action: Action, message_id: str, thread_id: str) -> None:

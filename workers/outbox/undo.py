@@ -6,7 +6,16 @@ from functools import partial
 
 from index.errors import Conflict, NotFound
 from index.labels import Delta
-from index.state.outbox import UNDO_FOR, Action, Detail, Kind, State, Writer, new_action_id
+from index.state.outbox import (
+    NOT_BEGUN,
+    UNDO_FOR,
+    Action,
+    Detail,
+    Kind,
+    State,
+    Writer,
+    new_action_id,
+)
 from workers.mailbox import Mailbox
 from workers.outbox.relabelling import Skipped, conflicts, current, enqueue
 from workers.outbox.requester import Requester
@@ -31,7 +40,7 @@ def undo(requester: Requester, undo_id: str | None, to_json: Callable[[Undone], 
         _check(actions, now)
         for action in actions:
             mailbox = node.mailboxes.one(user_id, action.inbox_id)
-            if action.state in (State.QUEUED, State.SCHEDULED):
+            if action.state in NOT_BEGUN:
                 _cancel(writer, mailbox, action)
                 undone.changed += action.changed
             elif action.undoable and (deltas := _inverse(mailbox, action, undone)):
@@ -58,7 +67,7 @@ def can_undo(action: Action, now: float) -> bool:
     if not action.undoable or action.undone_at is not None:
         return False
     if action.kind == Kind.SEND:
-        return action.state in (State.QUEUED, State.SCHEDULED)
+        return action.state in NOT_BEGUN
     return action.state != State.FAILED and now - action.created_at < UNDO_FOR
 
 
@@ -70,15 +79,18 @@ def _check(actions: list[Action], now: float) -> None:
         return
     if first.undone_at is not None:
         raise Conflict("This action was undone already.")
-    if first.state in (State.FAILED, State.HELD, State.CANCELLED):
-        raise Conflict(f"This action did not happen, so there is nothing to undo. {first.error}")
+    if first.state in (State.FAILED, State.HELD, State.CANCELLED, State.REJECTED):
+        why = first.error or ""
+        raise Conflict(f"This action did not happen, so there is nothing to undo. {why}".strip())
     if first.kind == Kind.SEND:
         raise Conflict("This message has been handed to Gmail, and cannot be called back.")
     raise Conflict("An action can be undone for 7 days, and this one is older.")
 
 
 def _cancel(writer: Writer, mailbox: Mailbox, action: Action) -> None:
-    writer.move(action, State.CANCELLED)
+    writer.move(action, State.CANCELLED, error=None)
+    if action.kind == Kind.SEND:
+        writer.after_commit.append(mailbox.draft_changes.wake)  # Its warning, if any, must go.
     writer.after_commit.append(partial(mailbox.index.overlay.drop, action.seq))
 
 

@@ -1,0 +1,218 @@
+"""Guards on sending, as a signed-in page reads and sets them. No tool may import this.
+
+Every function blocks, and raises a `Refusal` whose text can be shown. See docs/changes.md.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from index.errors import Conflict, Invalid, NotFound
+from index.state import guards
+from index.state.guards import Guards
+from index.state.outbox import Action, Detail, Kind, State
+from ingest.compose import Letter, read_letter, recipients
+from ingest.compose.addresses import MAX_TYPED_CHARS, deliverable
+from ingest.gmail.errors import Gone
+from ingest.sync.state import drafts_of
+from workers.asking import asking_gmail
+from workers.mailbox import Mailbox
+from workers.outbox.draft_lane import NO_DRAFT
+from workers.outbox.drain import drain
+from workers.outbox.sending import barred, check_sendable
+
+if TYPE_CHECKING:
+    from workers.node import Node
+
+MAX_ALLOWED = 500
+
+_FIELD = "allowed recipients"
+_DOMAIN = re.compile(
+    r"""
+      "[^"\r\n]*+" | <[^<>\r\n]*+>
+    | (?<![^\s,;])\*?@(?P<marked>[^\s,;]++)
+    | (?<![^,;\r\n])[ \t]*+(?P<bare>[\w-]++(?:\.[\w-]++)++)[ \t]*+(?![^,;\r\n])
+    """,
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """A send that awaits approval. `to` and `subject` are as last synced."""
+
+    id: str
+    inbox_id: str
+    inbox_name: str
+    draft_id: str
+    client: str
+    asked_at: float
+    send_at: float | None
+    to: str
+    subject: str
+
+
+@dataclass(frozen=True)
+class Approval:
+    """`letter` has sender, to, cc, bcc, subject, text, html, files and inline, all untrusted."""
+
+    send: Waiting
+    letter: Letter
+    revision: str
+    barred: list[str]
+    """The recipients that are not allowed. With any, it cannot be approved."""
+
+
+def guards_of(node: "Node", user_id: str) -> Guards:
+    return node.outbox.guards_of(user_id)
+
+
+def save_guards(
+    node: "Node", user_id: str, *, needs_approval: bool, allowed_recipients: str | Iterable[str]
+) -> Guards:
+    """Takes recipients as typed into one box, or as a list. None at all allows everyone."""
+    is_text = isinstance(allowed_recipients, str)
+    typed = str(allowed_recipients) if is_text else "\n".join(allowed_recipients)
+    chosen = Guards(needs_approval, _patterns(typed))
+    # Under the outbox's lock: once this returns, no send begins under the old guards.
+    with node.outbox.writing() as writer:
+        guards.write(writer.connection, user_id, chosen)
+    return chosen
+
+
+def waiting(node: "Node", user_id: str) -> list[Waiting]:
+    """Oldest first, with sends that were scheduled before approval was required."""
+    chosen = guards_of(node, user_id)
+    return [
+        _summary(mailbox, action)
+        for mailbox, action in sorted(
+            (
+                (mailbox, action)
+                for mailbox in node.mailboxes.of(user_id)
+                for action in node.outbox.in_state(mailbox.id, [State.AWAITING, State.SCHEDULED])
+                if _awaits(action, chosen)
+            ),
+            key=lambda pair: (pair[1].created_at, pair[1].seq),
+        )
+    ]
+
+
+def approval(node: "Node", user_id: str, approval_id: str) -> Approval:
+    """With the draft as Gmail has it now. 404 if there is none; 409 if it no longer waits."""
+    mailbox, action = _find(node, user_id, approval_id)
+    letter = _letter(mailbox, action)
+    not_allowed = barred(letter, guards_of(node, user_id))
+    return Approval(_summary(mailbox, action), letter, letter.revision, not_allowed)
+
+
+def approve(node: "Node", user_id: str, approval_id: str, revision: str) -> None:
+    """Let this revision of the draft go, now or at its time. 409 if the draft has changed."""
+    mailbox, action = _find(node, user_id, approval_id)
+    letter = _letter(mailbox, action)
+    if letter.revision != revision:
+        raise Conflict("The draft has changed since it was shown. Read it again, then decide.")
+    check_sendable(letter, guards_of(node, user_id))
+    now = node.clock()
+    approved = {"detail": Detail(revision=revision, approved=True), "error": None}
+    with node.outbox.writing() as writer:
+        # Scheduled even if it is due, so that it goes behind any edit that is waiting.
+        due_at = max(action.due_at or 0, now)
+        if not writer.move(action, State.SCHEDULED, due_at=due_at, reported=False, **approved):
+            raise Conflict(_DECIDED)
+    _refresh(mailbox)
+    mailbox.wake(mailbox.draft_changes)
+    if not node.is_started:
+        drain(mailbox)
+
+
+def reject(node: "Node", user_id: str, approval_id: str) -> None:
+    """The draft is kept."""
+    mailbox, action = _find(node, user_id, approval_id)
+    error = "The user rejected this send. Nothing was sent; ask them what to change."
+    if not node.outbox.move(action, State.REJECTED, error=error, error_status=403, reported=False):
+        raise Conflict(_DECIDED)
+    _refresh(mailbox)
+
+
+_DECIDED = "This send no longer waits for approval."
+
+
+def _awaits(action: Action, chosen: Guards) -> bool:
+    will_ask = chosen.needs_approval and action.state == State.SCHEDULED
+    return action.kind == Kind.SEND and (
+        action.state == State.AWAITING or (will_ask and not action.detail.approved)
+    )
+
+
+def _find(node: "Node", user_id: str, approval_id: str) -> tuple[Mailbox, Action]:
+    sends = [one for one in node.outbox.request(user_id, approval_id) if one.kind == Kind.SEND]
+    if not sends:
+        raise NotFound("There is no such send. Check which account you are signed in as.")
+    action = sends[0]
+    if not _awaits(action, guards_of(node, user_id)):
+        outcomes = {
+            State.DONE: "It was sent.",
+            State.CANCELLED: "It was cancelled.",
+            State.REJECTED: "It was rejected.",
+        }
+        outcome = outcomes.get(action.state) or action.error or "It is on its way."
+        raise Conflict(f"{_DECIDED} {outcome}")
+    return node.mailboxes.one(user_id, action.inbox_id), action
+
+
+def _letter(mailbox: Mailbox, action: Action) -> Letter:
+    assert action.draft_id
+    with asking_gmail(mailbox), mailbox.mirror.turn:
+        try:
+            _, message = mailbox.gmail.get_draft(action.draft_id, urgent=True)
+        except Gone:
+            mailbox.services.outbox.move(action, State.FAILED, error=NO_DRAFT, error_status=404)
+            _refresh(mailbox)
+            raise NotFound(NO_DRAFT) from None
+        mailbox.mirror.note_draft(action.draft_id, message)
+    return read_letter(message.raw)
+
+
+def _summary(mailbox: Mailbox, action: Action) -> Waiting:
+    assert action.draft_id
+    ids = [ref.message_id for ref in drafts_of(mailbox.index) if ref.draft_id == action.draft_id]
+    keys = [card.key for card in mailbox.index.cards(ids).values()]
+    with mailbox.index.folder.opened() as files:
+        envelopes = [mail.envelope for mail in files.bodies.parsed(keys).values()]
+    return Waiting(
+        id=action.id,
+        inbox_id=mailbox.id,
+        inbox_name=mailbox.inbox.name,
+        draft_id=action.draft_id,
+        client=action.client,
+        asked_at=action.created_at,
+        send_at=action.due_at,
+        to=", ".join(person.address for envelope in envelopes for person in envelope.to),
+        subject=envelopes[0].subject if envelopes else "",
+    )
+
+
+def _refresh(mailbox: Mailbox) -> None:
+    mailbox.troubles = mailbox.services.outbox.troubles(mailbox.id)
+
+
+def _patterns(typed: str) -> tuple[str, ...]:
+    if len(typed) > MAX_TYPED_CHARS:
+        raise Invalid(f"The {_FIELD} are longer than {MAX_TYPED_CHARS:,} characters.")
+    domains = []
+
+    def take(found: re.Match[str]) -> str:
+        if not (domain := found["marked"] or found["bare"]):
+            return found[0]
+        address = deliverable(f"a@{domain.removesuffix('.')}")
+        if address is None:
+            raise Invalid(f"{found[0].strip()[:200]!r} is not a domain such as @example.com.")
+        domains.append(address[1:])
+        return "\n"
+
+    people = recipients(_DOMAIN.sub(take, typed), _FIELD)
+    patterns = tuple(sorted({*domains, *(person.address.lower() for person in people)}))
+    if len(patterns) > MAX_ALLOWED:
+        raise Invalid(f"There can be at most {MAX_ALLOWED} {_FIELD}. Use an @domain.")
+    return patterns
