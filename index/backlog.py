@@ -1,6 +1,6 @@
 """Messages that Gmail is known to have and that are not fetched yet, in the order to fetch them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from enum import IntEnum
 
 from index.keys import thread_key
@@ -44,6 +44,15 @@ class Backlog:
         append(self._db, "backlog", [row for row in rows if row[0] not in tiers])
         moved = [(row[0], *row[2:4]) for row in rows if tiers.get(row[0], tier) > tier]
         update(self._db, "backlog", ("id", "tier", "position"), moved)
+
+    def note_unread(self, refs: Mapping[str, str]) -> None:
+        """These were marked unread, which hurries them unless they were found outside the inbox."""
+        if refs:
+            rows = self._db.execute(
+                "SELECT id FROM backlog WHERE id IN ? AND tier > ?", [list(refs), int(Tier.INBOX)]
+            )
+            elsewhere = {id for (id,) in rows.fetchall()}
+            self.note((ref for ref in refs.items() if ref[0] not in elsewhere), Tier.UNREAD, 0)
 
     def strike(self, ids: Collection[str]) -> None:
         if ids:

@@ -39,6 +39,9 @@ class Backfill:
         )
         if not rows:
             return Haul(), {}
+        failures = {id: count for id, _, count in rows}
+        if held := self._index.cards(failures):
+            return Haul(held=list(held)), failures
         urgent = rows[0][1] == Tier.NEW
         rows = list(takewhile(lambda row: (row[1] == Tier.NEW) == urgent, rows))
         room = self.room(urgent=urgent)
@@ -49,7 +52,7 @@ class Backfill:
             large = self._large_ids()
             for surplus in [id for id in ids if id in large][LARGE_AT_ONCE:]:
                 ids.remove(surplus)
-        return self._fetch(ids, urgent), {id: failures for id, _, failures in rows}
+        return self._fetch(ids, urgent), failures
 
     def _fetch(self, ids: list[str], urgent: bool) -> Haul:
         try:

@@ -23,6 +23,8 @@ LONGEST_WAIT = 3600
 class Haul:
     mails: list[NewMail] = field(default_factory=list)
     errors: dict[str, GmailError] = field(default_factory=dict)
+    held: list[str] = field(default_factory=list)
+    """In the backlog and yet stored, as a crash between the two commits leaves them."""
 
 
 def fetch(gmail: Gmail, ids: Iterable[str], *, urgent: bool) -> Haul:
@@ -32,8 +34,14 @@ def fetch(gmail: Gmail, ids: Iterable[str], *, urgent: bool) -> Haul:
             raise answer
         if isinstance(answer, GmailError):
             haul.errors[message_id] = answer
-        else:
+            continue
+        try:
             haul.mails.append(new_mail(answer))
+        except Exception as error:
+            # A fault in our parser must cost one message, not the mailbox.
+            haul.errors[message_id] = GmailError(
+                f"Message {message_id} could not be read ({type(error).__name__})."
+            )
     return haul
 
 

@@ -36,7 +36,7 @@ def apply(change: Change, page: HistoryPage) -> list[Message]:
 
     came = [(id, thread) for id, thread in arrivals(page).items() if id not in held]
     change.backlog.note(came, Tier.NEW, 0)
-    change.backlog.note(now_unread.items(), Tier.UNREAD, 0)
+    change.backlog.note_unread(now_unread)
     change.backlog.want_threads({m.thread for m in held.values() if INBOX in unpack(m.mirror)})
 
     deleted = {event.message_id for event in page.changes if event.kind == "deleted"}

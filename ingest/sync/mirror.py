@@ -162,7 +162,9 @@ class Mirror:
         if not failures:
             return False
         with self._index.changing() as change:
-            self._notice(change, state_of(self._index), store(change, haul.mails))
+            touched = [*store(change, haul.mails), *change.held(haul.held).values()]
+            change.backlog.strike(haul.held)
+            self._notice(change, state_of(self._index), touched)
             note_failures(change, haul.errors, failures, now)
         errors = [error for error in haul.errors.values() if isinstance(error, RetryLater)]
         if errors and not haul.mails:
