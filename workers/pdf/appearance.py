@@ -10,13 +10,16 @@ from index.errors import Invalid
 from workers.pdf.file import File, right_angle
 from workers.pdf.font import CAPITAL, LEADING, Font, tidy
 from workers.pdf.form import OFF, Flag, FormField, Widget
-from workers.pdf.objects import entry, numbers, operands, text, whole
+from workers.pdf.objects import box, entry, numbers, operands, text, whole
+from workers.pdf.shapes import Box
 
 MIN_SIZE = 4.0
 AUTO_SIZE = 12.0
 _NUMBER = r"(?<![\w/.])\d{0,4}\.?\d{1,12}"
 _SIZE = re.compile(rf"({_NUMBER})\s+Tf")
 _COLOUR = re.compile(rf"((?:{_NUMBER}\s+){{1,4}})(?:g|rg|k)\b")
+_TEXT = re.compile(rb"\bBT\b.{0,2000}?\bET\b", re.DOTALL)
+_KEPT_OF_LOOK = ("/Type", "/Subtype", "/BBox", "/Matrix", "/Resources")
 _PAINTS = {1: "g", 3: "rg", 4: "k"}
 
 
@@ -65,22 +68,32 @@ class Appearance:
         self._set(self._line(caption, 1) if caption else "")
 
     def draw_states(self, anew: bool) -> None:
-        """Give a checkbox or radio button its on and off looks, if it lacks them."""
+        """Give a checkbox or radio button on and off looks that every viewer can show."""
         node, on = self._widget.node, self._widget.on_state
-        if not anew and isinstance(entry(node, "/AP", "/N", on), StreamObject):
-            return
-        x, y = self._width / 2, self._height / 2
-        reach = max(1.0, min(x, y) - self._border)
-        is_round = self._field.kind == "radio"
-        if is_round:
-            mark = f"{self._ink} {_circle(x, y, reach * 0.55)} f"
-        else:
-            tick = [(-0.6, 0), (-0.2, -0.5), (0.6, 0.55)]
-            a, b, c = (operands(x + dx * reach, y + dy * reach) for dx, dy in tick)
-            mark = f"{self._ink.upper()} {operands(reach / 4)} w 1 J 1 j {a} m {b} l {c} l S"
-        frame = self._frame(is_round)
-        states = {on: self._drawing(frame + mark, {}), OFF: self._drawing(frame, {})}
-        self._file.put(node, "/AP", {"/N": states})
+        own = entry(node, "/AP", "/N", on)
+        if anew or not isinstance(own, StreamObject):
+            frame = self._frame(is_round=self._field.kind == "radio")
+            mark = self._mark((0, 0, self._width, self._height))
+            states = {on: self._drawing(frame + mark, {}), OFF: self._drawing(frame, {})}
+            self._file.put(node, "/AP", {"/N": states})
+        elif (
+            _TEXT.search(own.data) and not _embeds_font(own) and (area := box(entry(own, "/BBox")))
+        ):
+            # Most ticks are a letter of ZapfDingbats, and are blank where that is not installed.
+            commands = b"q %b\nQ %b" % (_TEXT.sub(b"", own.data), self._mark(area).encode())
+            entries = {key: value for key, value in own.items() if key in _KEPT_OF_LOOK}
+            states = dict(node["/AP"]["/N"]) | {on: self._file.add_stream(commands, entries)}
+            self._file.put(node, "/AP", dict(node["/AP"]) | {"/N": states})
+
+    def _mark(self, area: Box) -> str:
+        x0, y0, x1, y1 = area
+        x, y = (x0 + x1) / 2, (y0 + y1) / 2
+        reach = max(1.0, min(x - x0, y - y0) - self._border)
+        if self._field.kind == "radio":
+            return f"{self._ink} {_circle(x, y, reach * 0.55)} f"
+        tick = [(-0.6, 0), (-0.2, -0.5), (0.6, 0.55)]
+        a, b, c = (operands(x + dx * reach, y + dy * reach) for dx, dy in tick)
+        return f"{self._ink.upper()} {operands(reach / 4)} w 1 J 1 j {a} m {b} l {c} l S"
 
     def _line(self, value: str, alignment: int) -> str:
         size = min(self._largest(), self._room / (self._font.width(value) or 1))
@@ -177,6 +190,12 @@ class Appearance:
     def _drawing(self, commands: str, resources: dict[str, Any]) -> Any:
         size = (self._width, self._height)
         return self._file.add_drawing(commands, size, self._rotation, resources)
+
+
+def _embeds_font(look: StreamObject) -> bool:
+    fonts = entry(look, "/Resources", "/Font", default={})
+    programs = ("/FontFile", "/FontFile2", "/FontFile3")
+    return any(entry(fonts, name, "/FontDescriptor", key) for name in fonts for key in programs)
 
 
 def _paint(colour: list[float]) -> str:

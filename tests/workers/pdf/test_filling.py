@@ -106,6 +106,17 @@ def test_a_checkbox_with_no_look_of_its_own_is_ticked_and_cleared(desk, yes):
     assert not poppler.changed(blank, poppler.picture(desk.edit(c1="no").content))
 
 
+def test_a_tick_does_not_depend_on_a_font_that_the_viewer_may_lack(desk):
+    look = stream("BT /Absent 9 Tf 2 2 Td (4) Tj ET").replace(
+        "<<", "<</Subtype /Form /BBox [0 0 14 14] "
+    )
+    form = pdf(
+        "/FT /Btn /T (c) /Rect [10 10 24 24] /AS /Off /AP <</N <</On 6 0 R>>>>", extra=[look]
+    )
+    desk.open(form)
+    assert poppler.changed(poppler.picture(form), poppler.picture(desk.edit(c="/On").content))
+
+
 def test_choosing_a_radio_button_clears_the_others(desk):
     kids = [
         f"/Parent 7 0 R /Rect [{x} 100 {x + 12} 112] /AP <</N <</{n} <<>>>>>>"

@@ -15,6 +15,8 @@ FILES = [json.loads(line) for line in INDEX.read_text().splitlines()] if INDEX.e
 def new_value(field, number):
     if field.field_type == "text":
         return f"{number}Жé"[: field.max_length]
+    if field.field_type == "checkbox":
+        return field.options[0]
     others = [option for option in field.options if option != field.value]
     return others[0]
 
@@ -31,7 +33,9 @@ def test_every_field_shows_its_value_and_every_signature_is_intact(desk, facts):
     assert all(field.label or field.option_labels for field in fillable)
     values = {field.name: new_value(field, n) for n, field in enumerate(fillable)}
     notes = [AddText(page + 1, 20, 20, "Ωμέγα") for page in range(facts["pages"])]
-    edited = desk.edit(*notes, *(SetField(*pair) for pair in values.items()))
+    boxes = [SetField(f.name, "/Off") for f in fillable if f.field_type == "checkbox"]
+    unticked = desk.edit(*notes, *boxes).content
+    edited = desk.edit(*(SetField(*pair) for pair in values.items()))
     assert {f.name: f.value for f in edited.fields if f.name in values} == values
     signed = desk.sign(next((Spot(f.name) for f in free if f.field_type == "signature"), None))
 
@@ -43,7 +47,7 @@ def test_every_field_shows_its_value_and_every_signature_is_intact(desk, facts):
     assert text.count("Ωμέγα") == facts["pages"]
     assert all(values[f.name] in text for f in fillable if f.field_type == "text")
     for page in {field.page for field in fillable}:
-        before, after = (poppler.picture(file, page, password) for file in (original, signed))
+        before, after = (poppler.picture(file, page, password) for file in (unticked, signed))
         for field in fillable:
             if field.page == page and field.field_type != "radio":
                 assert poppler.changed(before, after, field.rect), field.name
