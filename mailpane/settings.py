@@ -83,7 +83,7 @@ def _rates(rates: str) -> str:
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_names)]
 WebUrl = Annotated[str, _url("https://mail.example.com", "http", "https")]
 RedisUrl = Annotated[str, _url("redis://localhost:6379/0", "redis", "rediss", "unix")]
-DatabaseUrl = Annotated[str, _url("sqlite:////data/state.db", "sqlite", "postgresql")]
+DatabaseUrl = Annotated[str, _url("sqlite:////data/state.db", "sqlite", "postgresql", "postgres")]
 FullPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 LogLevel = Annotated[
     Literal["debug", "info", "warning", "error"], BeforeValidator(lambda level: str(level).lower())
@@ -143,9 +143,9 @@ class Settings(BaseSettings):
     redis_url: RedisUrl | None = Field(None, repr=False, title="a queue in memory")
     """Redis, for the work queue."""
     database_url: DatabaseUrl | None = Field(None, repr=False, title="SQLite in `HOME`")
-    """The state database, as a SQLAlchemy URL."""
+    """The state database. Nodes that name one `postgresql://` database form a cluster."""
     node_id: str = Field(default_factory=socket.gethostname, title="the host name")
-    """This node's name, which keeps its queues apart from other nodes' in Redis."""
+    """This node's name: its own in the cluster, and the same after a restart."""
     worker_threads: int = Field(NodeOptions.worker_threads, ge=1, le=256)
     """Threads that sync inboxes and carry changes to Gmail."""
     node_url: WebUrl | None = Field(None, title="the listening address")

@@ -20,6 +20,7 @@ from ingest.sync.mirror import Mirror
 from workers.duty import Duty
 from workers.google import Google
 from workers.options import NodeOptions
+from workers.quotas import Quotas
 
 Job = Literal["sync", "drain"]
 
@@ -34,8 +35,10 @@ class Services:
     profiles: Profiles
     outbox: Outbox
     google: Google
+    quotas: Quotas
     announce: Callable[[Job, str], None]
     reconnect_url: Callable[[Inbox], str]
+    note_import: Callable[["Mailbox"], None]
 
 
 class Mailbox:
@@ -44,9 +47,13 @@ class Mailbox:
         self.inbox = inbox
         self.index = index
         self.services = services
-        self.quota = services.google.quota()
+        self.quota = services.quotas.for_inbox()
         self.imports_running = 0
         self.is_removed = False
+        self.awaits: str | None = None
+        """The stopped node that has this inbox's imported mail, in words."""
+        self.is_refetching = False
+        """Its files were lost with a node, and there was no snapshot."""
         self.troubles: list[Action] = []
         self.working = {"sync": threading.RLock(), "drain": threading.RLock()}
         """Each job has one worker at a time, whether from the queue or inline."""
@@ -92,6 +99,8 @@ class Mailbox:
     def is_due(self, job: Job) -> bool:
         if self.is_removed or (job == "sync" and (not self.is_gmail or self.inbox.needs_reconnect)):
             return False
+        if self.awaits and not self.is_gmail:
+            return False  # Its changes wait for the messages that they name.
         return any(duty.is_due for duty in self.duties[job])
 
     def wake(self, *duties: Duty) -> None:

@@ -9,6 +9,7 @@ from index.state.inboxes import Inbox
 from index.state.outbox import UNDER_WAY, Kind
 from index.tables import start_duckdb
 from workers.mailbox import Mailbox, Services
+from workers.replaying import replay_local_changes
 
 NO_INBOX = "No inbox is connected. Link one with gmail_connect, or run `mailpane import`."
 
@@ -21,8 +22,6 @@ class Mailboxes:
         self._duckdb = start_duckdb(services.options.home / "scratch" / "duckdb")
         self._by_id: dict[str, Mailbox] = {}
         self._by_user: dict[str, tuple[Mailbox, ...]] = {}
-        for inbox in services.inboxes.all():
-            self._load(inbox)
 
     def all(self) -> list[Mailbox]:
         return list(self._by_id.values())
@@ -64,7 +63,7 @@ class Mailboxes:
     def add(self, inbox: Inbox) -> Mailbox:
         with self.changing:
             self._services.inboxes.add(inbox)
-            return self._load(inbox)
+            return self.load(inbox)
 
     def remove(self, mailbox: Mailbox) -> None:
         """Delete an inbox and all its mail. The files go first, so that a crash strands none."""
@@ -77,21 +76,36 @@ class Mailboxes:
             mailbox.index.folder.retire(delete=True)
             self._services.inboxes.delete(mailbox.id)
 
+    def unload(self, user_id: str) -> None:
+        """Let go of a user's inboxes once the work in hand is done. Their files stay."""
+        with self.changing:
+            leaving = self._by_user.pop(user_id, ())
+            for mailbox in leaving:
+                mailbox.is_removed = True
+                del self._by_id[mailbox.id]
+        for mailbox in leaving:
+            with mailbox.working["drain"], mailbox.working["sync"]:
+                mailbox.index.folder.retire()
+
     def close(self) -> None:
         for mailbox in self.all():
             mailbox.index.folder.retire()
         self._duckdb.close()
 
-    def _load(self, inbox: Inbox) -> Mailbox:
+    def load(self, inbox: Inbox, *, awaits: str | None = None, refetching: bool = False) -> Mailbox:
         services = self._services
         path = services.options.home / "inboxes" / inbox.id
         index = MailIndex(self._duckdb, path, inbox.addresses, services.profiles.of(inbox.user_id))
         for action in services.outbox.in_state(inbox.id, UNDER_WAY):
             if action.kind == Kind.LABELS:
                 index.overlay.put(action.seq, action.detail.deltas)
-        mailbox = self._by_id[inbox.id] = Mailbox(inbox, index, services)
+        mailbox = Mailbox(inbox, index, services)
+        mailbox.awaits, mailbox.is_refetching = awaits, refetching
+        replay_local_changes(mailbox)
         mailbox.troubles = services.outbox.troubles(inbox.id)
-        self._by_user[inbox.user_id] = (*self.of(inbox.user_id), mailbox)
+        with self.changing:
+            self._by_id[inbox.id] = mailbox
+            self._by_user[inbox.user_id] = (*self.of(inbox.user_id), mailbox)
         return mailbox
 
 

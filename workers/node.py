@@ -7,6 +7,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from sqlalchemy import Engine
+
+from index.backlog import Tier
 from index.clock import HOUR, MINUTE, Clock
 from index.state.curations import Curations
 from index.state.database import open_database, sqlite_url
@@ -17,7 +20,10 @@ from index.state.profiles import Profiles
 from index.state.users import Users
 from ingest.gmail.pull import Puller
 from workers.census import Census
+from workers.cluster.cluster import Cluster
+from workers.cluster.relay import Relay
 from workers.config import Config
+from workers.coverage import holds
 from workers.google import Google
 from workers.importing import ImportReport, Progress, import_mail
 from workers.linking import Linking
@@ -29,6 +35,7 @@ from workers.outbox.drain import drain
 from workers.pdf.documents import Documents
 from workers.pdf.signing import Signing
 from workers.queue import WorkQueue, type_and_place
+from workers.quotas import Quotas
 from workers.reading import Originals
 from workers.syncing import sync
 from workers.web import PublicWeb
@@ -42,6 +49,11 @@ SWEEP_SECONDS = 0.1
 CLOSE_FILES_AFTER = 5 * MINUTE
 
 
+def open_state(options: NodeOptions) -> Engine:
+    url = options.database_url or sqlite_url(options.home / "state.db")
+    return open_database(url, patience=max(options.lease_seconds, 5))
+
+
 class Node:
     """Until it is started it serves reads, and does work only when told to."""
 
@@ -49,7 +61,7 @@ class Node:
         options.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.options = options
         self.clock = clock
-        self.engine = open_database(options.database_url or sqlite_url(options.home / "state.db"))
+        self.engine = open_state(options)
         self.users = Users(self.engine, clock)
         self.profiles = Profiles(self.engine)
         self.outbox = Outbox(self.engine)
@@ -59,17 +71,28 @@ class Node:
         self.originals = Originals()
         self.documents = Documents(self.engine, options, clock)
         self.signing = Signing(self.engine, self.documents, options, clock)
+        self.inboxes = Inboxes(self.engine)
         self._services = Services(
             options,
             clock,
-            Inboxes(self.engine),
+            self.inboxes,
             self.profiles,
             self.outbox,
             self.google,
+            Quotas(options, clock),
             announce=self._announce,
             reconnect_url=lambda inbox: self.linking.reconnect_url(inbox),
+            note_import=self._note_import,
         )
         self.mailboxes = Mailboxes(self._services)
+        self.cluster: Cluster | None = None
+        self._relay: Relay | None = None
+        if self.engine.dialect.name == "postgresql":
+            self.cluster = Cluster(self._services, self.mailboxes, self.engine)
+            self._relay = Relay(self.cluster)
+        else:
+            for inbox in self.inboxes.all():
+                self.mailboxes.load(inbox)
         self.linking: Linking = Linking(
             self._services, self.mailboxes, LinkFlows(self.engine, clock)
         )
@@ -93,6 +116,8 @@ class Node:
 
     def start(self) -> None:
         options = self.options
+        if self.cluster:
+            self.cluster.start()
         queue = WorkQueue(
             {job: partial(self._work, job) for job in JOBS},
             redis_url=options.redis_url,
@@ -120,16 +145,21 @@ class Node:
             if mailbox.index.overlay and not mailbox.label_changes.failures:
                 mailbox.label_changes.wake()
                 drain(mailbox)
+        if self.cluster and self._relay:
+            self._relay.close()
+            self.cluster.close()
         self.mailboxes.close()
         self.documents.close()
         self.engine.dispose()
 
-    def notify(self, address: str) -> None:
+    def notify(self, address: str, *, pass_on: bool = True) -> None:
         """Gmail says that this account changed. Where to read from is our cursor's business."""
         self.meters.note_push(self.clock())
         for mailbox in self.mailboxes.all():
             if mailbox.is_gmail and mailbox.inbox.address == address:
                 mailbox.wake(mailbox.history)
+        if self._relay and pass_on:
+            self._relay.pass_on(address)
 
     def catch_up(self, user_id: str, seconds: float) -> None:
         """Do a user's due work on this thread, until there is none or the time is up."""
@@ -151,12 +181,16 @@ class Node:
         report = progress or (lambda _stage, _done, _total: None)
         return import_mail(self._services, self.mailboxes, user_id, paths, name, addresses, report)
 
+    def _note_import(self, mailbox: Mailbox) -> None:
+        if self.cluster:
+            self.cluster.keeping.note_import(mailbox)
+
     def _announce(self, job: Job, inbox_id: str) -> None:
         if self._queue:
             self._queue.announce(job, inbox_id)
 
     def _work(self, job: Job, inbox_id: str) -> None:
-        if mailbox := self.mailboxes.get(inbox_id):
+        if (mailbox := self.mailboxes.get(inbox_id)) and self._services.quotas.may_call():
             self._do(job, mailbox)
             mailbox.wake()
 
@@ -164,6 +198,7 @@ class Node:
         if job == "sync":
             # Also before: a crash may have come between the last sync and its events.
             self.webhooks.collect(mailbox)
+            mailbox.quota.is_rationed = mailbox.is_refetching and holds(mailbox, Tier.CONTEXT)
         JOBS[job](mailbox)
         if job == "sync":
             self.webhooks.collect(mailbox)

@@ -1,6 +1,7 @@
 """The inboxes of each user: connected Gmail accounts, and imports."""
 
 import secrets
+from collections.abc import Collection
 from typing import Any, Literal
 
 import msgspec
@@ -9,6 +10,7 @@ from sqlalchemy import (
     JSON,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     Engine,
     ForeignKey,
@@ -87,9 +89,19 @@ class Inboxes:
         self._engine = engine
 
     def all(self) -> list[Inbox]:
+        return self._find()
+
+    def of(self, user_id: str) -> list[Inbox]:
+        return self._find(inboxes.c.user_id == user_id)
+
+    def among(self, ids: Collection[str]) -> dict[str, Inbox]:
+        return {inbox.id: inbox for inbox in self._find(inboxes.c.id.in_(ids))}
+
+    def _find(self, *tests: ColumnElement[bool]) -> list[Inbox]:
         """Oldest first."""
+        query = select(inboxes).where(*tests).order_by(inboxes.c.created_at, inboxes.c.id)
         with self._engine.connect() as connection:
-            rows = connection.execute(select(inboxes).order_by(inboxes.c.created_at, inboxes.c.id))
+            rows = connection.execute(query)
             return [msgspec.convert(fields_of(row), Inbox) for row in rows.mappings()]
 
     def add(self, inbox: Inbox) -> None:

@@ -27,6 +27,9 @@ class Profiles:
             self._known.setdefault(user_id, msgspec.convert(stored or {}, Profile))
         return self._known[user_id]
 
+    def forget(self, user_id: str) -> None:
+        self._known.pop(user_id, None)
+
     def save(self, user_id: str, profile: Profile) -> None:
         with self._engine.begin() as connection:
             connection.execute(delete(profiles).where(profiles.c.user_id == user_id))

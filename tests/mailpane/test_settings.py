@@ -24,7 +24,8 @@ def load(tmp_path, monkeypatch):
 
 def test_without_settings_a_node_gets_its_own_defaults(load, tmp_path):
     options = load(NODE_ID="local").node_options("http://127.0.0.1:1", "secret")
-    assert options == NodeOptions(tmp_path, "secret", "http://127.0.0.1:1")
+    url, rates = "http://127.0.0.1:1", "50/second;1200/minute"
+    assert options == NodeOptions(tmp_path, "secret", url, node_url=url, rate_limit=rates)
 
 
 def test_the_environment_beats_dotenv_which_beats_the_config_file(load, tmp_path):

@@ -1,0 +1,181 @@
+"""Any node takes any request, and the node that owns its user answers it."""
+
+import asyncio
+import hashlib
+from contextlib import suppress
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders, QueryParams
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from api import downloads, owner
+from api.access import Gate
+from api.cluster.proxy import MISDIRECTED, Proxy, target_of
+from api.google import PUSH_PATH
+from api.tool import TOOLS
+from index.errors import Refusal, Unauthorized, Unavailable
+from index.state.nodes import Member
+from workers.cluster.cluster import Placing
+from workers.cluster.peers import PREFIX, SIGNATURE
+from workers.node import Node
+
+_OF_THIS_NODE = (
+    *("/health", "/metrics", "/ops", "/openapi.json", PUSH_PATH, PREFIX),
+    *(f"{owner.PREFIX}/{name}" for name in ("hand-over", "drain", "nodes", "backup")),
+)
+_AS_OWNER = "owner"
+ATTEMPTS = 4
+
+
+class Forwarding:
+    def __init__(self, app: ASGIApp, node: Node, gate: Gate, owner_token: str | None) -> None:
+        assert node.cluster
+        self._app = app
+        self._node = node
+        self._cluster = node.cluster
+        self._gate = gate
+        self._owner_token = owner_token
+        self._proxy = Proxy(node.cluster)
+        self._owners: dict[str, Member] = {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            try:
+                return await self._app(scope, receive, send)
+            finally:
+                await self._proxy.close()
+        if signature := Headers(scope=scope).get(SIGNATURE):
+            return await self._from_a_node(signature, scope, receive, send)
+        user_id, is_owner = await self._user_of(scope)
+        if user_id is None:
+            return await self._app(scope, receive, send)
+        body = None
+        for _ in range(ATTEMPTS):
+            member = await self._owner_of(user_id, _placing(scope["path"]))
+            if member is None:
+                if await self._serve(user_id, scope, _replaying(body, receive), send):
+                    return None
+            elif _placing(scope["path"]) == "here":
+                await run_in_threadpool(self._cluster.fetch_user, user_id, member)
+            else:
+                body = await Request(scope, receive).body() if body is None else body
+                claim = _AS_OWNER if is_owner else ""
+                if await self._proxy.forward(member, claim, scope, body, receive, send):
+                    return None
+            self._owners.pop(user_id, None)
+        raise Unavailable("This user's node does not answer. Try again; another will take over.")
+
+    async def _from_a_node(
+        self, signature: str, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        body_hash, claim = self._cluster.peers.verify(signature, scope["method"], target_of(scope))
+        with SpooledTemporaryFile(64 << 20, dir=self._node.options.home) as body:
+            if await _spool(receive, scope, body) != body_hash:
+                raise Unauthorized("This is not the body that was signed.")
+            if scope["path"].startswith(PREFIX):
+                scope = {**scope, "from_a_node": True, "signed_body": body}
+                return await self._app(scope, _replaying(b"", receive), send)
+            receive = _replaying(body.read(), receive)
+        if claim == _AS_OWNER:
+            MutableHeaders(scope=scope)["authorization"] = f"Bearer {self._owner_token}"
+        user_id, _ = await self._user_of(scope)
+        if user_id is None:
+            return await self._app(scope, receive, send)
+        self._owners.pop(user_id, None)
+        is_ours = await self._owner_of(user_id, _placing(scope["path"])) is None
+        if not (is_ours and await self._serve(user_id, scope, receive, send)):
+            await Response(status_code=MISDIRECTED, headers={SIGNATURE: ""})(scope, receive, send)
+        return None
+
+    async def _user_of(self, scope: Scope) -> tuple[str | None, bool]:
+        """Whose request this is, and whether it carries this data folder's token."""
+        path: str = scope["path"]
+        tool = TOOLS.get(path.removeprefix("/api/v1/services/"))
+        if path.startswith(_OF_THIS_NODE) or (tool and tool.admin):
+            return None, False
+        if path.startswith(downloads.PATH):
+            download = downloads.open_link(self._node, path.rpartition("/")[2])
+            return download.user_id if download else None, False
+        if path.startswith("/api/v1/google/"):
+            query = QueryParams(scope["query_string"])
+            secrets = query.get("state", ""), query.get("token", "")
+            if user_id := await run_in_threadpool(self._node.linking.user_of, *secrets):
+                return user_id, False
+        try:
+            principal = await self._gate.identify(Headers(scope=scope))
+        except Unavailable:
+            raise
+        except Refusal:
+            return None, False
+        return principal.user_id, principal.is_owner
+
+    async def _owner_of(self, user_id: str, placing: Placing) -> Member | None:
+        cluster = self._cluster
+        if user_id in cluster.residents and cluster.lease.is_held:
+            return None
+        known = self._owners.get(user_id)
+        if known and self._proxy.is_live(known):
+            return known
+        member = await run_in_threadpool(cluster.owner, user_id, placing)
+        if member:
+            self._owners[user_id] = member
+        return member
+
+    async def _serve(self, user_id: str, scope: Scope, receive: Receive, send: Send) -> bool:
+        """False if the user has just left."""
+        residents = self._cluster.residents
+        if scope["method"] == "GET" and user_id in residents:
+            # A stream may last for hours, so it is ended by a move and does not hold one up.
+            await self._app(scope, self._until_gone(user_id, receive), send)
+        elif residents.enter(user_id):
+            try:
+                await self._app(scope, receive, send)
+            finally:
+                residents.leave(user_id)
+        elif _placing(scope["path"]) == "nowhere" and not await run_in_threadpool(
+            self._cluster.nodes.owner, user_id
+        ):
+            self._gate.forget()  # With no owner, any node may have revoked a key.
+            await self._app(scope, receive, send)
+        else:
+            return False
+        return True
+
+    def _until_gone(self, user_id: str, receive: Receive) -> Receive:
+        async def listen() -> Message:
+            while user_id in self._cluster.residents:
+                with suppress(TimeoutError):
+                    return await asyncio.wait_for(receive(), 1)
+            return {"type": "http.disconnect"}
+
+        return listen
+
+
+def _placing(path: str) -> Placing:
+    if path == f"{owner.PREFIX}/import":
+        return "here"
+    # Making a key needs no node, so a command can do it before any has started.
+    return "nowhere" if path.startswith("/api/v1/auth/") else "anywhere"
+
+
+async def _spool(receive: Receive, scope: Scope, file: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    async for chunk in Request(scope, receive).stream():
+        digest.update(chunk)
+        file.write(chunk)
+    file.seek(0)
+    return digest.hexdigest()
+
+
+def _replaying(body: bytes | None, receive: Receive) -> Receive:
+    """Gives a body that has been read already, and then whatever comes."""
+    first = [] if body is None else [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return first.pop() if first else await receive()
+
+    return replay

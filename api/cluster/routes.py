@@ -1,0 +1,106 @@
+"""What nodes ask of each other, and what the command line asks of the cluster."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryFile
+from typing import Any
+
+import msgspec
+from fastapi import APIRouter, Depends, Request
+from pydantic import BaseModel
+from starlette.responses import StreamingResponse
+
+from api.auth import Admitted
+from api.owner import PREFIX as OWNER_PREFIX
+from index.errors import Conflict, Forbidden, Invalid, Refusal, Unauthorized
+from workers import backup
+from workers.cluster.cluster import Cluster
+from workers.cluster.peers import PREFIX
+from workers.node import Node
+
+
+class Backup(BaseModel):
+    path: Path
+    home_files: list[str]
+
+
+async def from_a_node(request: Request) -> None:
+    """`Forwarding` has checked the signature."""
+    if not request.scope.get("from_a_node"):
+        raise Unauthorized("This is for the nodes of a cluster only.")
+
+
+async def _from_the_owner(principal: Admitted) -> None:
+    if not principal.is_owner:
+        raise Forbidden("Only the owner of the data folder may do this, from the command line.")
+
+
+def peer_router(node: Node, cluster: Cluster) -> APIRouter:
+    routes = APIRouter(prefix=PREFIX, include_in_schema=False, dependencies=[Depends(from_a_node)])
+
+    @routes.post("/notify")
+    async def notify(address: str) -> None:
+        node.notify(address, pass_on=False)
+
+    @routes.post("/hand-over")
+    def hand_over(user: str, to: str) -> None:
+        heir = cluster.refresh_members().get(to)
+        if heir is None or not heir.is_live:
+            raise Conflict(f"Node {to} is not running.")
+        cluster.hand_over(user, heir)
+
+    @routes.put("/inboxes/{inbox_id}")
+    def receive_files(inbox_id: str, request: Request) -> None:
+        cluster.receive(inbox_id, request.scope["signed_body"])
+
+    @routes.get("/inboxes/{inbox_id}")
+    def give_files(inbox_id: str) -> StreamingResponse:
+        file = TemporaryFile(dir=node.options.home)  # noqa: SIM115
+        backup.pack_inbox(node, inbox_id, file)
+        headers = {"Content-Length": str(file.tell())}
+
+        def chunks() -> Iterator[bytes]:
+            with file:
+                file.seek(0)
+                yield from iter(lambda: file.read(1 << 20), b"")
+
+        return StreamingResponse(chunks(), headers=headers)
+
+    return routes
+
+
+def operator_router(node: Node) -> APIRouter:
+    routes = APIRouter(
+        prefix=OWNER_PREFIX, include_in_schema=False, dependencies=[Depends(_from_the_owner)]
+    )
+
+    def cluster() -> Cluster:
+        if node.cluster is None:
+            raise Refusal("This is no cluster: MAILPANE_DATABASE_URL does not name PostgreSQL.")
+        return node.cluster
+
+    @routes.get("/nodes")
+    def list_nodes() -> Any:
+        return msgspec.to_builtins(list(cluster().refresh_members().values()))
+
+    @routes.post("/drain")
+    def drain() -> dict[str, int]:
+        return {"users": cluster().drain()}
+
+    @routes.post("/backup")
+    def back_up(request: Backup) -> dict[str, int]:
+        """The file appears under its name only when it is whole."""
+        path = request.path
+        try:
+            with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as file:
+                inboxes = backup.back_up(node, file, request.home_files)
+                file.flush()
+                os.fsync(file.fileno())
+                Path(file.name).replace(path)
+                Path(file.name).touch()  # For the `with` to delete.
+        except OSError as error:
+            raise Invalid(f"The backup cannot be written to {path}: {error.strerror}.") from None
+        return {"inboxes": inboxes}
+
+    return routes

@@ -1,0 +1,69 @@
+"""An inbox's files as one archive: for snapshots, moves between nodes and backups."""
+
+import os
+import shutil
+import sqlite3
+import tarfile
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from index.mail_index import MailIndex
+
+BODIES = "mail.sqlite"
+JUST_COPIED = "copied"
+"""A file that marks an unpacked folder, until changes made since the copy are applied to it."""
+_TABLES = ("index.duckdb", "index.duckdb.wal")
+_NAMES = (BODIES, f"{BODIES}-wal", *_TABLES)
+
+
+def copy_files(index: MailIndex, folder: Path) -> None:
+    """Both files as of one moment. Writers wait only while the small one is copied."""
+    source = index.folder.path
+    with index.folder.opened(), closing(sqlite3.connect(source / BODIES)) as bodies:
+        with index.changing():
+            bodies.execute("BEGIN")
+            bodies.execute("SELECT count(*) FROM meta").fetchall()
+            for name in _TABLES:
+                if (source / name).exists():
+                    shutil.copyfile(source / name, folder / name)
+        with closing(sqlite3.connect(folder / BODIES)) as copy:
+            bodies.backup(copy)
+
+
+def pack_open(index: MailIndex, stream: IO[bytes], scratch: Path) -> None:
+    scratch.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=scratch) as folder:
+        copy_files(index, Path(folder))
+        pack(Path(folder), stream)
+
+
+def pack(folder: Path, stream: IO[bytes]) -> None:
+    """Files that nothing has open."""
+    with tarfile.open(fileobj=stream, mode="w|") as archive:
+        for name in _NAMES:
+            if (folder / name).exists():
+                archive.add(folder / name, name)
+
+
+def unpack(stream: IO[bytes], folder: Path, scratch: Path) -> None:
+    """Replace an inbox's folder. A cut archive raises, and leaves the folder as it was."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    with (
+        TemporaryDirectory(dir=scratch) as work,
+        tarfile.open(fileobj=stream, mode="r|") as archive,
+    ):
+        new = Path(work, "new")
+        new.mkdir(mode=0o700)
+        for member in archive:
+            if member.name in _NAMES and (content := archive.extractfile(member)):
+                with (new / member.name).open("wb") as file:
+                    shutil.copyfileobj(content, file)
+                    file.flush()
+                    os.fsync(file.fileno())
+        (new / JUST_COPIED).touch()
+        folder.parent.mkdir(mode=0o700, exist_ok=True)
+        if folder.exists():
+            folder.rename(Path(work, "old"))
+        new.rename(folder)

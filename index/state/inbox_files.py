@@ -1,0 +1,56 @@
+"""Where the files of each inbox are in a cluster: in which data folder, and in which snapshot."""
+
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Boolean, Column, Double, Engine, Integer, String, Table, select
+from sqlalchemy.dialects.postgresql import insert
+
+from index.state.database import fields_of, metadata
+from index.state.inboxes import inbox_column
+
+inbox_files = Table(
+    "inbox_files",
+    metadata,
+    inbox_column(primary_key=True),
+    Column("home", String),
+    Column("snapshot", String),
+    Column("snapshot_at", Double),
+    Column("snapshot_messages", Integer, nullable=False, default=0),
+    Column("imported_at", Double),
+    Column("refetching", Boolean, nullable=False, default=False),
+)
+
+
+class Whereabouts(Struct, frozen=True):
+    home: str | None = None
+    """The data folder with the files that count. None: the one where the inbox was made."""
+    snapshot: str | None = None
+    snapshot_at: float | None = None
+    snapshot_messages: int = 0
+    imported_at: float | None = None
+    refetching: bool = False
+    """Its files were lost, so it shares a small allowance with the others that were."""
+
+    @property
+    def snapshot_has_import(self) -> bool:
+        return self.snapshot_at is not None and self.snapshot_at >= (self.imported_at or 0)
+
+
+class InboxFiles:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def of(self, inbox_ids: Collection[str]) -> dict[str, Whereabouts]:
+        query = select(inbox_files).where(inbox_files.c.inbox_id.in_(inbox_ids))
+        with self._engine.connect() as connection:
+            rows = connection.execute(query).mappings()
+            found = {row["inbox_id"]: msgspec.convert(fields_of(row), Whereabouts) for row in rows}
+        return dict.fromkeys(inbox_ids, Whereabouts()) | found
+
+    def note(self, inbox_id: str, **values: Any) -> None:
+        statement = insert(inbox_files).values(inbox_id=inbox_id, **values)
+        with self._engine.begin() as connection:
+            connection.execute(statement.on_conflict_do_update(["inbox_id"], set_=values))

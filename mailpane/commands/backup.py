@@ -1,0 +1,36 @@
+from pathlib import Path
+
+from index.errors import Conflict
+from mailpane.client import Client, open_folder
+from mailpane.settings import CONFIG_FILE
+from mailpane.terminal import say
+
+HOME_FILES = ("secret.key", CONFIG_FILE)
+
+
+def save(path: Path) -> None:
+    path = path.expanduser().absolute()
+    with Client("me") as client:
+        asked = {"path": str(path), "home_files": HOME_FILES}
+        count = client.request("POST", "owner/backup", asked)["inboxes"]
+    say(f"Wrote {path}, with {_inboxes(count)}. It holds mail and keys: keep it private.")
+
+
+def restore(path: Path) -> None:
+    from workers import backup
+
+    settings, folder = open_folder()
+    with folder.turn():
+        if not folder.take():
+            raise Conflict(f"Mailpane is running on {folder.home}. Stop it first.")
+    try:
+        # Restoring opens nothing that is sealed, so it needs no secret key.
+        options = settings.node_options("", "")
+        count = backup.restore(options, path.expanduser(), HOME_FILES)
+    finally:
+        folder.release()
+    say(f"Restored {_inboxes(count)} into {folder.home}.")
+
+
+def _inboxes(count: int) -> str:
+    return "1 inbox" if count == 1 else f"{count:,} inboxes"

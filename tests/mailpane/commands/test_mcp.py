@@ -1,0 +1,98 @@
+import asyncio
+import json
+import os
+import re
+import signal
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from tests.mailpane.commands.shell import finish, until, write_mbox
+
+MCP_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+
+
+def stdio(shell, *flags, mode="auto"):
+    program, *arguments = [*shell.program, "mcp", *flags]
+    server = StdioServerParameters(command=program, args=arguments, env=shell.env, cwd=shell.folder)
+    return Client(server, mode=mode)
+
+
+async def subjects(client):
+    result = await client.call_tool("show_inbox", {"filter": "all", "since": None})
+    assert not result.is_error, result.content
+    assert result.structured_content["rows"][0]["messageId"] in result.content[0].text
+    return [row["subject"] for row in result.structured_content["rows"]]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_a_client_keeps_working_as_the_folder_changes_hands(shell, mode):
+    write_mbox(shell.folder / "a.mbox", "Hé")
+
+    async def session():
+        first = shell.start("mcp")
+        until(lambda: shell.owner().get("pid") == first.pid)
+        shell.run("import", "a.mbox")
+        async with stdio(shell, mode=mode) as client:
+            assert await subjects(client) == ["Hé"]
+            finish(first)
+            assert await subjects(client) == ["Hé"]
+            server = shell.serve()
+            assert await subjects(client) == ["Hé"]
+            os.kill(server.pid, signal.SIGKILL)
+            changed = await client.call_tool("update_triage_profile", {"vips": '["@example.org"]'})
+            assert changed.structured_content["vips"] == ["@example.org"]
+
+    asyncio.run(session())
+    until(lambda: not shell.owner())
+
+
+def test_every_tool_has_a_schema_that_strict_clients_take(shell):
+    def check(schema):
+        assert isinstance(schema.get("type"), str), schema
+        assert not schema.keys() & {"$ref", "$defs", "anyOf", "oneOf", "allOf", "const"}
+        for field in schema.get("properties", {}).values():
+            check(field)
+        if schema["type"] == "array":
+            check(schema["items"])
+
+    async def listed():
+        async with stdio(shell) as client:
+            return (await client.list_tools()).tools
+
+    tools = asyncio.run(listed())
+    assert "show_inbox" in {tool.name for tool in tools}
+    for tool in tools:
+        assert MCP_NAME.fullmatch(tool.name)
+        assert tool.description
+        check(tool.input_schema)
+        assert tool.output_schema["type"] == "object"
+        assert '"$ref"' not in json.dumps(tool.output_schema)
+
+
+def test_piped_lines_are_all_answered_and_bad_ones_stop_nothing(shell):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    messages = [
+        {
+            "id": 1,
+            "method": "initialize",
+            "params": hello | {"clientInfo": {"name": "t", "version": "1"}},
+        },
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "list_inboxes"}},
+        {
+            "id": 3,
+            "method": "tools/call",
+            "params": {"name": "show_inbox", "arguments": {"inbox": "\ud800"}},
+        },
+        {"id": 4, "method": "no/such"},
+    ]
+    lines = ["{", "", "[]", *(json.dumps({"jsonrpc": "2.0"} | message) for message in messages)]
+    process = shell.start("mcp")
+    answers = list(map(json.loads, process.communicate("\r\n".join(lines))[0].splitlines()))
+    assert [answer["error"]["code"] for answer in answers[:2]] == [-32700, -32600]
+    by_id = {answer["id"]: answer for answer in answers[2:]}
+    assert by_id[2]["result"]["structuredContent"]["inboxes"] == []
+    assert "error" in by_id[3] or by_id[3]["result"]["isError"]
+    assert by_id[4]["error"]["code"] == -32601
+    assert process.returncode == 0

@@ -1,0 +1,140 @@
+"""One file with all that a service holds: the state database and every inbox's files."""
+
+import os
+import shutil
+import tarfile
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from sqlalchemy import Engine, select, update
+from sqlalchemy.exc import DatabaseError
+
+from index import copies
+from index.errors import Conflict, Invalid, NewerFormat, Unavailable
+from index.state.database import open_database, sqlite_url
+from index.state.dump import copy_state
+from index.state.inboxes import Inbox, Inboxes
+from index.state.outbox import NOT_BEGUN, Kind, State, actions
+from index.state.users import users
+from workers.cluster.keeping import TRANSFER_SECONDS
+from workers.node import Node, open_state
+from workers.options import NodeOptions
+
+FORMAT = 1
+_FORMAT_NAME = "mailpane-backup"
+_STATE = "state.db"
+
+HELD_BY_RESTORE = (
+    "This send was waiting when the backup was made, and may have been sent or cancelled since. "
+    "Check the draft; gmail_send sends it."
+)
+
+
+def back_up(node: Node, stream: IO[bytes], home_files: Sequence[str]) -> int:
+    """Returns the number of inboxes."""
+    scratch = node.options.home / "scratch"
+    scratch.mkdir(exist_ok=True)
+    with (
+        TemporaryDirectory(dir=scratch) as work,
+        tarfile.open(fileobj=stream, mode="w|") as archive,
+    ):
+        Path(work, _FORMAT_NAME).write_text(str(FORMAT))
+        archive.add(Path(work, _FORMAT_NAME), _FORMAT_NAME)
+        for name in home_files:
+            if (node.options.home / name).is_file():
+                archive.add((node.options.home / name).resolve(), name)
+        saved: set[str] = set()
+
+        def add(inboxes: list[Inbox]) -> None:
+            for inbox in (inbox for inbox in inboxes if inbox.id not in saved):
+                with Path(work, "inbox").open("wb") as file:
+                    _pack(node, inbox, file)
+                archive.add(Path(work, "inbox"), f"inboxes/{inbox.id}")
+                saved.add(inbox.id)
+
+        # Files first: Gmail's history and the outbox can bring them forward, but never back.
+        add(node.inboxes.all())
+        state = open_database(sqlite_url(Path(work, _STATE)))
+        with state.begin() as connection:
+            copy_state(node.engine, connection)
+        inboxes = Inboxes(state).all()
+        state.dispose()
+        add(inboxes)
+        archive.add(Path(work, _STATE), _STATE)
+    return len(inboxes)
+
+
+def _pack(node: Node, inbox: Inbox, file: IO[bytes]) -> None:
+    if node.cluster and (owner := node.cluster.owner(inbox.user_id)):
+        path = f"/inboxes/{inbox.id}"
+        with node.cluster.peers.ask(owner, "GET", path, seconds=TRANSFER_SECONDS) as response:
+            file.writelines(response.iter_content(1 << 20))
+    else:
+        pack_inbox(node, inbox.id, file)
+
+
+def pack_inbox(node: Node, inbox_id: str, file: IO[bytes]) -> None:
+    mailbox = node.mailboxes.get(inbox_id)
+    if mailbox is None:
+        raise Unavailable(f"Inbox {inbox_id} was moved or deleted during the backup. Try again.")
+    if mailbox.awaits:
+        raise Unavailable(f"The imported mail of inbox {inbox_id} waits for {mailbox.awaits}.")
+    copies.pack_open(mailbox.index, file, node.options.home / "scratch")
+
+
+def restore(options: NodeOptions, path: Path, home_files: Sequence[str]) -> int:
+    """Into a data folder and a database that hold nothing. Returns the number of inboxes."""
+    engine, home = open_state(options), options.home
+    (home / "scratch").mkdir(exist_ok=True)
+    try:
+        with engine.connect() as connection:
+            if connection.scalar(select(users.c.id).limit(1)) is not None:
+                raise Conflict(
+                    "This installation has users already. Restore into a new MAILPANE_HOME and, "
+                    "if MAILPANE_DATABASE_URL is set, an empty database."
+                )
+        with TemporaryDirectory(dir=home / "scratch") as folder:
+            work = Path(folder)
+            saved = _unpack(path, work, home_files)
+            inboxes = Inboxes(saved).all()
+            for name in (*home_files, *(f"inboxes/{inbox.id}" for inbox in inboxes)):
+                if (work / name).exists():
+                    (home / name).parent.mkdir(mode=0o700, exist_ok=True)
+                    shutil.rmtree(home / name, ignore_errors=True)
+                    (work / name).replace(home / name)
+            # Last, so that a restore that is cut short can be run again.
+            with engine.begin() as connection:
+                copy_state(saved, connection)
+                waiting = (actions.c.kind == Kind.SEND, actions.c.state.in_(NOT_BEGUN))
+                held = {"state": State.HELD, "error": HELD_BY_RESTORE, "error_status": 400}
+                connection.execute(update(actions).where(*waiting).values(held))
+            saved.dispose()
+    finally:
+        engine.dispose()
+    return len(inboxes)
+
+
+def _unpack(path: Path, work: Path, home_files: Sequence[str]) -> Engine:
+    damaged = Invalid(f"{path} is not a Mailpane backup, or is cut short. Nothing was restored.")
+    try:
+        with tarfile.open(path, "r|*") as archive:
+            for number, member in enumerate(archive):
+                content = archive.extractfile(member) if member.isfile() else None
+                folder, _, inbox_id = member.name.partition("/")
+                if content is None or (member.name == _FORMAT_NAME) != (number == 0):
+                    raise damaged
+                if number == 0 and (found := int(content.read(10))) > FORMAT:
+                    raise NewerFormat("This backup", found, FORMAT)
+                if folder == "inboxes" and inbox_id.isalnum():
+                    copies.unpack(content, work / "inboxes" / inbox_id, work)
+                elif member.name in (_STATE, *home_files):
+                    with (work / member.name).open("wb") as file:
+                        os.fchmod(file.fileno(), 0o600)
+                        shutil.copyfileobj(content, file)
+        if not (work / _STATE).exists():
+            raise damaged
+        return open_database(sqlite_url(work / _STATE))
+    except (tarfile.TarError, ValueError, DatabaseError):
+        raise damaged from None

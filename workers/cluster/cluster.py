@@ -1,0 +1,282 @@
+"""This node's place among the others: who owns a user, and taking over from the dead."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import IO, Literal
+from urllib.parse import urlencode
+
+from sqlalchemy import Engine
+
+from index.clock import HOUR
+from index.errors import Conflict, NotFound, Refusal, Unavailable
+from index.state.database import connect
+from index.state.inbox_files import InboxFiles
+from index.state.nodes import Member, Nodes
+from workers.cluster.keeping import TRANSFER_SECONDS, Keeping
+from workers.cluster.lease import Lease, LeaseLost
+from workers.cluster.peers import Peers
+from workers.cluster.residents import Residents
+from workers.mailbox import Services
+from workers.mailboxes import Mailboxes
+from workers.queue import type_and_place
+
+log = logging.getLogger(__name__)
+
+Placing = Literal["anywhere", "here", "nowhere"]
+"""Where a user goes who has no node yet."""
+
+
+class Cluster:
+    def __init__(self, services: Services, mailboxes: Mailboxes, engine: Engine) -> None:
+        options = services.options
+        self.node_id = options.node_id
+        # The lease has connections of its own, so that busy workers cannot cost us the lease.
+        self._lease_engine = connect(engine.url, patience=options.lease_seconds)
+        self._unfenced = Nodes(self._lease_engine)
+        self.nodes = Nodes(engine)
+        self.lease = Lease(self._unfenced, options)
+        self.lease.fence(engine)
+        services.quotas.may_call = lambda: self.lease.run is None or self.lease.is_held
+        self.peers = Peers(options.secret_key, self.node_id)
+        self.keeping = Keeping(
+            services,
+            mailboxes,
+            InboxFiles(engine),
+            self.peers,
+            self.nodes.cluster_id(),
+            self.lease.home,
+        )
+        self.residents = Residents(services, mailboxes, self.keeping)
+        self.members = self._unfenced.members()
+        self._services = services
+        self._mailboxes = mailboxes
+        self._joining = threading.RLock()
+        self._closing = threading.Event()
+        self._threads: list[threading.Thread] = []
+        self._next_purge = 0.0
+
+    def start(self) -> None:
+        """Become a node that takes users. Without this, it acts only when asked to."""
+        self.lease.takes_users = True
+        deadline = time.monotonic() + self.lease.seconds + 1
+        while not self._join():
+            # A node that lost its disk comes back under its old name, once that lease has run out.
+            if time.monotonic() > deadline:
+                raise Conflict(
+                    f"Another node is called {self.node_id}. Give each its own MAILPANE_NODE_ID."
+                )
+            time.sleep(0.5)
+        beat = self.lease.seconds / 6
+        self._every(min(beat, 2), self._take_over, at_once=True)
+        self._every(min(beat, 5), self._look_after_files)
+
+    def close(self) -> None:
+        """The lease is left to run out, so that a quick restart moves nobody."""
+        self._closing.set()
+        for thread in self._threads:
+            thread.join()
+        with suppress(Refusal):
+            self.lease.takes_users = False
+            self.lease.renew()
+        self._lease_engine.dispose()
+
+    def owner(self, user_id: str, place: Placing = "anywhere") -> Member | None:
+        """The node to forward to. None is this one, which has then loaded the user, if placed."""
+        if not self.lease.is_held:
+            try:
+                self.lease.renew()
+            except Unavailable:
+                # With the database down nobody can have been moved, and reads can go on.
+                if user_id in self.residents:
+                    return None
+                raise
+        self._recover_if_lost()
+        with self.residents.moving(user_id):
+            if user_id in self.residents:
+                return None
+            members = self.refresh_members()
+            if (node_id := self.nodes.owner(user_id)) is None:
+                if place == "nowhere":
+                    return None
+                self.nodes.place(user_id, self._first_place(user_id, place == "here"))
+                node_id = self.nodes.owner(user_id)
+            member = members.get(node_id or "")
+            if member and member.id != self.node_id and self._may_take_from(member):
+                self.nodes.take(user_id, member.id, self.node_id)
+                node_id = self.nodes.owner(user_id)
+            if node_id == self.node_id and self._join():
+                self.residents.load(user_id, members)
+                return None
+        member = members.get(node_id or "")
+        if member is None or not member.is_live:
+            raise Unavailable(
+                "This user's node has stopped, and another is taking over. Try again."
+            )
+        return member
+
+    def refresh_members(self) -> dict[str, Member]:
+        self.members = self._unfenced.members()
+        return self.members
+
+    def fetch_user(self, user_id: str, owner: Member) -> None:
+        """Have a user handed to this node, for an import from its disk."""
+        if not self.lease.takes_users:
+            raise Conflict(f"Node {owner.id} holds this user's mail. Run the import there.")
+        path = f"/hand-over?{urlencode({'user': user_id, 'to': self.node_id})}"
+        with self.peers.ask(owner, "POST", path, seconds=TRANSFER_SECONDS):
+            pass
+
+    def others(self) -> list[Member]:
+        return [one for one in self.members.values() if one.is_live and one.id != self.node_id]
+
+    def drain(self) -> int:
+        """Hand every user to the other nodes, files and all, and take no more."""
+        self._heir()
+        self.lease.takes_users = False
+        self.lease.renew()
+        moved = 0
+        while users := self.nodes.users_of(self.node_id):
+            for user_id in users:
+                self.hand_over(user_id, self._heir())
+                moved += 1
+        return moved
+
+    def receive(self, inbox_id: str, archive: IO[bytes]) -> None:
+        """Files from another node: of a user about to be handed to us, or that we wait for."""
+        inbox = self._services.inboxes.among([inbox_id]).get(inbox_id)
+        if inbox is None:
+            raise NotFound("There is no such inbox.")
+        with self.residents.moving(inbox.user_id):
+            mailbox = self._mailboxes.get(inbox_id)
+            if mailbox is None and self.nodes.owner(inbox.user_id) != self.node_id:
+                return self.keeping.receive(inbox_id, archive)
+            if mailbox is None or not mailbox.awaits:
+                raise Conflict("This node is not waiting for that inbox.")
+            self.residents.unload(inbox.user_id)
+            self.keeping.receive(inbox_id, archive)
+            self.keeping.files.note(inbox_id, home=self.lease.home, refetching=False)
+            self.residents.load(inbox.user_id, self.members)
+        return None
+
+    def _may_take_from(self, member: Member) -> bool:
+        if member.home == self.lease.home:
+            return self._join()  # It was this folder's node under another name.
+        return member.run is None and self.lease.takes_users
+
+    def _first_place(self, user_id: str, prefer_here: bool) -> str:
+        open_to_users = [one for one in self.members.values() if one.is_live and one.takes_users]
+        has_files = any(self.keeping.has(inbox.id) for inbox in self._services.inboxes.of(user_id))
+        if (prefer_here or has_files or not open_to_users) and self._join():
+            return self.node_id
+        if not open_to_users:
+            raise Unavailable("No node takes users at the moment.")
+        return min(open_to_users, key=lambda one: (one.users, one.id != self.node_id)).id
+
+    def _join(self) -> bool:
+        with self._joining:
+            if self.lease.run is None:
+                if not self.lease.acquire():
+                    return False
+                self._every(self.lease.seconds / 6, self._renew, at_once=True)
+            return True
+
+    def _renew(self) -> None:
+        self.lease.renew()
+        self.refresh_members()
+        self._services.quotas.share_among(1 + len(self.others()))
+
+    def _recover_if_lost(self) -> None:
+        if not self.lease.is_lost:
+            return
+        with self._joining:
+            if self.lease.is_lost:
+                log.warning("This node lost its lease. It lets go of its users and joins anew.")
+                # Nothing of the old run may be in flight when the new one can commit.
+                for user_id in self.residents.all():
+                    self.residents.unload(user_id)
+                if not self.lease.acquire():
+                    raise LeaseLost
+
+    def _take_over(self) -> None:
+        self._recover_if_lost()
+        if self.lease.is_steady:
+            self.nodes.end_expired_leases()
+        if self.lease.is_held and self.lease.takes_users:
+            members = self.refresh_members()
+            takers = sum(one.is_live and one.takes_users for one in members.values())
+            for dead in (one for one in members.values() if one.run is None and one.users):
+                self._take_from(dead, math.ceil(dead.users / max(takers, 1)))
+        for inbox_id, user_id in self.nodes.unplaced().items():
+            if self.keeping.has(inbox_id):
+                self.nodes.place(user_id, self.node_id)
+        for user_id in self.nodes.users_of(self.node_id):
+            if user_id not in self.residents and not self._closing.is_set():
+                self._logging_errors(partial(self.owner, user_id))
+
+    def _take_from(self, dead: Member, share: int) -> None:
+        log.warning("Node %s is silent. Taking over from it.", dead.id)
+        for user_id in self.nodes.users_of(dead.id):
+            share -= self.nodes.take(user_id, dead.id, self.node_id)
+            if not share:
+                return
+
+    def _look_after_files(self) -> None:
+        if not self.lease.is_held:
+            return
+        self.keeping.look_after_loaded()
+        for inbox in self.keeping.tidy():
+            owner = self.members.get(self.nodes.owner(inbox.user_id) or "")
+            if owner and owner.is_live and owner.id != self.node_id:
+                with suppress(Unavailable):
+                    self.keeping.send(inbox.id, owner)
+                    if self.keeping.files.of([inbox.id])[inbox.id].home == owner.home:
+                        self.keeping.discard(inbox.id)
+        if time.monotonic() >= self._next_purge:
+            self._next_purge = time.monotonic() + HOUR
+            self.nodes.forget_ended()
+            if self.keeping.snapshots:
+                self.keeping.delete_snapshots_of_deleted(self.keeping.snapshots.inbox_ids())
+
+    def _heir(self) -> Member:
+        self.refresh_members()
+        heirs = [one for one in self.others() if one.takes_users]
+        if not heirs:
+            raise Conflict("No other node takes users, so this one cannot be drained.")
+        return min(heirs, key=lambda one: one.users)
+
+    def hand_over(self, user_id: str, heir: Member) -> None:
+        self.owner(user_id)
+        with self.residents.moving(user_id):
+            if user_id not in self.residents:
+                return
+            awaited = {one.id for one in self._mailboxes.of(user_id) if one.awaits}
+            self.residents.unload(user_id)
+            ids = [one.id for one in self._services.inboxes.of(user_id) if one.id not in awaited]
+            for inbox_id in ids:
+                self.keeping.files.note(inbox_id, home=self.lease.home)
+                self.keeping.send(inbox_id, heir)
+            self.nodes.give(user_id, heir, ids)
+            for inbox_id in (*ids, *awaited):
+                self.keeping.discard(inbox_id)
+
+    def _every(self, seconds: float, work: Callable[[], None], *, at_once: bool = False) -> None:
+        def loop() -> None:
+            wait = 0 if at_once else seconds
+            while not self._closing.wait(wait):
+                self._logging_errors(work)
+                wait = seconds
+
+        self._threads.append(threading.Thread(target=loop, name=work.__name__, daemon=True))
+        self._threads[-1].start()
+
+    def _logging_errors(self, work: Callable[[], object]) -> None:
+        try:
+            work()
+        except Exception as error:
+            cause = error if isinstance(error, Refusal) else type_and_place(error)
+            log.warning("The cluster's upkeep failed: %s", cause)

@@ -1,0 +1,96 @@
+"""This node's lease: its right to act for the users who are placed on it."""
+
+import secrets
+import threading
+import time
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, event
+
+from index.errors import Unavailable
+from index.state.database import DatabaseDown
+from index.state.nodes import FENCE_SQL, Member, Nodes
+from workers.options import NodeOptions
+
+TRUSTED_SHARE = 0.8
+"""We stop acting this far into the lease, so that a call that has begun ends within it."""
+
+
+class LeaseLost(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("Another node has taken this one's users. Nothing was changed; try again.")
+
+
+class Lease:
+    def __init__(self, nodes: Nodes, options: NodeOptions) -> None:
+        self.node_id = options.node_id
+        self.seconds = options.lease_seconds
+        self.home = _home_id(options.home)
+        self.run: str | None = None
+        self.takes_users = False
+        self.is_lost = False
+        self._nodes = nodes
+        self._url = options.node_url or options.public_url
+        self._trusted_until = 0.0
+        self._steady_since = 0.0
+        self._renewing = threading.Lock()
+
+    @property
+    def is_held(self) -> bool:
+        return not self.is_lost and time.monotonic() < self._trusted_until
+
+    @property
+    def is_steady(self) -> bool:
+        """After an outage of the database every lease has run out, and the others need time."""
+        return self.is_held and time.monotonic() - self._steady_since > self.seconds / 2
+
+    def acquire(self) -> bool:
+        run, asked_at = secrets.token_hex(8), time.monotonic()
+        me = Member(self.node_id, self._url, self.home, run, self.takes_users, True, 0)
+        with self._renewing:
+            if not self._nodes.join(me, self.seconds):
+                return False
+            self.run, self.is_lost = run, False
+            self._trust(asked_at)
+        return True
+
+    def renew(self) -> None:
+        with self._renewing:
+            asked_at = time.monotonic()
+            if self.run is None or self.is_lost:
+                return
+            if self._nodes.renew(self.node_id, self.run, self.seconds, self.takes_users):
+                self._trust(asked_at)
+            else:
+                self.is_lost = True
+
+    def fence(self, engine: Engine) -> None:
+        """From now on, a transaction on this engine commits only while the lease is ours."""
+
+        def check(connection: Connection) -> None:
+            if self.run is None:
+                return
+            driver = connection.connection.driver_connection
+            assert driver is not None
+            try:
+                if driver.execute(FENCE_SQL, (self.node_id, self.run)).fetchone():
+                    return
+                driver.rollback()
+            except engine.dialect.loaded_dbapi.Error as error:
+                connection.invalidate()
+                raise DatabaseDown from error
+            raise LeaseLost
+
+        event.listen(engine, "commit", check)
+
+    def _trust(self, asked_at: float) -> None:
+        if time.monotonic() >= self._trusted_until:
+            self._steady_since = time.monotonic()
+        self._trusted_until = asked_at + TRUSTED_SHARE * self.seconds
+
+
+def _home_id(home: Path) -> str:
+    path = home / "home.id"
+    if not path.exists() or not path.read_text().strip():
+        path.write_text(secrets.token_hex(8))
+    return path.read_text().strip()

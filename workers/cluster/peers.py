@@ -1,0 +1,72 @@
+"""Requests from one node to another, signed with the secret key that they share."""
+
+import hashlib
+import hmac
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+from urllib.parse import quote, unquote
+
+import requests
+
+from index.errors import Unauthorized, Unavailable
+from index.state.nodes import Member
+
+PREFIX = "/api/v1/cluster"
+SIGNATURE = "x-mailpane-signature"
+GOOD_FOR_SECONDS = 120
+NO_BODY = hashlib.sha256().hexdigest()
+
+
+class Peers:
+    def __init__(self, secret_key: str, node_id: str) -> None:
+        self._key = hmac.digest(secret_key.encode(), b"between nodes", "sha256")
+        self._node_id = node_id
+
+    def sign(self, to: str, method: str, target: str, body_hash: str, claim: str = "") -> str:
+        """Binds one request to one node. `claim` is what the sender vouches for."""
+        fields = f"{int(time.time())};{body_hash};{quote(claim, safe='')}"
+        return f"{fields};{self._mac(to, method, target, fields)}"
+
+    def verify(self, signature: str, method: str, target: str) -> tuple[str, str]:
+        """The hash that the body must have, and the claim."""
+        fields, _, mac = signature.rpartition(";")
+        if not hmac.compare_digest(
+            mac.encode(), self._mac(self._node_id, method, target, fields).encode()
+        ):
+            raise Unauthorized("This is for nodes only. Do all nodes have the same SECRET_KEY?")
+        signed_at, body_hash, claim = fields.split(";")
+        if abs(time.time() - int(signed_at)) > GOOD_FOR_SECONDS:
+            raise Unauthorized("This request from a node is too old. Are the nodes' clocks set?")
+        return body_hash, unquote(claim)
+
+    @contextmanager
+    def ask(
+        self, to: Member, method: str, path: str, file: IO[bytes] | None = None, seconds: float = 5
+    ) -> Iterator[requests.Response]:
+        body_hash, target = NO_BODY, PREFIX + path
+        if file:
+            file.seek(0)
+            body_hash = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            file.seek(0)
+        headers = {SIGNATURE: self.sign(to.id, method, target, body_hash)}
+        try:
+            with requests.Session() as session:
+                session.trust_env = False
+                options = {
+                    "headers": headers,
+                    "data": file,
+                    "timeout": (5, seconds),
+                    "stream": True,
+                }
+                with session.request(method, to.url + target, **options) as response:  # type: ignore[arg-type]
+                    if not response.ok:
+                        raise Unavailable(f"Node {to.id} answered {response.status_code}.")
+                    yield response
+        except requests.RequestException:
+            raise Unavailable(f"Node {to.id} does not answer.") from None
+
+    def _mac(self, to: str, method: str, target: str, fields: str) -> str:
+        message = "\n".join((to, method, target, fields)).encode(errors="replace")
+        return hmac.digest(self._key, message, "sha256").hex()

@@ -1,0 +1,83 @@
+"""The users whose mailboxes are loaded on this node, and the requests at work on them."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from index.state.nodes import Member
+from workers.cluster.keeping import Keeping
+from workers.mailbox import Services
+from workers.mailboxes import Mailboxes
+
+LONGEST_REQUEST_SECONDS = 60
+
+
+class Residents:
+    def __init__(self, services: Services, mailboxes: Mailboxes, keeping: Keeping) -> None:
+        self.on_arrival: list[Callable[[], None]] = []
+        """For whatever keeps users' state in memory, which another node may have changed."""
+        self._services = services
+        self._mailboxes = mailboxes
+        self._keeping = keeping
+        self._gate = threading.Condition()
+        self._here: set[str] = set()
+        self._moving: set[str] = set()
+        self._requests = Counter[str]()
+
+    def __contains__(self, user_id: str) -> bool:
+        return user_id in self._here
+
+    def all(self) -> list[str]:
+        with self._gate:
+            return sorted(self._here)
+
+    def enter(self, user_id: str) -> bool:
+        """Begin a request, if the user is here. They then stay until `leave`."""
+        with self._gate:
+            if user_id not in self._here:
+                return False
+            self._requests[user_id] += 1
+            return True
+
+    def leave(self, user_id: str) -> None:
+        with self._gate:
+            self._requests[user_id] -= 1
+            if not self._requests[user_id]:
+                del self._requests[user_id]
+                self._gate.notify_all()
+
+    @contextmanager
+    def moving(self, user_id: str) -> Iterator[None]:
+        """Held to load or unload a user, together with the decision to."""
+        with self._gate:
+            self._gate.wait_for(lambda: user_id not in self._moving)
+            self._moving.add(user_id)
+        try:
+            yield
+        finally:
+            with self._gate:
+                self._moving.remove(user_id)
+                self._gate.notify_all()
+
+    def load(self, user_id: str, members: dict[str, Member]) -> None:
+        self._services.profiles.forget(user_id)
+        try:
+            for inbox in self._services.inboxes.of(user_id):
+                self._keeping.open(inbox, members)
+        except BaseException:
+            self._mailboxes.unload(user_id)
+            raise
+        for forget in self.on_arrival:
+            forget()
+        with self._gate:
+            self._here.add(user_id)
+        for mailbox in self._mailboxes.of(user_id):
+            mailbox.wake()
+
+    def unload(self, user_id: str) -> None:
+        """Take no more requests, finish those in hand, and close the files."""
+        with self._gate:
+            self._here.discard(user_id)
+            self._gate.wait_for(lambda: not self._requests[user_id], LONGEST_REQUEST_SECONDS)
+        self._mailboxes.unload(user_id)
