@@ -18,12 +18,24 @@ from api import auth, openapi, owner, rest
 from api.access import Gate
 from api.envelope import Envelope, handle_error
 from api.mcp.endpoint import McpEndpoint
+from api.oauth import endpoints as oauth
 from api.runner import Runner
 from api.tool import TOOLS, Tool
 from api.web.sessions import SignInNeeded, to_sign_in
 
 if TYPE_CHECKING:
     from workers.node import Node
+
+ROUTERS = (
+    "api.google",
+    "api.downloads",
+    "api.views",
+    "api.ops",
+    "api.oauth.consent",
+    "api.web.sign_in",
+    "api.web.settings",
+    "api.web.approvals",
+)
 
 
 def create_app(
@@ -77,7 +89,8 @@ def create_app(
     app.include_router(owner.router(node, runner, stopping))
     if tools is None:
         import_module("api.tools")
-        for module in ("api.google", "api.downloads", "api.views", "api.ops", "api.web.sign_in"):
+        app.router.routes.extend(oauth.routes(node, gate))
+        for module in ROUTERS:
             app.include_router(import_module(module).router(node))
     app.openapi = cache(lambda: openapi.document(app, runner.tools))  # type: ignore[method-assign]
     return app

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from api.access import Gate, Method, Principal
 from index.clock import DAY, Clock
 from index.errors import Forbidden, Refusal
-from index.state.keys import EXECUTE, MAX_ID, TEMPLATES, covers
+from index.state.keys import MAX_ID, TEMPLATES, WRITE, covers
 
 
 class Me(BaseModel):
@@ -22,7 +22,7 @@ class KeyRequest(BaseModel):
     name: str = "Default"
     expires_in_days: int | None = Field(None, ge=1, le=36_500)
     scopes: list[str] | None = Field(None, max_length=20)
-    scope_template: Literal["read_only", "standard", "admin"] | None = None
+    scope_template: Literal["read_only", "no_send", "standard", "admin"] | None = None
 
 
 class NewKey(BaseModel):
@@ -56,7 +56,7 @@ class Revoked(BaseModel):
 
 async def _admit(request: Request) -> Principal:
     gate: Gate = request.app.state.gate
-    return await gate.admit(request.headers)
+    return await gate.admit(request)
 
 
 Admitted = Annotated[Principal, Depends(_admit)]
@@ -77,7 +77,7 @@ def router(gate: Gate, clock: Clock) -> APIRouter:
     @routes.post("/api-keys")
     def create_key(principal: Admitted, request: KeyRequest) -> NewKey:
         """Make a key. It can neither do more nor last longer than the key that makes it."""
-        principal.require(EXECUTE)
+        principal.require(WRITE)
         if request.scopes is not None and request.scope_template:
             raise Refusal("Give scopes or scope_template, not both.")
         template = TEMPLATES[request.scope_template or "standard"]
@@ -105,7 +105,7 @@ def router(gate: Gate, clock: Clock) -> APIRouter:
     def revoke_key(principal: Admitted, id: int) -> Revoked:
         """End a key at once. A read-only key can end only itself."""
         if id != principal.key_id:
-            principal.require(EXECUTE)
+            principal.require(WRITE)
         gate.keys.revoke(principal.user_id, id)
         return Revoked(status="revoked")
 

@@ -29,6 +29,7 @@ CODES = {
     409: "conflict",
     413: "payload_too_large",
     422: "validation_error",
+    429: "rate_limited",
     500: "internal_error",
     502: "bad_gateway",
     503: "service_unavailable",
@@ -51,6 +52,7 @@ class Envelope:
         request_id = _NOT_IN_AN_ID.sub(b"", headers.get(b"x-request-id", b"")[:128])
         request_id = request_id or secrets.token_hex(16).encode()
         scope["request_id"] = request_id.decode()
+        added = scope["added_headers"] = [(b"x-request-id", request_id)]
         for_a_tool = scope["path"].startswith(("/api/v1/services/", "/mcp"))
         cap = MAX_TOOL_BODY if for_a_tool else MAX_OTHER_BODY
         received = 0
@@ -69,7 +71,7 @@ class Envelope:
             nonlocal started
             if message["type"] == "http.response.start":
                 started = True
-                message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id)]
+                message["headers"] = [*message.get("headers", ()), *added]
             await send(message)
 
         try:
@@ -93,7 +95,7 @@ def error_response(scope: Scope, error: Exception) -> Response:
     status, body = describe(error, scope["request_id"])
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     if status == 401:
-        headers["WWW-Authenticate"] = "Bearer"
+        headers.setdefault("WWW-Authenticate", "Bearer")
     return JSONResponse({"error": body}, status, headers)
 
 

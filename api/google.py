@@ -1,12 +1,15 @@
 """The routes that Google sends people and notifications to."""
 
-from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlencode
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Form, Request
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from api.web import sign_in
+from api.web.pages import notice, page
+from api.web.sessions import signed_in
 from ingest.gmail.push import PushVerifier, pushed_address
 from workers.linking import CALLBACK_PATH, RECONNECT_PATH
 
@@ -21,15 +24,35 @@ def router(node: "Node") -> APIRouter:
     options = node.options
     verifier = PushVerifier(node.google.issuer, options.push_audience, options.push_service_account)
 
-    @routes.get(CALLBACK_PATH, response_class=HTMLResponse)
-    def callback(state: str = "", code: str | None = None) -> Response:
-        """Where Google sends the browser after the consent page."""
+    def finish(request: Request, state: str, code: str | None) -> Response:
         outcome = node.linking.finish(state, code)
         if outcome.error:
-            return _page("Not connected", outcome.error, 400)
-        return _page(
-            f"Connected {outcome.address}", f"{outcome.notice or ''} You can close this page."
+            return notice(request, "Not connected", outcome.error, 400)
+        text = f"{outcome.notice or ''} You can close this page."
+        return notice(request, f"Connected {outcome.address}", text)
+
+    @routes.get(CALLBACK_PATH, response_class=HTMLResponse)
+    def callback(request: Request, state: str = "", code: str | None = None) -> Response:
+        """Where Google sends the browser, after signing in or after its consent page."""
+        if state.startswith(sign_in.STATE_PREFIX):
+            return sign_in.back_from_google(node, request, state, code)
+        user_id, session = node.linking.user_of(state), signed_in(request)
+        if not code or not user_id or (session and session.user_id == user_id):
+            return finish(request, state, code)
+        # The link may be a stranger's, sent to someone whose mail they want.
+        return page(
+            request,
+            "web/templates/confirm_link.html",
+            action=f"{CALLBACK_PATH}?{urlencode({'state': state})}",
+            code=code,
+            user_id=user_id,
+            server=options.public_url,
         )
+
+    @routes.post(CALLBACK_PATH, include_in_schema=False)
+    def confirm(request: Request, state: str, code: Annotated[str, Form()]) -> Response:
+        # No other site can forge this: only this browser was given the code.
+        return finish(request, state, code)
 
     @routes.get(RECONNECT_PATH, response_class=RedirectResponse)
     def reconnect(token: str = "") -> Response:
@@ -45,8 +68,3 @@ def router(node: "Node") -> APIRouter:
             node.notify(address)
 
     return routes
-
-
-def _page(title: str, text: str, status: int = 200) -> Response:
-    html = f"<!doctype html><title>Mailpane</title><h1>{escape(title)}</h1><p>{escape(text)}</p>"
-    return HTMLResponse(html, status, {"Content-Security-Policy": "default-src 'none'"})

@@ -15,6 +15,7 @@ from starlette.responses import StreamingResponse
 from api.auth import Admitted
 from api.envelope import describe
 from api.runner import Runner
+from api.web.sessions import sign_in_link
 from index.errors import Forbidden
 
 if TYPE_CHECKING:
@@ -35,6 +36,10 @@ class BeginLink(BaseModel):
 
 class LinkState(BaseModel):
     state: str
+
+
+class SignIn(BaseModel):
+    base: str | None = None
 
 
 class Import(BaseModel):
@@ -66,6 +71,10 @@ def router(node: "Node", runner: Runner, stopping: asyncio.Event) -> APIRouter:
     @routes.post("/catch-up")
     async def catch_up(user_id: User, request: CatchUp) -> None:
         await runner.in_thread(lambda: node.catch_up(user_id, request.seconds))
+
+    @routes.post("/sign-in-link")
+    def new_sign_in_link(user_id: User, request: SignIn) -> dict[str, str]:
+        return {"url": sign_in_link(node, user_id, request.base)}
 
     @routes.post("/link")
     def begin_link(user_id: User, request: BeginLink) -> dict[str, str]:

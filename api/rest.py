@@ -21,7 +21,7 @@ class ToolEndpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # All that can refuse a request without its body comes first: a body can be large.
         request = Request(scope, receive)
-        principal = await self._gate.admit(request.headers)
+        principal = await self._gate.admit(request)
         tool = self._runner.find(scope["path_params"]["tool"])
         principal.require(scope_of(tool))
         key = None

@@ -3,20 +3,20 @@
 import logging
 import secrets
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
+import msgspec
 from msgspec import Struct
 
 from index import pages
 from index.clock import DAY
 from index.errors import Refusal
 from index.profile import mailbox_of
-from index.state import curations
+from index.state import curations, webhooks
 from index.state.cipher import Cipher
 from index.state.inboxes import Inbox
-from index.state.link_flows import LIFETIME, LinkFlows
+from index.state.link_flows import LinkFlows
 from index.state.outbox import OPEN, Kind, State
 from ingest.gmail.client import Gmail
 from ingest.gmail.errors import GmailError
@@ -33,8 +33,7 @@ RECONNECT_PATH = "/api/v1/google/reconnect"
 RECONNECT_LINK_LASTS = 7 * DAY
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     address: str | None = None
     error: str | None = None
     notice: str | None = None
@@ -46,6 +45,12 @@ class _Flow(Struct):
     only_address: str | None
 
 
+class _ReconnectLink(Struct, array_like=True):
+    user_id: str
+    inbox_id: str
+    expires_at: float
+
+
 class Linking:
     def __init__(self, services: Services, mailboxes: Mailboxes, flows: LinkFlows) -> None:
         self._services = services
@@ -53,7 +58,6 @@ class Linking:
         self._flows = flows
         self._flow_cipher = Cipher(services.options.secret_key, "link flow")
         self._link_cipher = Cipher(services.options.secret_key, "reconnect link")
-        self._outcomes: dict[str, tuple[float, Outcome]] = {}
 
     def begin(
         self,
@@ -73,13 +77,14 @@ class Linking:
 
     def reconnect_url(self, inbox: Inbox) -> str:
         """A link that can only renew this inbox's grant, so any reader may see it."""
-        token = self._link_cipher.seal((inbox.id, self._services.clock() + RECONNECT_LINK_LASTS))
+        expires_at = self._services.clock() + RECONNECT_LINK_LASTS
+        token = self._link_cipher.seal(_ReconnectLink(inbox.user_id, inbox.id, expires_at))
         return f"{self._services.options.public_url}{RECONNECT_PATH}?{urlencode({'token': token})}"
 
     def begin_reconnect(self, token: str) -> str:
-        inbox_id, expires_at = self._link_cipher.unseal(token, tuple[str, float]) or ("", 0)
-        mailbox = self._mailboxes.get(inbox_id)
-        if not mailbox or not mailbox.is_gmail or expires_at <= self._services.clock():
+        link = self._link_cipher.unseal(token, _ReconnectLink) or _ReconnectLink("", "", 0)
+        mailbox = self._mailboxes.get(link.inbox_id)
+        if not mailbox or not mailbox.is_gmail or link.expires_at <= self._services.clock():
             raise Refusal("This link is no longer valid. Ask for a new one with gmail_connect.")
         address = mailbox.inbox.address
         return self.begin(mailbox.inbox.user_id, login_hint=address, only_address=address)[0]
@@ -94,14 +99,20 @@ class Linking:
             outcome = self._link(user_id, flow, code)
         except (Refusal, GmailError) as error:
             outcome = Outcome(error=str(error))
-        now = self._services.clock()
-        live = {key: kept for key, kept in list(self._outcomes.items()) if kept[0] > now}
-        self._outcomes = live | {state: (now + LIFETIME, outcome)}
+        self._flows.end(state, msgspec.json.encode(outcome).decode())
         return outcome
 
     def outcome(self, state: str) -> Outcome | None:
-        """None while the user is still at Google."""
-        return self._outcomes.get(state, (0, None))[1]
+        """None until the user is back from Google, and has confirmed."""
+        stored = self._flows.outcome(state)
+        return msgspec.json.decode(stored, type=Outcome) if stored else None
+
+    def user_of(self, state: str = "", token: str = "") -> str | None:
+        """Who began the open flow with this state, or owns the inbox of this reconnect token."""
+        if state:
+            return self._flows.user_of(state)
+        link = self._link_cipher.unseal(token, _ReconnectLink)
+        return link.user_id if link else None
 
     def disconnect(self, mailbox: Mailbox) -> None:
         """Revoke the grant and delete what was synced. Imported mail stays."""
@@ -204,6 +215,7 @@ class Linking:
         unsendable = [one for one in outbox.in_state(mailbox.id, OPEN) if one.kind != Kind.LABELS]
         with outbox.writing() as writer:
             curations.erase(writer.connection, mailbox.id)
+            webhooks.erase(writer.connection, mailbox.id)
             for action in unsendable:
                 if action.state != State.UNKNOWN:
                     writer.move(action, State.CANCELLED, error="The account was disconnected.")

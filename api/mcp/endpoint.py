@@ -5,13 +5,15 @@ from importlib import import_module
 from typing import get_args
 
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.access import Gate
+from api.oauth.resource import challenge
 from api.runner import Runner
 from api.tool import Toolset
-from index.errors import Invalid, Unavailable
+from index.errors import Invalid, Unauthorized, Unavailable
 
 TOOLSETS = get_args(Toolset)
 
@@ -30,7 +32,11 @@ class McpEndpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        scope["principal"] = await self._gate.admit(request.headers)
+        try:
+            scope["principal"] = await self._gate.admit_to_mcp(request.headers)
+        except Unauthorized as error:
+            headers = {"WWW-Authenticate": challenge(request, self._public_url)}
+            raise HTTPException(401, str(error), headers) from None
         scope["toolsets"] = _toolsets(",".join(request.query_params.getlist("toolsets")))
         if self._stopping.is_set():
             raise Unavailable("Mailpane is stopping. Try again.")

@@ -1,15 +1,20 @@
 """Drawing a page. Templates are named from the `api` folder: `web/templates/base.html`."""
 
 import secrets
+from collections.abc import Callable, Coroutine
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fastapi import APIRouter
+from fastapi.routing import APIRoute
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import HTMLResponse
+from starlette.responses import HTMLResponse, Response
 
-from api.web.sessions import signed_in
+from api.web.sessions import SignInNeeded, signed_in
+from index.errors import Refusal
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -46,6 +51,27 @@ def page(
 
 def notice(request: Request, title: str, text: str, status: int = 200) -> HTMLResponse:
     return page(request, "web/templates/notice.html", status, title=title, text=text)
+
+
+def page_router(prefix: str = "") -> APIRouter:
+    """Its routes stay out of the OpenAPI document, and show a refusal as a page."""
+    return APIRouter(prefix=prefix, include_in_schema=False, route_class=_PageRoute)
+
+
+class _PageRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            try:
+                return await handler(request)
+            except SignInNeeded:
+                raise
+            except Refusal as refusal:
+                title = "Not found" if refusal.status == 404 else "That cannot be done"
+                return await run_in_threadpool(notice, request, title, str(refusal), refusal.status)
+
+        return handle
 
 
 @cache

@@ -84,7 +84,8 @@ class Browsers:
 
 
 def may_join(options: NodeOptions, address: str) -> bool:
-    names = {address, "@" + address.rpartition("@")[2]}
+    domain = address.rpartition("@")[2]
+    names = {address, domain, f"@{domain}"}
     return address in options.admins or not names.isdisjoint(options.allowed_users)
 
 

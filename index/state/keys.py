@@ -1,6 +1,5 @@
 """API keys. Only a hash is stored, and a key in use is answered from memory."""
 
-import hashlib
 import re
 import secrets
 import threading
@@ -17,19 +16,24 @@ from sqlalchemy import (
     Integer,
     String,
     Table,
+    func,
     insert,
     select,
     update,
 )
 
 from index.clock import Clock
-from index.errors import Invalid, NotFound, Unauthorized
+from index.errors import Conflict, Invalid, NotFound, Unauthorized
 from index.state.database import metadata
+from index.state.secret import digest_of
 from index.state.users import owner_column
 
 PREFIX = "sk_live_"
-READ, EXECUTE, ADMIN = "services:read", "services:execute", "*"
-TEMPLATES = {"read_only": (READ,), "standard": (EXECUTE,), "admin": (ADMIN,)}
+READ, WRITE, EXECUTE, ADMIN = "services:read", "services:write", "services:execute", "*"
+LEVELS = (READ, WRITE, EXECUTE)
+"""Each includes those before it. WRITE is everything but sending."""
+TEMPLATES = {"read_only": (READ,), "no_send": (WRITE,), "standard": (EXECUTE,), "admin": (ADMIN,)}
+MAX_LIVE_KEYS = 1000
 MAX_NAME_LENGTH = 100
 MAX_ID = 2**31 - 1
 
@@ -70,7 +74,7 @@ def covers(granted: Sequence[str], scope: str) -> bool:
         scope in granted
         or ADMIN in granted
         or scope.partition(":")[0] + ":*" in granted
-        or (scope == READ and EXECUTE in granted)
+        or (scope in LEVELS and any(level in granted for level in LEVELS[LEVELS.index(scope) :]))
     )
 
 
@@ -102,13 +106,20 @@ class Keys:
         if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
             raise Invalid(f"A key's name is 1 to {MAX_NAME_LENGTH} printable characters.")
         if not scopes or not all(_SCOPE.fullmatch(scope) for scope in scopes):
-            raise Invalid(f"A key needs scopes of the form {READ}, {EXECUTE} or {ADMIN}.")
+            raise Invalid(f"A key needs scopes of the form {', '.join(LEVELS)} or {ADMIN}.")
         secret = PREFIX + secrets.token_hex(24)
         prefix = secret[: len(PREFIX) + 4]
         key = Key(0, user_id, prefix, name, [*scopes], False, self._clock(), expires_at, None)
-        row = asdict(key) | {"digest": _digest(secret)}
+        row = asdict(key) | {"digest": digest_of(secret)}
         del row["id"]
+        live = select(func.count()).where(
+            api_keys.c.user_id == user_id,
+            ~api_keys.c.revoked,
+            api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > key.created_at),
+        )
         with self._engine.begin() as connection:
+            if connection.execute(live).scalar_one() >= MAX_LIVE_KEYS:
+                raise Conflict(f"A user can have {MAX_LIVE_KEYS:,} keys. Revoke one first.")
             key.id = connection.execute(insert(api_keys).returning(api_keys.c.id), row).scalar_one()
         return secret, key
 
@@ -134,13 +145,13 @@ class Keys:
 
     def remembered(self, secret: str) -> Key | None:
         """As `authenticate`, but None where that would have to ask the database."""
-        key = self._in_use.by_digest.get(_digest(secret))
+        key = self._in_use.by_digest.get(digest_of(secret))
         return key and self._admit(key)
 
     def authenticate(self, secret: str) -> Key:
         if key := self.remembered(secret):
             return key
-        digest = _digest(secret)
+        digest = digest_of(secret)
         # Under the lock, a revocation cannot fall between reading the row and remembering it.
         with self._in_use.lock, self._engine.connect() as connection:
             row = connection.execute(_SELECT.where(api_keys.c.digest == digest)).mappings().first()
@@ -153,8 +164,22 @@ class Keys:
         """Write down when each key was last used, which a request notes only in memory."""
         with self._in_use.lock, self._engine.begin() as connection:
             for key in self._in_use.by_digest.values():
-                change = update(api_keys).where(api_keys.c.id == key.id)
+                # Another node may have seen a later use.
+                earlier = func.coalesce(api_keys.c.last_used_at, 0) < (key.last_used_at or 0)
+                change = update(api_keys).where(api_keys.c.id == key.id, earlier)
                 connection.execute(change, {"last_used_at": key.last_used_at})
+
+    def revoke_all(self, user_id: str) -> None:
+        with self._engine.begin() as connection:
+            change = update(api_keys).where(api_keys.c.user_id == user_id)
+            connection.execute(change, {"revoked": True})
+        self.forget()
+
+    def forget(self) -> None:
+        """Read each key from the database again, which may know of a revocation."""
+        self.save_last_use()
+        with self._in_use.lock:
+            self._in_use.by_digest.clear()
 
     def _admit(self, key: Key) -> Key:
         now = self._clock()
@@ -164,8 +189,3 @@ class Keys:
             raise Unauthorized("This key has expired. Make a new one with `mailpane key create`.")
         key.last_used_at = now
         return key
-
-
-def _digest(secret: str) -> str:
-    # A key is 192 random bits, so a slow hash would add nothing.
-    return hashlib.sha256(secret.encode()).hexdigest()

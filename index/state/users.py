@@ -2,7 +2,18 @@
 
 from contextlib import suppress
 
-from sqlalchemy import Column, Double, Engine, ForeignKey, String, Table, insert, select
+from sqlalchemy import (
+    Column,
+    Double,
+    Engine,
+    ForeignKey,
+    String,
+    Table,
+    delete,
+    insert,
+    select,
+    update,
+)
 from sqlalchemy.exc import IntegrityError
 
 from index.clock import Clock
@@ -16,6 +27,7 @@ users = Table(
     metadata,
     Column("id", String, primary_key=True),
     Column("created_at", Double, nullable=False),
+    Column("google_sign_in_at", Double),
 )
 
 
@@ -38,3 +50,26 @@ class Users:
             if connection.scalar(select(users.c.id).where(users.c.id == user_id)) is None:
                 connection.execute(insert(users).values(id=user_id, created_at=self._clock()))
         return user_id
+
+    def join(self, address: str) -> str:
+        """As `ensure`, for someone whom Google vouches for."""
+        user_id = self.ensure(address)
+        with self._engine.begin() as connection:
+            change = update(users).where(users.c.id == user_id)
+            connection.execute(change, {"google_sign_in_at": self._clock()})
+        return user_id
+
+    def joined(self) -> list[str]:
+        """Those who have signed in with Google."""
+        with self._engine.connect() as connection:
+            query = select(users.c.id).where(users.c.google_sign_in_at.is_not(None))
+            return list(connection.scalars(query))
+
+    def delete(self, user_id: str) -> None:
+        """Every row that is theirs goes too, by its foreign key."""
+        with self._engine.begin() as connection:
+            connection.execute(delete(users).where(users.c.id == user_id))
+        if self._engine.dialect.name == "sqlite":
+            with self._engine.connect() as connection:
+                # The log would go on holding the deleted rows.
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

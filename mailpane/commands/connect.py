@@ -16,7 +16,7 @@ def run(user: str, address: str | None, open_browser: bool) -> None:
         # Without a server, nothing answers at the public URL.
         base = None if owner.role == "server" else owner.url
         link = client.request("POST", "owner/link", {"redirect_base": base, "login_hint": address})
-        note("Open this link, and allow access. Waiting for Google; Ctrl-C gives up.")
+        note("Open this link, allow access, and confirm. Waiting for Google; Ctrl-C gives up.")
         say(link["auth_url"])
         if open_browser:
             # Some browsers return only when they are closed.

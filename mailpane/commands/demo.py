@@ -13,10 +13,12 @@ from random import Random
 from tempfile import TemporaryDirectory, TemporaryFile
 from types import SimpleNamespace
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 import requests
 from msgspec.structs import asdict
 
+from api.web.sessions import LOCAL_USER, sign_in_link
 from index.errors import Invalid, Unavailable
 from index.state.keys import Keys
 from ingest.archive import open_archive
@@ -49,12 +51,12 @@ def run(ports: Sequence[int], mbox: Path | None, addresses: list[str]) -> None:
             host = Host(folder, "server", "127.0.0.1", ports, lambda u: _options(gmail, folder, u))
         cleanup.enter_context(closing(host))
         gmail.push_to(host.owner.url + PUSH_PATH)
-        user_id = host.node.users.ensure("me")
+        user_id = host.node.users.ensure(LOCAL_USER)
         key, _ = Keys(host.node.engine, host.node.clock).create(user_id, "demo")
         note(f"Linking {mailbox.address} on the simulated Gmail, and syncing its mail.")
         _link(host, user_id, mailbox.address)
         page = _first_page(host)
-        _introduce(host.owner.url, key, folder.home)
+        _introduce(host.owner.url, key, sign_in_link(host.node, user_id), folder.home)
         print_page(page)
         note(f"New mail arrives every {ARRIVAL_SECONDS} seconds. Ctrl-C stops and deletes it all.")
         rng = Random()
@@ -115,14 +117,14 @@ def _options(gmail: Simulator, folder: Folder, url: str) -> NodeOptions:
 
 
 def _link(host: Host, user_id: str, address: str) -> None:
-    """Do what a browser would. The simulator consents at once, and redirects to the callback."""
+    """Do what a browser would. The simulator consents at once, and redirects with a code."""
     auth_url, state = host.node.linking.begin(user_id, login_hint=address)
     with requests.Session() as browser:
         browser.trust_env = False
-        browser.get(auth_url, timeout=30)
-    outcome = host.node.linking.outcome(state)
-    if outcome is None or outcome.error:
-        raise Unavailable(f"The simulated account was not linked: {outcome and outcome.error}")
+        back = browser.get(auth_url, timeout=30, allow_redirects=False).headers["location"]
+    outcome = host.node.linking.finish(state, dict(parse_qsl(urlsplit(back).query)).get("code"))
+    if outcome.error:
+        raise Unavailable(f"The simulated account was not linked: {outcome.error}")
 
 
 def _first_page(host: Host) -> Any:
@@ -136,13 +138,15 @@ def _first_page(host: Host) -> Any:
         time.sleep(0.1)
 
 
-def _introduce(url: str, key: str, home: Path) -> None:
+def _introduce(url: str, key: str, link: str, home: Path) -> None:
     program = shlex.quote(str(Path(sys.executable).with_name("mailpane")))
     server = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": f"Bearer {key}"}}
     say(
         f"URL: {url}",
         f"Key: {key}",
         "",
+        "In a browser (the link signs you in, once):",
+        f"  {link}",
         "MCP client settings:",
         f"  {json.dumps({'mcpServers': {'mailpane': server}})}",
         "REST:",

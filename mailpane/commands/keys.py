@@ -5,10 +5,13 @@ from mailpane.client import Client
 from mailpane.terminal import cell, local_time, new_table, print_json, print_table, say
 
 
-def create(user: str, name: str, admin: bool, read_only: bool, days: int | None) -> None:
-    if admin and read_only:
-        raise Invalid("A key is either --admin or --read-only, not both.")
-    template = "admin" if admin else "read_only" if read_only else "standard"
+def create(
+    user: str, name: str, admin: bool, read_only: bool, days: int | None, no_send: bool = False
+) -> None:
+    flags = {"admin": admin, "read_only": read_only, "no_send": no_send}
+    template, *others = [flag for flag, given in flags.items() if given] or ["standard"]
+    if others:
+        raise Invalid("Give only one of --admin, --read-only and --no-send.")
     request = {"name": name, "scope_template": template, "expires_in_days": days}
     with Client(user) as client:
         say(client.request("POST", "auth/api-keys", request)["key"])

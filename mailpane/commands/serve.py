@@ -1,6 +1,7 @@
 from contextlib import closing, suppress
 from http.client import HTTPException
 
+from api.web.sessions import LOCAL_USER, sign_in_link
 from index.errors import Conflict
 from mailpane.client import open_folder, send, start_host, until_handover
 from mailpane.folder import Folder
@@ -14,6 +15,8 @@ def run(address: str, port: int) -> None:
         host = start_host(settings, folder, "server", address, (port,))
     with closing(host):
         note(f"Mailpane serves {folder.home} at {host.owner.url} (MCP at /mcp).")
+        link = sign_in_link(host.node, host.node.users.ensure(LOCAL_USER))
+        note(f"Sign in, once, within an hour (`mailpane open` prints another link): {link}")
         host.run_until_stopped()
 
 
