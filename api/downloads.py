@@ -1,7 +1,9 @@
 """Downloading an attachment by a signed link, which needs no key."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 PATH = "/api/v1/downloads"
 LINK_LASTS = 5 * MINUTE
-CHUNK_BYTES = 1 << 16
+CHUNK_BYTES = 1 << 18
 
 # Any other type could be one that a browser runs, so it goes out as plain bytes.
 _HARMLESS = re.compile(
@@ -41,28 +43,43 @@ def download_link(node: "Node", download: Download) -> tuple[str, float]:
     )
 
 
+def open_link(node: "Node", token: str) -> Download | None:
+    """None if the link was altered, or has expired."""
+    opened = _cipher(node).unseal(token, tuple[Download, float])
+    return opened[0] if opened and opened[1] > node.clock() else None
+
+
 def router(node: "Node") -> APIRouter:
     routes = APIRouter(prefix=PATH, tags=["downloads"])
 
     @routes.get("/{token}", response_class=StreamingResponse)
     def download(token: str) -> StreamingResponse:
         """The file behind a link from attachment_link or get_attachment."""
-        opened = _cipher(node).unseal(token, tuple[Download, float])
-        if opened is None or opened[1] <= node.clock():
+        opened = open_link(node, token)
+        if opened is None:
             raise NotFound("This link has expired, or was altered. Ask for a new one.")
-        user_id, inbox_id, message_id, part_id = opened[0]
+        user_id, inbox_id, message_id, part_id = opened
         file = node.originals.file(node.mailboxes.of(user_id, inbox_id), message_id, part_id)
-        return file_response(file.filename, file.mime_type, file.data)
+        return file_response(file.filename, file.mime_type, file.data, node.options.home)
 
     return routes
 
 
-def file_response(filename: str, mime_type: str, data: bytes) -> StreamingResponse:
+def file_response(
+    filename: str, mime_type: str, data: bytes, scratch: Path | None = None
+) -> StreamingResponse:
     """A stranger's file, served so that it can never run as a page on our origin."""
+    # A slow reader then holds a nameless file on disk, and no memory.
+    spool = SpooledTemporaryFile(CHUNK_BYTES, dir=scratch)  # noqa: SIM115
+    if len(data) > CHUNK_BYTES:
+        spool.rollover()
+    spool.write(data)
+    spool.seek(0)
 
-    async def chunks() -> AsyncIterator[bytes]:
-        for start in range(0, len(data), CHUNK_BYTES):
-            yield data[start : start + CHUNK_BYTES]
+    def chunks() -> Iterator[bytes]:
+        with spool:
+            while chunk := spool.read(CHUNK_BYTES):
+                yield chunk
 
     name = filename.replace("/", "_")[-200:] or "attachment"
     plain_name = re.sub(r'[^ -~]|["\\%;]', "_", name)

@@ -1,5 +1,6 @@
 """Searching: the index answers, and Gmail is asked for what the index cannot know."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,9 +16,11 @@ from workers.asking import asking_gmail
 from workers.coverage import Coverage, coverage_of, holds
 from workers.mailbox import Mailbox
 
-FETCHED_PER_SEARCH = 50
-"""A page at most: each message costs a hundredth of a minute's quota."""
+FETCHED_PER_SEARCH = 51
+"""A page, and the row that shows if there is another. Each costs 1% of a minute's quota."""
 MOST_LISTED = 10_000
+
+_LISTED_ENOUGH = f"Only Gmail's newest {MOST_LISTED:,} matches were considered."
 
 QueryFor = Callable[[Mailbox], Query]
 """`me` means another person in each inbox."""
@@ -53,57 +56,77 @@ def find_threads(mailbox: Mailbox, query: Query, coverage: Coverage) -> set[int]
         else:
             threads.update(thread_key(thread_id) for _, thread_id in listed)
             if more:
-                coverage.lacks(f"Only Gmail's newest {MOST_LISTED:,} matches were considered.")
+                coverage.lacks(_LISTED_ENOUGH)
     return threads
 
 
 def _find_in(mailbox: Mailbox, query: Query, count: int, fetch: bool, coverage: Coverage) -> Found:
     found = search(mailbox.index, query, count)
     sure_from = _sure_from(mailbox, query)
-    is_filled = len(found.hits) == count and sure_from is not None
     if sure_from == 0:
         return found
-    if is_filled and found.hits[-1].key >= (sure_from or 0):
+    wanted = count
+    if sure_from is not None:
+        # Gmail reads mail a little differently, so it is asked only about what is not held.
+        wanted -= sum(hit.key >= key_at(sure_from) for hit in found.hits)
+        query = query.before(sure_from)
+    if not wanted:
         return Found(found.hits, None)
     if not _can_ask(mailbox, query, coverage):
         return found
+    theirs = _found_by_gmail(mailbox, query, wanted, fetch, coverage)
+    hits = sorted({hit.key: hit for hit in found.hits + theirs.hits}.values(), reverse=True)
+    is_all = found.total is not None and theirs.total is not None and len(hits) <= count
+    return Found(hits[:count], len(hits) if is_all else None)
+
+
+def _found_by_gmail(
+    mailbox: Mailbox, query: Query, count: int, fetch: bool, coverage: Coverage
+) -> Found:
+    """Those of Gmail's newest matches that are held, or can be fetched now."""
+    # The index has judged these by changes that Gmail has yet to get.
+    changed = set() if query.unanswerable else _pending(mailbox)
     ids: list[str] = []
-    more = False
+    is_all = False
     try:
-        listed, more = _listed(mailbox, query, min(count, MOST_LISTED))
-        ids = [id for id, _ in listed]
+        listed, more = _listed(mailbox, query, min(count + len(changed), MOST_LISTED))
+        ids = [id for id, _ in listed if id not in changed]
+        if more and len(ids) < count:
+            coverage.lacks(_LISTED_ENOUGH)
+        more, ids = more or len(ids) > count, ids[:count]
         held = mailbox.index.cards(ids)
         lacking = [id for id in ids if id not in held]
         fetched = lacking[: FETCHED_PER_SEARCH * fetch]
         with asking_gmail(mailbox):
             mailbox.mirror.fetch_now(fetched)
-        if len(lacking) > len(fetched) or (more and count > MOST_LISTED):
+        if len(lacking) > len(fetched):
             coverage.lacks(
                 f"Gmail has more matches in {mailbox.inbox.name} than are fetched yet. "
-                "search_mailbox fetches them, a page at a time."
+                "Each call of search_mailbox fetches another page of them."
             )
+        is_all = not more and len(lacking) == len(fetched)
     except Refusal as refusal:
         coverage.lacks(_not_asked(mailbox, refusal))
-    theirs = pages.by_key(mailbox.index, (card.key for card in mailbox.index.cards(ids).values()))
-    merged = {hit.key: hit for hit in found.hits}
-    for hit in theirs:
-        # Where the index is sure, or knows of a change that Gmail has yet to get, it decides.
-        is_ours = sure_from is not None and hit.key >= sure_from
-        if not is_ours and (query.unanswerable or not hit.verdict.marks & Mark.PENDING):
-            merged[hit.key] = hit
-    hits = sorted(merged.values(), reverse=True)
-    is_all = found.total is not None and not more and len(hits) <= count
-    return Found(hits[:count], len(hits) if is_all else None)
+    hits = pages.by_key(mailbox.index, (card.key for card in mailbox.index.cards(ids).values()))
+    return Found(hits, len(hits) if is_all else None)
+
+
+def _pending(mailbox: Mailbox) -> set[str]:
+    if not mailbox.index.overlay:
+        return set()
+    with mailbox.index.reading() as files:
+        rows = files.tables.query("SELECT id FROM messages WHERE marks & ? > 0", [Mark.PENDING])
+    return {id for (id,) in rows}
 
 
 def _sure_from(mailbox: Mailbox, query: Query) -> int | None:
-    """The key from which on the index has every match, if there is one."""
+    """The second from which on the index has every match, if there is one."""
     if query.unanswerable:
         return None
     if holds(mailbox, Tier.INBOX if query.only_inbox else Tier.BEYOND, query.earliest or 0):
         return 0
     if holds(mailbox, Tier.WINDOW):
-        return key_at(progress_of(mailbox.index).state.window_start)
+        return math.ceil(progress_of(mailbox.index).state.window_start)
     return None
 
 
@@ -112,6 +135,11 @@ def _can_ask(mailbox: Mailbox, query: Query, coverage: Coverage) -> bool:
         coverage.lacks(
             f"Only Gmail can answer {', '.join(query.unanswerable)}, and {mailbox.inbox.name} is "
             "an import. Mail that matches only by that is missing."
+        )
+    elif query.unanswerable and mailbox.index.overlay:
+        coverage.lacks(
+            f"Only Gmail can answer {', '.join(query.unanswerable)}, and it has yet to get the "
+            f"latest changes to {mailbox.inbox.name}. Ask again in a moment."
         )
     return mailbox.is_gmail and not mailbox.inbox.needs_reconnect
 

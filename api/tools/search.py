@@ -92,8 +92,10 @@ def search_mailbox(caller: Caller, request: Search) -> Page:
     found = find(mailboxes, query_for(caller, request.query, request.time_zone), request.end + 1)
     rows = rows_of(found.hits[request.offset : request.end], caller.node.clock())
     page = paged(request, found.total, found.coverage)
-    if len(rows) < request.limit:
-        page["next_offset"] = None
+    if len(found.hits) <= request.end:
+        # A match may have been deleted while it was being fetched, with more behind it.
+        goes_on = rows and found.total is None and found.coverage.complete
+        page["next_offset"] = request.offset + len(rows) if goes_on else None
     return Page.model_validate(page | {"rows": rows})
 
 

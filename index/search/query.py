@@ -127,6 +127,9 @@ class Query(Struct, frozen=True):
     def in_inbox(self) -> "Query":
         return Query(joined(AllOf, [self.tree, IN_INBOX]))
 
+    def before(self, seconds: int) -> "Query":
+        return Query(joined(AllOf, [self.tree, Date(False, seconds)]))
+
     def for_gmail(self) -> str:
         """The same query for Gmail, which would read a date as Pacific time."""
         parts = self.tree.parts if isinstance(self.tree, AllOf) else [self.tree]
@@ -184,8 +187,9 @@ def _spelled(node: Node) -> str:
         case Around(first, second, distance):
             left, right = (_value(one.text, one.quoted) for one in (first, second))
             return f"{_prefix(first.operator)}({left} AROUND {distance} {right})"
-        case Me(operator):
-            return f"{operator}:me"
+        case Me(operator, addresses):
+            # Gmail's API leaves aliases out of `me`.
+            return f"{operator}:({' OR '.join(['me', *map(_value, addresses)])})"
         case MessageId(id):
             return f"rfc822msgid:{_value(id)}"
         case UserLabel(name):
