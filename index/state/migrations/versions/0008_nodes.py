@@ -40,4 +40,3 @@ def upgrade() -> None:
         sa.Column("imported_at", sa.Double),
         sa.Column("refetching", sa.Boolean, nullable=False),
     )
-    op.create_index("inboxes_by_address", "inboxes", ["address"])
