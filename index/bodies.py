@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import msgspec
 import zstandard
 
-from index.errors import NewerFormat
+from index.errors import NewerFormat, Unreadable, inbox_file
 from index.keys import message_key, next_key
 from index.labels import LabelList, Labels, pack, unpack
 from index.pool import Pool
@@ -79,14 +79,23 @@ class Bodies:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._connections = Pool(self._connect)
-        with self._connections.borrow() as db:
-            (found,) = db.execute("PRAGMA user_version").fetchone()
-            if not found:
-                db.execute("PRAGMA journal_mode = WAL")
-                db.executescript(_SCHEMA)
+        try:
+            with self._connections.borrow() as db:
+                (found,) = db.execute("PRAGMA user_version").fetchone()
+                if not found:
+                    db.execute("PRAGMA journal_mode = WAL")
+                    db.executescript(_SCHEMA)
+        except sqlite3.DatabaseError as error:
+            self.close()
+            raise Unreadable(
+                path,
+                error,
+                "restore a backup, or delete it: Gmail's mail is then fetched again, and imported "
+                "mail must be imported again",
+            ) from error
         if found > FORMAT:
             self.close()
-            raise NewerFormat("This inbox's message store", found, FORMAT)
+            raise NewerFormat(inbox_file(path), found, FORMAT)
 
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(self._path, timeout=30, isolation_level=None, check_same_thread=False)
@@ -113,6 +122,9 @@ class Bodies:
 
     def keys(self) -> set[int]:
         return {key for (key,) in self.query("SELECT key FROM cards")}
+
+    def keys_and_ids(self) -> set[tuple[int, str]]:
+        return set(self.query("SELECT key, id FROM cards"))
 
     def cards(self, keys: Iterable[int]) -> dict[int, Card]:
         rows = self.query(f"SELECT * FROM cards WHERE key {_AMONG}", [_json(keys)])

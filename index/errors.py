@@ -1,5 +1,7 @@
 """Expected failures. Their text is shown to the caller, so it says what to do next."""
 
+from pathlib import Path
+
 
 class Refusal(Exception):
     """A request that cannot be met. `status` and `code` go into the API's error envelope."""
@@ -54,3 +56,16 @@ class NewerFormat(Unavailable):
             f"{store} was written by a newer Mailpane (format {found}; this one reads up to "
             f"{known}). Upgrade Mailpane; nothing was changed."
         )
+
+
+class Unreadable(Unavailable):
+    def __init__(self, path: Path, cause: Exception, remedy: str) -> None:
+        super().__init__(
+            f"{inbox_file(path)} cannot be opened ({type(cause).__name__}). Check the disk and "
+            f"the file's permissions. If it is damaged, {remedy}."
+        )
+
+
+def inbox_file(path: Path) -> str:
+    """Named from the data folder, whose own place is no business of a caller."""
+    return f"The file {'/'.join(path.parts[-3:])}"

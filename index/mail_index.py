@@ -223,13 +223,13 @@ class MailIndex:
         if serial < int(self._meta.get(_SERIAL, 0)):
             meta[SYNC] = ""  # Bodies were lost, and only a new listing will ask for them again.
         self._keep(files, meta)
-        held = files.bodies.keys()
-        indexed = {key for (key,) in files.tables.stream("SELECT key FROM messages")}
-        missing = sorted(held - indexed)
+        held = files.bodies.keys_and_ids()
+        indexed = set(files.tables.stream("SELECT key, id FROM messages"))
+        if gone := [key for key, _ in indexed - held]:
+            files.tables.query("DELETE FROM messages WHERE key IN ?", [gone])
+        missing = sorted(key for key, _ in held - indexed)
         for start in range(0, len(missing), 500):
             stored = files.bodies.stored(missing[start : start + 500])
             with files.tables.transaction() as db:
                 messages.insert(db, map(messages.new_message, stored))
-        if gone := list(indexed - held):
-            files.tables.query("DELETE FROM messages WHERE key IN ?", [gone])
         self._keep(files, {_SERIAL: str(serial)})

@@ -142,9 +142,11 @@ def rewrite(db: Cursor, messages: Iterable[Message]) -> None:
 
 def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Message]) -> None:
     """Write the difference between two sets of messages, each by key, to both tables."""
-    removed = [key for key in before if key not in after]
-    added = [message for key, message in after.items() if key not in before]
-    changed = [message for key, message in after.items() if before.get(key, message) != message]
+    # A key that one message frees can be taken by its like, as when a draft is saved again.
+    kept = {key for key, message in after.items() if key in before and before[key].id == message.id}
+    removed = [key for key in before if key not in kept]
+    added = [message for key, message in after.items() if key not in kept]
+    changed = [message for key, message in after.items() if key in kept and before[key] != message]
     if removed:
         db.execute("DELETE FROM messages WHERE key IN ?", [removed])
     insert(db, added)

@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 
-from index.errors import NewerFormat
+from index.errors import NewerFormat, Unreadable, inbox_file
 from index.pool import Pool
 
 FORMAT = 1
@@ -64,16 +64,19 @@ class Tables:
         self._name = f"inbox_{secrets.token_hex(8)}"
         self._cursors = Pool(self._connect)
         quoted = str(path).replace("'", "''")  # ATTACH takes no parameters.
-        with instance.cursor() as db:
-            # Small row groups let a range of keys skip the rest of the mailbox.
-            db.execute(f"ATTACH '{quoted}' AS {self._name} (ROW_GROUP_SIZE 16384)")
         try:
-            self._prepare()
+            with instance.cursor() as db:
+                # Small row groups let a range of keys skip the rest of the mailbox.
+                db.execute(f"ATTACH '{quoted}' AS {self._name} (ROW_GROUP_SIZE 16384)")
+        except duckdb.Error as error:
+            raise Unreadable(path, error, "delete it, and it is rebuilt with no loss") from error
+        try:
+            self._prepare(path)
         except BaseException:
             self.close()
             raise
 
-    def _prepare(self) -> None:
+    def _prepare(self, path: Path) -> None:
         try:
             [(found,)] = self.query("SELECT value FROM meta WHERE name = 'format'")
         except duckdb.CatalogException:
@@ -81,7 +84,7 @@ class Tables:
                 db.execute(_SCHEMA)
             return
         if int(found) > FORMAT:
-            raise NewerFormat("This inbox's index", found, FORMAT)
+            raise NewerFormat(inbox_file(path), found, FORMAT)
 
     def _connect(self) -> Cursor:
         return self._instance.cursor().execute(f"USE {self._name}")

@@ -11,6 +11,7 @@ from index.clock import DAY
 from index.state.outbox import Action, State
 from ingest.sync.fetching import FETCH
 from ingest.sync.progress import Progress, progress_of
+from workers.importing import UNFINISHED
 from workers.mailbox import Mailbox
 from workers.mailboxes import NO_INBOX
 from workers.syncing import poll_seconds
@@ -54,7 +55,7 @@ def synced_at(mailbox: Mailbox) -> float | None:
 def sync_state(mailbox: Mailbox) -> Literal["syncing", "ready", "needs_reconnect"]:
     if mailbox.inbox.needs_reconnect:
         return "needs_reconnect"
-    if mailbox.imports_running:
+    if mailbox.imports_running or mailbox.awaits:
         return "syncing"
     if not mailbox.is_gmail:
         return "ready"
@@ -73,8 +74,14 @@ def holds(mailbox: Mailbox, needed: Tier, since: float = 0) -> bool:
 
 def _check(mailbox: Mailbox, needed: Tier | None, since: float, coverage: Coverage) -> None:
     name, now = mailbox.inbox.name, mailbox.services.clock()
-    if mailbox.imports_running or not mailbox.index.is_judged:
+    if mailbox.awaits:
+        coverage.lacks(f"The imported mail of {name} waits for {mailbox.awaits}, which is down.")
+    elif mailbox.imports_running or not mailbox.index.is_judged:
         coverage.lacks(f"{name} is being imported or sorted anew. Ask again in a moment.")
+    elif mailbox.index.recall(UNFINISHED):
+        coverage.lacks(f"An import into {name} was cut short. Run it again to add the rest.")
+    elif not mailbox.is_gmail and not pages.size(mailbox.index):
+        coverage.lacks(f"The mail imported as {name} is missing. Import it again.")
     recent = [one for one in mailbox.troubles if _is_recent(one, now)]
     coverage.warnings += [_trouble(name, action) for action in recent[-TROUBLES_SHOWN:]]
     if not mailbox.is_gmail:
@@ -91,7 +98,7 @@ def _check(mailbox: Mailbox, needed: Tier | None, since: float, coverage: Covera
     error = mailbox.history.error
     if error and (mailbox.history.failures > 1 or now - (synced or 0) > 2 * poll_seconds(mailbox)):
         coverage.lacks(f"{name} cannot be synced, and is being retried. {error} {last}")
-    if mailbox.watch.error and not mailbox.is_watched:
+    if mailbox.watch.error and mailbox.inbox.watch_wanted and not mailbox.is_watched:
         coverage.warnings.append(
             f"Push is not working for {name}, so it is polled. {mailbox.watch.error} {last}"
         )
@@ -106,16 +113,16 @@ def _behind(mailbox: Mailbox, progress: Progress, needed: Tier) -> str:
     error = f" The last attempt failed: {mailbox.backfill.error}" if mailbox.backfill.error else ""
     if progress.is_listing:
         held = pages.size(mailbox.index)
-        return f"{name} is syncing: {held:,} messages so far, and more are being listed.{error}"
+        return f"{name} is syncing: {_messages(held)} so far, and more are being listed.{error}"
     if left > progress.stuck:
         per_minute = 0.8 * mailbox.quota.units_per_minute / max(1, mailbox.quota.price(FETCH))
         wait = f"about {left / per_minute:,.0f} minutes" if left > 1.5 * per_minute else "a minute"
         return (
-            f"{name} is syncing: {left:,} messages that may belong here are still to fetch, "
+            f"{name} is syncing: {_messages(left)} that may belong here must still be fetched, "
             f"which takes up to {wait} of Gmail's quota.{error}"
         )
     if left:
-        return f"Gmail keeps failing to give {left:,} messages of {name}. They are being retried."
+        return f"{_messages(left)} of {name} could not be fetched or read. Retrying goes on."
     return (
         f"{name} holds its inbox, and other mail since {_time(progress.state.window_start)[:10]}. "
         "For older mail use search_mailbox, which asks Gmail, or raise BACKFILL_DAYS."
@@ -128,10 +135,15 @@ def _is_recent(action: Action, now: float) -> bool:
 
 
 def _trouble(name: str, action: Action) -> str:
-    outcome = {State.UNKNOWN: "is in doubt", State.HELD: "is held"}.get(action.state, "failed")
+    outcomes = {State.UNKNOWN: "is in doubt", State.HELD: "is held", State.AWAITING: "is waiting"}
+    outcome = outcomes.get(action.state, "failed")
     draft = f" of draft {action.draft_id}" if action.draft_id else ""
     asked = _time(action.created_at)
     return f"In {name}, the {action.verb}{draft} asked for at {asked} {outcome}. {action.error}"
+
+
+def _messages(count: int) -> str:
+    return "1 message" if count == 1 else f"{count:,} messages"
 
 
 def _time(seconds: float) -> str:

@@ -1,5 +1,6 @@
 """Importing an archive of mail into an inbox."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +10,21 @@ from index.messages import Origin
 from index.records import KnownMail, NewMail
 from index.state.inboxes import Inbox
 from ingest.archive import Archive, ArchivedMail, open_archive
+from ingest.gmail.errors import GmailError
 from ingest.mime import parse_mail
+from ingest.sync import survey
 from workers.mailbox import Mailbox, Services
 from workers.mailboxes import Mailboxes
+from workers.queue import type_and_place
+
+log = logging.getLogger(__name__)
 
 MESSAGES_AT_ONCE = 2000
 BYTES_AT_ONCE = 16 << 20
 MAX_NAME_LENGTH = 100
+
+UNFINISHED = "unfinished import"
+"""Kept in the index from an import's first message to its last."""
 
 Progress = Callable[[str, int, int], None]
 """Told the stage, how much of it is done, and how much there is."""
@@ -58,20 +67,21 @@ def import_mail(
             mailbox = _destination(services, mailboxes, user_id, name, archive, paths[0])
             mailbox.imports_running += 1
         try:
-            added = _fill(mailbox, archive, progress)
+            services.note_import(mailbox)
+            added, unreadable = _fill(mailbox, archive, progress)
         finally:
             with mailboxes.changing:
                 mailbox.imports_running -= 1
             # What an interrupted import has stored is usable too.
             mailbox.index.judge()
-        if added and mailbox.is_gmail and not mailbox.inbox.needs_reconnect:
-            mailbox.mirror.survey_again()
+            services.note_import(mailbox)
             mailbox.wake(mailbox.backfill)
         inbox = mailbox.inbox
         notes = [*archive.notes, *_advice(mailboxes, mailbox, archive)]
-        return ImportReport(
-            inbox.id, inbox.name, inbox.address, added, archive.count - added, notes
-        )
+        if unreadable:
+            notes.insert(0, f"Left out, as they could not be read: {unreadable:,} of the messages.")
+        already_there = archive.count - added - unreadable
+        return ImportReport(inbox.id, inbox.name, inbox.address, added, already_there, notes)
 
 
 def _destination(
@@ -107,21 +117,40 @@ def _destination(
     return mailboxes.add(inbox)
 
 
-def _fill(mailbox: Mailbox, archive: Archive, progress: Progress) -> int:
+def _fill(mailbox: Mailbox, archive: Archive, progress: Progress) -> tuple[int, int]:
+    """Counts the messages added, and those that could not be read."""
     index = mailbox.index
     labels = {label.id: label for label in (*archive.labels, *index.labels.local)}
     index.save_labels(local=tuple(labels.values()))
-    added = 0
+    added = unreadable = 0
     progress("Importing", 0, archive.count)
     for batch in _batches(archive.mail(_imported(mailbox))):
+        mails = list(filter(None, map(_new_mail, batch)))
+        unreadable += len(batch) - len(mails)
+        if not added:
+            _begin(mailbox)
         # A synced or cut copy gives way to the whole message, which is the user's to keep.
-        if outdated := index.cards(mail.id for mail in batch):
+        if outdated := index.cards(mail.id for mail in mails):
             with index.changing() as change:
                 change.remove(list(change.held(outdated).values()))
-        added += index.load([_new_mail(mail) for mail in batch])
+        added += index.load(mails)
         progress("Importing", added, archive.count)
+    with index.changing() as change:
+        change.meta[UNFINISHED] = ""
     progress("Importing", archive.count, archive.count)
-    return added
+    return added, unreadable
+
+
+def _begin(mailbox: Mailbox) -> None:
+    """Note beforehand what must follow, since a crash leaves no chance to do it afterwards."""
+    with mailbox.index.changing() as change:
+        change.meta[UNFINISHED] = "yes"
+    if mailbox.is_gmail:
+        try:
+            mailbox.mirror.survey_again()
+        except GmailError:
+            # With no usable grant, no sync is under way either.
+            survey.ask_for_another(mailbox.index)
 
 
 def _imported(mailbox: Mailbox) -> Iterator[KnownMail]:
@@ -145,8 +174,13 @@ def _batches(mails: Iterable[ArchivedMail]) -> Iterator[list[ArchivedMail]]:
         yield batch
 
 
-def _new_mail(mail: ArchivedMail) -> NewMail:
-    parsed = parse_mail(mail.raw)
+def _new_mail(mail: ArchivedMail) -> NewMail | None:
+    try:
+        parsed = parse_mail(mail.raw)
+    except Exception as error:
+        # A fault in our parser must cost one message, not the import.
+        log.error("Message %s could not be read: %s", mail.id, type_and_place(error))
+        return None
     return NewMail(
         mail.id, mail.thread_id, mail.received_ms, mail.labels, parsed, original=mail.raw
     )

@@ -20,14 +20,15 @@ def sync(mailbox: Mailbox) -> None:
             mailbox.history.run_if_due(partial(_follow_history, mailbox))
             mailbox.upkeep.run_if_due(partial(_keep_up, mailbox))
             mailbox.watch.run_if_due(partial(watching.keep_alive, mailbox))
-            mailbox.backfill.run_if_due(lambda: mailbox.mirror.step())
+            mailbox.backfill.run_if_due(partial(_backfill, mailbox))
         except GrantRevoked:
             mailbox.note_revoked()
 
 
 def poll_seconds(mailbox: Mailbox) -> float:
-    chosen = mailbox.services.options.poll_seconds
-    return chosen or (POLL_SECONDS_UNDER_WATCH if mailbox.is_watched else POLL_SECONDS)
+    options = mailbox.services.options
+    is_pushed = options.pubsub_topic and mailbox.is_watched
+    return options.poll_seconds or (POLL_SECONDS_UNDER_WATCH if is_pushed else POLL_SECONDS)
 
 
 def catch_up(mailbox: Mailbox) -> bool:
@@ -46,6 +47,11 @@ def _follow_history(mailbox: Mailbox) -> float:
         if duty.failures:
             duty.wake()  # Gmail is answering again.
     return poll_seconds(mailbox)
+
+
+def _backfill(mailbox: Mailbox) -> float | None:
+    # A survey must see all of an import, or the rest would keep the labels of the export.
+    return 1 if mailbox.imports_running else mailbox.mirror.step()
 
 
 def _keep_up(mailbox: Mailbox) -> float:

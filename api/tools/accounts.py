@@ -76,9 +76,11 @@ def gmail_status(caller: Caller, request: InInbox) -> Status:
 @tool(Access.WRITE, toolset="settings", destructive=True)
 def gmail_disconnect(caller: Caller, request: InInbox) -> Disconnected:
     """Revoke a Gmail grant and delete what was synced. Gmail's mail and imported mail stay."""
-    if not _linked(caller, request):
+    linked = _linked(caller, request)
+    if not linked:
         return Disconnected(revoked=False)
-    caller.node.linking.disconnect(only(caller.node.mailboxes.of(caller.user_id, request.inbox)))
+    meant = linked if request.inbox else caller.node.mailboxes.of(caller.user_id)
+    caller.node.linking.disconnect(only(meant))
     return Disconnected(revoked=True)
 
 
@@ -105,7 +107,11 @@ def gmail_watch_stop(caller: Caller, request: InInbox) -> Stopped:
 
 
 def _linked(caller: Caller, request: InInbox) -> list[Mailbox]:
-    return [one for one in caller.node.mailboxes.of(caller.user_id, request.inbox) if one.is_gmail]
+    mailboxes, typed = caller.node.mailboxes, (request.inbox or "").strip().lower()
+    named = mailboxes.of(caller.user_id, request.inbox)
+    # An import that was not adopted can have the account's address as its name.
+    by_address = [one for one in mailboxes.of(caller.user_id) if one.inbox.address == typed]
+    return [one for one in named if one.is_gmail] or [one for one in by_address if one.is_gmail]
 
 
 def _some_linked(caller: Caller, request: InInbox) -> list[Mailbox]:

@@ -1,5 +1,8 @@
 """Telling whether an import came from a Gmail account, and letting go of that account again."""
 
+from contextlib import suppress
+
+from index.errors import Unavailable
 from index.mail_index import SYNC, MailIndex
 from index.messages import Origin
 from ingest.gmail.client import Gmail
@@ -42,3 +45,13 @@ def release(index: MailIndex) -> None:
         change.db.execute("DELETE FROM listed")
         keep_drafts(change, [])
         change.meta[SYNC] = ""
+
+
+def finish_release(index: MailIndex) -> None:
+    """For an inbox that is an import. If it still has a sync state, a crash cut `release` short."""
+    if index.folder.path.exists():
+        # Files that cannot be opened are reported to whoever reads them.
+        with suppress(Unavailable):
+            if index.recall(SYNC):
+                release(index)
+        index.folder.close_if_idle(0)

@@ -6,6 +6,9 @@ from index.labels import INBOX, PLACES, UNREAD, pack, unpack
 from index.messages import Message, Origin
 from ingest.gmail.records import HistoryPage
 
+KNOWN_LOST = 1
+"""The history id of imported mail that Gmail was found to lack. Its labels are then the user's."""
+
 
 def arrivals(page: HistoryPage) -> dict[str, str]:
     """The thread id of each message that came, or came into the inbox, and still exists."""
@@ -54,3 +57,4 @@ def forget(change: Change, deleted: list[Message]) -> None:
             # Gmail deletes by way of the trash, where a search would not look.
             left = PLACES if message.origin == Origin.ADOPTED else {INBOX}
             message.origin, message.mirror = Origin.IMPORT, pack(labels - left)
+            message.history_id = KNOWN_LOST

@@ -95,8 +95,8 @@ class Mirror:
                 return True
 
     def survey_again(self) -> None:
-        with self.turn, self._index.changing() as change:
-            keep(change, state_of(self._index), cursor=None)
+        with self.turn:
+            survey.ask_for_another(self._index)
 
     def refresh_labels(self) -> None:
         with self.turn:

@@ -16,9 +16,9 @@ from index.tables import append
 from ingest.gmail.client import Gmail
 from ingest.gmail.errors import Gone, Rejected
 from ingest.gmail.records import Listing as Page
-from ingest.sync.history import forget
+from ingest.sync.history import KNOWN_LOST, forget
 from ingest.sync.label_list import labels_in_use
-from ingest.sync.state import Listing, SyncState, keep, state_of
+from ingest.sync.state import Listing, SyncState, drafts_of, keep, state_of
 
 _EVERYTHING = ""
 """In the `listed` table, the label of a message that exists at all."""
@@ -52,8 +52,13 @@ def begin(index: MailIndex, gmail: Gmail, backfill_days: int, now: float) -> Non
             settling=settling,
             backfill_days=old.backfill_days,
             window_start=start,
-            drafts_stale=settling,
+            drafts_stale=settling or bool(drafts_of(index)),
         )
+
+
+def ask_for_another(index: MailIndex) -> None:
+    with index.changing() as change:
+        keep(change, state_of(index), cursor=None)
 
 
 def widen(index: MailIndex, backfill_days: int, now: float) -> None:
@@ -108,9 +113,10 @@ def settle(index: MailIndex) -> None:
             """
             SELECT id, origin, mirror, found FROM messages LEFT JOIN (
                 SELECT id, list(label) AS found FROM listed GROUP BY id
-            ) USING (id) WHERE history_id <= ?
+            ) USING (id)
+            WHERE history_id <= ? AND NOT (origin = ? AND history_id = ? AND found IS NULL)
             """,
-            [state.cursor],
+            [state.cursor, int(Origin.IMPORT), KNOWN_LOST],
         )
         outdated = (
             (id, listed)
