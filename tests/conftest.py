@@ -2,6 +2,7 @@ import pytest
 
 from mailpane.simulator import Simulator
 from tests.clock import SimulatedClock
+from tests.programs import PostgresServer
 
 pytest.register_assert_rewrite("tests.pane")
 
@@ -28,3 +29,9 @@ def box(google, pane):
     box = google.add_mailbox(ME, "Me", aliases=["sales@example.com"])
     box.inbox_id = pane.link(box)
     return box
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with PostgresServer() as server:
+        yield server

@@ -1,11 +1,15 @@
 """System programs that tests run. Import a fixture into the test module that needs it."""
 
+import os
 import shutil
 import socket
 import subprocess
 import tempfile
 import time
+import uuid
+from pathlib import Path
 
+import psycopg
 import pytest
 
 
@@ -63,3 +67,45 @@ class RedisServer:
 def redis_url():
     with RedisServer() as server:
         yield server.url
+
+
+class PostgresServer:
+    """A private PostgreSQL. Stopped and started again, it has its data and its port."""
+
+    def __init__(self):
+        # Debian keeps the server's programs off the path.
+        folders = [os.environ["PATH"], *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
+        initdb = shutil.which("initdb", path=os.pathsep.join(folders))
+        self._programs = Path(initdb or pytest.skip("missing program: postgresql")).resolve().parent
+        self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
+        self._folder = Path(tempfile.mkdtemp())
+        self.port = free_port()
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("initdb", "--no-sync", "--auth=trust", "--username=mailpane", "--encoding=UTF8")
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, "-D", self._folder / "data", *arguments]
+        subprocess.run(command, user=self._user, cwd="/", check=True, stdout=subprocess.DEVNULL)
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k {self._folder} -F -N 200"
+        self._run("pg_ctl", "start", "--wait", "-o", options, "-l", self._folder / "log")
+        return self
+
+    def stop(self):
+        if (self._folder / "data" / "postmaster.pid").exists():
+            self._run("pg_ctl", "stop", "--wait", "--mode=fast")
+
+    def new_database(self):
+        name, server = f"db_{uuid.uuid4().hex}", f"postgresql://mailpane@127.0.0.1:{self.port}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self._folder)

@@ -8,6 +8,7 @@ from index.mail_index import MailIndex
 from index.state.inboxes import Inbox
 from index.state.outbox import UNDER_WAY, Kind
 from index.tables import start_duckdb
+from ingest.sync import adoption
 from workers.mailbox import Mailbox, Services
 from workers.replaying import replay_local_changes
 
@@ -99,6 +100,8 @@ class Mailboxes:
         for action in services.outbox.in_state(inbox.id, UNDER_WAY):
             if action.kind == Kind.LABELS:
                 index.overlay.put(action.seq, action.detail.deltas)
+        if inbox.source == "import":
+            adoption.finish_release(index)
         mailbox = Mailbox(inbox, index, services)
         mailbox.awaits, mailbox.is_refetching = awaits, refetching
         replay_local_changes(mailbox)

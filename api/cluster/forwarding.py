@@ -52,6 +52,7 @@ class Forwarding:
             return await self._from_a_node(signature, scope, receive, send)
         user_id, is_owner = await self._user_of(scope)
         if user_id is None:
+            await self._forget_keys(scope)
             return await self._app(scope, receive, send)
         body = None
         for _ in range(ATTEMPTS):
@@ -73,7 +74,7 @@ class Forwarding:
         self, signature: str, scope: Scope, receive: Receive, send: Send
     ) -> None:
         body_hash, claim = self._cluster.peers.verify(signature, scope["method"], target_of(scope))
-        with SpooledTemporaryFile(64 << 20, dir=self._node.options.home) as body:
+        with SpooledTemporaryFile(64 << 20, dir=str(self._node.options.home)) as body:
             if await _spool(receive, scope, body) != body_hash:
                 raise Unauthorized("This is not the body that was signed.")
             if scope["path"].startswith(PREFIX):
@@ -113,6 +114,14 @@ class Forwarding:
             return None, False
         return principal.user_id, principal.is_owner
 
+    async def _forget_keys(self, scope: Scope) -> None:
+        """Only a user's own node sees their keys revoked, so any other asks the database again."""
+        if scope["path"] not in ("/health", PUSH_PATH):
+            with suppress(Refusal):
+                principal = await self._gate.identify(Headers(scope=scope))
+                if principal.key_id and principal.user_id not in self._cluster.residents:
+                    await run_in_threadpool(self._gate.forget)
+
     async def _owner_of(self, user_id: str, placing: Placing) -> Member | None:
         cluster = self._cluster
         if user_id in cluster.residents and cluster.lease.is_held:
@@ -139,7 +148,7 @@ class Forwarding:
         elif _placing(scope["path"]) == "nowhere" and not await run_in_threadpool(
             self._cluster.nodes.owner, user_id
         ):
-            self._gate.forget()  # With no owner, any node may have revoked a key.
+            await self._forget_keys(scope)
             await self._app(scope, receive, send)
         else:
             return False

@@ -24,8 +24,9 @@ _OF_ONE_HOP = {
 
 
 def target_of(scope: Scope) -> str:
+    path: bytes = scope["raw_path"]
     query: bytes = scope["query_string"]
-    return (scope["raw_path"] + (b"?" + query if query else b"")).decode("latin-1")
+    return (path + (b"?" + query if query else b"")).decode("latin-1")
 
 
 class Proxy:

@@ -53,4 +53,6 @@ class InboxFiles:
     def note(self, inbox_id: str, **values: Any) -> None:
         statement = insert(inbox_files).values(inbox_id=inbox_id, **values)
         with self._engine.begin() as connection:
-            connection.execute(statement.on_conflict_do_update(["inbox_id"], set_=values))
+            connection.execute(
+                statement.on_conflict_do_update(inbox_files.primary_key, set_=values)
+            )

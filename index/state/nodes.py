@@ -79,7 +79,7 @@ class Nodes:
         is_free = (nodes.c.home == me.home) | (nodes.c.expires_at < _NOW)
         values = {**row, "expires_at": _NOW + seconds}
         statement = insert(nodes).values(id=me.id, **values)
-        statement = statement.on_conflict_do_update(["id"], set_=values, where=is_free)
+        statement = statement.on_conflict_do_update(nodes.primary_key, set_=values, where=is_free)
         renamed = update(nodes).where(nodes.c.home == me.home, nodes.c.id != me.id)
         with self._engine.begin() as connection:
             connection.execute(renamed.values(run=None))
@@ -142,7 +142,7 @@ class Nodes:
         placed = exists().where(placements.c.user_id == inboxes.c.user_id)
         with self._engine.connect() as connection:
             rows = connection.execute(select(inboxes.c.id, inboxes.c.user_id).where(~placed))
-            return {inbox_id: user_id for inbox_id, user_id in rows}
+            return {row.id: row.user_id for row in rows}
 
     def place(self, user_id: str, node_id: str) -> None:
         """Unless the user has a place already."""

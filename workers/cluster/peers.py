@@ -48,7 +48,7 @@ class Peers:
         body_hash, target = NO_BODY, PREFIX + path
         if file:
             file.seek(0)
-            body_hash = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            body_hash = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
             file.seek(0)
         headers = {SIGNATURE: self.sign(to.id, method, target, body_hash)}
         try:
