@@ -88,7 +88,8 @@ def gmail_reply_to_thread(caller: Caller, request: Reply) -> Draft:
         mailbox, letter = _reply(caller, request.inbox, request.thread_id, request.reply_all)
         if request.to:
             letter.to = recipients(request.to, "to")
-            letter.cc = [person for person in letter.cc if person not in letter.to]
+            named = {person.address.lower() for person in letter.to}
+            letter.cc = [person for person in letter.cc if person.address.lower() not in named]
         if not letter.to:
             raise Invalid("This thread has nobody but the user to reply to. Give `to`.")
         letter.subject, letter.text = request.subject or letter.subject, request.body
@@ -138,8 +139,9 @@ def _reply(
 
 
 def _add_copies(caller: Caller, letter: Letter, request: Copies) -> None:
-    if request.cc:
-        letter.cc = recipients(request.cc, "cc")
+    # Added to those of a reply to all, who must not drop out unnoticed.
+    copies = (*letter.cc, *recipients(request.cc or "", "cc"))
+    letter.cc = list({person.address.lower(): person for person in copies}.values())
     letter.bcc = recipients(request.bcc or "", "bcc")
     files = (*letter.files, *files_of(caller, request.attachments))
     letter.files = list({file.id: file for file in files}.values())

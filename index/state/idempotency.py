@@ -6,6 +6,7 @@ the change, so a crash leaves either both or neither.
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import (
@@ -21,6 +22,7 @@ from sqlalchemy import (
     insert,
     select,
 )
+from sqlalchemy.exc import OperationalError
 
 from index.clock import DAY, HOUR, Clock
 from index.errors import Conflict, Invalid, Refusal
@@ -133,16 +135,18 @@ class Idempotency:
         try:
             result = change(claim)
         except Exception as error:
-            self._settle_failure(claim, error)
+            # Here and below: a full disk must not hide how the change itself went.
+            with suppress(OperationalError):
+                self._settle_failure(claim, error)
             raise
         if claim.result_json is None:
-            with self._engine.begin() as connection:
+            with suppress(OperationalError), self._engine.begin() as connection:
                 claim.record(connection, result)
         return result
 
     def _settle_failure(self, claim: Claim, error: Exception) -> None:
         status = error.status if isinstance(error, Refusal) else 500
-        if status < 500 and not claim.may_have_row:
+        if isinstance(error, Refusal) and not claim.may_have_row:
             return
         with self._engine.begin() as connection:
             # Only the database knows whether the transaction that recorded the claim committed.
@@ -152,7 +156,7 @@ class Idempotency:
             if status < 500:
                 if not (status == 409 and row and claim.action_id):
                     connection.execute(_FORGET, claim.identity)
-            elif row is None and claim.result_json is None and claim.action_id is None:
+            elif not (isinstance(error, Refusal) or row or claim.result_json or claim.action_id):
                 # The tool may have changed something outside the outbox, so the key stays taken.
                 claim.record(connection)
 
@@ -161,7 +165,7 @@ class Idempotency:
         if now < self._next_purge:
             return
         self._next_purge = now + HOUR
-        with self._engine.begin() as connection:
+        with suppress(OperationalError), self._engine.begin() as connection:
             old = idempotency_keys.c.created_at <= now - KEPT_FOR
             connection.execute(delete(idempotency_keys).where(old))
 

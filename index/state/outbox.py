@@ -198,6 +198,12 @@ class Writer:
         statement = update(actions).where(actions.c.id == action_id)
         self.connection.execute(statement.values(undone_at=now))
 
+    def stop_warning_of(self, inbox_id: str, draft_id: str) -> None:
+        """The draft's earlier sends that were not made have been dealt with."""
+        its = (actions.c.inbox_id == inbox_id, actions.c.draft_id == draft_id)
+        unsent = (actions.c.kind == Kind.SEND, actions.c.state.in_([State.HELD, State.FAILED]))
+        self.connection.execute(update(actions).where(*its, *unsent).values(reported=True))
+
     def request(self, user_id: str, action_id: str) -> list[Action]:
         return _read(self.connection, actions.c.user_id == user_id, actions.c.id == action_id)
 
@@ -234,9 +240,9 @@ class Outbox:
     def request(self, user_id: str, action_id: str) -> list[Action]:
         return self._find(actions.c.user_id == user_id, actions.c.id == action_id)
 
-    def sends_of(self, user_id: str, draft_id: str) -> list[Action]:
+    def of_draft(self, user_id: str, draft_id: str, kind: Kind) -> list[Action]:
         mine = actions.c.user_id == user_id
-        return self._find(mine, actions.c.kind == Kind.SEND, actions.c.draft_id == draft_id)
+        return self._find(mine, actions.c.kind == kind, actions.c.draft_id == draft_id)
 
     def troubles(self, inbox_id: str) -> list[Action]:
         """Actions that went wrong, or may have, with nobody waiting to be told."""

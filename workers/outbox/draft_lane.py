@@ -9,7 +9,7 @@ from index.labels import DRAFT
 from index.state import curations
 from index.state.outbox import NOT_BEGUN, Action, Detail, Kind, State
 from ingest.compose import Letter, read_letter, write_letter
-from ingest.gmail.errors import Gone, GrantRevoked, Rejected, RetryLater
+from ingest.gmail.errors import Gone, GrantRevoked, Rejected
 from ingest.gmail.records import DraftRef, Fetched
 from ingest.sync.state import drafts_of
 from workers.mailbox import Mailbox
@@ -24,15 +24,15 @@ def carry(mailbox: Mailbox) -> None:
     if not mailbox.is_gmail:
         return
     waits = [sending.release_due(mailbox)]
-    delayed: dict[str | None, RetryLater] = {}
+    delayed: dict[str | None, Exception] = {}
     states = (State.QUEUED, State.STARTED, State.UNKNOWN)
     for action in mailbox.services.outbox.in_state(mailbox.id, states, Kind.SEND, *_STEPS):
         if action.draft_id and action.draft_id in delayed:
             continue
         try:
             waits.append(_carry_one(mailbox, action))
-        except RetryLater as error:
-            # Only this draft waits, so one that Gmail keeps choking on blocks no other.
+        except Exception as error:
+            # Only this draft waits, so one that keeps failing blocks no other.
             delayed[action.draft_id] = error
         with mailbox.progressed:
             mailbox.progressed.notify_all()
@@ -97,7 +97,10 @@ def _made_earlier(mailbox: Mailbox, action: Action, raw: bytes) -> DraftRef | No
     """The draft from an attempt whose answer was lost. Gmail may have changed its Message-ID."""
     ours = read_letter(raw)
     for draft in mailbox.mirror.refresh_drafts():
-        if draft.draft_id not in action.detail.existing:
+        if draft.draft_id in action.detail.existing:
+            continue
+        made = mailbox.services.outbox.of_draft(action.user_id, draft.draft_id, Kind.CREATE_DRAFT)
+        if all(other.inbox_id != mailbox.id for other in made):
             with suppress(Gone, Refusal):
                 theirs = read_letter(mailbox.gmail.get_draft(draft.draft_id, urgent=True)[1].raw)
                 if theirs.message_id == ours.message_id or _gist(theirs) == _gist(ours):
@@ -142,7 +145,8 @@ def _discard(mailbox: Mailbox, action: Action) -> None:
     mailbox.mirror.note_draft(action.draft_id, None)
     with outbox.writing() as writer:
         writer.move(action, State.DONE)
-        for send in outbox.sends_of(action.user_id, action.draft_id):
+        writer.stop_warning_of(mailbox.id, action.draft_id)
+        for send in outbox.of_draft(action.user_id, action.draft_id, Kind.SEND):
             if send.inbox_id == mailbox.id and send.state in NOT_BEGUN:
                 writer.move(send, State.CANCELLED, error="Its draft was discarded.")
 

@@ -64,7 +64,7 @@ def earlier_send(requester: Requester, mailboxes: list[Mailbox], draft_id: str) 
     A rejection counts until it is reported, or asking for the result would ask the user again.
     """
     inboxes = {mailbox.id for mailbox in mailboxes}
-    for one in requester.node.outbox.sends_of(requester.user_id, draft_id):
+    for one in requester.node.outbox.of_draft(requester.user_id, draft_id, Kind.SEND):
         is_news = one.state == State.REJECTED and not one.reported
         if one.inbox_id in inboxes and (is_news or one.state not in _NOT_SENT):
             return one
@@ -95,6 +95,7 @@ def send(
             twin = None
         if not twin:
             writer.add(action)
+            writer.stop_warning_of(mailbox.id, draft_id)
         if requester.claim:
             requester.claim.record(writer.connection, action_id=(twin or action).id)
     return twin or action

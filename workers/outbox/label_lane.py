@@ -5,14 +5,28 @@ from itertools import groupby
 
 import msgspec
 
-from index.labels import DONE, Delta, grouped, pack, unpack
+from index.backlog import Tier
+from index.labels import (
+    DISCARDED,
+    DONE,
+    INBOX,
+    PLACES,
+    UNREAD,
+    Delta,
+    Labels,
+    grouped,
+    pack,
+    unpack,
+)
 from index.messages import Origin
-from index.state.outbox import UNDER_WAY, Action, Detail, Kind, State
-from ingest.gmail.client import MAX_MODIFY
-from ingest.gmail.errors import Gone, Rejected
+from index.state.outbox import UNDER_WAY, Action, Kind, State
+from ingest.gmail.client import MAX_FETCH, MAX_MODIFY
+from ingest.gmail.errors import Gone, Rejected, RetryLater
+from ingest.sync.progress import progress_of
 from workers.mailbox import Mailbox
+from workers.outbox import snoozes
 from workers.outbox.labels import ensure_done_label
-from workers.outbox.relabelling import conflicts, current, show
+from workers.outbox.relabelling import conflicts, current, unfetched
 from workers.syncing import catch_up
 
 ACTIONS_AT_ONCE = 500
@@ -21,8 +35,8 @@ SURVEY_WAIT_SECONDS = 0.5
 
 def carry(mailbox: Mailbox) -> float | None:
     """Returns the seconds until there is more to do, if there will be."""
-    next_wake = _end_snoozes(mailbox)
-    actions = _label_actions(mailbox, *UNDER_WAY)
+    next_wake = snoozes.end_due(mailbox)
+    actions = mailbox.services.outbox.in_state(mailbox.id, UNDER_WAY, Kind.LABELS)
     if not actions:
         return next_wake
     if not _settle(mailbox, actions):
@@ -33,25 +47,6 @@ def carry(mailbox: Mailbox) -> float | None:
     if not _settle(mailbox, actions):
         return SURVEY_WAIT_SECONDS
     return 0 if len(waiting) > ACTIONS_AT_ONCE else next_wake
-
-
-def _label_actions(mailbox: Mailbox, *states: State) -> list[Action]:
-    return mailbox.services.outbox.in_state(mailbox.id, states, Kind.LABELS)
-
-
-def _end_snoozes(mailbox: Mailbox) -> float | None:
-    now = mailbox.services.clock()
-    scheduled = _label_actions(mailbox, State.SCHEDULED)
-    for place, action in enumerate(scheduled):
-        if (action.due_at or 0) <= now:
-            snoozed_again = {id for later in scheduled[place + 1 :] for id in _ids([later])}
-            [delta] = action.detail.deltas
-            ids = tuple(id for id in delta.ids if id not in snoozed_again)
-            detail = Detail([Delta(ids, delta.add)], guarded=True)
-            with mailbox.services.outbox.writing() as writer:
-                if writer.requeue(action, detail=detail):
-                    show(writer, mailbox, action)
-    return min((a.due_at - now for a in scheduled if a.due_at and a.due_at > now), default=None)
 
 
 def _settle(mailbox: Mailbox, actions: list[Action]) -> bool:
@@ -78,6 +73,7 @@ def _begin(mailbox: Mailbox, actions: list[Action]) -> list[Action]:
         _end(mailbox, queued, State.FAILED, str(error))
         queued = []
     if queued:
+        unseen = {} if queued[0].detail.guarded else unfetched(mailbox, _ids(queued))
         with mailbox.services.outbox.writing() as writer:
             # Read inside the transaction, so that no undo cancels an earlier action meanwhile.
             labels = {
@@ -87,6 +83,9 @@ def _begin(mailbox: Mailbox, actions: list[Action]) -> list[Action]:
                 deltas = [_resolved(delta, done_label) for delta in action.detail.deltas]
                 if action.detail.guarded:
                     deltas = [_without_conflicts(delta, labels) for delta in deltas]
+                for delta in deltas:
+                    for id in unseen.keys() & delta.ids:
+                        labels.setdefault(id, _assumed(delta, unseen[id]))
                 changes = [
                     (id, labels[id], delta.applied_to(labels[id]))
                     for delta in deltas
@@ -107,15 +106,23 @@ def _begin(mailbox: Mailbox, actions: list[Action]) -> list[Action]:
 
 
 def _prepare(mailbox: Mailbox, actions: list[Action]) -> str | None:
-    """Fetch the messages that we know only by id, and make the done label if it is needed."""
+    """Fetch the messages that we know only by id, and make the done label if it is needed.
+
+    Fetching many would take minutes of quota, so only a guarded action, which must see, does.
+    """
     if not mailbox.is_gmail or not actions:
         return None
-    ids = _ids(actions)
-    if lacking := list(ids - mailbox.index.cards(ids).keys()):
-        rows = mailbox.index.query("SELECT id FROM backlog WHERE id IN ?", [lacking])
-        mailbox.mirror.fetch_now(id for (id,) in rows)
+    lacking = unfetched(mailbox, _ids(actions))
+    if len(lacking) <= MAX_FETCH or actions[0].detail.guarded:
+        mailbox.mirror.fetch_now(lacking)
     deltas = [delta for action in actions for delta in action.detail.deltas]
     return ensure_done_label(mailbox, create=any(DONE in delta.add for delta in deltas)) or ""
+
+
+def _assumed(delta: Delta, tier: int) -> Labels:
+    """The labels of a message that was not fetched: those that make the change a real one."""
+    labels = delta.remove - DISCARDED if delta.add & PLACES else delta.remove
+    return labels if tier <= Tier.INBOX else labels - {INBOX, UNREAD}
 
 
 def _resolved(delta: Delta, done_label: str | None) -> Delta:
@@ -148,6 +155,8 @@ def _write(mailbox: Mailbox, actions: list[Action]) -> None:
         catch_up(mailbox)
         if len(_origins(mailbox, actions)) < len(origins):
             _write(mailbox, actions)  # A message was deleted under us, and spoiled the call.
+        elif unfetched(mailbox, origins) and progress_of(mailbox.index).is_listing:
+            raise RetryLater("It is not known yet which of these messages Gmail has.") from None
         elif len(actions) > 1:
             for action in actions:
                 _write(mailbox, [action])
@@ -181,8 +190,10 @@ def _apply(mailbox: Mailbox, delta: Delta, origins: dict[str, int]) -> None:
 
 
 def _origins(mailbox: Mailbox, actions: list[Action]) -> dict[str, int]:
+    unseen = dict.fromkeys(unfetched(mailbox, _ids(actions)), Origin.GMAIL.value)
     keys = [card.key for card in mailbox.index.cards(_ids(actions)).values()]
-    return dict(mailbox.index.query("SELECT id, origin FROM messages WHERE key IN ?", [keys]))
+    held = mailbox.index.query("SELECT id, origin FROM messages WHERE key IN ?", [keys])
+    return unseen | dict(held)
 
 
 def _end(mailbox: Mailbox, actions: list[Action], state: State, error: str | None = None) -> None:

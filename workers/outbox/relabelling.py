@@ -7,9 +7,11 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection
 
+from index.backlog import Tier
 from index.labels import DISCARDED, DRAFT, PLACES, Delta, Labels, after, unpack
 from index.messages import Mark
 from index.state.outbox import Action, Detail, Kind, State, Writer, new_action_id
+from ingest.sync.progress import progress_of
 from workers.mailbox import Mailbox
 from workers.outbox.requester import Requester
 
@@ -42,6 +44,21 @@ def current(mailbox: Mailbox, ids: Iterable[str], before: float = math.inf) -> d
         id: Current(after(pending[id], unpack(mirror)), bool(marks & Mark.VIP))
         for id, mirror, marks in rows
     }
+
+
+def unfetched(mailbox: Mailbox, ids: Iterable[str]) -> dict[str, int]:
+    """Those that Gmail may have though the index does not, as after its loss, with their tiers."""
+    index = mailbox.index
+    lacking = set(ids)
+    lacking -= index.cards(lacking).keys()
+    if not lacking or not mailbox.is_gmail:
+        return {}
+    was_listing = progress_of(index).is_listing
+    listed = dict(index.query("SELECT id, tier FROM backlog WHERE id IN ?", [list(lacking)]))
+    if not (was_listing or progress_of(index).is_listing):
+        # One that was fetched a moment ago has left the backlog, and is not gone.
+        lacking = listed.keys() | index.cards(lacking).keys()
+    return {id: listed.get(id, Tier.INBOX) for id in lacking}
 
 
 def conflicts(delta: Delta, labels: Labels) -> bool:
@@ -95,7 +112,7 @@ class LabelChange:
             else:
                 chosen.append(message_id)
         # A message that seems to need no change is sent along, as the mirror may be behind.
-        delta = Delta((*chosen, *unfetched), add, remove)
+        delta = Delta(tuple(dict.fromkeys((*chosen, *unfetched))), add, remove)
         if not delta.ids:
             return
         changed = sum(delta.applied_to(held[id].labels) != held[id].labels for id in chosen)

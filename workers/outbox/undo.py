@@ -17,7 +17,7 @@ from index.state.outbox import (
     new_action_id,
 )
 from workers.mailbox import Mailbox
-from workers.outbox.relabelling import Skipped, conflicts, current, enqueue
+from workers.outbox.relabelling import Skipped, conflicts, current, enqueue, unfetched
 from workers.outbox.requester import Requester
 
 
@@ -40,6 +40,8 @@ def undo(requester: Requester, undo_id: str | None, to_json: Callable[[Undone], 
         _check(actions, now)
         for action in actions:
             mailbox = node.mailboxes.one(user_id, action.inbox_id)
+            if action.state == State.QUEUED and not action.undoable:
+                continue  # A snooze that has ended: its mail is on the way back already.
             if action.state in NOT_BEGUN:
                 _cancel(writer, mailbox, action)
                 undone.changed += action.changed
@@ -97,12 +99,17 @@ def _cancel(writer: Writer, mailbox: Mailbox, action: Action) -> None:
 def _inverse(mailbox: Mailbox, action: Action, undone: Undone) -> list[Delta]:
     if action.state == State.FAILED:
         return []
-    held = current(mailbox, [id for delta in action.detail.effect for id in delta.ids])
+    changed = [id for delta in action.detail.effect for id in delta.ids]
+    # The worker fetches these, and then leaves out any that were changed since.
+    unseen = unfetched(mailbox, changed)
+    held = current(mailbox, changed)
     deltas = []
     for delta in action.detail.effect:
         back, ids = Delta((), delta.remove, delta.add), []
         for message_id in delta.ids:
-            if message_id not in held:
+            if message_id in unseen:
+                ids.append(message_id)
+            elif message_id not in held:
                 undone.conflicts.append(Skipped(mailbox.id, message_id, "not_found"))
             elif conflicts(back, held[message_id].labels):
                 undone.conflicts.append(Skipped(mailbox.id, message_id, "changed_since"))

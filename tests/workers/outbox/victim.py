@@ -1,0 +1,124 @@
+"""A started node in a process of its own, which does as it is told and can kill itself."""
+
+import json
+import os
+import signal
+import sys
+import threading
+from contextlib import contextmanager
+
+# The node imports these on first use. Here they load once, before the forks.
+import dramatiq.brokers.redis  # noqa: F401
+import googleapiclient.discovery  # noqa: F401
+
+import api.tools  # noqa: F401
+from api.access import Principal
+from api.runner import Runner
+from api.tool import TOOLS
+from index.bodies import Bodies
+from index.errors import Refusal
+from index.labels import unpack
+from index.state.outbox import OPEN
+from index.tables import Tables
+from ingest.gmail.channel import Channel
+from workers import node as nodes
+
+
+class SharedClock:
+    def __init__(self, context):
+        self._now = context.RawValue("d", 1_790_000_000.0)
+
+    def __call__(self):
+        return self._now.value
+
+    def advance(self, seconds):
+        self._now.value += seconds
+
+
+class Fuse:
+    """Counts the steps of requests and of the outbox's worker, and ends the process at one."""
+
+    def __init__(self, pipe):
+        self.left = 0
+        self.lock = threading.Lock()
+        self._pipe = pipe
+
+    def step(self, name):
+        frame = sys._getframe()
+        while frame and frame.f_globals["__name__"] not in ("api.runner", "workers.outbox.drain"):
+            frame = frame.f_back
+        if frame:
+            with self.lock:
+                self.left -= 1
+                if self.left == 0:
+                    self._pipe.send(("died", name))
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+    def around(self, owner, attribute, name):
+        original = getattr(owner, attribute)
+
+        def watched(*arguments, **options):
+            self.step(f"before {name(*arguments)}")
+            result = original(*arguments, **options)
+            self.step(f"after {name(*arguments)}")
+            return result
+
+        setattr(owner, attribute, watched)
+
+
+def _wire(fuse, node):
+    fuse.around(node.engine.dialect, "do_commit", lambda *_: "state commit")
+    fuse.around(Channel, "call", lambda _, name, *__: name)
+    fuse.around(Channel, "get_each", lambda _, name, *__: name)
+    write, transaction = Bodies.write, Tables.transaction
+
+    # Nobody is answered on these two commits, so just before one is as just after the last step.
+    def watched_write(*arguments, **options):
+        result = write(*arguments, **options)
+        fuse.step("after bodies commit")
+        return result
+
+    @contextmanager
+    def watched_transaction(tables):
+        with transaction(tables) as db:
+            yield db
+        fuse.step("after index commit")
+
+    Bodies.write, Tables.transaction = watched_write, watched_transaction
+
+
+def serve(options, clock, pipe):
+    nodes.SWEEP_SECONDS = 0.01
+    node, fuse = nodes.Node(options, clock), Fuse(pipe)
+    _wire(fuse, node)
+    node.start()
+    runner, [mailbox] = Runner(node, TOOLS), node.mailboxes.of("me")
+
+    def call(tool, key, arguments):
+        try:
+            reply = runner.run(Principal("me", "test", ["*"]), TOOLS[tool], arguments, key)
+        except Refusal as refusal:
+            return {"refused": str(refusal)}
+        return json.loads(reply.json)
+
+    def open_states():
+        with mailbox.working["drain"]:
+            return [action.state.value for action in node.outbox.in_state(mailbox.id, OPEN)]
+
+    def labels():
+        with mailbox.index.reading() as files:
+            rows = files.tables.query("SELECT id, labels FROM messages")
+        return {id: set(unpack(packed)) for id, packed in rows}
+
+    orders = {
+        "call": call,
+        "open_states": open_states,
+        "labels": labels,
+        "notify": lambda: node.notify(mailbox.inbox.address),
+        "die_at": lambda step: setattr(fuse, "left", step),
+    }
+    while True:
+        order, arguments = pipe.recv()
+        answer = orders[order](*arguments)
+        with fuse.lock:
+            pipe.send(("answer", answer))
