@@ -1,6 +1,7 @@
 """Running a tool. Every transport comes through here."""
 
 import asyncio
+import contextvars
 import difflib
 import hashlib
 import json
@@ -100,7 +101,8 @@ class Runner:
 
     def in_thread(self, work: Callable[[], T]) -> asyncio.Future[T]:
         """Work that has begun runs to its end, even if the client goes away."""
-        return asyncio.get_running_loop().run_in_executor(self._threads, work)
+        context = contextvars.copy_context()  # It names the request, for the log.
+        return asyncio.get_running_loop().run_in_executor(self._threads, context.run, work)
 
     def drain(self) -> None:
         """Wait for running tools, so that the node is not closed under them."""

@@ -23,9 +23,14 @@ app = typer.Typer(
 )
 key_app = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 app.add_typer(key_app, name="key")
+config_app = typer.Typer(help="Show and change settings.", no_args_is_help=True)
+app.add_typer(config_app, name="config")
+node_app = typer.Typer(help="See and change the nodes of a cluster.", no_args_is_help=True)
+app.add_typer(node_app, name="node")
 
 User = Annotated[str, Option(help="Whose mail. A user is created on first use.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Setting = Annotated[str, Argument(help="Such as poll_seconds or MAILPANE_POLL_SECONDS.")]
 Addresses = Annotated[
     list[str] | None,
     Option("--address", help="An address of the mail's owner; repeatable. Otherwise inferred."),
@@ -172,6 +177,92 @@ def mcp(
     from mailpane.commands import mcp
 
     mcp.run(user, toolsets)
+
+
+@app.command()
+def doctor(
+    fix: Annotated[bool, Option("--fix", help="Repair what can be repaired.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check the set-up and the data, and say what to do."""
+    from mailpane.commands import doctor
+
+    doctor.run(fix, as_json)
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, Argument(help="Where to write.")] = Path("mailpane-export"),
+    user: User = "me",
+    inbox: Annotated[str | None, Option(help="A name, address or id. Otherwise all.")] = None,
+    all_users: Annotated[bool, Option("--all-users", help="Every inbox on this node.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write the index's tables as Parquet files."""
+    from mailpane.commands import export
+
+    export.run(folder, user, inbox, all_users, as_json)
+
+
+@app.command()
+def backup(file: Annotated[Path, Argument(help="The file to write.")]) -> None:
+    """Write all data to one file, while serving or not."""
+    from mailpane.commands import backup
+
+    backup.save(file)
+
+
+@app.command()
+def restore(file: Annotated[Path, Argument(help="A file from `mailpane backup`.")]) -> None:
+    """Fill an empty data folder and database from a backup."""
+    from mailpane.commands import backup
+
+    backup.restore(file)
+
+
+@node_app.command("drain")
+def drain_node() -> None:
+    """Hand this node's users to the others, files and all."""
+    from mailpane.commands import node
+
+    node.drain()
+
+
+@node_app.command("list")
+def list_nodes(as_json: AsJson = False) -> None:
+    """List the cluster's nodes."""
+    from mailpane.commands import node
+
+    node.show(as_json)
+
+
+@config_app.command("show")
+def show_config(as_json: AsJson = False) -> None:
+    """Print every setting but the secrets."""
+    from mailpane.commands import config
+
+    config.show(as_json)
+
+
+@config_app.command("get")
+def get_config(key: Setting, as_json: AsJson = False) -> None:
+    """Print one setting."""
+    from mailpane.commands import config
+
+    config.get(key, as_json)
+
+
+# So that a negative number reaches the check, and is not taken for a flag.
+@config_app.command("set", context_settings={"ignore_unknown_options": True})
+def set_config(
+    key: Setting,
+    value: Annotated[str, Argument(help="null restores the default; - reads stdin.")],
+    as_json: AsJson = False,
+) -> None:
+    """Check a value, and save it in config.toml."""
+    from mailpane.commands import config
+
+    config.change(key, value, as_json)
 
 
 @key_app.command("create")

@@ -1,6 +1,7 @@
 """Requests to the folder's owner. When there is none, this process becomes it."""
 
 import json
+import sys
 import threading
 import time
 import uuid
@@ -12,7 +13,7 @@ from urllib.parse import quote, urlsplit
 
 from index.errors import Invalid, Refusal, Unavailable
 from mailpane.folder import Folder, Owner, Role
-from mailpane.logs import start_logging
+from mailpane.logs import log_as_json, start_logging
 from mailpane.settings import Settings, load_settings
 
 if TYPE_CHECKING:
@@ -56,14 +57,19 @@ def open_folder(log_level: str = "warning") -> tuple[Settings, Folder]:
 def start_host(
     settings: Settings, folder: Folder, role: Role, address: str, ports: tuple[int, ...]
 ) -> "Host":
+    from mailpane.config import ConfigFile
     from mailpane.host import Host
 
+    log_format = settings.log_format or ("text" if sys.stderr.isatty() else "json")
+    if role == "server" and log_format == "json":
+        log_as_json(settings.node_id)
     return Host(
         folder,
         role,
         address,
         ports,
         lambda url: settings.node_options(url, settings.secret_key or folder.secret_key()),
+        ConfigFile(folder.home, settings),
     )
 
 

@@ -14,6 +14,8 @@ from sqlalchemy.exc import DBAPIError
 from api.app import create_app
 from index.errors import Unavailable
 from mailpane.folder import Folder, Owner, Role
+from mailpane.logs import with_request_ids
+from workers.config import Config
 from workers.node import Node
 from workers.options import NodeOptions
 
@@ -52,6 +54,7 @@ class Host:
         address: str,
         ports: Sequence[int],
         options_for: Callable[[str], NodeOptions],
+        config: Config | None = None,
     ) -> None:
         with ExitStack() as cleanup:
             cleanup.callback(folder.release)
@@ -62,6 +65,7 @@ class Host:
             except DBAPIError as error:
                 raise Unavailable(f"The state database cannot be opened: {error.orig}") from None
             cleanup.callback(self.node.close)
+            self.node.config = config
             app = create_app(self.node, owner_token=self.owner.token)
             self._server = _Server(app, folder, access_log=role == "server")
             if role != "command":
@@ -100,7 +104,7 @@ class Host:
 class _Server(uvicorn.Server):
     def __init__(self, app: FastAPI, folder: Folder, access_log: bool) -> None:
         config = uvicorn.Config(
-            app,
+            with_request_ids(app),
             log_config=None,
             access_log=access_log,
             server_header=False,

@@ -1,9 +1,124 @@
-"""What the operator sees."""
+"""What the operator sees, and each user's insights. See docs/monitoring.md."""
 
-from fastapi import APIRouter
+from pathlib import Path
+from typing import Annotated, Literal
 
+import msgspec
+from fastapi import APIRouter, Depends, Query, Request
+from pydantic import BaseModel
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+
+from api import owner
+from api.access import Principal
+from api.auth import Admitted
+from api.cluster import from_a_node
+from api.ops import insights, overview
+from api.web.pages import notice, page
+from api.web.sessions import SignedIn, SignInNeeded
+from index.errors import Forbidden, Invalid, NotFound, Unauthorized
+from index.export import export
+from index.state.keys import ADMIN, covers
+from workers import health
+from workers.cluster import peers
+from workers.cluster.gathering import from_others
+from workers.mailboxes import NO_INBOX
 from workers.node import Node
+from workers.report import NodeReport, report_of
+
+
+class Health(BaseModel):
+    status: Literal["ok", "degraded"]
+    components: dict[str, Literal["ok", "down"]]
+
+
+class Export(BaseModel):
+    folder: Path
+    inbox: str | None = None
+    all_users: bool = False
+
+
+async def _visitor(request: Request) -> Principal:
+    """A key or a session. A browser with neither is sent to sign in."""
+    try:
+        principal: Principal = await request.app.state.gate.identify(request.headers)
+    except Unauthorized as refusal:
+        if "text/html" in request.headers.get("accept", ""):
+            raise SignInNeeded(str(refusal)) from None
+        await request.app.state.gate.count_stranger(request)
+        raise
+    return principal
 
 
 def router(node: Node) -> APIRouter:
-    return APIRouter()
+    routes = APIRouter(tags=["operations"])
+
+    def all_reports() -> tuple[list[NodeReport], list[str]]:
+        others, silent = from_others(node.cluster, "/report", NodeReport)
+        return sorted([report_of(node), *others], key=lambda one: one.node_id), sorted(silent)
+
+    @routes.get("/health/detail")
+    def health_detail() -> Health:
+        """Whether this node's database, Redis, disk and workers are up. It needs no key."""
+        parts = health.components(node)
+        return Health(
+            status="ok" if all(parts.values()) else "degraded",
+            components={name: "ok" if is_up else "down" for name, is_up in parts.items()},
+        )
+
+    @routes.get("/metrics", response_class=PlainTextResponse)
+    def metrics(principal: Admitted) -> Response:
+        """The figures of every node, for Prometheus. It needs an admin key."""
+        from api.ops.metrics import CONTENT_TYPE, exposition
+
+        principal.require(ADMIN)
+        return Response(exposition(*all_reports()), media_type=CONTENT_TYPE)
+
+    @routes.get("/ops", include_in_schema=False)
+    def ops(
+        request: Request,
+        principal: Annotated[Principal, Depends(_visitor)],
+        find: Annotated[str, Query(max_length=320)] = "",
+        number: Annotated[int, Query(alias="page", ge=1)] = 1,
+    ) -> HTMLResponse:
+        if principal.session and not covers(principal.scopes, ADMIN):
+            text = "This page is for the people who run this server, named in MAILPANE_ADMINS."
+            return notice(request, "For admins only", text, 403)
+        principal.require(ADMIN)
+        context = overview.context(*all_reports(), find.strip(), number)
+        return page(request, "ops/templates/ops.html", **context)
+
+    @routes.get("/insights", include_in_schema=False)
+    def show_insights(
+        request: Request,
+        session: SignedIn,
+        days: Annotated[int, Query(ge=0, le=10_000)] = 30,
+        inbox: Annotated[str, Query(max_length=320)] = "",
+    ) -> HTMLResponse:
+        try:
+            context = insights.context(node, session.user_id, inbox, days)
+        except NotFound as refusal:
+            return notice(request, "No such inbox", str(refusal), 404)
+        return page(request, "ops/templates/insights.html", **context)
+
+    @routes.get(
+        f"{peers.PREFIX}/report", include_in_schema=False, dependencies=[Depends(from_a_node)]
+    )
+    def report() -> Response:
+        return Response(msgspec.json.encode(report_of(node)), media_type="application/json")
+
+    @routes.post(f"{owner.PREFIX}/export", include_in_schema=False)
+    def export_tables(principal: Admitted, request: Export) -> dict[str, int]:
+        if not principal.is_owner:
+            raise Forbidden("Only the owner of the data folder may do this, from the command line.")
+        if request.all_users and request.inbox:
+            raise Invalid("Give --inbox or --all-users, not both.")
+        mailboxes = node.mailboxes.of(principal.user_id, request.inbox)
+        if not (mailboxes := node.mailboxes.all() if request.all_users else mailboxes):
+            elsewhere = "This node holds no such inbox. Run the command on the user's node."
+            raise NotFound(elsewhere if node.cluster else NO_INBOX)
+        try:
+            return export([(one.inbox, one.index) for one in mailboxes], request.folder)
+        except OSError as error:
+            raise Invalid(f"{request.folder} cannot be written: {error.strerror}.") from None
+
+    return routes

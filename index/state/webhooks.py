@@ -251,7 +251,7 @@ class WebhookStore:
         """How many deliveries each inbox owes."""
         counts = select(deliveries.c.inbox_id, func.count()).group_by(deliveries.c.inbox_id)
         with self._engine.connect() as connection:
-            return {inbox_id: count for inbox_id, count in connection.execute(counts)}
+            return {row[0]: row[1] for row in connection.execute(counts)}
 
 
 def _change(connection: Connection, user_id: str, subscription_id: str, **values: object) -> bool:

@@ -1,0 +1,53 @@
+"""Whether the things that a node depends on answer."""
+
+import shutil
+from typing import TYPE_CHECKING
+
+from cachetools.func import ttl_cache
+from sqlalchemy import Engine, select
+from sqlalchemy.exc import SQLAlchemyError
+
+from index.state.users import users
+
+if TYPE_CHECKING:
+    from workers.node import Node
+
+FULL_BYTES = 100_000_000
+REDIS_SECONDS = 1
+
+
+def components(node: "Node") -> dict[str, bool]:
+    """Redis is left out where it is not in use."""
+    url = node.options.redis_url
+    return {
+        "database": database_answers(node.engine),
+        **({"redis": _redis_answered_lately(url)} if url else {}),
+        "disk": shutil.disk_usage(node.options.home).free >= FULL_BYTES,
+        "workers": node.is_started,
+    }
+
+
+def database_answers(engine: Engine) -> bool:
+    try:
+        with engine.connect() as connection:
+            connection.execute(select(users.c.id).limit(1))
+    except SQLAlchemyError:
+        return False
+    return True
+
+
+def redis_answers(url: str) -> bool:
+    import redis
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+
+    waits = {"socket_timeout": REDIS_SECONDS, "socket_connect_timeout": REDIS_SECONDS}
+    try:
+        with redis.Redis.from_url(url, retry=Retry(NoBackoff(), 0), **waits) as client:
+            return bool(client.ping())
+    except redis.RedisError:
+        return False
+
+
+# Anyone may ask for /health/detail, and must not open a connection with each request.
+_redis_answered_lately = ttl_cache(ttl=2)(redis_answers)
