@@ -1,0 +1,23 @@
+"""python -m benchmarks [NAME ...]. It exits non-zero if a target is missed."""
+
+import sys
+from importlib import import_module
+
+USUAL = "reads live changes sync importing commands jobs views ops pdf ranking kinds".split()
+LONG = ["nodes", "million"]
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - {*USUAL, *LONG}:
+        sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {' '.join(USUAL + LONG)}.")
+    missed = []
+    for name in names or USUAL:
+        print(f"\n## {name}", flush=True)
+        if import_module(f"benchmarks.{name}").main():
+            missed.append(name)
+    print(f"\nMissed a target: {', '.join(missed)}." if missed else "\nAll targets are met.")
+    return bool(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

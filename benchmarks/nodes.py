@@ -1,0 +1,125 @@
+"""One node with 1,000 inboxes under 50 pushes a second, and the cost of forwarding."""
+
+import shutil
+import sys
+import threading
+import time
+from contextlib import ExitStack
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from random import Random
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks import corpus
+from benchmarks.report import Report, ms, p99
+from benchmarks.service import PUSH_PATH, Client, Service, is_ready, until
+from benchmarks.steady import read_times
+from index.state.cipher import Cipher
+from index.state.database import open_database
+from index.state.inboxes import Inbox, Inboxes
+from index.state.keys import Keys
+from index.state.users import Users
+from ingest.gmail.oauth import Grant
+from mailpane.simulator import Mailbox, Simulator
+
+INBOXES = 1000
+MESSAGES = 2000
+PUSHES_A_SECOND = 50
+SECONDS = 40
+
+
+def _synced_files(folder: Path, gmail: Simulator) -> Path:
+    folder.mkdir()
+    service, box = Service(folder, gmail), gmail.add_mailbox(corpus.ME)
+    box.load(corpus.mailbox(MESSAGES, time.time()))
+    with service.serving():
+        client = service.client()
+        service.link(client, box)
+        until(lambda: is_ready(client), 0.5)
+    return next((folder / "home" / "inboxes").iterdir())
+
+
+def _populate(service: Service, files: Path) -> tuple[list[str], list[Mailbox]]:
+    """Each user gets a copy of one synced inbox. Gmail's side needs only its history from here."""
+    gmail, engine = service.gmail, open_database(str(service.settings["DATABASE_URL"]))
+    cipher = Cipher(str(service.settings["SECRET_KEY"]), "grant")
+    keys, boxes = [], []
+    for number in range(INBOXES):
+        box = gmail.add_mailbox(f"user{number}@example.com", aliases=[corpus.ME])
+        inbox = Inbox(
+            user_id=Users(engine, time.time).ensure(box.address),
+            name=box.address,
+            address=box.address,
+            source="gmail",
+            created_at=time.time(),
+            sealed_grant=cipher.seal(Grant(gmail.grant(box.address))),
+            granted_at=time.time(),
+        )
+        Inboxes(engine).add(inbox)
+        shutil.copytree(files, service.folder / "home" / "inboxes" / inbox.id)
+        keys.append(Keys(engine, time.time).create(inbox.user_id)[0])
+        boxes.append(box)
+    engine.dispose()
+    return keys, boxes
+
+
+def _deliver(boxes: list[Mailbox], stop: threading.Event, delivered: list[Mailbox]) -> None:
+    rng, began = Random(0), time.monotonic()
+    mails = list(corpus.mailbox(MESSAGES, time.time()))
+    while not stop.wait(max(0, began + len(delivered) / PUSHES_A_SECOND - time.monotonic())):
+        box = rng.choice(boxes)
+        box.deliver(rng.choice(mails).raw())
+        delivered.append(box)
+
+
+def main() -> int:
+    report = Report()
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="mailpane-bench-")))
+        gmail = cleanup.enter_context(Simulator())
+        programs = import_module("tests.programs")
+        shared = {
+            "DATABASE_URL": cleanup.enter_context(programs.PostgresServer()).new_database(),
+            "REDIS_URL": cleanup.enter_context(programs.RedisServer()).url,
+        }
+        files = _synced_files(folder / "first", gmail)
+        owner, other = (Service(folder / id, gmail, NODE_ID=id, **shared) for id in "ab")
+        other.folder.mkdir()
+        keys, boxes = _populate(owner, files)
+        gmail.push_to(owner.url + PUSH_PATH)
+        cleanup.enter_context(owner.serving())
+        until(lambda: all(box.calls["watch"] for box in boxes), 1)
+        for key in keys:
+            until(partial(is_ready, Client.to(owner.url, key)))
+        until(lambda: owner.process.cpu_percent(2) < 20)
+
+        idle = read_times(owner.url, keys, SECONDS / 2)
+        stop, delivered = threading.Event(), list[Mailbox]()
+        sender = threading.Thread(target=_deliver, args=(boxes, stop, delivered))
+        sender.start()
+        began, _ = time.monotonic(), owner.process.cpu_percent()
+        busy = read_times(owner.url, keys, SECONDS)
+        stop.set()
+        sender.join()
+        load = owner.process.cpu_percent()
+        rate = sum(len(box.fetched) for box in boxes) / (time.monotonic() - began)
+        beside = f"of {PUSHES_A_SECOND} sent; the server used {load:.0f}% of a core"
+        report.at_least("new messages fetched a second", rate, PUSHES_A_SECOND - 1, "", beside)
+        beside = f"{ms(p99(busy))} against {ms(p99(idle))}; medians {ms(median(busy))}, {ms(median(idle))}"
+        report.at_most("read p99 under pushes, to idle", p99(busy) / p99(idle), 10, "x", beside)
+        report.at_most(f"peak memory with {INBOXES:,} inboxes", owner.peak_megabytes(), 2048, "MB")
+
+        cleanup.enter_context(other.serving())
+        until(lambda: owner.process.cpu_percent(2) < 20)
+        clients = [Client.to(node.url, keys[0]) for node in (owner, other)]
+        pairs = [[client.timed("show_inbox")[0] for client in clients] for _ in range(1000)]
+        direct, forwarded = map(median, zip(*pairs, strict=True))
+        beside = f"{ms(forwarded)} against {ms(direct)}"
+        report.at_most("a forwarded read, to a direct one", forwarded / direct, 3, "x", beside)
+    return report.missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,50 @@
+"""How soon pushed mail can be read, and what a backfill does to reads."""
+
+import sys
+import time
+from statistics import median
+
+from benchmarks import corpus
+from benchmarks.report import Report, ms, p99
+from benchmarks.service import Synced, is_ready, synced, until
+from benchmarks.steady import read_times
+
+ROUND_TRIP = 0.05
+SECONDS = 15
+
+
+def _push_to_read(world: Synced, number: int) -> float:
+    subject, began = f"Arrival {number}", time.perf_counter()
+    world.box.deliver(f"From: a@example.org\nTo: {corpus.ME}\nSubject: {subject}\n\nHi".encode())
+    time.sleep(2 * ROUND_TRIP)
+    until(lambda: subject.encode() in world.client.timed("show_inbox", limit=1)[1], 0.002)
+    took = time.perf_counter() - began
+    time.sleep(0.2)
+    return took
+
+
+def main() -> int:
+    report = Report()
+    with synced(100_000) as world:
+        service, client = world.service, world.client
+        service.gmail.latency = ROUND_TRIP
+        over = [_push_to_read(world, number) - 2 * ROUND_TRIP for number in range(40)]
+        slowest = f"slowest of 40: {ms(max(over))}"
+        report.at_most("push to read, past two round trips", median(over) * 1000, 50, "ms", slowest)
+
+        idle = read_times(service.url, [client.key], SECONDS)
+        # A second account of the same user, so that the reads cover the inbox being filled.
+        box = service.gmail.add_mailbox("second@example.com")
+        box.load(mail._replace(id=f"f{mail.id}") for mail in corpus.mailbox(30_000, time.time()))
+        service.link(client, box)
+        until(lambda: box.fetched)
+        busy = read_times(service.url, [client.key], SECONDS)
+        if is_ready(client):
+            raise RuntimeError("The backfill ended before the reads did.")
+        beside = f"{ms(p99(busy))} against {ms(p99(idle))}; {len(box.fetched) // SECONDS} fetched a second"
+        report.at_most("read p99 in a backfill, to idle", p99(busy) / p99(idle), 5, "x", beside)
+    return report.missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
