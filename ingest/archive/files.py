@@ -109,6 +109,10 @@ class FileReader:
                 self.damaged.add(name)
 
     def _mail(self, tape: Tape, start: bytes, name: str) -> Found:
+        if b"\r" in start and b"\n" not in start:
+            # Mail programs of the classic Mac OS ended lines with CR alone.
+            tape = Tape(block.replace(b"\r", b"\n") for block in tape.rest())
+            start = tape.peek(_START)
         lead = _LEAD.match(start)
         start = start[len(tape.read(lead.end() if lead else 0)) :]
         place = place_of(name)

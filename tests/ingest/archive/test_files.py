@@ -40,6 +40,7 @@ PACKINGS = {
 }
 SAVINGS = PACKINGS | {
     "CRLF": lambda box: box.replace(b"\n", b"\r\n"),
+    "CR": lambda box: box.replace(b"\n", b"\r"),
     "BOM and blank lines": lambda box: b"\xef\xbb\xbf\r\n\n" + box,
     "no final blank line": lambda box: box[:-1],
     "no blank lines between": lambda box: box.replace(b"\n\nFrom bo", b"\nFrom bo"),
