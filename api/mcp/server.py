@@ -22,9 +22,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.access import Principal, scope_of
 from api.envelope import MAX_TOOL_BODY, describe
-from api.mcp import asking, budget, schemas
+from api.mcp import asking, budget, resources, schemas
 from api.runner import Runner
 from api.tool import Access, Host, Question, Tool
+from api.views.catalogue import BY_TOOL
 from index.errors import Invalid, NotFound
 from index.state.keys import covers
 
@@ -45,7 +46,7 @@ async def streamable_http(runner: Runner, public_url: str) -> AsyncIterator[ASGI
     public = urlsplit(public_url)
     loopback = [f"http://{host}:*" for host in ("127.0.0.1", "localhost", "[::1]")]
     manager = StreamableHTTPSessionManager(
-        _server(runner),
+        _server(runner, public_url),
         # A proxy may pass on any Host. A page that rebinds its name has a foreign Origin, and
         # no key.
         security_settings=TransportSecuritySettings(
@@ -68,7 +69,7 @@ async def streamable_http(runner: Runner, public_url: str) -> AsyncIterator[ASGI
         yield transport
 
 
-def _server(runner: Runner) -> Server[Any]:
+def _server(runner: Runner, public_url: str) -> Server[Any]:
     listed = {name: _listing(tool) for name, tool in runner.tools.items()}
 
     async def list_tools(context: Context, _params: Any) -> types.ListToolsResult:
@@ -107,9 +108,11 @@ def _server(runner: Runner) -> Server[Any]:
                 host = await asking.ask(context, host, question)
                 return await runner.in_thread(partial(call, host))
         except Exception as error:
-            message = describe(error, request.scope["request_id"])[1]["message"]
-            text = types.TextContent(text=budget.clip(message))
-            return types.CallToolResult(content=[text], is_error=True)
+            status, described = describe(error, request.scope["request_id"])
+            text = types.TextContent(text=budget.clip(described["message"]))
+            return types.CallToolResult(
+                content=[text], is_error=True, _meta={"mailpane/status": status}
+            )
 
     server: Server[Any] = Server(
         "mailpane",
@@ -119,12 +122,19 @@ def _server(runner: Runner) -> Server[Any]:
         get_tool_input_schema=lambda name: listed[name].input_schema if name in listed else None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_resources=resources.list_resources,
+        on_read_resource=partial(resources.read_resource, public_url),
+        on_list_resource_templates=resources.list_templates,
+        on_list_prompts=resources.list_prompts,
     )
     server.extensions[EXTENSION_ID] = {}
     return server
 
 
 def _listing(tool: Tool) -> types.Tool:
+    ui: dict[str, Any] = {"visibility": ["app"]} if tool.app_only else {}
+    if view := BY_TOOL.get(tool.name):
+        ui["resourceUri"] = view.uri
     return types.Tool(
         name=tool.name,
         description=tool.description,
@@ -135,7 +145,7 @@ def _listing(tool: Tool) -> types.Tool:
             destructive_hint=tool.destructive,
             idempotent_hint=tool.access is not Access.WRITE,
         ),
-        _meta={"ui": {"visibility": ["app"]}} if tool.app_only else None,
+        _meta={"ui": ui} if ui else None,
     )
 
 

@@ -1,9 +1,5 @@
 """The views, inside an agent and in a browser."""
 
-from fastapi import APIRouter
+from api.views.pages import router
 
-from workers.node import Node
-
-
-def router(node: Node) -> APIRouter:
-    return APIRouter()
+__all__ = ["router"]

@@ -1,0 +1,174 @@
+"""The inbox view's list: a page of threads, with all that the view draws around it."""
+
+import re
+from collections import defaultdict
+from typing import Annotated, Literal
+
+from api.tool import Caller, tool
+from api.tools.fields import ANY_CASE, Arguments, Camel, Id, QueryText
+from api.tools.inbox import ShowInbox, inbox_page
+from api.tools.inboxes import InboxEntry, list_inboxes
+from api.tools.rows import Page, Paged, Person, Row, best_first, paged, rows_of
+from api.tools.search import Search, query_for, search_mailbox
+from index import pages
+from index.backlog import Tier
+from index.files import Files
+from index.filters import Condition
+from index.keys import thread_key
+from index.labels import DRAFT, INBOX, SPAM, STARRED, TRASH, UNREAD, unpack
+from index.messages import Mark
+from workers.coverage import coverage_of
+from workers.finding import find_threads
+from workers.mailbox import Mailbox
+
+PEOPLE_SHOWN = 3
+
+
+class ListThreads(ShowInbox):
+    of: Annotated[Literal["filter", "ranking", "search"], ANY_CASE] = "filter"
+    query: QueryText = None
+
+
+class LabelName(Camel):
+    id: Id
+    name: str
+
+
+class ThreadRow(Row):
+    """`unread`, `starred`, `vip`, `pending` and `hasAttachments` are the whole thread's."""
+
+    message_ids: list[str]
+    people: list[Person]
+    """Its latest senders. If they are all the user, those who were written to."""
+    outgoing: bool
+    place: Literal["inbox", "archive", "trash", "spam"]
+    has_draft: bool
+    labels: list[LabelName]
+
+
+class Notice(Camel):
+    text: str
+    url: str | None
+    """A page of this server that puts it right."""
+
+
+class ThreadList(Paged):
+    rows: list[ThreadRow]
+    counts: dict[str, int]
+    inboxes: list[InboxEntry]
+    notices: list[Notice]
+
+
+@tool(app_only=True, text=lambda result: f"{len(result.rows)} threads.")
+def inbox_view_threads(caller: Caller, request: ListThreads) -> ThreadList:
+    """A page of a filter, of the ranking or of a search, by thread, for the inbox view."""
+    mailboxes = {one.id: one for one in caller.node.mailboxes.of(caller.user_id, request.inbox)}
+    filtered = inbox_page(caller, request.model_copy(update={"group": "thread"}), request.inbox)
+    ranked = sum(
+        pages.counts(one.index, {"all": Condition(Mark.RANKED)}, "thread")["all"]
+        for one in mailboxes.values()
+    )
+    page: Page = filtered
+    if request.of == "search":
+        given = request.model_dump(include={"inbox", "offset", "limit", "time_zone"})
+        page = search_mailbox(caller, Search(query=request.query or "", **given))
+    elif request.of == "ranking":
+        page = _ranking(caller, request, list(mailboxes.values()), ranked)
+    firsts: dict[tuple[str, str], Row] = {}
+    for row in page.rows:
+        firsts.setdefault((row.inbox_id, row.thread_id), row)
+    threads = {
+        (id, row.thread_id): row
+        for id, mailbox in mailboxes.items()
+        for row in _as_threads(mailbox, [row for row in firsts.values() if row.inbox_id == id])
+    }
+    return ThreadList(
+        **{name: getattr(page, name) for name in Paged.model_fields},
+        rows=[threads[key] for key in firsts if key in threads],
+        counts=filtered.counts | {"ranked": ranked},
+        inboxes=list_inboxes(caller, Arguments()).inboxes,
+        notices=[_notice(caller, warning) for warning in page.warnings if mailboxes],
+    )
+
+
+def _ranking(caller: Caller, request: ListThreads, mailboxes: list[Mailbox], total: int) -> Page:
+    now, coverage, hits = caller.node.clock(), coverage_of(mailboxes, Tier.CONTEXT), []
+    query = query_for(caller, request.query, in_inbox=True) if request.query else None
+    for mailbox in mailboxes:
+        among = find_threads(mailbox, query(mailbox), coverage) if query else None
+        hits += [(mailbox, hit) for hit in pages.ranked(mailbox.index, now, request.end + 1, among)]
+    rows = rows_of(best_first(hits, now)[request.offset : request.end], now)
+    known = len(hits) if len(hits) <= request.end else None if query else total
+    return Page.model_validate(paged(request, known, coverage) | {"rows": rows})
+
+
+def _as_threads(mailbox: Mailbox, rows: list[Row]) -> list[ThreadRow]:
+    if not rows:
+        return []
+    sql = "SELECT thread, key, id, labels, marks FROM messages WHERE thread IN ? ORDER BY key"
+    keys = [thread_key(row.thread_id) for row in rows]
+    members = defaultdict(list)
+    for thread, key, id, labels, marks in mailbox.index.remembered(
+        (sql, *keys), lambda files: files.tables.query(sql, [keys])
+    ):
+        members[thread].append((key, id, unpack(labels), marks))
+    names = {one.id: one.name for one in mailbox.index.labels.visible() if one.type == "user"}
+    threads = []
+    with mailbox.index.folder.opened() as files:
+        for row, thread in zip(rows, keys, strict=True):
+            place = _place(set(row.label_ids))
+            # What was thrown away is apart from the rest of its thread, as in Gmail.
+            apart = {place} if place in ("trash", "spam") else {"inbox", "archive"}
+            held = [one for one in members[thread] if _place(one[2]) in apart]
+            mail = [one for one in held if DRAFT not in one[2]] or held
+            if not mail:
+                continue
+            all_labels, marks = set[str]().union(*(one[2] for one in mail)), 0
+            for one in mail:
+                marks |= one[3]
+            others = [key for key, _, _, marks in mail if not marks & Mark.MINE]
+            outgoing = not others or bool(mail[-1][3] & Mark.WAITING)
+            whole = {
+                "unread": UNREAD in all_labels,
+                "starred": STARRED in all_labels,
+                "vip": bool(marks & Mark.VIP),
+                "pending": bool(marks & Mark.PENDING),
+                "has_attachments": bool(marks & Mark.HAS_ATTACHMENTS),
+            }
+            threads.append(
+                ThreadRow(
+                    **dict(row) | whole,
+                    message_ids=[one[1] for one in mail],
+                    people=_recipients(files, mail[-1][0]) if outgoing else _senders(files, others),
+                    outgoing=outgoing,
+                    place=_place(all_labels),
+                    has_draft=any(DRAFT in one[2] for one in held),
+                    labels=[LabelName(id=id, name=names[id]) for id in names if id in all_labels],
+                )
+            )
+    return threads
+
+
+def _place(labels: set[str] | frozenset[str]) -> Literal["inbox", "archive", "trash", "spam"]:
+    if TRASH in labels:
+        return "trash"
+    return "spam" if SPAM in labels else "inbox" if INBOX in labels else "archive"
+
+
+def _senders(files: Files, keys: list[int]) -> list[Person]:
+    cards = sorted(files.bodies.cards(keys[-3 * PEOPLE_SHOWN :]).values(), reverse=True)
+    names = {card.sender: card.sender_name for card in cards}
+    return [Person(name=name, address=address) for address, name in names.items()][:PEOPLE_SHOWN]
+
+
+def _recipients(files: Files, key: int) -> list[Person]:
+    people = [one for mail in files.bodies.parsed([key]).values() for one in mail.envelope.to]
+    return [Person(name=one.name, address=one.address) for one in people[:PEOPLE_SHOWN]]
+
+
+def _notice(caller: Caller, warning: str) -> Notice:
+    """A link at the end becomes a button, but only our own: a warning can quote mail."""
+    ours = re.escape(caller.node.options.public_url)
+    if link := re.search(rf"(?::| at)? ({ours}/\S+?)\.?$", warning):
+        return Notice(text=warning[: link.start()].rstrip(".") + ".", url=link[1])
+    return Notice(text=warning, url=None)

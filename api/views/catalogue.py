@@ -1,0 +1,32 @@
+"""The views that an MCP host can show, and the tools that open each."""
+
+from typing import NamedTuple
+
+
+class View(NamedTuple):
+    name: str
+    title: str
+    entry: str
+    """The module in client/ that starts it."""
+    tools: tuple[str, ...]
+
+    @property
+    def uri(self) -> str:
+        return f"ui://mailpane/{self.name}"
+
+
+_DRAFTING = (
+    *("gmail_compose", "gmail_reply_to_thread", "gmail_forward", "gmail_update_draft"),
+    "pdf_export",
+)
+VIEWS = (
+    View("inbox", "Inbox", "start_inbox", ("show_inbox",)),
+    View("ranked", "Ranked inbox", "start_inbox", ("gmail_curate_inbox",)),
+    View("triage", "Triage", "start_inbox", ("triage",)),
+    View("composer", "Draft", "start_composer", _DRAFTING),
+    View("signer", "Sign a document", "start_signer", ("pdf_request_signature",)),
+    View("settings", "Settings", "start_settings", ("webhook_settings",)),
+)
+BY_NAME = {view.name: view for view in VIEWS}
+BY_URI = {view.uri: view for view in VIEWS}
+BY_TOOL = {tool: view for view in VIEWS for tool in view.tools}

@@ -1,0 +1,15 @@
+// What the server wrote into the page, and the error that a refused call becomes.
+
+/** @type {Boot} */
+export const boot = JSON.parse(document.body.dataset.boot ?? "");
+
+export class Refusal extends Error {
+  /**
+   * @param {string} message
+   * @param {number} [status] As in HTTP. 0 if it is not known.
+   */
+  constructor(message, status = 0) {
+    super(message);
+    this.status = status;
+  }
+}

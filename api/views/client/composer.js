@@ -1,0 +1,251 @@
+// Drawing a draft: on its own, under a thread, or over the inbox.
+
+import { blank, button, failure, icon, iconButton, notice, skeleton } from "./controls.js";
+import { confirmWith } from "./dialogs.js";
+import { fieldOf, find, focusOn, h } from "./dom.js";
+import { Draft } from "./draft.js";
+import { read } from "./host.js";
+import { download, openLink } from "./links.js";
+import { chooseTime } from "./times.js";
+import { fileSize, longTime } from "./words.js";
+
+const NAMES = { to: "To", cc: "Cc", bcc: "Bcc", subject: "Subject", body: "Message" };
+
+/** @type {Person[] | null} */
+let contacts = null;
+
+/**
+ * @param {Draft} draft
+ * @param {{title?: string, close?: () => unknown, inboxes?: Inbox[], isReply?: boolean}} options
+ */
+export function composerView(draft, options) {
+  const { title, close } = options;
+  const onkeydown = (/** @type {KeyboardEvent} */ event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+      event.preventDefault();
+      return draft.send();
+    }
+    if (event.key !== "Escape" || !close) return;
+    event.stopPropagation();
+    return close();
+  };
+  const take = (/** @type {Event} */ event, /** @type {DataTransfer | null} */ given) => {
+    if (!given?.files.length || draft.status !== "editing") return;
+    event.preventDefault();
+    return draft.attach([...given.files]);
+  };
+  const props = {
+    key: draft.key,
+    id: draft.key,
+    "aria-label": "Draft",
+    onkeydown,
+    ondragover: (/** @type {DragEvent} */ event) =>
+      event.dataTransfer?.types.includes("Files") && event.preventDefault(),
+    ondrop: (/** @type {DragEvent} */ event) => take(event, event.dataTransfer),
+    // Text copied from a document comes with a picture of itself.
+    onpaste: (/** @type {ClipboardEvent} */ event) =>
+      event.clipboardData?.types.includes("text/plain") || take(event, event.clipboardData),
+  };
+  const isOpen = draft.status === "editing" || draft.status === "sending";
+  return h(
+    "section.composer",
+    props,
+    title &&
+      (isOpen || close) &&
+      h("header", {}, h("h2.clip", {}, title), close && iconButton("close", "Save and close", close)),
+    isOpen ? form(draft, options) : ending(draft),
+  );
+}
+
+/** @param {Draft} draft */
+export function focusDraft(draft) {
+  focusOn(`#${draft.key} [name=${draft.fields.to ? "body" : "to"}]`);
+}
+
+/**
+ * @param {Draft} draft
+ * @param {{inboxes?: Inbox[], isReply?: boolean}} options
+ */
+function form(draft, { inboxes = [], isReply }) {
+  const showCopies = () => {
+    draft.showsCopies = true;
+    focusOn(`#${draft.key} [name=cc]`);
+  };
+  return h(
+    "fieldset",
+    { disabled: draft.status === "sending" },
+    senderLine(draft, inboxes),
+    line(draft, "to", !draft.showsCopies && button("Cc, Bcc", showCopies, { class: "quiet" })),
+    draft.showsCopies && [line(draft, "cc"), line(draft, "bcc")],
+    !isReply && line(draft, "subject"),
+    h("textarea", { ...bound(draft, "body"), "aria-label": NAMES.body, placeholder: "Write your message" }),
+    draft.forwardOf && !draft.id && h("p.soft.aside", {}, "The message and its files go below your note."),
+    filesView(draft),
+    draft.disputed.length
+      ? dispute(draft)
+      : draft.error && notice("danger", draft.error),
+    footer(draft),
+  );
+}
+
+/**
+ * @param {Draft} draft
+ * @param {Field} name
+ */
+function bound(draft, name) {
+  const oninput = (/** @type {Event} */ event) => draft.edit(name, fieldOf(event).value);
+  return { name, dir: "auto", value: draft.fields[name], oninput };
+}
+
+/**
+ * @param {Draft} draft
+ * @param {Field} name
+ * @param {Child} [extra]
+ */
+function line(draft, name, extra) {
+  const id = `${draft.key}-${name}`;
+  const typed = draft.fields[name];
+  const earlier = typed.slice(0, typed.lastIndexOf(",") + 1).replace(/,$/, ", ");
+  const forAddresses = name !== "subject" && {
+    list: `${id}-known`,
+    spellcheck: "false",
+    autocapitalize: "off",
+    inputmode: "email",
+    async onfocus() {
+      draft.typingIn = name;
+      if (contacts) return;
+      contacts = [];
+      const asked = read("list_senders", { kind: "person", limit: 50 });
+      contacts = (await asked.catch(() => ({ senders: [] }))).senders;
+    },
+    onblur() {
+      draft.typingIn = null;
+      if (draft.isDirty) draft.edit(name, draft.fields[name]);
+    },
+  };
+  const known = draft.typingIn === name && typed.length > earlier.length ? contacts : [];
+  return h(
+    ".line",
+    { key: name },
+    h("label", { for: id }, NAMES[name]),
+    h("input", { id, autocomplete: "off", ...bound(draft, name), ...forAddresses }),
+    h(
+      "datalist",
+      { id: `${id}-known` },
+      known?.map((one) => h("option", { value: earlier + one.address, label: one.name })),
+    ),
+    extra,
+  );
+}
+
+/**
+ * @param {Draft} draft
+ * @param {Inbox[]} inboxes Those that it may be written from.
+ */
+function senderLine(draft, inboxes) {
+  const isFree = !draft.id && !draft.isSaving && !draft.replyTo && !draft.forwardOf;
+  if (!isFree || inboxes.length < 2) {
+    return draft.sender && h(".line", { key: "from" }, h("span", {}, "From"), h("p.clip", {}, draft.sender));
+  }
+  const id = `${draft.key}-from`;
+  const onchange = (/** @type {Event} */ event) => (draft.inboxId = fieldOf(event).value);
+  const options = inboxes.map((one) => h("option", { value: one.inboxId }, one.address));
+  return h(
+    ".line",
+    { key: "from" },
+    h("label", { for: id }, "From"),
+    h("select", { id, value: draft.inboxId, onchange }, options),
+  );
+}
+
+/** @param {Draft} draft */
+function filesView(draft) {
+  const kept = draft.files.map((file) => {
+    const part = { inboxId: draft.inboxId, messageId: file.message_id, partId: file.attachment_id };
+    return h(
+      "li.file",
+      { key: file.attachment_id },
+      h(
+        "button.file-name",
+        { onclick: () => download(part, file.filename) },
+        icon("file"),
+        h("span.clip", {}, file.filename),
+        h("span.soft", {}, fileSize(file.size)),
+      ),
+      iconButton("close", `Remove ${file.filename}`, () => draft.detach(file)),
+    );
+  });
+  const coming = draft.uploading.map(({ name }) =>
+    h("li.file", {}, h(".file-name", {}, icon("sync"), h("span.clip", {}, name), h("span.soft", {}, "Attaching…"))),
+  );
+  return kept.length + coming.length > 0 && h("ul.files", { "aria-label": "Attachments" }, kept, coming);
+}
+
+/** @param {Draft} draft */
+function dispute(draft) {
+  const theirs = draft.disputed.map((name) =>
+    h("q", { dir: "auto", tabindex: 0 }, `${name === "body" ? "" : `${NAMES[name]}: `}${draft.stored[name]}`),
+  );
+  return notice(
+    "warn",
+    ["This draft was changed elsewhere while you were editing. The other version says:", theirs],
+    button("Keep mine", () => draft.settle("mine")),
+    button("Use the other", () => draft.settle("theirs")),
+  );
+}
+
+/** @param {Draft} draft */
+function footer(draft) {
+  const later = async (/** @type {Event} */ event) => {
+    const time = await chooseTime("Send later", event);
+    if (time) await draft.send(time);
+  };
+  const discard = async () => {
+    const ask = () =>
+      confirmWith("Discard this draft?", "This cannot be undone.", [{ label: "Discard", value: true }]);
+    if ((!draft.id && !draft.isDirty) || (await ask())) await draft.discard();
+  };
+  const pick = (/** @type {Event} */ event) => {
+    const files = [...(fieldOf(event).files ?? [])];
+    fieldOf(event).value = "";
+    return files.length && draft.attach(files);
+  };
+  const isSending = draft.status === "sending";
+  const saved = draft.id && !draft.isDirty ? draft.note || "Saved" : "";
+  return h(
+    "footer",
+    {},
+    button(isSending ? "Sending…" : "Send", () => draft.send(), { class: "primary", title: "Send (Ctrl+Enter)" }),
+    iconButton("clock", "Send later", later),
+    iconButton("clip", "Attach files", () => find(`#${draft.key} [type=file]`)?.click()),
+    h("input", { type: "file", multiple: true, hidden: true, onchange: pick }),
+    h("span.soft.clip.gap", {}, !isSending && (draft.isSaving ? "Saving…" : saved)),
+    iconButton("trash", "Discard draft", discard),
+  );
+}
+
+/** @param {Draft} draft */
+function ending(draft) {
+  const { outcome, fields } = draft;
+  const cancel = button("Cancel and edit", () => draft.cancelSend());
+  const what = `“${fields.subject || "(no subject)"}” to ${fields.to || fields.cc || fields.bcc}`;
+  switch (draft.status) {
+    case "loading":
+      return skeleton(4);
+    case "unreadable":
+      return failure("The draft cannot be shown", draft.error, () => draft.load());
+    case "sent":
+      return blank("done", "Sent", what);
+    case "scheduled":
+      return blank("clock", `Sends ${longTime(outcome.send_at)}`, draft.error || what, cancel);
+    case "awaiting": {
+      const review = button("Review and approve", () => openLink(outcome.approval_url), { class: "primary" });
+      const text = draft.error || `${what} is sent once you approve it in Mailpane.`;
+      return blank("hourglass", "Waiting for your approval", text, h(".answers", {}, cancel, review));
+    }
+    case "discarded":
+      return blank("trash", "Draft discarded", "Nothing was sent.");
+    default:
+      return blank("file", "This is no longer a draft", "It has been sent or discarded.");
+  }
+}

@@ -1,0 +1,136 @@
+// Questions and menus. A host's sandbox has no confirm() or prompt().
+
+import { button, icon } from "./controls.js";
+import { fieldOf, h, onEnter, redraw } from "./dom.js";
+
+const FILTER_FROM = 16;
+
+/** @type {{id: number, label: string, draw: () => Child, answer: (value: any) => void, near?: DOMRect} | null} */
+let current = null;
+let opened = 0;
+
+/**
+ * Resolves to what `answer` is given, or to undefined if the dialog is dismissed.
+ * @template T
+ * @param {string} label
+ * @param {(answer: (value?: T) => void) => Child} draw
+ * @param {Event} [cause] The click to open beside.
+ * @returns {Promise<T | undefined>}
+ */
+export function dialog(label, draw, cause) {
+  current?.answer(undefined);
+  const near = /** @type {Element | undefined} */ (cause?.currentTarget)?.getBoundingClientRect();
+  return new Promise((resolve) => {
+    const answer = (/** @type {T | undefined} */ value) => {
+      document.querySelector("dialog")?.close(); // This gives the focus back.
+      current = null;
+      resolve(value);
+      redraw();
+    };
+    current = { id: ++opened, label, draw: () => draw(answer), answer, near };
+    redraw();
+  });
+}
+
+export function hasDialog() {
+  return current !== null;
+}
+
+/**
+ * @template T
+ * @param {string} title
+ * @param {Child} text
+ * @param {Choice<T>[]} choices The last is the main one.
+ * @returns {Promise<T | undefined>}
+ */
+export function confirmWith(title, text, choices) {
+  return dialog(title, (answer) =>
+    h(
+      ".question",
+      {},
+      h("h2", {}, title),
+      h("p", {}, text),
+      h(
+        ".answers",
+        {},
+        button(choices.length ? "Cancel" : "Close", () => answer()),
+        choices.map(({ label, value }, at) => {
+          const isMain = at === choices.length - 1;
+          return button(label, () => answer(value), { class: isMain && "primary", autofocus: isMain });
+        }),
+      ),
+    ),
+  );
+}
+
+/**
+ * @template T
+ * @param {string} title
+ * @param {Choice<T>[]} choices
+ * @param {{cause?: Event, filter?: boolean, footer?: (answer: (value: T) => void) => Child}} [options]
+ * @returns {Promise<T | undefined>}
+ */
+export function choose(title, choices, { cause, footer, filter } = {}) {
+  let typed = "";
+  /** @param {(value: T) => void} answer */
+  const draw = (answer) => {
+    const shown = choices.filter(({ label }) => label.toLowerCase().includes(typed.toLowerCase()));
+    const item = (/** @type {Choice<T>} */ one) =>
+      h(
+        "button.choice",
+        { onclick: () => answer(one.value), "aria-pressed": one.checked },
+        one.icon && icon(one.icon),
+        h("span.clip", {}, one.label),
+        h("span.soft.clip", {}, one.hint),
+        one.checked && icon("check"),
+      );
+    return h(
+      ".menu",
+      { onkeydown: walk },
+      h("h2", {}, title),
+      (filter || choices.length >= FILTER_FROM) &&
+        h("input.field", {
+          "aria-label": "Filter",
+          placeholder: "Type to filter",
+          oninput: (/** @type {Event} */ event) => (typed = fieldOf(event).value.trim()),
+          onkeydown: onEnter(() => shown.length && answer(shown[0].value)),
+        }),
+      h(".choices", {}, shown.length ? shown.map(item) : h("p.soft", {}, "Nothing to choose.")),
+      footer?.(answer),
+    );
+  };
+  return dialog(title, draw, cause);
+}
+
+/** @param {KeyboardEvent} event */
+function walk(event) {
+  const isTyping = fieldOf(event).matches("input");
+  const step = { ArrowDown: 1, ArrowUp: -1, ...(!isTyping && { j: 1, k: -1 }) }[event.key];
+  if (!step || fieldOf(event).type === "datetime-local") return;
+  event.preventDefault();
+  const stops = [...document.querySelectorAll(".menu > input, .menu .choice")];
+  const next = stops.at((stops.indexOf(fieldOf(event)) + step) % stops.length);
+  /** @type {HTMLElement} */ (next).focus();
+}
+
+export function dialogView() {
+  if (!current) return null;
+  const { id, label, draw, answer, near } = current;
+  const created = (/** @type {HTMLDialogElement} */ element) => {
+    element.showModal();
+    if (!near) return;
+    const { offsetWidth: width, offsetHeight: height } = element;
+    const left = near.left + width < innerWidth ? near.left : near.right - width;
+    const top = near.bottom + height + 12 < innerHeight ? near.bottom + 4 : near.top - height - 4;
+    element.style.margin = `${Math.max(8, top)}px auto auto ${Math.max(8, left)}px`;
+  };
+  const props = {
+    key: id,
+    class: near && "beside",
+    "aria-label": label,
+    created,
+    oncancel: () => answer(undefined),
+    onmousedown: (/** @type {Event} */ event) => fieldOf(event).matches("dialog") && answer(undefined),
+  };
+  return h("dialog", props, draw());
+}

@@ -1,0 +1,30 @@
+// The only script in a message's frame. It reports the height, and hands on links and keys.
+
+{
+  const root = document.documentElement;
+  const tell = (/** @type {Json} */ news) => parent.postMessage(news, "*");
+  let width = 0;
+
+  const measure = () => {
+    width = innerWidth;
+    // Mail that was laid out for a wide window is scaled to fit.
+    root.style.zoom = "";
+    root.style.zoom = String(Math.max(0.45, Math.min(1, width / root.scrollWidth)));
+    tell({ height: Math.ceil(Math.max(root.getBoundingClientRect().height, root.scrollHeight)) });
+  };
+
+  addEventListener("load", measure);
+  addEventListener("toggle", measure, true);
+  addEventListener("resize", () => innerWidth !== width && measure());
+  for (const name of ["click", "auxclick"]) {
+    addEventListener(name, (event) => {
+      const link = /** @type {Element} */ (event.target).closest("[href]");
+      if (!link || /** @type {MouseEvent} */ (event).button > 1) return;
+      event.preventDefault();
+      tell({ link: link.getAttribute("href") });
+    });
+  }
+  addEventListener("keydown", ({ key, ctrlKey, metaKey, altKey }) => {
+    if (!ctrlKey && !metaKey && !altKey && key !== "Enter") tell({ key });
+  });
+}

@@ -1,0 +1,161 @@
+// The open thread's state.
+
+import { CHANGES, apply } from "./changes.js";
+import { focusDraft } from "./composer.js";
+import { afterDrawing, find, focusOn } from "./dom.js";
+import { Draft } from "./draft.js";
+import { host, read } from "./host.js";
+import { cursorRow, keyOf, moveCursor, pin, rows } from "./listing.js";
+import { reasonOf } from "./words.js";
+import { announce, float, putAway } from "./writing.js";
+
+/**
+ * @typedef {object} Reading
+ * @property {{inboxId: string, threadId: string}} ref
+ * @property {Row} [row] As it was opened. A link to a thread has none.
+ * @property {Thread} [thread]
+ * @property {Draft} [draft]
+ * @property {string} [error]
+ * @property {boolean} [showsAll]
+ */
+
+export const reader = {
+  /** @type {Reading | null} */
+  open: null,
+};
+
+export function openRow() {
+  const { open } = reader;
+  return open ? (rows().find((row) => keyOf(row) === keyOf(open.ref)) ?? open.row) : undefined;
+}
+
+/** @param {{inboxId: string, threadId: string}} target */
+export async function openThread({ inboxId, threadId }) {
+  const ref = { inboxId, threadId };
+  if (reader.open && keyOf(reader.open.ref) === keyOf(ref)) return focusOn(".pages");
+  leave();
+  const row = rows().find((one) => keyOf(one) === keyOf(ref));
+  /** @type {Reading} */
+  const open = (reader.open = { ref, row });
+  if (row) pin(row);
+  moveCursor(row, { focus: false });
+  focusOn(".pages");
+  tell(ref);
+  await loadThread(open);
+  if (reader.open !== open || !open.thread) return;
+  if (row?.unread) apply(CHANGES.read, [row], { quietly: true });
+  afterDrawing(() => {
+    const first = find(".message.unfolded");
+    if (first && first.offsetTop > 300) find(".pages")?.scrollTo(0, first.offsetTop - 120);
+  });
+}
+
+export function closeThread() {
+  if (!reader.open) return;
+  leave();
+  reader.open = null;
+  moveCursor(cursorRow());
+  return tell({});
+}
+
+/** @param {Reading} open */
+export async function loadThread(open) {
+  open.error = "";
+  try {
+    /** @type {Thread} */
+    const thread = await read("inbox_view_thread", open.ref);
+    const shown = new Map(open.thread?.messages.map((one) => [one.messageId, one]));
+    const messages = thread.messages.map((one) => shown.get(one.messageId) ?? { ...one, isOpen: !!one.body });
+    const isFirst = !open.thread;
+    open.thread = { ...thread, messages };
+    if (isFirst && thread.draftId) answerWith(open, Draft.open(thread.draftId, open.ref.inboxId));
+  } catch (error) {
+    open.error = reasonOf(error);
+  }
+}
+
+/** @type {WeakMap<Reading, string>} */
+const lastSeen = new WeakMap();
+
+/** Bring in mail that has joined the open thread. */
+export function followThread() {
+  const [open, ids] = [reader.open, openRow()?.messageIds];
+  if (!open?.thread || !ids || lastSeen.get(open) === ids.join()) return;
+  lastSeen.set(open, ids.join());
+  const shown = new Set(open.thread.messages.map((one) => one.messageId));
+  if (!shown.has(ids[ids.length - 1])) loadThread(open);
+}
+
+/**
+ * @param {Message} message
+ * @param {Partial<Message>} [wanted]
+ */
+export async function loadBody(message, wanted) {
+  const { messageId, showsImages, showsQuotes } = { ...message, ...wanted };
+  Object.assign(message, { isLoading: true, error: "" });
+  try {
+    const asked = { messageId, allowImages: showsImages, stripQuoted: !showsQuotes };
+    const body = await read("get_message_html", { inboxId: reader.open?.ref.inboxId, ...asked });
+    Object.assign(message, { body }, wanted);
+  } catch (error) {
+    message.error = reasonOf(error);
+  }
+  message.isLoading = false;
+}
+
+/** @param {"reply" | "replyAll"} how */
+export function reply(how) {
+  const { open } = reader;
+  const addressing = open?.thread?.[how];
+  if (!open || !addressing) return;
+  const { inboxId, threadId: replyTo } = open.ref;
+  if (!open.draft || (!open.draft.id && !open.draft.isDirty)) {
+    answerWith(open, new Draft({ inboxId, replyTo, ...addressing }));
+  }
+  if (open.draft) focusDraft(open.draft);
+  afterDrawing(() => find(".pages .composer")?.scrollIntoView({ block: "nearest" }));
+}
+
+/** @param {Message} [message] */
+export function forward(message = reader.open?.thread?.messages.at(-1)) {
+  const { open } = reader;
+  if (!open?.thread?.reply || !message) return;
+  const { subject, reply: { sender } } = open.thread;
+  const start = { inboxId: open.ref.inboxId, forwardOf: message.messageId, sender };
+  float(new Draft({ ...start, subject: `Fwd: ${subject}` }));
+}
+
+/**
+ * @param {Reading} open
+ * @param {Draft} draft
+ */
+function answerWith(open, draft) {
+  open.draft = draft;
+  draft.onEnd = () => {
+    if (announce(draft)) open.draft = undefined;
+    if (reader.open !== open) return;
+    focusOn(".pages");
+    loadThread(open);
+  };
+}
+
+function leave() {
+  if (reader.open?.draft) putAway(reader.open.draft);
+}
+
+/** @type {Promise<unknown>} */
+let telling = Promise.resolve();
+
+/**
+ * Only ids are told: the model takes this for the user's own word, and a subject is a stranger's.
+ * @param {{inboxId?: string, threadId?: string}} ref
+ */
+function tell(ref) {
+  if (!ref.threadId) host.tellModel("The user has no thread open in Mailpane.");
+  else {
+    const text = "The user has this thread open in Mailpane. gmail_get_focused_email reads it.";
+    host.tellModel(text, { inbox_id: ref.inboxId, thread_id: ref.threadId });
+  }
+  telling = telling.then(() => read("inbox_view_focus", ref)).catch(() => {});
+  return telling;
+}

@@ -1,0 +1,122 @@
+// One thread, or one draft, in the list.
+
+import { actionButtons, toggleSelected } from "./commands.js";
+import { avatar, icon, vipMark } from "./controls.js";
+import { h } from "./dom.js";
+import { Draft } from "./draft.js";
+import { keyOf, list } from "./listing.js";
+import { openThread, reader } from "./reading.js";
+import { DAY, counted, longTime, nameOf, shortTime } from "./words.js";
+import { float } from "./writing.js";
+
+// The row's own looks say these already.
+const EVIDENT = /^(Unread|From a VIP|Labelled .*|Just now|.* ago)$/;
+const MOST_TELLING = "Asks you something";
+
+/**
+ * @param {Row} row
+ * @param {boolean} isCursor
+ */
+export function rowView(row, isCursor) {
+  const key = keyOf(row);
+  const isSelected = list.selected.has(key);
+  const isOpen = reader.open !== null && keyOf(reader.open.ref) === key;
+  // Tab passes through the list by one row; j and k reach the others.
+  const tabindex = isCursor ? 0 : -1;
+  const subject = row.subject || "(no subject)";
+  const states = { cursor: isCursor, unread: row.unread, selected: isSelected, opened: isOpen };
+  const showsInbox = list.inboxes.length > 1 && !list.where.inbox;
+  return h(
+    "li.row",
+    { key, class: Object.entries(states).map(([name, is]) => is && name) },
+    h(
+      "label.pick",
+      {},
+      avatar(row.people[0] ?? row.from),
+      h("input", {
+        type: "checkbox",
+        "aria-label": `Select ${subject}`,
+        tabindex,
+        checked: isSelected,
+        onclick: (/** @type {MouseEvent} */ event) => toggleSelected(row, event.shiftKey),
+      }),
+    ),
+    h(
+      "button.open",
+      { tabindex, "aria-current": isOpen, onclick: () => openThread(row) },
+      h(
+        "span.who",
+        {},
+        row.unread && h("span.unseen", {}, "Unread: "),
+        h("b.clip", { dir: "auto" }, who(row)),
+        row.messageIds.length > 1 && h("span.soft", { title: counted(row.messageIds.length, "message") }, row.messageIds.length),
+        row.vip && vipMark(),
+        row.hasDraft && h("span.mark.danger", {}, "Draft"),
+      ),
+      h(
+        "span.what",
+        {},
+        h("span.subject.clip", { dir: "auto" }, subject),
+        row.labels.slice(0, 2).map(({ name }) => h("span.mark", {}, name)),
+        h("span.snippet.clip", { dir: "auto" }, row.snippet),
+      ),
+      h(
+        "span.why",
+        { title: row.reasons.join(" · ") },
+        h("span.reason.clip", { class: reasonFor(row) === MOST_TELLING && "telling" }, reasonFor(row)),
+        showsInbox && h("span.mark", {}, list.inboxes.find((one) => one.inboxId === row.inboxId)?.name),
+      ),
+      h(
+        "span.when",
+        {},
+        row.pending && sign("sync", "On its way to Gmail"),
+        row.hasAttachments && sign("clip", "Has attachments"),
+        row.starred && sign("star", "Starred"),
+        h("time", { title: longTime(row.date) }, shortTime(row.date)),
+      ),
+    ),
+    h(".quick", {}, actionButtons([row], ["archive", "trash", "read", "snooze", "star"], { tabindex: -1 })),
+  );
+}
+
+/** @param {DraftEntry} entry */
+export function draftRowView({ draft_id: id, inbox_id: inboxId, to, subject, snippet, updated_at: time }) {
+  const names = to?.replace(/\s*<[^>]*>|"/g, "") ?? "";
+  return h(
+    "li.row",
+    { key: id },
+    h("span.pick", {}, avatar({ name: names, address: to ?? "" })),
+    h(
+      "button.open",
+      { onclick: () => float(Draft.open(id, inboxId)) },
+      h("span.who", {}, h("b.clip", {}, names ? `To ${names}` : "No recipient")),
+      h("span.what", {}, h("span.subject.clip", {}, subject || "(no subject)"), h("span.snippet.clip", {}, snippet)),
+      h("span.when", {}, h("time", {}, shortTime(time))),
+    ),
+  );
+}
+
+/**
+ * @param {string} name
+ * @param {string} title
+ */
+function sign(name, title) {
+  return h("span.sign", { key: name, role: "img", title, "aria-label": title }, icon(name));
+}
+
+/** @param {Row} row */
+function who({ people, outgoing, from }) {
+  const short = (/** @type {Person} */ one) => (one.name.split(", ").pop() || one.address).split(/[ @]/)[0];
+  const names = people.length > 1 ? people.map(short).join(", ") : nameOf(people[0] ?? from);
+  return outgoing && people.length ? `To ${names}` : names;
+}
+
+/** @param {Row} row */
+function reasonFor({ reasons, outgoing, date, place }) {
+  const { tab } = list.where;
+  if (tab === "waiting") return `No answer for ${counted(Math.floor((Date.now() - Date.parse(date)) / DAY), "day")}`;
+  if (tab === "search" && place !== "inbox") return outgoing ? "Sent" : { archive: "Archived", trash: "In the trash", spam: "Spam" }[place];
+  const kind = reasons.find((one) => one === "Newsletter" || one === "Automated");
+  const asks = reasons.find((one) => one === MOST_TELLING);
+  return kind ?? asks ?? reasons.find((one) => !EVIDENT.test(one)) ?? reasons[0] ?? "In your inbox";
+}

@@ -1,0 +1,141 @@
+// Triage's "VIPs & rules" pane. Each change is saved as it is made.
+
+import { button, failure, iconButton, skeleton } from "./controls.js";
+import { fieldOf, h, onEnter } from "./dom.js";
+import { addVip, correct, editProfile, loadProfile, rules } from "./profile.js";
+import { toast } from "./toast.js";
+import { TIME_ZONE } from "./words.js";
+
+const KINDS = { person: "A person", newsletter: "A newsletter", automated: "Automated" };
+const typed = { vip: "", sender: "", kind: "person" };
+
+export function rulesView() {
+  const { profile, error } = rules;
+  if (!profile) return error ? failure("The rules cannot be shown", error, loadProfile) : skeleton(6);
+  return h(".panel", {}, h(".rules", {}, vips(profile), corrections(profile), timing(profile), names(profile)));
+}
+
+/**
+ * @param {string} title
+ * @param {string} text
+ * @param {Child[]} content
+ */
+function group(title, text, ...content) {
+  return h("section", {}, h("header", {}, h("h2", {}, title), h("p.soft", {}, text)), h(".settings", {}, content));
+}
+
+/**
+ * @param {"vip" | "sender"} name
+ * @param {string} label
+ * @param {(text: string) => Promise<boolean>} save
+ * @param {Child} [between]
+ */
+function adder(name, label, save, between) {
+  const add = async () => {
+    const text = typed[name].trim();
+    typed[name] = "";
+    if (text && !(await save(text))) typed[name] ||= text;
+  };
+  const field = h("input.field", {
+    "aria-label": label,
+    placeholder: "Address or @domain",
+    autocapitalize: "off",
+    value: typed[name],
+    oninput: (/** @type {Event} */ event) => (typed[name] = fieldOf(event).value),
+    onkeydown: onEnter(add),
+  });
+  return h(".setting.adder", {}, field, between, button("Add", add, { "aria-label": label }));
+}
+
+/** @param {Profile} profile */
+function vips(profile) {
+  const remove = (/** @type {string} */ vip) => editProfile((now) => ({ vips: now.vips.filter((one) => one !== vip) }));
+  const chips = profile.vips.map((vip) =>
+    h("li.chip", { key: vip }, h("span.clip", {}, vip), iconButton("close", `Remove ${vip}`, () => remove(vip))),
+  );
+  return group(
+    "VIPs",
+    "Their mail always needs you, and is not archived without asking.",
+    chips.length > 0 && h("ul.chips", {}, chips),
+    adder("vip", "Add a VIP", addVip),
+  );
+}
+
+/**
+ * @param {string} label
+ * @param {string} value
+ * @param {(kind: string) => unknown} change
+ */
+function kindField(label, value, change) {
+  const options = Object.entries(KINDS).map(([kind, name]) => h("option", { value: kind }, name));
+  const onchange = (/** @type {Event} */ event) => change(fieldOf(event).value);
+  return h("select.field", { "aria-label": label, value, onchange }, options);
+}
+
+/** @param {Profile} profile */
+function corrections({ senderKinds }) {
+  const lines = Object.entries(senderKinds).map(([sender, kind]) =>
+    h(
+      ".setting",
+      { key: sender },
+      h("span.clip.gap", {}, sender),
+      kindField(`Kind of ${sender}`, kind, (chosen) => correct(sender, chosen)),
+      iconButton("close", `Remove the correction for ${sender}`, () => correct(sender, null)),
+    ),
+  );
+  const kind = kindField("Kind of the sender", typed.kind, (chosen) => (typed.kind = chosen));
+  return group(
+    "Sender corrections",
+    "Where Mailpane sorts a sender wrongly, say what it is.",
+    lines,
+    adder("sender", "Add a correction", (sender) => correct(sender, typed.kind), kind),
+  );
+}
+
+/**
+ * The field is the person's while they type, and shows what is stored once they leave it.
+ * @param {string} label
+ * @param {string | number} stored
+ * @param {(text: string) => Json} change
+ * @param {Json} [props]
+ */
+function setting(label, stored, change, props) {
+  const onchange = async (/** @type {Event} */ event) => {
+    const field = fieldOf(event);
+    if (!field.reportValidity()) return;
+    if (await editProfile((now) => merged(now, change(field.value)))) toast("Saved");
+    else field.value = String(stored);
+  };
+  const created = (/** @type {HTMLInputElement} */ field) => (field.value = String(stored));
+  return h("label.setting", {}, h("span.gap", {}, label), h("input.field", { created, onchange, ...props }));
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Json} change
+ */
+function merged({ inboxNames }, change) {
+  return change.inboxNames ? { inboxNames: { ...inboxNames, ...change.inboxNames } } : change;
+}
+
+/** @param {Profile} profile */
+function timing({ attentionDays, waitingDays, timeZone }) {
+  const days = (/** @type {number} */ max) => ({ type: "number", min: 0, max, required: true });
+  const zones = Intl.supportedValuesOf("timeZone").map((zone) => h("option", { value: zone }));
+  return group(
+    "Timing",
+    "When mail stops needing you, and when an answer is late.",
+    setting("Days that unread automated mail needs you (0: always)", attentionDays, (text) => ({ attentionDays: +text }), days(90)),
+    setting("Days until sent mail is waiting", waitingDays, (text) => ({ waitingDays: +text }), days(30)),
+    setting("Time zone", timeZone ?? "", (text) => ({ timeZone: text }), { list: "zones", placeholder: `Such as ${TIME_ZONE}` }),
+    h("datalist", { id: "zones" }, zones),
+  );
+}
+
+/** @param {Profile} profile */
+function names({ inboxNames }) {
+  const fields = Object.entries(inboxNames).map(([id, name]) =>
+    setting(name, name, (text) => ({ inboxNames: { [id]: text } }), { required: true }),
+  );
+  return fields.length > 0 && group("Inbox names", "What you and your agent call each inbox.", fields);
+}

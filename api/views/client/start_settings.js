@@ -1,0 +1,95 @@
+// Settings in a host. It only shows them: what mail could abuse is changed on Mailpane's own page.
+
+import { boot } from "./boot.js";
+import { avatar, button, failure, skeleton } from "./controls.js";
+import { dialogView } from "./dialogs.js";
+import { h, mount } from "./dom.js";
+import { read } from "./host.js";
+import { connectGmail, openLink } from "./links.js";
+import { toastView } from "./toast.js";
+import { counted, longTime, reasonOf } from "./words.js";
+
+const STATES = {
+  ready: ["good", "Up to date"],
+  syncing: ["", "Syncing"],
+  needs_reconnect: ["danger", "Disconnected"],
+};
+
+/** @type {{inboxes: (Inbox & {push: Json})[], webhooks: Json[]} | undefined} */
+let settings;
+let error = "";
+
+async function load() {
+  try {
+    const [{ inboxes }, { subscriptions }] = await Promise.all([read("list_inboxes"), read("webhook_list")]);
+    const withPush = async (/** @type {Inbox} */ one) => ({ ...one, push: await read("webhook_settings", { inbox: one.inboxId }) });
+    const webhooks = subscriptions.filter((/** @type {Json} */ one) => one.active || one.last_error);
+    settings = { inboxes: await Promise.all(inboxes.map(withPush)), webhooks };
+  } catch (reason) {
+    error = reasonOf(reason);
+  }
+}
+
+/**
+ * @param {Child} lead
+ * @param {string} title
+ * @param {string} text
+ * @param {string[]} state Its tone and its name.
+ * @param {Child} [action]
+ */
+function item(lead, title, text, [tone, name], action) {
+  const words = h(".gap", {}, h("b.clip", { title }, title), h("p.soft", {}, text));
+  return h("li", {}, lead, words, action || h("span.mark", { class: tone }, name));
+}
+
+/** @param {Inbox & {push: Json}} inbox */
+function inboxView(inbox) {
+  const { name, address, source, state, messages, push, inboxId } = inbox;
+  const polled = push.push_available ? "Push is off, so it is polled" : "Polled for new mail";
+  const isCut = state === "needs_reconnect";
+  const arrival = source === "import" ? "Imported" : isCut ? "Google no longer lets Mailpane in" : push.watching ? "Push is on" : polled;
+  const facts = [name !== address && address, counted(messages, "message"), arrival].filter(Boolean);
+  const reconnect = isCut && button("Reconnect", () => connectGmail(inboxId), { class: "primary" });
+  return item(avatar(inbox), name, facts.join(" · "), STATES[state], reconnect);
+}
+
+/** @param {Json} webhook */
+function webhookView({ url, active, last_attempt_at: time, last_error: failure }) {
+  const text = failure ?? (time ? `Last delivery ${longTime(time)}` : "Nothing delivered yet");
+  return item(null, url, text, !active ? ["", "Ended"] : failure ? ["warn", "Failing"] : ["good", "Active"]);
+}
+
+/**
+ * @param {string} title
+ * @param {Child[]} items
+ * @param {string} none
+ * @param {Child} [action]
+ */
+function group(title, items, none, action) {
+  const content = items.length ? h("ul", {}, items) : h("p.soft", {}, none);
+  return h("section", {}, h("header", {}, h("h2", {}, title), action), content);
+}
+
+mount(() => {
+  if (!settings) return h("main", {}, error ? failure("The settings cannot be shown", error, load) : skeleton(3));
+  const connect = button("Connect Gmail", () => connectGmail(), { class: "quiet" });
+  return [
+    h(
+      "main.overview",
+      {},
+      group("Inboxes", settings.inboxes.map(inboxView), "No inbox is connected.", connect),
+      group("Webhooks", settings.webhooks.map(webhookView), "None. A webhook tells your own server about new mail."),
+      h(
+        "footer",
+        {},
+        h("p.soft", {}, "Webhooks, keys and sending limits are changed in your browser, where an agent cannot."),
+        button("Open settings", () => openLink(`${boot.publicUrl}/settings`)),
+      ),
+    ),
+    dialogView(),
+    toastView(),
+  ];
+});
+
+load();
+addEventListener("focus", load);

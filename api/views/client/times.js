@@ -1,0 +1,40 @@
+// Choosing a time to come, for a snooze or a later send.
+
+import { button } from "./controls.js";
+import { choose } from "./dialogs.js";
+import { fieldOf, h, onEnter } from "./dom.js";
+import { longTime } from "./words.js";
+
+/**
+ * @param {string} title
+ * @param {Event} [cause]
+ * @returns {Promise<Date | undefined>}
+ */
+export function chooseTime(title, cause) {
+  const now = new Date();
+  const at = (/** @type {number} */ days, /** @type {number} */ hour) =>
+    new Date(now.getFullYear(), now.getMonth(), now.getDate() + days, hour);
+  const [toSaturday, toMonday] = [6 - now.getDay(), (8 - now.getDay()) % 7 || 7];
+  const choices = [
+    ...(now.getHours() < 17 ? [{ label: "This evening", value: at(0, 18) }] : []),
+    { label: "Tomorrow", value: at(1, 8) },
+    ...(toSaturday > 1 && toSaturday < 6 ? [{ label: "This weekend", value: at(toSaturday, 8) }] : []),
+    { label: "Next week", value: at(toMonday > 1 ? toMonday : 8, 8) },
+  ];
+  let typed = new Date(NaN);
+  /** @param {(value: Date) => void} answer */
+  const footer = (answer) =>
+    h(
+      ".own-time",
+      {},
+      h("input.field", {
+        type: "datetime-local",
+        "aria-label": "Another time",
+        oninput: (/** @type {Event} */ event) => (typed = new Date(fieldOf(event).value)),
+        onkeydown: onEnter(() => typed > now && answer(typed)),
+      }),
+      button("Set", () => answer(typed), { disabled: !(typed > now) }),
+    );
+  const hinted = choices.map((one) => ({ ...one, hint: longTime(one.value) }));
+  return choose(title, hinted, { cause, footer });
+}

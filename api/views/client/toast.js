@@ -1,0 +1,52 @@
+// One line about what just happened, with a way to take it back.
+
+import { iconButton } from "./controls.js";
+import { h, redraw } from "./dom.js";
+import { reasonOf } from "./words.js";
+
+const SHOWN_FOR = 9000;
+
+/** @type {{text: string, undo?: () => unknown, isError?: boolean} | null} */
+let shown = null;
+let timer = 0;
+
+/**
+ * @param {string} text
+ * @param {() => unknown} [undo]
+ */
+export function toast(text, undo) {
+  show({ text, undo });
+}
+
+/**
+ * @param {string} what
+ * @param {unknown} error
+ */
+export function complain(what, error) {
+  show({ text: `${what} ${reasonOf(error)}`, isError: true });
+}
+
+/** @param {typeof shown} next */
+function show(next) {
+  shown = next;
+  clearTimeout(timer);
+  if (next && !next.isError) timer = setTimeout(() => show(null), SHOWN_FOR);
+  redraw();
+}
+
+export function toastView() {
+  const hold = () => clearTimeout(timer);
+  const props = { onmouseenter: hold, onmouseleave: () => show(shown) };
+  return h(
+    ".toasts",
+    { role: "status" },
+    shown &&
+      h(
+        ".toast",
+        { key: shown.text, class: shown.isError && "failed", ...props },
+        h("span", {}, shown.text),
+        shown.undo && h("button.undo", { onclick: shown.undo, title: "Undo (z)" }, "Undo"),
+        iconButton("close", "Dismiss", () => show(null)),
+      ),
+  );
+}

@@ -1,0 +1,176 @@
+// What the tools return, and what the modules hand each other. Only the type checker reads this.
+
+type Json = Record<string, any>;
+
+interface Tag {
+  name: string;
+  props: Json;
+  children: (Tag | string)[];
+}
+type Child = Tag | string | number | false | null | undefined | Child[];
+
+interface Boot {
+  view: string;
+  release?: string;
+  publicUrl?: string;
+  frameScript: string;
+  web?: { user: string; csrfToken: string; links: Record<string, string>; docId?: string; version?: number };
+}
+
+/** What surrounds a view: an MCP host, or a browser tab. */
+interface Host {
+  /** The arguments and result of the call that opened the view. */
+  input: Promise<Json>;
+  result: Promise<{ data: Json; meta: Json }>;
+  call(tool: string, args: Json, idempotencyKey?: string): Promise<any>;
+  openLink(url: string): Promise<boolean>;
+  download(url: string, name: string): Promise<boolean>;
+  tellModel(text: string, facts?: Json): void;
+  say?(text: string): Promise<unknown>;
+  toggleFullscreen?(): Promise<void>;
+  isFullscreen?: boolean;
+  beforeClosing(work: () => Promise<unknown>): void;
+}
+
+interface Person { name: string; address: string }
+interface Label { id: string; name: string }
+
+interface Inbox {
+  inboxId: string;
+  name: string;
+  address: string;
+  source: "gmail" | "import";
+  state: "syncing" | "ready" | "needs_reconnect";
+  messages: number;
+  syncedAt: string | null;
+}
+
+interface Row {
+  inboxId: string;
+  threadId: string;
+  messageId: string;
+  messageIds: string[];
+  from: Person;
+  people: Person[];
+  outgoing: boolean;
+  subject: string;
+  snippet: string;
+  date: string;
+  unread: boolean;
+  starred: boolean;
+  vip: boolean;
+  pending: boolean;
+  kind: string;
+  place: "inbox" | "archive" | "trash" | "spam";
+  hasAttachments: boolean;
+  hasDraft: boolean;
+  labels: Label[];
+  reasons: string[];
+}
+
+interface ThreadList {
+  rows: Row[];
+  total: number | null;
+  nextOffset: number | null;
+  complete: boolean;
+  counts: Record<string, number>;
+  inboxes: Inbox[];
+  notices: { text: string; url: string | null }[];
+}
+
+interface Where {
+  /** A filter, "ranked", "search" or "drafts". */
+  tab: string;
+  query: string;
+  inbox: string;
+  offset: number;
+  sort: string;
+  since: string;
+  timeZone: string;
+}
+
+/** A change that shows before the server has it. */
+interface Guess {
+  rows: Row[];
+  patch?: (row: Row) => Partial<Row>;
+  hide?: boolean;
+  /** For an undo: the place in the list that each row goes back to. */
+  places?: number[];
+  settledAt?: number;
+}
+
+interface DraftEntry {
+  inbox_id: string;
+  draft_id: string;
+  to: string | null;
+  subject: string | null;
+  snippet: string | null;
+  updated_at: string;
+}
+
+interface Body { html: string; blockedImages: number; hasQuotes: boolean; designed: boolean }
+
+interface Message {
+  messageId: string;
+  sender: Person;
+  to: Person[];
+  cc: Person[];
+  date: string;
+  snippet: string;
+  unread: boolean;
+  vip: boolean;
+  attachments: { partId: string; filename: string; mimeType: string; size: number }[];
+  body: Body | null;
+  // The reader adds the rest.
+  isOpen?: boolean;
+  showsQuotes?: boolean;
+  showsImages?: boolean;
+  showsDetails?: boolean;
+  isLoading?: boolean;
+  error?: string;
+}
+
+interface Addressing { sender: string; to: string; cc: string; subject: string }
+
+interface Thread {
+  subject: string;
+  messages: Message[];
+  draftId: string | null;
+  reply: Addressing | null;
+  replyAll: Addressing | null;
+  warnings: string[];
+}
+
+type Field = "to" | "cc" | "bcc" | "subject" | "body";
+type Fields = Record<Field, string>;
+interface DraftFile { filename: string; size: number; attachment_id: string; message_id: string }
+
+interface Choice<T> { label: string; value: T; hint?: string; icon?: string; checked?: boolean }
+
+interface Command {
+  keys: string[];
+  name: string;
+  run(): unknown;
+}
+
+interface Sender {
+  address: string;
+  name: string;
+  count: number;
+  inInbox: number;
+  unreadShare: number;
+  lastDate: string;
+  canUnsubscribe: boolean;
+  inboxId: string;
+  messageId: string;
+  hasLeft?: boolean;
+}
+
+interface Profile {
+  vips: string[];
+  senderKinds: Record<string, string>;
+  attentionDays: number;
+  waitingDays: number;
+  timeZone: string | null;
+  inboxNames: Record<string, string>;
+}
