@@ -4,6 +4,7 @@
 did not take it. Otherwise the send is unknown until the draft and Sent show what happened.
 """
 
+import re
 from contextlib import suppress
 from hashlib import sha256
 from secrets import token_hex
@@ -92,7 +93,7 @@ def _send(mailbox: Mailbox, action: Action) -> None:
     # By id alone, Gmail would send an edit made since the check. So what was checked goes along.
     is_bound = promised.revision is not None or bool(chosen.allowed_recipients)
     try:
-        raw = draft.raw if is_bound else None
+        raw = _undated(draft.raw) if is_bound else None
         sent = mailbox.gmail.send_draft(action.draft_id, raw, draft.thread_id, urgent=True)
     except RetryLater as error:
         if error.maybe_done:
@@ -102,6 +103,13 @@ def _send(mailbox: Mailbox, action: Action) -> None:
         outbox.move(action, State.QUEUED, started_at=queued_at)
         raise
     return _finish(mailbox, action, sent.message_id, sent.thread_id)
+
+
+def _undated(raw: bytes) -> bytes:
+    """Gmail then dates it, so that a scheduled send does not show when it was written."""
+    blank_line = re.search(rb"\n\r?\n", raw)
+    end = blank_line.start() + 1 if blank_line else len(raw)
+    return re.sub(rb"(?im)^date:.*\n(?:[ \t].*\n)*", b"", raw[:end]) + raw[end:]
 
 
 def check_sendable(letter: Letter, chosen: Guards) -> None:

@@ -111,6 +111,7 @@ def test_a_scheduled_send_goes_at_its_time_unless_undone(pane, box, draft):
     assert box.sent == []
     pane.settle(5)
     assert ([parsed(raw)["subject"] for raw in box.sent], list(box.drafts)) == (["Plan"], [other])
+    assert parsed(box.sent[0])["date"].datetime.timestamp() == pane.clock()
     for at in (later(pane, -HOUR), later(pane, 400 * DAY), "soon"):
         assert "send_at" in pane.refusal(422, "gmail_send", draft_id=other, send_at=at)
 

@@ -156,4 +156,3 @@ def test_a_kill_at_any_step_loses_nothing_acknowledged_and_repeats_nothing(world
     assert len(box.sent) == box.calls["drafts.send"] == (step if change is send else 0)
     assert {f"before {WRITES[change]}", f"after {WRITES[change]}"} < set(deaths)
     assert deaths.count("before state commit") == deaths.count("after state commit") >= 3
-    print(len(deaths), "kills")
