@@ -1,12 +1,13 @@
 """A real server on a loopback port, with its workers running."""
 
 from dataclasses import replace
+from functools import partial
 
 import httpx2
 
 from mailpane.folder import Folder
 from mailpane.host import Host
-from tests.pane import Pane, options_for
+from tests.pane import Pane, options_for, wait_until
 
 
 class Site(Pane):
@@ -30,5 +31,10 @@ class Site(Pane):
         """Tell the node that Gmail may have changed, and wait for all that is due."""
         for mailbox in self.node.mailboxes.all():
             self.node.notify(mailbox.inbox.address)
-        for user_id in {mailbox.inbox.user_id for mailbox in self.node.mailboxes.all()}:
-            self.node.catch_up(user_id, 120)
+            wait_until(partial(_is_idle, mailbox), 120)
+
+
+def _is_idle(mailbox):
+    # Work in a worker's hands is no longer due, so its lock is waited for.
+    with mailbox.working["drain"], mailbox.working["sync"]:
+        return not mailbox.is_due("drain") and not mailbox.is_due("sync")
