@@ -7,6 +7,7 @@ from enum import StrEnum
 import duckdb
 
 from index import messages
+from index.errors import Unreadable
 from index.files import Files
 from index.mail_index import MailIndex
 from index.messages import LISTED, VERDICT_COLUMNS
@@ -27,6 +28,7 @@ SELECT count(*) FROM (
 
 
 def check(index: MailIndex) -> Fault | None:
+    """Raises what is no fault of the files' content, such as a full disk."""
     try:
         with index.folder.opened() as files:
             if files.bodies.query("PRAGMA quick_check(1)") != [("ok",)]:
@@ -34,14 +36,14 @@ def check(index: MailIndex) -> Fault | None:
             # An empty change keeps writers out, who would be caught between the two files.
             with index.changing():
                 astray = any(_unmatched(files)) or files.tables.query(_ASTRAY) != [(0,)]
-    except sqlite3.OperationalError as error:
-        raise OSError(f"Its message store cannot be opened: {error}.") from None
-    except sqlite3.DatabaseError:
-        return Fault.MESSAGES
-    except duckdb.OutOfMemoryException:
+    except (Unreadable, sqlite3.Error, duckdb.Error) as error:
+        cause = error.__cause__ if isinstance(error, Unreadable) else error
+        # SQLite's subclasses are for locks, permissions and the disk.
+        if type(cause) is sqlite3.DatabaseError:
+            return Fault.MESSAGES
+        if isinstance(cause, duckdb.Error) and not isinstance(cause, duckdb.OutOfMemoryException):
+            return Fault.TABLES
         raise
-    except duckdb.Error:
-        return Fault.TABLES
     return Fault.ROWS if astray else None
 
 

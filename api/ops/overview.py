@@ -121,7 +121,7 @@ def _row(inbox: InboxReport, node: str) -> Row:
         error=inbox.error,
         lag="–" if inbox.lag is None else duration(inbox.lag),
         lag_tone="bad" if (inbox.lag or 0) > LATE_AFTER else "",
-        backfill=f"{inbox.messages:,} of {total:,}" if inbox.to_fetch else f"{total:,}",
+        backfill=f"{inbox.messages:,} of {total:,}" if inbox.to_fetch else f"All {total:,}",
         fetched=100 * inbox.messages // total if inbox.to_fetch else None,
         watch=duration(inbox.watch_left) if inbox.watch_left else watch,
         watch_tone="bad" if inbox.is_watch_lapsing else "",

@@ -1,0 +1,132 @@
+"""How long /ops takes over 200 inboxes, against /health on the same server and connection."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
+
+from index.state.inboxes import Inbox
+from index.state.keys import TEMPLATES, Keys
+from ingest.gmail.oauth import Grant
+from mailpane.simulator import Simulator
+from mailpane.simulator.sample import SAMPLE_LABELS, sample_mailbox
+from workers.node import Node
+from workers.options import NodeOptions
+
+INBOXES = 200
+MESSAGES = 30
+ROUNDS = 40
+TARGET = 100
+
+
+def main() -> int:
+    with Simulator() as gmail, TemporaryDirectory() as folder:
+        settings = {
+            "home": folder,
+            "secret_key": "a secret for the benchmark",
+            "google_api_url": gmail.url + "/",
+            "google_issuer_url": gmail.url,
+            "google_client_id": gmail.client_id,
+            "google_client_secret": gmail.client_secret,
+        }
+        key = _fill(gmail, settings)
+        with _server(settings) as connection:
+
+            def get(path: str) -> tuple[float, bytes]:
+                began = time.perf_counter()
+                connection.request("GET", path, headers={"X-API-KEY": key})
+                response = connection.getresponse()
+                body = response.read()
+                if response.status != 200:
+                    raise RuntimeError(f"{path} answered {response.status}.")
+                return time.perf_counter() - began, body
+
+            _wait_for(lambda: _is_at_rest(get("/metrics")[1]))
+            if get("/ops")[1].count(b">Ready<") != INBOXES:
+                raise RuntimeError("/ops does not list every inbox as ready.")
+            times: dict[str, list[float]] = {"/health": [], "/ops": [], "/metrics": []}
+            for _ in range(ROUNDS):
+                for path, taken in times.items():
+                    taken += (get(path)[0] for _ in range(10 if path == "/health" else 1))
+    health = median(times["/health"])
+    print(f"{INBOXES} inboxes of {MESSAGES} messages; medians of {ROUNDS} rounds")
+    for path, taken in times.items():
+        print(f"{path:<9} {median(taken) * 1000:7.2f} ms  {median(taken) / health:5.1f} x /health")
+    is_met = median(times["/ops"]) <= TARGET * health
+    print(f"Target: /ops within {TARGET} x /health. {'Met' if is_met else 'MISSED'}.")
+    return 0 if is_met else 1
+
+
+def _fill(gmail: Simulator, settings: dict[str, str]) -> str:
+    """Link and sync the inboxes, each for a user of its own. Returns an admin key."""
+    options = NodeOptions(
+        home=Path(settings["home"]),
+        secret_key=settings["secret_key"],
+        public_url="http://127.0.0.1",
+        google_api_url=settings["google_api_url"],
+        google_issuer_url=gmail.url,
+        google_client_id=gmail.client_id,
+        google_client_secret=gmail.client_secret,
+    )
+    with closing(Node(options)) as node:
+        for number in range(INBOXES):
+            address, now = f"user{number}@example.com", time.time()
+            mail = sample_mailbox(address, MESSAGES, now=now, days=30)
+            gmail.add_mailbox(address).load(mail, SAMPLE_LABELS)
+            inbox = Inbox(
+                user_id=node.users.ensure(address),
+                name=address,
+                address=address,
+                source="gmail",
+                created_at=now,
+                sealed_grant=node.google.seal(Grant(gmail.grant(address))),
+            )
+            node.mailboxes.add(inbox)
+            node.catch_up(inbox.user_id, 60)
+        admin = node.users.ensure("admin")
+        return Keys(node.engine, node.clock).create(admin, "benchmark", TEMPLATES["admin"])[0]
+
+
+@contextmanager
+def _server(settings: dict[str, str]) -> Iterator[HTTPConnection]:
+    # With no access log and no polling /health is at its quickest, and the ratio at its worst.
+    settings = settings | {"log_level": "warning", "rate_limit": "off", "poll_seconds": "3600"}
+    env = {name: value for name, value in os.environ.items() if not name.startswith("MAILPANE_")}
+    env |= {f"MAILPANE_{name.upper()}": value for name, value in settings.items()}
+    command = [sys.executable, "-m", "mailpane", "serve", "--port", "0"]
+    note = Path(settings["home"], "owner.json")
+    with subprocess.Popen(command, env=env, cwd=settings["home"]) as server:
+        try:
+            _wait_for(note.exists)
+            url = json.loads(note.read_bytes())["url"]
+            with closing(HTTPConnection(urlsplit(url).netloc)) as connection:
+                yield connection
+        finally:
+            server.terminate()
+
+
+def _is_at_rest(metrics: bytes) -> bool:
+    jobs = (line for line in metrics.splitlines() if line.startswith(b"mailpane_queued_jobs"))
+    return next(jobs).endswith(b" 0.0")
+
+
+def _wait_for(condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + 300
+    while True:
+        time.sleep(1)
+        if condition():
+            return
+        if time.monotonic() > deadline:
+            raise RuntimeError("The server did not come to rest.")
+
+
+if __name__ == "__main__":
+    sys.exit(main())
