@@ -75,6 +75,8 @@ def create_app(
     )
     app.state.gate = gate
     app.state.stopping = stopping
+    if tools is None:
+        import_module("api.cluster").attach(app, node, owner_token)
     app.add_middleware(Envelope)
     app.router.routes.append(Route(rest.PATH, rest.ToolEndpoint(gate, runner), methods=["POST"]))
 

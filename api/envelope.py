@@ -3,6 +3,7 @@
 import logging
 import re
 import secrets
+import sys
 import traceback
 from typing import Any
 
@@ -55,6 +56,8 @@ class Envelope:
         added = scope["added_headers"] = [(b"x-request-id", request_id)]
         for_a_tool = scope["path"].startswith(("/api/v1/services/", "/mcp"))
         cap = MAX_TOOL_BODY if for_a_tool else MAX_OTHER_BODY
+        if scope["path"].startswith("/api/v1/cluster/"):
+            cap = sys.maxsize  # Inbox files. Nothing is read before a node's signature is checked.
         received = 0
         started = False
 

@@ -107,12 +107,10 @@ class Linking:
         stored = self._flows.outcome(state)
         return msgspec.json.decode(stored, type=Outcome) if stored else None
 
-    def user_of(self, state: str = "", token: str = "") -> str | None:
+    def user_of(self, state: str, token: str = "") -> str | None:
         """Who began the open flow with this state, or owns the inbox of this reconnect token."""
-        if state:
-            return self._flows.user_of(state)
         link = self._link_cipher.unseal(token, _ReconnectLink)
-        return link.user_id if link else None
+        return link.user_id if link else self._flows.user_of(state)
 
     def disconnect(self, mailbox: Mailbox) -> None:
         """Revoke the grant and delete what was synced. Imported mail stays."""
