@@ -1,25 +1,25 @@
-"""How well one message's headers and words tell its kind, and how fast mail is parsed.
+"""How well mail is sorted into its kinds, and how fast it is parsed.
 
 Run `python -m benchmarks.kinds`. The method is in docs/kinds.md.
 """
 
 import gzip
-import json
-import os
 import re
 import statistics
 import sys
 import tarfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
-from index.records import Nature, ParsedMail
+from benchmarks.public_mail import ABSENT, DATA, R_LIST, RECEIVED, empty_index, owner_of, threaded
+from index.labels import SENT
+from index.messages import Kind, kind_of
+from index.records import NewMail, ParsedMail
 from ingest.mime import header, parse_mail
-
-DATA = Path(os.environ.get("MAILPANE_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
 PEOPLE, REPLIES, BULK, LISTS = (
     "people",
@@ -27,6 +27,7 @@ PEOPLE, REPLIES, BULK, LISTS = (
     "newsletters and notices",
     "lists",
 )
+TARGETS = {PEOPLE: 0.01, REPLIES: 0.02, BULK: 0.1}
 ARCHIVES = {
     "human-written-2002": PEOPLE,
     "calendar-invites": PEOPLE,
@@ -61,16 +62,15 @@ SAMPLES = {
 class Row:
     name: str
     truth: str
-    mail: list[ParsedMail]
+    kinds: list[Kind]
 
-    def wrong(self) -> list[ParsedMail]:
-        """With no history to go on, doubtful mail is shown as a person's."""
-        shown = {Nature.PERSON, Nature.DOUBTFUL}
-        if self.truth == LISTS:
-            return [one for one in self.mail if one.envelope.nature in shown]
-        return [
-            one for one in self.mail if (one.envelope.nature in shown) != (self.truth == PEOPLE)
-        ]
+    def wrong(self) -> float:
+        """The share of people's mail that is hidden, or of other mail that passes as a person's."""
+        people = self.truth == PEOPLE
+        return sum((kind == "person") != people for kind in self.kinds) / len(self.kinds)
+
+    def misses_target(self) -> bool:
+        return self.wrong() > TARGETS.get(self.truth, 1)
 
 
 def archive(data: Path, name: str) -> Iterator[bytes]:
@@ -85,46 +85,67 @@ def mailbox(data: Path, name: str) -> list[bytes]:
     return [b"From " + raw for raw in re.split(rb"(?m)^From ", mbox)[1:]]
 
 
-def rows(data: Path) -> list[Row]:
-    found = [
-        Row(name, truth, [parse_mail(raw) for raw in archive(data, name)])
-        for name, truth in ARCHIVES.items()
-    ]
-    # This archive has lost its list headers, so its posts look like direct mail.
-    posts = mailbox(data, "list-r-package-devel-2023-2025")
-    found.append(Row("r-package-devel", PEOPLE, [parse_mail(raw) for raw in posts]))
-    about = json.loads((data / "mailboxes" / "index.json").read_text())
-    sent: list[ParsedMail] = []
-    sampled: dict[str, list[ParsedMail]] = {PEOPLE: [], BULK: []}
+def kinds_in(mails: list[NewMail], owner: Sequence[str] = ()) -> dict[str, Kind]:
+    """The kind of each received message, in a mailbox that holds just this mail."""
+    with empty_index(owner) as index:
+        index.load(mails)
+        index.judge()
+        marks = dict(index.query("SELECT id, marks FROM messages"))
+    return {mail.id: kind_of(marks[mail.id]) for mail in mails if SENT not in mail.labels}
+
+
+def archive_row(data: Path, name: str) -> Row:
+    parsed = enumerate(map(parse_mail, archive(data, name)))
+    mails = [NewMail(str(n), str(n), n, RECEIVED, one) for n, one in parsed]
+    return Row(name, ARCHIVES[name], list(kinds_in(mails).values()))
+
+
+def list_row(data: Path) -> Row:
+    """This archive has lost its list headers, so its posts look like direct mail."""
+    owner = owner_of(data, R_LIST)
+    kinds = kinds_in(threaded(data, R_LIST, owner), owner)
+    return Row("r-package-devel", PEOPLE, list(kinds.values()))
+
+
+def enron_rows(data: Path) -> list[Row]:
+    sent: list[NewMail] = []
+    sampled: dict[str, list[Kind]] = {PEOPLE: [], BULK: []}
     for name, (usual, others, unclear) in SAMPLES.items():
-        owner = about[f"{name}.mbox.gz"]["owner"]
-        distinct: dict[tuple[str, str, str], ParsedMail] = {}
-        for one in map(parse_mail, mailbox(data, name)):
-            date = header(one.body.headers, "Date")
-            distinct.setdefault((one.envelope.sender.address, date, one.envelope.subject), one)
-        sent += [one for key, one in distinct.items() if key[0] in owner]
-        received = [one for key, one in distinct.items() if key[0] not in owner]
+        owner = owner_of(data, name)
+        mails = threaded(data, name, owner)
+        kinds = kinds_in(mails, owner)
+        judged = {_mark(mail.parsed): kinds[mail.id] for mail in mails if mail.id in kinds}
+        distinct = dict.fromkeys(_mark(parse_mail(raw)) for raw in mailbox(data, name))
+        received = [mark for mark in distinct if mark[0] not in owner]
         other = BULK if usual == PEOPLE else PEOPLE
-        for position, one in enumerate(received[::SAMPLE_STEP]):
+        for position, mark in enumerate(received[::SAMPLE_STEP]):
             if position not in unclear:
-                sampled[other if position in others else usual].append(one)
-    found.append(Row("Enron, sent", PEOPLE, sent))
-    found += [Row("Enron, received", truth, mail) for truth, mail in sampled.items()]
-    return found
+                sampled[other if position in others else usual].append(judged[mark])
+        sent += [
+            NewMail(mail.id, mail.id, mail.received_ms, RECEIVED, mail.parsed)
+            for mail in mails
+            if SENT in mail.labels
+        ]
+    return [
+        Row("Enron, sent, as a stranger receives it", PEOPLE, list(kinds_in(sent).values())),
+        *(Row("Enron, received", truth, kinds) for truth, kinds in sampled.items()),
+    ]
+
+
+def _mark(mail: ParsedMail) -> tuple[str, str, str]:
+    return mail.envelope.sender.address, header(mail.body.headers, "Date"), mail.envelope.subject
 
 
 def print_table(found: list[Row]) -> None:
-    names = [nature.name.lower().replace("_", " ") for nature in Nature]
-    print("| Mail | Count |", " | ".join(names), "| Wrong |")
-    print("|---" + "|--:" * (len(names) + 2) + "|")
+    print("| Mail | Count |", " | ".join(get_args(Kind)), "| Wrong |")
+    print("|---" + "|--:" * 5 + "|")
     for truth in (PEOPLE, REPLIES, BULK, LISTS):
         group = [row for row in found if row.truth == truth]
-        total = Row(f"**All {truth}**", truth, [one for row in group for one in row.mail])
+        total = Row(f"**All {truth}**", truth, [kind for row in group for kind in row.kinds])
         for row in [*group, total] if len(group) > 1 else group:
-            natures = Counter(one.envelope.nature for one in row.mail)
-            cells = " | ".join(str(natures[nature] or "") for nature in Nature)
-            wrong = len(row.wrong())
-            print(f"| {row.name} | {len(row.mail)} | {cells} | {wrong / len(row.mail):.1%} |")
+            counts = Counter(row.kinds)
+            cells = " | ".join(str(counts[kind]) for kind in get_args(Kind))
+            print(f"| {row.name} | {len(row.kinds)} | {cells} | {row.wrong():.1%} |")
 
 
 def print_speed(name: str, messages: list[bytes]) -> None:
@@ -137,15 +158,21 @@ def print_speed(name: str, messages: list[bytes]) -> None:
     print(f"{name}: median {size / 1000:.1f} KB, median {spent * 1000:.2f} ms of CPU")
 
 
-def main() -> None:
-    if not (DATA / "kinds").is_dir():
-        sys.exit("The public test data is absent. Set MAILPANE_TEST_DATA to its folder.")
-    print_table(rows(DATA))
+def main() -> int:
+    if not ((DATA / "kinds").is_dir() and (DATA / "mailboxes").is_dir()):
+        print(ABSENT)
+        return 0
+    rows = [*(archive_row(DATA, name) for name in ARCHIVES), list_row(DATA), *enron_rows(DATA)]
+    print_table(rows)
     print()
     print_speed("enron-buy-r", mailbox(DATA, "enron-buy-r"))
     for name in ("mailing-lists-2002", "newsletters-modern"):
         print_speed(name, list(archive(DATA, name)))
+    missed = [row for row in rows if row.misses_target()]
+    for row in missed:
+        print(f"Missed: {row.name} ({row.truth}) is over {TARGETS[row.truth]:.0%}.")
+    return int(bool(missed))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

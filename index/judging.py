@@ -101,6 +101,7 @@ class Judge:
                 its_terms |= self._terms_of_labels(thread_labels)
                 if owed:
                     its_terms |= terms[owed.key] & (Term.OWED | Term.VIP)
+                    its_terms &= ~Term.BETWEEN_OTHERS
                 ranked = (mail[-1].key, pack(thread_labels))
             message.verdict = Verdict(
                 message.verdict.labels, its_marks, its_terms, *weigh(its_terms), *ranked
@@ -191,20 +192,27 @@ class Judge:
             terms |= Term.WRITTEN_OFTEN if sender.written_often else Term.WRITTEN_TO
         if message.key < my_last:
             return terms  # Answered: the rest is about whether to answer.
-        terms |= _ANSWER_TERMS[sender.answered]
+        if not (sender.written_to and sender.answered == senders.IGNORED):
+            terms |= _ANSWER_TERMS[sender.answered]
         if my_last >= 0:
             terms |= Term.IN_MY_THREAD
         recipients = len(message.to_addresses) + len(message.cc_addresses)
         if recipients > MANY:
             terms |= Term.TO_MANY
-        if message.traits & Trait.CLOSES or not self._names_me(message.to_addresses):
+        if not self._names_me(message.to_addresses):
+            if message.traits & Trait.IS_REPLY and my_last < 0:
+                terms |= Term.BETWEEN_OTHERS
+            return terms | (Term.ASKS_OTHERS if message.traits & Trait.ASKS else 0)
+        if message.traits & Trait.CLOSES:
             return terms
-        if marks & Mark.OWED:
+        if marks & Mark.IN_INBOX:
             terms |= Term.OWED
         if message.traits & Trait.ASKS:
             terms |= Term.ASKS
-        if recipients <= FEW:
-            terms |= Term.ONLY_TO_ME if recipients == 1 else Term.AMONG_FEW
+        if len(message.to_addresses) == 1 and recipients <= MANY:
+            terms |= Term.ALONE_IN_TO if message.cc_addresses else Term.ONLY_TO_ME
+        elif recipients <= FEW:
+            terms |= Term.AMONG_FEW
         return terms
 
     def _terms_of_labels(self, labels: Labels) -> int:

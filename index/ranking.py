@@ -41,6 +41,9 @@ class Term:
     TO_MANY = 1 << 17
     AUTOMATED = 1 << 18
     NEWSLETTER = 1 << 19
+    ALONE_IN_TO = 1 << 20
+    ASKS_OTHERS = 1 << 21
+    BETWEEN_OTHERS = 1 << 22
 
 
 class Weight(NamedTuple):
@@ -54,6 +57,7 @@ WEIGHTS = {
     Term.VIP: Weight(0.8, "From a VIP"),
     Term.OWED: Weight(0.4, "You haven't replied"),
     Term.ASKS: Weight(0.2, "Asks you something"),
+    Term.ASKS_OTHERS: Weight(0.1, "Asks a question"),
     Term.IN_MY_THREAD: Weight(0.15, "You wrote in this thread"),
     Term.MOSTLY_ANSWERED: Weight(0.45, "You usually answer this sender"),
     Term.OFTEN_ANSWERED: Weight(0.3, "You often answer this sender"),
@@ -61,6 +65,7 @@ WEIGHTS = {
     Term.WRITTEN_OFTEN: Weight(0.15, "You often write to them"),
     Term.WRITTEN_TO: Weight(0.1, "You have written to them"),
     Term.ONLY_TO_ME: Weight(0.25, "Only to you"),
+    Term.ALONE_IN_TO: Weight(0.25, "To you, with others in Cc"),
     Term.AMONG_FEW: Weight(0.1, "To you and a few others"),
     Term.CUSTOMER: Weight(0.3, "Labelled Customer/Prospect", fades=False),
     Term.TO_DO: Weight(0.25, "Labelled To Do", fades=False),
@@ -68,6 +73,7 @@ WEIGHTS = {
     Term.UNREAD: Weight(0.3, "Unread", fades=False),
     Term.IGNORED: Weight(-0.15, "You rarely answer this sender"),
     Term.TO_MANY: Weight(-0.15, "Sent to many people"),
+    Term.BETWEEN_OTHERS: Weight(-0.2, "A reply between others"),
     Term.AUTOMATED: Weight(-0.2, "Automated"),
     Term.NEWSLETTER: Weight(-0.3, "Newsletter"),
 }

@@ -67,7 +67,7 @@ class Trait(IntFlag):
     IS_FORWARD = 16
     CAN_UNSUBSCRIBE = 32
     TO_MACHINES = 64
-    """Every address in To is a robot's, so no answer will come."""
+    """It only unsubscribes, or every address in To is a robot's. No answer will come."""
 
 
 class Envelope(Struct):

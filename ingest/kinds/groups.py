@@ -22,7 +22,9 @@ def author_header(fields: Fields) -> str:
         if original := fields.get("x-original-sender") or fields.get("x-mailfrom"):
             name = via[1].replace('"', "").replace("\\", "")
             return f'"{name}" <{original}>'
-        if "x-mailman-version" in fields and (original := fields.get("reply-to")):
+        # Mailman puts the author in Reply-To, unless the list takes the replies itself.
+        original, relay = fields.get("reply-to", ""), sender.rpartition("<")[2].strip("> ")
+        if "x-mailman-version" in fields and original and relay.lower() not in original.lower():
             return original
     return sender
 

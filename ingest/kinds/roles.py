@@ -56,6 +56,7 @@ _PUBLISHING_HOSTS = (
     ".mailchimpapp.com",
     ".ccsend.com",
 )
+_LEAVES = re.compile(r"unsub|opt-?out|^leave-[^@]*\d")
 _SURNAMES = frozenset({"root", "mailer", "cron"})
 _NOT_LETTERS = re.compile(r"[^a-z]+")
 _SERIAL = re.compile(r"\d{4,}[._-]\d|\.\d+\.\d+|[_-]\d{5,}|[0-9a-f]{16}|=")
@@ -81,6 +82,11 @@ def role_of(address: str) -> Role:
     if _NOTICES.search(words):
         return Role.NOTICES
     return Role.DESK if _DESK.search(words) else Role.NONE
+
+
+def never_answers(address: str) -> bool:
+    """People answer at orders@ and news@, but not at these."""
+    return role_of(address) in (Role.DAEMON, Role.NO_REPLY) or bool(_LEAVES.search(address[:100]))
 
 
 def has_serial(address: str) -> bool:

@@ -53,6 +53,7 @@ _NOTICE_SUBJECT = Phrases(
     your booking, your reservation, booking confirmed, your ticket, your account, confirmation,
     confirm your, verify your, verification, password, security alert, sign-in, login, your code,
     notification, action required, action requested, approval required, expires, has expired,
+    for approval, your approval, past due, overdue,
     rechnung, quittung, bestellung, bestellbestätigung, versandbestätigung, sendung, paket,
     lieferung, zugestellt, zahlung, passwort, facture, commande, colis, livraison, paiement,
     mot de passe, factura, recibo, pedido, envío, contraseña, fattura, ricevuta, ordine,

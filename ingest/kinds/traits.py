@@ -5,6 +5,7 @@ import re
 from index.records import Trait
 from ingest.kinds.letter import Letter
 from ingest.kinds.phrases import Phrases, Wording
+from ingest.kinds.roles import never_answers
 from ingest.kinds.unsubscribe import offer_in
 
 _TAG = r"\s*+(?:\[[^\]]{0,60}+\]\s*+){0,3}"
@@ -70,6 +71,10 @@ def traits_of(letter: Letter) -> Trait:
         traits |= Trait.IS_REPLY.value
     if offer_in(letter.fields):
         traits |= Trait.CAN_UNSUBSCRIBE.value
+    if letter.subject.lower() == "unsubscribe" or (
+        letter.to and all(never_answers(one.address) for one in letter.to)
+    ):
+        traits |= Trait.TO_MACHINES.value
     # A subject is the author's own only where it starts a thread.
     starts = not traits & (Trait.IS_FORWARD.value | Trait.IS_REPLY.value)
     if _asks(letter.own_words[:2000]) or (starts and letter.subject.endswith(("?", "？"))):

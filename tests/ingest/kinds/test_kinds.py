@@ -206,13 +206,22 @@ def test_subjects_tell_replies_from_forwards(subject, expected):
     assert mail("a@x.example", subject).envelope.traits == expected
 
 
-def test_each_set_of_public_mail_is_sorted_within_its_target():
-    rows = benchmark.rows(public_data("kinds").parent)
-    for truth, target in [
-        (benchmark.PEOPLE, 0.01),
-        (benchmark.REPLIES, 0.02),
-        (benchmark.BULK, 0.1),
-    ]:
-        for row in rows:
-            if row.truth == truth:
-                assert len(row.wrong()) <= target * len(row.mail), row.name
+@pytest.mark.parametrize(
+    "name", [name for name, truth in benchmark.ARCHIVES.items() if truth in benchmark.TARGETS]
+)
+def test_each_set_of_public_mail_is_sorted_within_its_target(name):
+    assert not benchmark.archive_row(public_data("kinds").parent, name).misses_target()
+
+
+def test_a_list_that_takes_the_replies_itself_is_not_the_author():
+    def sender(reply_to):
+        headers = ("List-Id: <cooks.x.example>", "X-Mailman-Version: 2", f"Reply-To: {reply_to}")
+        return mail("Ann via Cooks <cooks@x.example>", "Soup", *headers).envelope.sender
+
+    assert sender("Ann <ann@y.example>") == Address("Ann", "ann@y.example")
+    assert sender("All cooks <Cooks@x.example>") == Address("Ann via Cooks", "cooks@x.example")
+
+
+@pytest.mark.parametrize("subject", ["Expenses ready for approval", "Account 12 is past due"])
+def test_a_notice_from_an_updates_address_is_not_a_newsletter(subject):
+    assert nature("updates@firm.example", subject) is Nature.LIKELY_AUTOMATED

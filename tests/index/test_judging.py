@@ -1,0 +1,166 @@
+from collections import defaultdict
+from itertools import count
+
+import pytest
+
+from index.bodies import Stored
+from index.judging import Judge
+from index.messages import Mark, kind_of, new_message
+from index.profile import Viewpoint
+from index.ranking import reasons
+from index.records import NewMail
+from index.senders import Tally
+from ingest.mime import parse_mail
+from tests.pane import ME, mail
+
+ANA = "ana@example.org"
+LEAVE = {"list_unsubscribe": "<https://example.org/leave>"}
+LIST = {"list_post": "<mailto:list@example.org>", "to": "list@example.org"}
+_keys = count(1)
+
+
+def theirs(subject="Plans", text="Here it is.", labels=("INBOX",), sender=ANA, **headers):
+    parsed = parse_mail(mail(subject, text, sender=sender, **headers))
+    return new_message(Stored(next(_keys), NewMail("id", "t", 0, frozenset(labels), parsed), False))
+
+
+def mine(subject="Re: Plans", to=ANA, labels=("SENT",), **headers):
+    return theirs(subject, labels=labels, sender=ME, to=to, **headers)
+
+
+def judged(*thread, history=(), **view):
+    """The verdicts of a thread, in a mailbox that also holds the threads of `history`."""
+    judge, tallies = Judge(Viewpoint(frozenset({ME}), **view)), defaultdict(Tally)
+    for one in (list(thread), *history):
+        judge.count(one, tallies)
+    judge.judge(list(thread), lambda address: tallies[address].standing())
+    return [message.verdict for message in thread]
+
+
+def kind(*thread, **options):
+    return kind_of(judged(*thread, **options)[-1].marks)
+
+
+def marked(mark, *thread, **options):
+    return [bool(verdict.marks & mark) for verdict in judged(*thread, **options)]
+
+
+def why(*thread, **options):
+    return reasons(judged(*thread, **options)[-1].terms, 0, 1e9)
+
+
+def test_a_newsletter_is_one_unless_it_answers_me():
+    assert kind(theirs(**LEAVE), history=[[mine()]]) == "newsletter"
+    assert kind(mine("Help"), theirs("Re: Help", **LEAVE)) == "person"
+
+
+def test_list_discussion_is_a_newsletter_unless_it_names_me_or_i_took_part():
+    assert kind(theirs(**LIST), history=[[mine()]]) == "newsletter"
+    assert kind(theirs(cc=ME, **LIST)) == "person"
+    assert kind(mine(to="list@example.org"), theirs(**LIST)) == "person"
+
+
+@pytest.mark.parametrize(
+    ("sender", "label", "guess"),
+    [
+        ("news@example.org", "UNREAD", "newsletter"),
+        ("orders@example.org", "UNREAD", "automated"),
+        (ANA, "CATEGORY_PROMOTIONS", "newsletter"),
+        (ANA, "CATEGORY_UPDATES", "automated"),
+    ],
+)
+def test_writing_to_a_sender_overturns_a_guess(sender, label, guess):
+    message = theirs(sender=sender, labels=["INBOX", label])
+    assert kind(message) == guess
+    assert kind(message, history=[[mine(to=sender)]]) == "person"
+
+
+def test_a_shared_address_is_automated_once_it_has_written_often_and_unanswered():
+    def history(times):
+        return [[theirs(sender="info@example.org")] for _ in range(times)]
+
+    assert kind(theirs(sender="info@example.org"), history=history(2)) == "person"
+    assert kind(theirs(sender="info@example.org"), history=history(3)) == "automated"
+
+
+def test_plain_mail_from_a_sender_of_newsletters_is_a_newsletter():
+    assert kind(theirs(), history=[[theirs(**LEAVE)]]) == "person"
+    assert kind(theirs(), history=[[theirs(**LEAVE)], [theirs(**LEAVE)]]) == "newsletter"
+
+
+def test_the_most_exact_override_wins_and_a_vip_by_address_is_no_newsletter():
+    kinds = {"@example.org": "newsletter", ANA: "automated"}
+    assert kind(theirs(), sender_kinds=kinds) == "automated"
+    assert kind(theirs(sender="bo@mail.example.org"), sender_kinds=kinds) == "newsletter"
+    assert kind(theirs(**LEAVE), vips=frozenset({ANA})) == "person"
+    assert kind(theirs(**LEAVE), vips=frozenset({"@example.org"})) == "newsletter"
+
+
+def test_my_reply_settles_a_thread_until_they_write_again():
+    assert marked(Mark.OWED, theirs(), theirs()) == [False, True]
+    assert marked(Mark.OWED, theirs(), mine()) == [False, False]
+    assert marked(Mark.OWED, theirs(), mine(), theirs()) == [False, False, True]
+    assert marked(Mark.OWED, theirs(to="bo@example.org", cc=ME)) == [False]
+
+
+def test_a_draft_or_an_auto_reply_neither_answers_nor_asks():
+    assert marked(Mark.OWED, theirs(), mine(labels=["DRAFT"])) == [True, False]
+    assert marked(Mark.OWED, theirs(), mine(auto_submitted="auto-replied")) == [True, False]
+    assert marked(Mark.WAITING, mine(), theirs(auto_submitted="auto-replied")) == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("subject", "to", "waits"),
+    [
+        ("Hello", "support@shop.example", True),
+        ("Hello", f"no-reply@shop.example, {ANA}", True),
+        ("Unsubscribe my colleague too?", ANA, True),
+        ("Hello", "no-reply@shop.example", False),
+        ("Hello", "cooks+unsubscribe@lists.example", False),
+        ("Hello", "leave-81x@lists.example", False),
+        ("Hello", "annual-leave@firm.example", True),
+        ("unsubscribe", "u-81x@mailer.example", False),
+        ("Note", ME, False),
+    ],
+)
+def test_i_wait_only_for_people(subject, to, waits):
+    assert marked(Mark.WAITING, mine(subject, to)) == [waits]
+
+
+@pytest.mark.parametrize(
+    ("to", "cc", "reason"),
+    [
+        (1, 0, "Only to you"),
+        (1, 5, "To you, with others in Cc"),
+        (2, 1, "To you and a few others"),
+        (1, 12, "Sent to many people"),
+    ],
+)
+def test_the_reasons_say_how_directly_i_am_addressed(to, cc, reason):
+    people = [ME, *(f"p{n}@example.org" for n in range(20))]
+    message = theirs(to=", ".join(people[:to]), cc=", ".join(people[to : to + cc]))
+    assert why(message) == ["You haven't replied", reason]
+
+
+def test_each_unanswered_message_to_me_says_so_but_thanks_do_not():
+    first, _ = judged(theirs(text="Can you come?"), theirs("Re: Plans"))
+    assert reasons(first.terms, 0, 1e9)[:2] == ["You haven't replied", "Asks you something"]
+    assert "You haven't replied" not in why(theirs(text="Thanks!"))
+    assert "You haven't replied" not in why(theirs(labels=[]))
+
+
+def test_a_reply_between_others_counts_less_unless_i_have_a_part_in_the_thread():
+    def aside():
+        return theirs("Re: Plans", "Which day?", to="bo@example.org", cc=ME)
+
+    assert why(aside()) == ["Asks a question", "A reply between others"]
+    assert why(theirs(), aside()) == ["You haven't replied", "Asks a question"]
+    assert "A reply between others" not in why(mine(), aside())
+
+
+def test_a_senders_history_gives_reasons_that_agree_with_each_other():
+    ignored = [[theirs()] for _ in range(8)]
+    assert "You rarely answer this sender" in why(theirs(), history=ignored)
+    assert "You rarely answer this sender" not in why(theirs(), history=[*ignored, [mine()]])
+    answered = why(theirs(), history=[[theirs(), mine()] for _ in range(5)])
+    assert {"You usually answer this sender", "You often write to them"} < set(answered)
