@@ -13,6 +13,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
+from benchmarks.report import Report, ms
 from index.state.inboxes import Inbox
 from index.state.keys import TEMPLATES, Keys
 from ingest.gmail.oauth import Grant
@@ -57,12 +58,13 @@ def main() -> int:
                 for path, taken in times.items():
                     taken += (get(path)[0] for _ in range(10 if path == "/health" else 1))
     health = median(times["/health"])
-    print(f"{INBOXES} inboxes of {MESSAGES} messages; medians of {ROUNDS} rounds")
+    report = Report()
     for path, taken in times.items():
-        print(f"{path:<9} {median(taken) * 1000:7.2f} ms  {median(taken) / health:5.1f} x /health")
-    is_met = median(times["/ops"]) <= TARGET * health
-    print(f"Target: /ops within {TARGET} x /health. {'Met' if is_met else 'MISSED'}.")
-    return 0 if is_met else 1
+        report.note(f"{path}, median", ms(median(taken)))
+    report.at_most(
+        f"/ops over {INBOXES} inboxes", median(times["/ops"]) / health, TARGET, "x", "/health"
+    )
+    return report.missed
 
 
 def _fill(gmail: Simulator, settings: dict[str, str]) -> str:

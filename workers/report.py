@@ -59,6 +59,7 @@ class NodeReport(Struct, kw_only=True):
     disk_free: int
     disk_total: int
     queued_jobs: int
+    project_quota: int
     pushes: int
     webhook_attempts: dict[str, int]
     """By outcome."""
@@ -88,6 +89,7 @@ def report_of(node: "Node") -> NodeReport:
         disk_free=disk.free,
         disk_total=disk.total,
         queued_jobs=node.queued_jobs,
+        project_quota=node.options.project_quota_units_per_minute,
         pushes=node.meters.pushes,
         webhook_attempts=dict(node.webhooks.courier.outcomes),
         tools=node.meters.tools(),

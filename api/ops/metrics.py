@@ -59,6 +59,7 @@ _PLAIN: dict[str, tuple[str, _OfNode]] = {
         _sum(lambda one: one.is_watch_lapsing),
     ),
     "quota_units": ("Gmail quota spent in the last minute.", _sum(lambda one: one.quota_used)),
+    "project_quota_units": ("What all nodes may spend in a minute.", lambda r: r.project_quota),
     "outbox_depth": ("Changes on their way to Gmail.", _sum(lambda one: one.outbox.depth)),
     "outbox_oldest_seconds": ("How long the oldest of them has waited.", _oldest_change),
     "outbox_failures": (

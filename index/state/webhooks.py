@@ -255,6 +255,8 @@ class WebhookStore:
 
 
 def _change(connection: Connection, user_id: str, subscription_id: str, **values: object) -> bool:
+    if not subscription_id.isalnum():
+        return False  # PostgreSQL refuses to compare with a NUL.
     this = (subscriptions.c.id == subscription_id, subscriptions.c.user_id == user_id)
     statement = update(subscriptions).where(*this, subscriptions.c.active)
     return bool(connection.execute(statement.values(values)).rowcount)
