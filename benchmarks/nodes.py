@@ -107,7 +107,7 @@ def main() -> int:
         rate = sum(len(box.fetched) for box in boxes) / (time.monotonic() - began)
         beside = f"of {PUSHES_A_SECOND} sent; the server used {load:.0f}% of a core"
         report.at_least("new messages fetched a second", rate, PUSHES_A_SECOND - 1, "", beside)
-        beside = f"{ms(p99(busy))} against {ms(p99(idle))}; medians {ms(median(busy))}, {ms(median(idle))}"
+        beside = f"{ms(p99(busy))} against {ms(p99(idle))}; median {ms(median(busy))}"
         report.at_most("read p99 under pushes, to idle", p99(busy) / p99(idle), 10, "x", beside)
         report.at_most(f"peak memory with {INBOXES:,} inboxes", owner.peak_megabytes(), 2048, "MB")
 

@@ -41,7 +41,8 @@ def main() -> int:
         busy = read_times(service.url, [client.key], SECONDS)
         if is_ready(client):
             raise RuntimeError("The backfill ended before the reads did.")
-        beside = f"{ms(p99(busy))} against {ms(p99(idle))}; {len(box.fetched) // SECONDS} fetched a second"
+        rate = len(box.fetched) // SECONDS
+        beside = f"{ms(p99(busy))} against {ms(p99(idle))}; {rate} fetched a second"
         report.at_most("read p99 in a backfill, to idle", p99(busy) / p99(idle), 5, "x", beside)
     return report.missed
 

@@ -45,9 +45,9 @@ def test_any_node_takes_any_request_and_only_the_owner_has_the_mail(fleet, accou
 
     # The operator's pages cover both nodes.
     admin = {"X-API-KEY": fleet.key("ada", "admin")}
-    for path in ("/metrics", "/ops"):
-        text = fetch("GET", other.url + path, headers=admin).text
-        assert all(one.inbox_id in text for one in boxes.values()), path
+    ops, metrics = (fetch("GET", other.url + p, headers=admin).text for p in ("/ops", "/metrics"))
+    assert all(one.address in ops for one in boxes.values())
+    assert 'node="a"' in metrics and 'node="b"' in metrics
 
     # A key that one node has remembered stops working there when another revokes it.
     keys = fetch("GET", f"{other.url}/api/v1/auth/api-keys", headers=admin).json()["items"]
