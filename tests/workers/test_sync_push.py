@@ -37,32 +37,27 @@ def push(google, pane, address=ME, **claims):
     return status
 
 
-@pytest.mark.parametrize("count", [1, 10])
-def test_a_push_shows_new_mail_after_two_round_trips(google, pane, watched, count):
-    for _ in range(count):
-        watched.deliver(mail("News"))
+def test_a_push_shows_new_mail_after_two_round_trips(google, pane, watched):
+    for count, total in ((1, 1), (10, 11)):
+        for _ in range(count):
+            watched.deliver(mail("News"))
+        before = google.round_trips
+        assert push(google, pane) == 204
+        assert pane.subjects() == ["News"] * total
+        assert google.round_trips - before == 2
+
+
+def test_a_push_with_a_bad_token_is_refused_and_starts_no_sync(google, pane, watched):
+    watched.deliver(mail())
     before = google.round_trips
-    assert push(google, pane) == 204
-    assert pane.subjects() == ["News"] * count
-    assert google.round_trips - before == 2
-
-
-@pytest.mark.parametrize(
-    ("claims", "status"),
-    [
+    for claims, status in (
         ({"aud": "https://other.example"}, 403),
         ({"email": "stranger@other.example"}, 403),
         ({"email_verified": False}, 403),
         ({"iss": "https://other.example"}, 401),
         ({"exp": 1}, 401),
-    ],
-)
-def test_a_push_with_a_bad_token_is_refused_and_starts_no_sync(
-    google, pane, watched, claims, status
-):
-    watched.deliver(mail())
-    before = google.round_trips
-    assert push(google, pane, **claims) == status
+    ):
+        assert push(google, pane, **claims) == status, claims
     assert google.round_trips == before
 
 

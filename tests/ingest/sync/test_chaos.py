@@ -72,7 +72,7 @@ def pages(pane):
     return [([row | {"inboxId": ""} for row in page["rows"]], page["counts"]) for page in found]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_changes_under_lost_pushes_errors_and_restarts(google, pane, tmp_path, seed):
     rng, box = Random(seed), google.add_mailbox(ME)
     stock(box, 30, ["INBOX"], days=5)

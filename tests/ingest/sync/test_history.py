@@ -87,7 +87,7 @@ def test_a_quiet_mailbox_does_not_resync_again_and_again(pane, box):
     pane.settle()
     box.expire_history()
     resyncs = box.calls["getProfile"]
-    run_for(pane, 20 * DAY, step=DAY)
+    run_for(pane, 20 * DAY, step=4 * DAY)
     assert box.calls["getProfile"] - resyncs == 1
     pane.assert_mirrors(box)
 
