@@ -16,13 +16,20 @@ _EXAMPLES = {
     "mimetype": "text/plain",
     "database64": "aGk=",
     "query": PRIVATE,
+    "ops": [{"op": "add_text", "page": 1, "x": 9, "y": 9, "text": "Hi"}],
 }
+# What a schema cannot say: these fields count only beside another.
+_COMPANIONS = {("triage_messages", "inbox"): "query", ("inbox_view_focus", "inboxId"): "threadId"}
 
 
 def furnish(pane, user, word=PRIVATE):
     """Returns the ids, each under its field's name without case or underscores."""
     address = f"{user}@example.com"
     box = account(pane.gmail, address)
+    # The simulator's ids come from the time and from a count, and two users' must differ.
+    pane.clock.advance(60)
+    if word != PRIVATE:
+        box.discard_draft(box.save_draft(mail()))
     file = (f"{word}.pdf", "application/pdf", application())
     message_id = box.deliver(mail(word, word, to=address, files=[file], html=f"<p>{word}</p>"))
     inbox_id = pane.link(box, user)
@@ -77,7 +84,11 @@ def id_fields(tool):
 
 def arguments(tool, ids, having=()):
     """What the tool requires, and the field at the path `having`."""
-    return _value(inlined(tool.request, "validation"), "", ids, having)
+    schema = inlined(tool.request, "validation")
+    companion = _COMPANIONS.get((tool.name, *having))
+    return _value(schema, "", ids, having) | (
+        _value(schema, "", ids, (companion,)) if companion else {}
+    )
 
 
 def _id_fields(schema, path):
@@ -100,10 +111,12 @@ def _value(schema, name, ids, having):
     choices = _choices(schema)
     fitting = (one for one in choices if having and any(_id_fields(one, ())))
     schema = next(fitting, choices[0])
-    if plain(name) in ids:
-        return ids[plain(name)]
+    if known := (ids | _EXAMPLES).get(plain(name)):
+        return known
     if "properties" in schema:
         wanted = {*schema.get("required", ()), *having[:1]}
+        if name and not schema.get("required"):
+            wanted |= {key for key in schema["properties"] if plain(key) in ids}
         return {
             key: _value(field, key, ids, having[1:] if having[:1] == (key,) else ())
             for key, field in schema["properties"].items()
@@ -114,4 +127,4 @@ def _value(schema, name, ids, having):
     if "const" in schema or "enum" in schema:
         return schema.get("const") or schema["enum"][0]
     by_type = {"integer": 1, "number": 1, "boolean": True, "object": {}}
-    return _EXAMPLES.get(plain(name), by_type.get(schema.get("type"), "word"))
+    return by_type.get(schema.get("type"), "word")

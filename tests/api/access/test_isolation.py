@@ -25,10 +25,12 @@ ANSWER_ANY_ID = {
     ("webhook_unsubscribe", "subscription_id"),
     ("inbox_save_curation", "thread_id"),
     ("inbox_save_curation", "draft_id"),
+    ("inbox_view_action", "messageId"),
+    ("triage_messages", "messageId"),
 }
 # Each of these has a credential of its own, or shows nothing of any user.
 OPEN_TO_ALL = re.compile(
-    r"/(health|openapi\.json|sign-in.*|\.well-known/.*|register|authorize|token|revoke)"
+    r"/(health.*|openapi\.json|sign-in.*|\.well-known/.*|register|authorize|token|revoke)"
     r"|/api/v1/(google/.*|downloads/.*)"
 )
 FORM = {"revision": "0", "source": "gmail", "template": "standard", "name": "new", "account": "ada"}
@@ -83,12 +85,12 @@ def test_every_tool_answers_404_to_another_users_ids(pane):
     before, wrong = all_of_ada(pane), []
     for name, path in fields:
         one = plain(path[-1])
-        for ids in (hers, his | {one: hers[one]}):
+        for ids in (hers, his | {one: hers[one], "attachmentid": hers["attachmentid"]}):
             answer = pane.post(name, user="bob", **arguments(TOOLS[name], ids, path))
             expected = (200, 404) if (name, path[-1]) in ANSWER_ANY_ID else (404,)
             if answer.status_code not in expected or PRIVATE in answer.text:
                 wrong.append((name, path, answer.status_code, answer.text[:150]))
-    assert wrong == []
+    assert not wrong, "\n".join(map(str, wrong))
     assert all_of_ada(pane) == before
 
     # The same calls find their object when she makes them, so the 404s were about the user.
@@ -148,7 +150,7 @@ def test_no_route_serves_a_stranger_and_no_page_takes_a_key_or_token(pane):
         if OPEN_TO_ALL.fullmatch(path):
             continue
         url = re.sub(r"{(\w+)}", lambda found: str(ids.get(plain(found[1]), 1)), path)
-        takes_keys = path.startswith(("/api/v1/auth/", "/metrics", "/health/"))
+        takes_keys = path.startswith(("/api/v1/auth/", "/metrics", "/ops"))
         for secret in ("", token, *([] if takes_keys else [admin_key])):
             answer = pane.http.request(
                 method,

@@ -127,7 +127,7 @@ def test_deleting_an_account_leaves_no_row_file_grant_or_credential(pane, tmp_pa
             counts = {
                 name: len(connection.execute(table.select()).all())
                 for name, table in schema.tables.items()
-                if name != "oauth_clients"  # A client may serve many users.
+                if name not in ("oauth_clients", "seals")  # These serve all users.
             }
         return counts, set((pane.home / "inboxes").iterdir())
 
