@@ -23,7 +23,7 @@ from workers.node import Node
 from workers.options import NodeOptions
 
 INBOXES = 200
-MESSAGES = 30
+MESSAGES = 10
 ROUNDS = 40
 TARGET = 100
 

@@ -1,13 +1,15 @@
 """Each inbox's size and mail volume, kept in memory so that a report need not open its files."""
 
 import logging
-from collections.abc import Hashable
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from index import pages, statistics
 from index.clock import DAY, MINUTE, Clock
+from index.statistics import FLOWS, Flow
 from ingest.sync.progress import Progress, progress_of
 from workers.mailbox import Mailbox
 from workers.queue import type_and_place
@@ -18,6 +20,9 @@ DAYS = 30
 RECOUNT_AFTER = MINUTE
 RECOUNTS_PER_REPORT = 8
 
+_SLOTS = [(days * DAY, flow) for days in range(DAYS) for flow in FLOWS]
+"""Seconds before the UTC midnight that began today, and the kind."""
+
 
 class Count(NamedTuple):
     edition: Hashable
@@ -25,7 +30,9 @@ class Count(NamedTuple):
     messages: int
     bytes: int
     progress: Progress
-    volumes: statistics.Volumes
+    today: int
+    volumes: tuple[int, ...]
+    """A count for each of `_SLOTS`. Laid out so, those of many inboxes add up quickly."""
 
 
 class Census:
@@ -60,19 +67,37 @@ class Census:
 
     def _count(self, mailbox: Mailbox) -> None:
         index, now = mailbox.index, self._clock()
+        today = int(now // DAY * DAY)
         try:
-            self._counts[mailbox] = Count(
+            edition, volumes = (
                 statistics.edition(index),
+                statistics.volumes(index, now - DAYS * DAY),
+            )
+            self._counts[mailbox] = Count(
+                edition,
                 now,
                 pages.size(index),
                 _bytes(mailbox),
                 progress_of(index),
-                statistics.volumes(index, now - DAYS * DAY),
+                today,
+                tuple(volumes.get((today - before, flow), 0) for before, flow in _SLOTS),
             )
         except Exception as error:
             if self._counts.get(mailbox, True) and not mailbox.is_removed:
                 log.warning("Inbox %s cannot be read: %s", mailbox.id, type_and_place(error))
             self._counts[mailbox] = None
+
+
+def total_volumes(counts: Iterable[Count], now: float) -> dict[Flow, dict[int, int]]:
+    by_day_counted = defaultdict(list)
+    for count in counts:
+        by_day_counted[count.today].append(count.volumes)
+    totals: dict[Flow, Counter[int]] = {flow: Counter() for flow in FLOWS}
+    for today, rows in by_day_counted.items():
+        for (before, flow), column in zip(_SLOTS, zip(*rows, strict=True), strict=True):
+            if today - before > now - DAYS * DAY:
+                totals[flow][today - before] += sum(column)
+    return {flow: dict(days) for flow, days in totals.items()}
 
 
 def _bytes(mailbox: Mailbox) -> int:

@@ -1,7 +1,7 @@
 """A node's figures as plain data, with no mail content. /ops and /metrics are drawn from these."""
 
 import shutil
-from collections import Counter, defaultdict
+from collections import defaultdict
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -11,7 +11,7 @@ from index.clock import DAY
 from index.state.outbox_counts import OutboxCount, count_actions
 from index.statistics import Flow
 from workers import health
-from workers.census import DAYS, Count
+from workers.census import Count, total_volumes
 from workers.mailbox import Mailbox
 from workers.meters import ToolCalls
 
@@ -93,23 +93,12 @@ def report_of(node: "Node") -> NodeReport:
         pushes=node.meters.pushes,
         webhook_attempts=dict(node.webhooks.courier.outcomes),
         tools=node.meters.tools(),
-        volumes=_volumes(counts, now),
+        volumes=total_volumes(filter(None, counts), now),
         inboxes=[
             _inbox(mailbox, count, outboxes[mailbox.id], waiting.get(mailbox.id, 0), now)
             for mailbox, count in zip(mailboxes, counts, strict=True)
         ],
     )
-
-
-def _volumes(counts: list[Count | None], now: float) -> dict[Flow, dict[int, int]]:
-    total: Counter[tuple[int, Flow]] = Counter()
-    for count in filter(None, counts):
-        total.update(count.volumes)
-    volumes: dict[Flow, dict[int, int]] = {}
-    for (day, flow), number in total.items():
-        if now - DAYS * DAY < day <= now:
-            volumes.setdefault(flow, {})[day] = number
-    return volumes
 
 
 def _inbox(

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
+import duckdb
 import msgspec
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import BaseModel
@@ -118,7 +119,8 @@ def router(node: Node) -> APIRouter:
             raise NotFound(elsewhere if node.cluster else NO_INBOX)
         try:
             return export([(one.inbox, one.index) for one in mailboxes], request.folder)
-        except OSError as error:
-            raise Invalid(f"{request.folder} cannot be written: {error.strerror}.") from None
+        except (OSError, duckdb.IOException) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise Invalid(f"{request.folder} cannot be written: {reason}.") from None
 
     return routes

@@ -46,8 +46,10 @@ def receiver():
 
 
 @pytest.fixture
-def pane(google, tmp_path):
-    pane = Pane(google, tmp_path / "home", webhook_allow_private=True)
+def pane(google, tmp_path, request):
+    on_postgres = getattr(request, "param", None) == "postgresql"
+    url = request.getfixturevalue("postgres").new_database() if on_postgres else None
+    pane = Pane(google, tmp_path / "home", webhook_allow_private=True, database_url=url)
     yield pane
     google.faults.clear()
     pane.close()

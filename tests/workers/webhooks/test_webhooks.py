@@ -33,6 +33,7 @@ def is_signed_by(secret, post):
     return post.headers["X-Webhook-Signature"] == f"sha256={expected}"
 
 
+@pytest.mark.parametrize("pane", ["sqlite", "postgresql"], indirect=True)
 def test_a_new_message_is_posted_once_and_signed(pane, box, receiver, hook):
     date = "Mon, 21 Sep 2026 10:00:00 +0200"
     id = box.deliver(mail("Grüße", "See you there.", date=date))
@@ -150,6 +151,7 @@ def test_a_delivery_is_tried_six_times_across_restarts(status, pane, box, receiv
     assert pane.node.webhooks.courier.outcomes["abandoned"] == 1
 
 
+@pytest.mark.parametrize("pane", ["sqlite", "postgresql"], indirect=True)
 def test_a_retry_is_signed_with_the_new_secret_and_unsubscribing_ends_it(pane, box, receiver, hook):
     receiver.status = 503
     box.deliver(mail())
@@ -160,6 +162,7 @@ def test_a_retry_is_signed_with_the_new_secret_and_unsubscribing_ends_it(pane, b
 
     assert pane.call("webhook_unsubscribe", subscription_id=hook["id"]) == {"unsubscribed": True}
     assert pane.call("webhook_unsubscribe", subscription_id=hook["id"]) == {"unsubscribed": False}
+    pane.refusal(404, "webhook_rotate_secret", subscription_id="no\0such")
     box.deliver(mail("While nobody listened"))
     settle(pane, 3600)
     later = pane.call("webhook_subscribe", url=receiver.url + "/hook")
