@@ -11,6 +11,7 @@ from filelock import FileLock
 from playwright.sync_api import expect, sync_playwright
 
 from mailpane.simulator import Simulator
+from tests.browser.hosts import Agent, Tab, build_host
 from tests.browser.site import Site
 from tests.programs import require_program
 
@@ -119,3 +120,23 @@ def check_accessibility(node_modules):
         ] == []
 
     return check
+
+
+@pytest.fixture(scope="session")
+def host_script(node_modules):
+    return build_host(node_modules)
+
+
+@pytest.fixture
+def agent(page, site, host_script):
+    return Agent(page, site, host_script)
+
+
+@pytest.fixture
+def tab(page, site):
+    return Tab(page, site)
+
+
+@pytest.fixture(params=["agent", "tab"])
+def host(request):
+    return request.getfixturevalue(request.param)

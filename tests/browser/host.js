@@ -14,7 +14,9 @@ window.heard = { links: [], downloads: [], context: [], messages: [] };
 
 window.connect = async (key) => {
   const requestInit = { headers: { Authorization: `Bearer ${key}` } };
-  await client.connect(new StreamableHTTPClientTransport(new URL("/mcp", location), { requestInit }));
+  await client.connect(
+    new StreamableHTTPClientTransport(new URL("/mcp", location), { requestInit }),
+  );
 };
 
 window.callTool = (name, args) => client.callTool({ name, arguments: args });
@@ -34,8 +36,18 @@ window.showTool = async (name, args, { theme, textOnly }) => {
   document.body.replaceChildren(frame);
   document.documentElement.style.colorScheme = theme;
 
-  const abilities = { serverTools: {}, openLinks: {}, downloadFile: {}, updateModelContext: { text: {} }, message: { text: {} } };
-  const hostContext = { theme, displayMode: "inline", availableDisplayModes: ["inline", "fullscreen"] };
+  const abilities = {
+    serverTools: {},
+    openLinks: {},
+    downloadFile: {},
+    updateModelContext: { text: {} },
+    message: { text: {} },
+  };
+  const hostContext = {
+    theme,
+    displayMode: "inline",
+    availableDisplayModes: ["inline", "fullscreen"],
+  };
   const bridge = (window.bridge = new AppBridge(client, ME, abilities, { hostContext }));
   const noting = (list, pick) => async (params) => (list.push(pick(params)), {});
   bridge.onopenlink = noting(heard.links, ({ url }) => url);
@@ -45,9 +57,14 @@ window.showTool = async (name, args, { theme, textOnly }) => {
   bridge.onsizechange = ({ height }) => (frame.style.height = `${height}px`);
   bridge.oninitialized = async () => {
     await bridge.sendToolInput({ arguments: args });
-    await bridge.sendToolResult(textOnly ? { content: result.content, isError: result.isError } : result);
+    await bridge.sendToolResult(
+      textOnly ? { content: result.content, isError: result.isError } : result,
+    );
   };
   await bridge.connect(new PostMessageTransport(frame.contentWindow, frame.contentWindow));
-  frame.srcdoc = text.replace("<head>", `<head><meta http-equiv="Content-Security-Policy" content="${POLICY}">`);
+  frame.srcdoc = text.replace(
+    "<head>",
+    `<head><meta http-equiv="Content-Security-Policy" content="${POLICY}">`,
+  );
   return result;
 };

@@ -57,14 +57,11 @@ class Tab:
 
     def __init__(self, page, site, user="me"):
         self.page = page
-        page.goto(sign_in_link(site.node, site.node.users.ensure(user)))
-        if page.locator("main form button").count():
-            page.locator("main form button").click()
-        page.locator(".desk").wait_for()
+        link = sign_in_link(site.node, site.node.users.ensure(user))
+        page.request.get(link, max_redirects=0)
 
     def inbox(self, filter="needs"):
         self.page.goto(f"/#tab={filter}")
-        self.page.reload()
         return self.page.main_frame
 
     def downloaded(self, control):

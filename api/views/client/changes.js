@@ -1,8 +1,9 @@
 // Changing threads and undoing it. A change shows at once, and is taken back if it is refused.
 
 import { confirmWith } from "./dialogs.js";
+import { find } from "./dom.js";
 import { write } from "./host.js";
-import { keyOf, list, load, presume, rows } from "./listing.js";
+import { keyOf, list, load, moveCursor, presume, rows } from "./listing.js";
 import { complain, toast } from "./toast.js";
 import { counted, nameOf } from "./words.js";
 
@@ -27,7 +28,10 @@ export const CHANGES = {
   trash: move("trash", "Trash", "Moved to trash", "trash"),
   spam: move("spam", "Report", "Reported as spam", "spam"),
   snooze: move("snooze", "Snooze", "Snoozed", "archive"),
-  restore: { ...move("label", "Move", "Moved to the inbox", "inbox"), args: { labelIds: ["INBOX"] } },
+  restore: {
+    ...move("label", "Move", "Moved to the inbox", "inbox"),
+    args: { labelIds: ["INBOX"] },
+  },
   star: { ...mark("star", "Star", "Starred", { starred: true }), onlyShown: true },
   unstar: mark("unstar", "Unstar", "Star removed", { starred: false }),
   read: mark("read", "Mark", "Marked read", { unread: false }),
@@ -65,7 +69,10 @@ export async function confirmed({ action, verb }, chosen) {
       ? `“${vips[0].subject}” has mail from a VIP${vips[0].people.length === 1 ? `, ${nameOf(vips[0].people[0])}` : ""}.`
       : `${vips.length} of these threads have mail from VIPs.`;
   const choices = others.length
-    ? [{ label: "Skip VIP mail", value: others }, { label: `${verb} all ${chosen.length}`, value: chosen }]
+    ? [
+        { label: "Skip VIP mail", value: others },
+        { label: `${verb} all ${chosen.length}`, value: chosen },
+      ]
     : [{ label: verb, value: chosen }];
   return (await confirmWith(`${verb} VIP mail?`, text, choices)) ?? [];
 }
@@ -96,7 +103,11 @@ export async function apply(change, chosen, { quietly = false } = {}) {
         outcome,
         (undone) => {
           const back = (/** @type {Row} */ row) => before.get(keyOf(row)) ?? {};
-          return presume({ rows: chosen, patch: back, ...(list.where === where && { places }) }, undone);
+          if (list.where === where && !find(".reader")) moveCursor(chosen[0]);
+          return presume(
+            { rows: chosen, patch: back, ...(list.where === where && { places }) },
+            undone,
+          );
         },
       );
   try {
@@ -131,7 +142,10 @@ async function askAboutSkipped(change, chosen, skipped) {
   const spared = chosen.filter((row) => row.messageIds.some((id) => ids.has(id)));
   if (!spared.length) return;
   toast("VIP mail was left where it is.");
-  const agreed = await confirmed(change, spared.map((row) => ({ ...row, vip: true })));
+  const agreed = await confirmed(
+    change,
+    spared.map((row) => ({ ...row, vip: true })),
+  );
   if (agreed.length) await apply(change, agreed);
 }
 
@@ -151,7 +165,8 @@ export function offerUndo(text, outcome, showUndone = (undone) => undone.finally
     });
     try {
       const { conflicts } = await showUndone(undone);
-      if (conflicts.length) toast(`Undone, but for ${counted(conflicts.length, "message")} changed since.`);
+      if (conflicts.length)
+        toast(`Undone, but for ${counted(conflicts.length, "message")} changed since.`);
     } catch (error) {
       complain("That was not undone.", error);
     }

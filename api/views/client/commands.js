@@ -89,7 +89,9 @@ async function label(chosen, cause) {
     const others = row.labels.filter((one) => one.name !== name);
     return { labels: checked ? others : [...others, { id: name, name }] };
   };
-  const [action, done] = checked ? ["unlabel", `Label ${name} removed`] : ["label", `Labelled ${name}`];
+  const [action, done] = checked
+    ? ["unlabel", `Label ${name} removed`]
+    : ["label", `Labelled ${name}`];
   await run({ action, verb: "Label", done, patch, args: { labelIds: [name] } }, chosen);
 }
 
@@ -106,7 +108,9 @@ export function actionButtons(chosen, names, props = {}) {
     archive: isIn ? ["archive", "Archive", "archive", "e"] : ["inbox", "Move to inbox", "restore"],
     trash: ["trash", "Trash", "trash", "#"],
     spam: ["spam", "Report spam", "spam", "!"],
-    read: isUnread ? ["read", "Mark read", "read", "Shift+I"] : ["unread", "Mark unread", "unread", "Shift+U"],
+    read: isUnread
+      ? ["read", "Mark read", "read", "Shift+I"]
+      : ["unread", "Mark unread", "unread", "Shift+U"],
     snooze: ["clock", "Snooze", "snooze", "b"],
     label: ["label", "Label", "label", "l"],
     star: ["star", "Star", "star", "s"],
@@ -115,7 +119,12 @@ export function actionButtons(chosen, names, props = {}) {
     const [picture, text, action, keys] = buttons[name];
     const pressed = name === "star" ? chosen.every((row) => row.starred) : null;
     const onclick = (/** @type {Event} */ event) => ACTIONS[action](chosen, event);
-    return iconButton(picture, text, onclick, { key: name, keys, "aria-pressed": pressed, ...props });
+    return iconButton(picture, text, onclick, {
+      key: name,
+      keys,
+      "aria-pressed": pressed,
+      ...props,
+    });
   });
 }
 
@@ -134,7 +143,9 @@ export function step(by) {
  */
 export function toggleSelected(row, isRange) {
   const keys = rows().map(keyOf);
-  const [from, to] = [isRange ? list.cursor : keyOf(row), keyOf(row)].map((key) => keys.indexOf(key));
+  const [from, to] = [isRange ? list.cursor : keyOf(row), keyOf(row)].map((key) =>
+    keys.indexOf(key),
+  );
   const wanted = !list.selected.has(keyOf(row));
   for (const key of keys.slice(Math.max(0, Math.min(from, to)), Math.max(from, to) + 1)) {
     list.selected[wanted ? "add" : "delete"](key);

@@ -2,7 +2,7 @@
 
 import { blank, button, failure, icon, iconButton, notice, skeleton } from "./controls.js";
 import { confirmWith } from "./dialogs.js";
-import { fieldOf, find, focusOn, h } from "./dom.js";
+import { afterDrawing, fieldOf, find, focusOn, h } from "./dom.js";
 import { Draft } from "./draft.js";
 import { read } from "./host.js";
 import { download, openLink } from "./links.js";
@@ -37,6 +37,7 @@ export function composerView(draft, options) {
   const props = {
     key: draft.key,
     id: draft.key,
+    tabindex: -1,
     "aria-label": "Draft",
     onkeydown,
     ondragover: (/** @type {DragEvent} */ event) =>
@@ -52,14 +53,21 @@ export function composerView(draft, options) {
     props,
     title &&
       (isOpen || close) &&
-      h("header", {}, h("h2.clip", {}, title), close && iconButton("close", "Save and close", close)),
+      h(
+        "header",
+        {},
+        h("h2.clip", {}, title),
+        close && iconButton("close", "Save and close", close),
+      ),
     isOpen ? form(draft, options) : ending(draft),
   );
 }
 
 /** @param {Draft} draft */
 export function focusDraft(draft) {
-  focusOn(`#${draft.key} [name=${draft.fields.to ? "body" : "to"}]`);
+  // While it loads the frame takes the keys, so that they do not act on the list behind.
+  const field = `#${draft.key} [name=${draft.fields.to ? "body" : "to"}]`;
+  afterDrawing(() => (find(field) ?? find(`#${draft.key}`))?.focus());
 }
 
 /**
@@ -72,18 +80,22 @@ function form(draft, { inboxes = [], isReply }) {
     focusOn(`#${draft.key} [name=cc]`);
   };
   return h(
-    "fieldset",
-    { disabled: draft.status === "sending" },
+    ".letter",
+    { created: () => document.activeElement?.id === draft.key && focusDraft(draft) },
     senderLine(draft, inboxes),
     line(draft, "to", !draft.showsCopies && button("Cc, Bcc", showCopies, { class: "quiet" })),
     draft.showsCopies && [line(draft, "cc"), line(draft, "bcc")],
     !isReply && line(draft, "subject"),
-    h("textarea", { ...bound(draft, "body"), "aria-label": NAMES.body, placeholder: "Write your message" }),
-    draft.forwardOf && !draft.id && h("p.soft.aside", {}, "The message and its files go below your note."),
+    h("textarea", {
+      ...bound(draft, "body"),
+      "aria-label": NAMES.body,
+      placeholder: "Write your message",
+    }),
+    draft.forwardOf &&
+      !draft.id &&
+      h("p.soft.aside", {}, "The message and its files go below your note."),
     filesView(draft),
-    draft.disputed.length
-      ? dispute(draft)
-      : draft.error && notice("danger", draft.error),
+    draft.disputed.length ? dispute(draft) : draft.error && notice("danger", draft.error),
     footer(draft),
   );
 }
@@ -94,7 +106,13 @@ function form(draft, { inboxes = [], isReply }) {
  */
 function bound(draft, name) {
   const oninput = (/** @type {Event} */ event) => draft.edit(name, fieldOf(event).value);
-  return { name, dir: "auto", value: draft.fields[name], oninput };
+  return {
+    name,
+    dir: "auto",
+    value: draft.fields[name],
+    readonly: draft.status === "sending",
+    oninput,
+  };
 }
 
 /**
@@ -145,7 +163,10 @@ function line(draft, name, extra) {
 function senderLine(draft, inboxes) {
   const isFree = !draft.id && !draft.isSaving && !draft.replyTo && !draft.forwardOf;
   if (!isFree || inboxes.length < 2) {
-    return draft.sender && h(".line", { key: "from" }, h("span", {}, "From"), h("p.clip", {}, draft.sender));
+    return (
+      draft.sender &&
+      h(".line", { key: "from" }, h("span", {}, "From"), h("p.clip", {}, draft.sender))
+    );
   }
   const id = `${draft.key}-from`;
   const onchange = (/** @type {Event} */ event) => (draft.inboxId = fieldOf(event).value);
@@ -172,19 +193,31 @@ function filesView(draft) {
         h("span.clip", {}, file.filename),
         h("span.soft", {}, fileSize(file.size)),
       ),
-      iconButton("close", `Remove ${file.filename}`, () => draft.detach(file)),
+      iconButton("close", `Remove ${file.filename}`, () => draft.detach(file), {
+        disabled: draft.status === "sending",
+      }),
     );
   });
   const coming = draft.uploading.map(({ name }) =>
-    h("li.file", {}, h(".file-name", {}, icon("sync"), h("span.clip", {}, name), h("span.soft", {}, "Attaching…"))),
+    h(
+      "li.file",
+      {},
+      h(".file-name", {}, icon("sync"), h("span.clip", {}, name), h("span.soft", {}, "Attaching…")),
+    ),
   );
-  return kept.length + coming.length > 0 && h("ul.files", { "aria-label": "Attachments" }, kept, coming);
+  return (
+    kept.length + coming.length > 0 && h("ul.files", { "aria-label": "Attachments" }, kept, coming)
+  );
 }
 
 /** @param {Draft} draft */
 function dispute(draft) {
   const theirs = draft.disputed.map((name) =>
-    h("q", { dir: "auto", tabindex: 0 }, `${name === "body" ? "" : `${NAMES[name]}: `}${draft.stored[name]}`),
+    h(
+      "q",
+      { dir: "auto", tabindex: 0 },
+      `${name === "body" ? "" : `${NAMES[name]}: `}${draft.stored[name]}`,
+    ),
   );
   return notice(
     "warn",
@@ -202,7 +235,9 @@ function footer(draft) {
   };
   const discard = async () => {
     const ask = () =>
-      confirmWith("Discard this draft?", "This cannot be undone.", [{ label: "Discard", value: true }]);
+      confirmWith("Discard this draft?", "This cannot be undone.", [
+        { label: "Discard", value: true },
+      ]);
     if ((!draft.id && !draft.isDirty) || (await ask())) await draft.discard();
   };
   const pick = (/** @type {Event} */ event) => {
@@ -215,12 +250,17 @@ function footer(draft) {
   return h(
     "footer",
     {},
-    button(isSending ? "Sending…" : "Send", () => draft.send(), { class: "primary", title: "Send (Ctrl+Enter)" }),
-    iconButton("clock", "Send later", later),
-    iconButton("clip", "Attach files", () => find(`#${draft.key} [type=file]`)?.click()),
+    button(isSending ? "Sending…" : "Send", () => draft.send(), {
+      class: "primary",
+      title: "Send (Ctrl+Enter)",
+    }),
+    iconButton("clock", "Send later", later, { disabled: isSending }),
+    iconButton("clip", "Attach files", () => find(`#${draft.key} [type=file]`)?.click(), {
+      disabled: isSending,
+    }),
     h("input", { type: "file", multiple: true, hidden: true, onchange: pick }),
     h("span.soft.clip.gap", {}, !isSending && (draft.isSaving ? "Saving…" : saved)),
-    iconButton("trash", "Discard draft", discard),
+    iconButton("trash", "Discard draft", discard, { disabled: isSending }),
   );
 }
 
@@ -239,9 +279,16 @@ function ending(draft) {
     case "scheduled":
       return blank("clock", `Sends ${longTime(outcome.send_at)}`, draft.error || what, cancel);
     case "awaiting": {
-      const review = button("Review and approve", () => openLink(outcome.approval_url), { class: "primary" });
+      const review = button("Review and approve", () => openLink(outcome.approval_url), {
+        class: "primary",
+      });
       const text = draft.error || `${what} is sent once you approve it in Mailpane.`;
-      return blank("hourglass", "Waiting for your approval", text, h(".answers", {}, cancel, review));
+      return blank(
+        "hourglass",
+        "Waiting for your approval",
+        text,
+        h(".answers", {}, cancel, review),
+      );
     }
     case "discarded":
       return blank("trash", "Draft discarded", "Nothing was sent.");

@@ -76,8 +76,10 @@ export function button(label, onclick, props = {}) {
 
 /** @param {Person} person */
 export function avatar({ name, address }) {
-  const words = (name || address.split("@")[0]).match(/[\p{L}\p{N}]+/gu) ?? ["?"];
-  const letters = words.slice(0, name ? 2 : 1).map((word) => [...word][0].toUpperCase());
+  const isNamed = name && !name.includes("@");
+  const words = (isNamed ? name : address.split("@")[0]).match(/[\p{L}\p{N}]+/gu) ?? ["?"];
+  const ends = isNamed && words.length > 1 ? [words[0], words[words.length - 1]] : [words[0]];
+  const letters = ends.map((word) => [...word][0].toUpperCase());
   const hue = [...address].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 360, 0);
   return h("span.avatar", { style: `--hue:${hue}`, "aria-hidden": true }, letters.join(""));
 }

@@ -60,7 +60,10 @@ function notices() {
     const label = url?.includes("reconnect") ? "Reconnect" : "Open";
     return notice(url ? "warn" : "plain", text, url && button(label, () => openLink(url)));
   });
-  const stale = page && error && notice("danger", `This list may be out of date. ${error}`, button("Try again", load));
+  const stale =
+    page &&
+    error &&
+    notice("danger", `This list may be out of date. ${error}`, button("Try again", load));
   return h(".notices", {}, stale, told);
 }
 

@@ -1,7 +1,7 @@
 // Questions and menus. A host's sandbox has no confirm() or prompt().
 
 import { button, icon } from "./controls.js";
-import { fieldOf, h, onEnter, redraw } from "./dom.js";
+import { fieldOf, find, h, onEnter, redraw } from "./dom.js";
 
 const FILTER_FROM = 16;
 
@@ -56,7 +56,7 @@ export function confirmWith(title, text, choices) {
         button(choices.length ? "Cancel" : "Close", () => answer()),
         choices.map(({ label, value }, at) => {
           const isMain = at === choices.length - 1;
-          return button(label, () => answer(value), { class: isMain && "primary", autofocus: isMain });
+          return button(label, () => answer(value), { class: isMain && "primary" });
         }),
       ),
     ),
@@ -118,6 +118,7 @@ export function dialogView() {
   const { id, label, draw, answer, near } = current;
   const created = (/** @type {HTMLDialogElement} */ element) => {
     element.showModal();
+    find("dialog .primary")?.focus();
     if (!near) return;
     const { offsetWidth: width, offsetHeight: height } = element;
     const left = near.left + width < innerWidth ? near.left : near.right - width;
@@ -130,7 +131,8 @@ export function dialogView() {
     "aria-label": label,
     created,
     oncancel: () => answer(undefined),
-    onmousedown: (/** @type {Event} */ event) => fieldOf(event).matches("dialog") && answer(undefined),
+    onmousedown: (/** @type {Event} */ event) =>
+      fieldOf(event).matches("dialog") && answer(undefined),
   };
   return h("dialog", props, draw());
 }

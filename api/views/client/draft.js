@@ -1,12 +1,14 @@
 // A draft being edited. Each save names the revision that it builds on, so no edit is lost.
 
-import { Refusal } from "./boot.js";
+import { Refusal, boot } from "./boot.js";
 import { redraw } from "./dom.js";
 import { host, read, write } from "./host.js";
 import { reasonOf } from "./words.js";
 
 /** @type {Field[]} */
 const FIELDS = ["to", "cc", "bcc", "subject", "body"];
+/** @type {Record<string, string>} */
+const WAITS = { scheduled: "scheduled", awaiting_approval: "awaiting" };
 const SAVE_AFTER = 1500;
 const MAX_FILE_BYTES = 25_000_000;
 
@@ -14,7 +16,9 @@ let made = 0;
 
 /** @param {Json} source */
 function fieldsOf(source) {
-  return /** @type {Fields} */ (Object.fromEntries(FIELDS.map((name) => [name, source[name] ?? ""])));
+  return /** @type {Fields} */ (
+    Object.fromEntries(FIELDS.map((name) => [name, source[name] ?? ""]))
+  );
 }
 
 export class Draft {
@@ -70,7 +74,9 @@ export class Draft {
   }
 
   get isDirty() {
-    return this.status === "editing" && FIELDS.some((name) => this.fields[name] !== this.saved[name]);
+    return (
+      this.status === "editing" && FIELDS.some((name) => this.fields[name] !== this.saved[name])
+    );
   }
 
   get #ref() {
@@ -80,8 +86,19 @@ export class Draft {
   async load() {
     this.status = "loading";
     try {
-      this.#merge(await read("gmail_get_draft", this.#ref));
-      this.status = "editing";
+      const asked = [
+        read("gmail_get_draft", this.#ref),
+        read("get_triage_activity", { limit: 50 }),
+      ];
+      const [draft, { actions }] = await Promise.all(asked);
+      this.#merge(draft);
+      // An edit would hold a send that is waiting, so the person is shown that first.
+      const isWaiting = (/** @type {Json} */ one) => one.draftId === this.id && WAITS[one.state];
+      const send = actions.find(isWaiting);
+      const approvals = `${boot.publicUrl ?? location.origin}/approvals`;
+      if (send)
+        this.outcome = { send_at: send.dueAt, undo_id: send.undoId, approval_url: approvals };
+      Object.assign(this, { status: send ? WAITS[send.state] : "editing", error: "" });
     } catch (error) {
       this.status = error instanceof Refusal && error.status === 404 ? "gone" : "unreadable";
       this.error = reasonOf(error);
@@ -90,7 +107,7 @@ export class Draft {
 
   /** Take in what the agent or Gmail has changed. */
   refresh() {
-    if (this.id && this.status === "editing") return this.#inTurn(() => this.#catchUp());
+    if (this.id && this.status === "editing" && !this.isDirty) this.#inTurn(() => this.#catchUp());
   }
 
   /**
@@ -233,7 +250,9 @@ export class Draft {
       return this.#store(files, leftOut, { mayMerge: false });
     }
     this.saved = typed;
-    this.#tell("The user edited this draft. Read it again before you change it, and give its revision.");
+    this.#tell(
+      "The user edited this draft. Read it again before you change it, and give its revision.",
+    );
   }
 
   /** @param {Fields} typed It takes in a forward's quoted text. */
@@ -251,7 +270,10 @@ export class Draft {
       this.fields.body = isUntouched ? this.stored.body : `${this.fields.body}\n\n${original}`;
       typed.body = this.stored.body;
     }
-    this.saved = { ...typed, ...(this.forwardOf && isSubjectMine && { subject: this.stored.subject }) };
+    this.saved = {
+      ...typed,
+      ...(this.forwardOf && isSubjectMine && { subject: this.stored.subject }),
+    };
   }
 
   /** Whether the draft had changed elsewhere. */

@@ -6,7 +6,7 @@
   let width = 0;
 
   const measure = () => {
-    width = innerWidth;
+    if (!(width = innerWidth)) return;
     // Mail that was laid out for a wide window is scaled to fit.
     root.style.zoom = "";
     root.style.zoom = String(Math.max(0.45, Math.min(1, width / root.scrollWidth)));
@@ -15,7 +15,8 @@
 
   addEventListener("load", measure);
   addEventListener("toggle", measure, true);
-  addEventListener("resize", () => innerWidth !== width && measure());
+  // Only a new width counts: mail sized by the frame's height would otherwise grow without end.
+  new ResizeObserver(() => innerWidth !== width && setTimeout(measure)).observe(root);
   for (const name of ["click", "auxclick"]) {
     addEventListener(name, (event) => {
       const link = /** @type {Element} */ (event.target).closest("[href]");

@@ -22,9 +22,14 @@ const atCursor = (work) => () => {
   const row = cursorRow();
   return showsMail() && row && work(row);
 };
+/** What is typed while a reply's thread loads is meant for the reply, and is no command. */
+let isAnswering = false;
 /** @param {() => unknown} answer */
 const answering = (answer) => async () => {
-  if (!reader.open) await atCursor(openThread)();
+  if (!reader.open) atCursor(openThread)();
+  isAnswering = !reader.open?.thread;
+  if (isAnswering) await reader.open?.loading;
+  isAnswering = false;
   answer();
 };
 /** @param {number} by */
@@ -36,11 +41,25 @@ const turning = (by) => () => {
 /** @type {Record<string, Command[]>} */
 const GROUPS = {
   Move: [
-    command("j|ArrowDown", "Next thread", atCursor(() => step(1))),
-    command("k|ArrowUp", "Previous thread", atCursor(() => step(-1))),
+    command(
+      "j|ArrowDown",
+      "Next thread",
+      atCursor(() => step(1)),
+    ),
+    command(
+      "k|ArrowUp",
+      "Previous thread",
+      atCursor(() => step(-1)),
+    ),
     command("o|Enter", "Open", atCursor(openThread)),
-    command("u|Escape", "Back to the list", () => (list.selected.size ? selectAll(false) : closeThread())),
-    command("/", "Search", () => (matchMedia("(width < 1000px)").matches && closeThread(), focusOn(".search input"))),
+    command("u|Escape", "Back to the list", () =>
+      list.selected.size ? selectAll(false) : closeThread(),
+    ),
+    command(
+      "/",
+      "Search",
+      () => (matchMedia("(width < 1000px)").matches && closeThread(), focusOn(".search input")),
+    ),
     command("]", "Next filter", turning(1)),
     command("[", "Previous filter", turning(-1)),
     command("g i", "Go to Needs you", () => visit({ tab: "needs" })),
@@ -65,9 +84,21 @@ const GROUPS = {
   ],
   Write: [
     command("c", "Compose", () => compose()),
-    command("r", "Reply", answering(() => reply("reply"))),
-    command("a", "Reply all", answering(() => reply("replyAll"))),
-    command("f", "Forward", answering(() => forward())),
+    command(
+      "r",
+      "Reply",
+      answering(() => reply("reply")),
+    ),
+    command(
+      "a",
+      "Reply all",
+      answering(() => reply("replyAll")),
+    ),
+    command(
+      "f",
+      "Forward",
+      answering(() => forward()),
+    ),
     command("Ctrl Enter", "Send", () => reader.open?.draft?.send()),
     command("?", "Show these keys", showKeys),
   ],
@@ -78,19 +109,22 @@ export function listenToKeys() {
   addEventListener("keydown", (event) => {
     const target = event.target instanceof Element ? event.target : document.body;
     const isTyping = target.closest("input:not([type=checkbox]), textarea, select, .composer");
-    if (isTyping || hasDialog() || event.key === "Shift") return;
+    if (isTyping || isAnswering || hasDialog() || event.key === "Shift") return;
     // AltGr, which types # and [ on many keyboards, is reported as Ctrl with Alt.
     const isChord = event.metaKey || (event.ctrlKey && !event.altKey);
     const scrolls = event.key.startsWith("Arrow") && (reader.open || !showsMail());
     const presses = event.key === "Enter" && !isChord && target.matches("button, a");
     if (scrolls || presses) return;
     // Caps Lock must not change what a letter does.
-    const key = /^[a-z]$/i.test(event.key) && event.isTrusted
-      ? event.key[event.shiftKey ? "toUpperCase" : "toLowerCase"]()
-      : event.key;
+    const key =
+      /^[a-z]$/i.test(event.key) && event.isTrusted
+        ? event.key[event.shiftKey ? "toUpperCase" : "toLowerCase"]()
+        : event.key;
     const lead = isChord ? "Ctrl " : event.timeStamp - prefixedAt < SEQUENCE_WITHIN ? prefix : "";
     [prefix, prefixedAt] = [!lead && ["g", "*"].includes(key) ? `${key} ` : "", event.timeStamp];
-    const found = Object.values(GROUPS).flat().find(({ keys }) => keys.includes(lead + key));
+    const found = Object.values(GROUPS)
+      .flat()
+      .find(({ keys }) => keys.includes(lead + key));
     // A key held down may walk the list, but must not empty it.
     if (!found || (event.repeat && !GROUPS.Move.includes(found))) return;
     event.preventDefault();
@@ -101,14 +135,31 @@ export function listenToKeys() {
 
 export function showKeys() {
   const caps = (/** @type {string} */ keys) =>
-    keys.replace(/^[A-Z]$/, "Shift $&").split(" ").map((key) => h("kbd", {}, key));
+    keys
+      .replace(/^[A-Z]$/, "Shift $&")
+      .split(" ")
+      .map((key) => h("kbd", {}, key));
   const group = (/** @type {[string, Command[]]} */ [title, commands]) =>
-    h("section", {}, h("h3", {}, title), h("ul", {}, commands.map(({ keys, name }) => h("li", {}, h("span.gap", {}, name), caps(keys[0])))));
+    h(
+      "section",
+      {},
+      h("h3", {}, title),
+      h(
+        "ul",
+        {},
+        commands.map(({ keys, name }) => h("li", {}, h("span.gap", {}, name), caps(keys[0]))),
+      ),
+    );
   return dialog("Keyboard shortcuts", (answer) =>
     h(
       ".keys",
       {},
-      h("header", {}, h("h2", {}, "Keyboard shortcuts"), iconButton("close", "Close", () => answer())),
+      h(
+        "header",
+        {},
+        h("h2", {}, "Keyboard shortcuts"),
+        iconButton("close", "Close", () => answer()),
+      ),
       h(".groups", {}, Object.entries(GROUPS).map(group)),
     ),
   );

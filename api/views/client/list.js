@@ -33,8 +33,15 @@ function bar(shown) {
     onclick: () => selectAll(!size),
   });
   if (size) {
-    const count = h("span.soft.clip", { role: "status" }, `${size} selected`);
-    return h(".bar", {}, h("label.all", {}, all), actionButtons(targets(), ALL_ACTIONS), h("span.gap"), count);
+    const count = h("span.soft.chosen", { role: "status" }, size, h("span.range", {}, " selected"));
+    return h(
+      ".bar",
+      {},
+      h("label.all", {}, all),
+      actionButtons(targets(), ALL_ACTIONS),
+      h("span.gap"),
+      count,
+    );
   }
   const narrowed = (tab === "ranked" && query) || (since && `since ${since}`);
   return h(
@@ -42,7 +49,11 @@ function bar(shown) {
     {},
     h("label.all", {}, all),
     h("h1.clip", {}, placeOf(list.where)?.name ?? "Search results"),
-    narrowed && button([h("span.clip", {}, narrowed), icon("close")], () => go({ query: "", since: "" }), { class: "quiet narrowed", title: "Show all" }),
+    narrowed &&
+      button([h("span.clip", {}, narrowed), icon("close")], () => go({ query: "", since: "" }), {
+        class: "quiet narrowed",
+        title: "Show all",
+      }),
     h("span.gap"),
     tab !== "ranked" && FILTERS.some((one) => one.tab === tab) && sorter(),
     pager(shown),
@@ -56,12 +67,18 @@ function sorter() {
     const chosen = await choose("Sort", choices, { cause });
     if (chosen) await go({ sort: chosen });
   };
-  return button([sort === "date" ? "Newest" : "Important", icon("down")], pick, { class: "quiet", title: "Sort" });
+  return button([sort === "date" ? "Newest" : "Important", icon("down")], pick, {
+    class: "quiet",
+    title: "Sort",
+  });
 }
 
 /** @param {Row[]} shown */
 function pager(shown) {
-  const { page, where: { tab, offset, query } } = list;
+  const {
+    page,
+    where: { tab, offset, query },
+  } = list;
   if (!page || !shown.length) return null;
   const { nextOffset } = page;
   const total = query ? page.total : countOf(tab);
@@ -72,8 +89,12 @@ function pager(shown) {
   const end = nextOffset ?? total ?? offset + shown.length;
   return [
     h("span.soft.range", {}, `${offset + 1}–${end}${total ? ` of ${total.toLocaleString()}` : ""}`),
-    iconButton("left", "Previous page", () => go({ offset: Math.max(0, offset - PAGE_SIZE) }), { disabled: !offset }),
-    iconButton("right", "Next page", () => go({ offset: nextOffset ?? 0 }), { disabled: nextOffset === null }),
+    iconButton("left", "Previous page", () => go({ offset: Math.max(0, offset - PAGE_SIZE) }), {
+      disabled: !offset,
+    }),
+    iconButton("right", "Next page", () => go({ offset: nextOffset ?? 0 }), {
+      disabled: nextOffset === null,
+    }),
   ];
 }
 
@@ -89,11 +110,24 @@ function content(shown) {
   if (items.length) return h("ul.rows", { class: list.selected.size > 0 && "selecting" }, items);
   if (!list.inboxes.length) {
     const connect = button("Connect Gmail", () => connectGmail(), { class: "primary" });
-    return blank("inbox", "No inbox yet", "Connect a Gmail account, and its mail appears here as it syncs.", connect);
+    return blank(
+      "inbox",
+      "No inbox yet",
+      "Connect a Gmail account, and its mail appears here as it syncs.",
+      connect,
+    );
   }
   if (page.nextOffset !== null) return skeleton(9);
-  if (!page.complete) return blank("sync", "Nothing here so far", "Some mail has not been synced yet.");
+  if (!page.complete)
+    return blank("sync", "Nothing here so far", "Some mail has not been synced yet.");
   const place = placeOf(where);
-  if (!place) return blank("search", "No mail matches", "Try fewer words, or from:, subject: and has:attachment.");
-  return FILTERS.includes(place) ? blank("done", "All clear", place.empty) : blank(place.icon, "Nothing here", place.empty);
+  if (!place)
+    return blank(
+      "search",
+      "No mail matches",
+      "Try fewer words, or from:, subject: and has:attachment.",
+    );
+  return FILTERS.includes(place)
+    ? blank("done", "All clear", place.empty)
+    : blank(place.icon, "Nothing here", place.empty);
 }

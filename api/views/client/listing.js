@@ -5,6 +5,7 @@ import { read } from "./host.js";
 import { TIME_ZONE, reasonOf } from "./words.js";
 
 export const PAGE_SIZE = 50;
+const PINNED_FOR = 60_000;
 
 export const list = {
   /** @type {Where} */
@@ -25,8 +26,8 @@ export const list = {
 
 /** @type {Set<Guess>} */
 const guesses = new Set();
-/** @type {Set<string>} Rows that stay in a filter that they have left by being read. */
-const pinned = new Set();
+/** @type {Map<string, number>} Rows that stay a while after leaving the filter, as by being read. */
+const pinned = new Map();
 let loads = 0;
 let newestShown = 0;
 
@@ -81,14 +82,18 @@ export async function load() {
   const number = ++loads;
   try {
     const [page, drafts] = await Promise.all([
-      read("inbox_view_threads", { ...asked, ...(of ? of !== "drafts" && { of } : { filter: tab }) }),
+      read("inbox_view_threads", {
+        ...asked,
+        ...(of ? of !== "drafts" && { of } : { filter: tab }),
+      }),
       of === "drafts" && read("gmail_list_drafts", { inbox: where.inbox, limit: PAGE_SIZE }),
     ]);
     if (number < newestShown) return;
     newestShown = number;
     if (drafts) list.drafts = drafts.drafts;
     adopt(drafts ? { ...page, rows: [], nextOffset: null } : page, number);
-    if (!page.rows.length && where.offset) await go({ offset: Math.max(0, where.offset - PAGE_SIZE) });
+    if (!page.rows.length && where.offset)
+      await go({ offset: Math.max(0, where.offset - PAGE_SIZE) });
   } catch (error) {
     if (number >= newestShown) list.error = reasonOf(error);
   }
@@ -101,11 +106,18 @@ export async function load() {
 function adopt(page, number) {
   const before = rows();
   for (const guess of guesses) if ((guess.settledAt ?? Infinity) < number) guesses.delete(guess);
+  for (const [key, since] of pinned) {
+    if (Date.now() - since > PINNED_FOR && key !== list.cursor) pinned.delete(key);
+  }
   const kept = before.filter((row) => pinned.has(keyOf(row)));
   const places = kept.map((row) => before.indexOf(row));
   const settled = kept.map((row) => ({ ...row, pending: false }));
   list.page = { ...page, rows: laidOver(page.rows, { rows: settled, places }) };
   Object.assign(list, { counts: page.counts, inboxes: page.inboxes, error: "" });
+  // A model may have named the inbox by its name or address.
+  const named = list.where.inbox.toLowerCase();
+  const inbox = page.inboxes.find((one) => [one.name.toLowerCase(), one.address].includes(named));
+  if (inbox) list.where.inbox = inbox.inboxId;
   const present = new Set(rows().map(keyOf));
   for (const key of list.selected) if (!present.has(key)) list.selected.delete(key);
   // The cursor holds on to its row, so that mail which arrives does not slip under a key.
@@ -115,7 +127,7 @@ function adopt(page, number) {
 
 /** @param {Row} row */
 export function pin(row) {
-  pinned.add(keyOf(row));
+  pinned.set(keyOf(row), Date.now());
 }
 
 /**

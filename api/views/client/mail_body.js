@@ -63,7 +63,9 @@ function follow(url) {
 }
 
 addEventListener("message", ({ source, data }) => {
-  const sender = [...document.querySelectorAll("iframe")].find((one) => one.contentWindow === source);
+  const sender = [...document.querySelectorAll("iframe")].find(
+    (one) => one.contentWindow === source,
+  );
   if (!sender) return;
   if (typeof data.height === "number") sender.style.height = `${Math.min(data.height, TALLEST)}px`;
   if (document.activeElement !== sender && !navigator.userActivation.isActive) return;

@@ -18,10 +18,14 @@ export function messageView(message) {
     message.isOpen = !isOpen;
     if (!message.body) return loadBody(message);
   };
-  const recipients = [...message.to, ...message.cc].map(calledAs).join(", ") || "undisclosed recipients";
+  const recipients =
+    [...message.to, ...message.cc].map(calledAs).join(", ") || "undisclosed recipients";
   const details = h(
     "button.recipients",
-    { "aria-expanded": !!message.showsDetails, onclick: () => (message.showsDetails = !message.showsDetails) },
+    {
+      "aria-expanded": !!message.showsDetails,
+      onclick: () => (message.showsDetails = !message.showsDetails),
+    },
     h("span.clip", {}, `to ${recipients}`),
     icon("down"),
   );
@@ -43,7 +47,8 @@ export function messageView(message) {
       isOpen && iconButton("more", "More for this message", (event) => more(message, event)),
       isOpen ? details : h("p.soft.clip", { dir: "auto" }, message.snippet),
     ),
-    isOpen && h(".content", {}, message.showsDetails && facts(message), content(message), files(message)),
+    isOpen &&
+      h(".content", {}, message.showsDetails && facts(message), content(message), files(message)),
   );
 }
 
@@ -54,15 +59,30 @@ function calledAs(person) {
 
 /** @param {Message} message */
 function facts({ sender, to, cc, date }) {
-  const lines = { From: inFull(sender), To: to.map(inFull).join(", "), Cc: cc.map(inFull).join(", "), Date: longTime(date) };
+  const lines = {
+    From: inFull(sender),
+    To: to.map(inFull).join(", "),
+    Cc: cc.map(inFull).join(", "),
+    Date: longTime(date),
+  };
   const given = Object.entries(lines).filter(([, text]) => text);
-  return h("dl.facts", {}, given.map(([name, text]) => [h("dt", {}, name), h("dd", {}, text)]));
+  return h(
+    "dl.facts",
+    {},
+    given.map(([name, text]) => [h("dt", {}, name), h("dd", {}, text)]),
+  );
 }
 
 /** @param {Message} message */
 function content(message) {
   const { body, error, isLoading, showsImages, showsQuotes } = message;
-  const problem = error && notice("danger", error, button("Try again", () => loadBody(message)));
+  const problem =
+    error &&
+    notice(
+      "danger",
+      error,
+      button("Try again", () => loadBody(message)),
+    );
   if (!body) return problem || h("p.soft", { dir: "auto", "aria-busy": true }, message.snippet);
   const images = counted(body.blockedImages, "image");
   const show = () => loadBody(message, { showsImages: true });
@@ -74,12 +94,22 @@ function content(message) {
         ".images",
         {},
         icon("image"),
-        h("span.gap", {}, showsImages ? `${images} could not be loaded.` : `${images} hidden, for your privacy.`),
-        !showsImages && button(isLoading ? "Loading…" : "Show images", show, { class: "quiet", disabled: isLoading }),
+        h(
+          "span.gap",
+          {},
+          showsImages ? `${images} could not be loaded.` : `${images} hidden, for your privacy.`,
+        ),
+        !showsImages &&
+          button(isLoading ? "Loading…" : "Show images", show, {
+            class: "quiet",
+            disabled: isLoading,
+          }),
       ),
     bodyView(body),
     body.hasQuotes &&
-      iconButton("more", quotes, () => loadBody(message, { showsQuotes: !showsQuotes }), { class: "quotes" }),
+      iconButton("more", quotes, () => loadBody(message, { showsQuotes: !showsQuotes }), {
+        class: "quotes",
+      }),
   ];
 }
 
@@ -88,7 +118,10 @@ function files({ attachments, messageId }) {
   const inboxId = reader.open?.ref.inboxId ?? "";
   const items = attachments.map(({ partId, filename, size }) => {
     const name = filename || "attachment";
-    const props = { title: `Download ${name}`, onclick: () => download({ inboxId, messageId, partId }, name) };
+    const props = {
+      title: `Download ${name}`,
+      onclick: () => download({ inboxId, messageId, partId }, name),
+    };
     const label = [icon("file"), h("span.clip", {}, name), h("span.soft", {}, fileSize(size))];
     return h("li.file", {}, h("button.file-name", props, label));
   });
@@ -109,11 +142,15 @@ async function more(message, cause) {
   };
   /** @type {Choice<() => unknown>[]} */
   const choices = [
-    ...(reader.open?.thread?.reply ? [{ icon: "forward", label: "Forward", value: () => forward(message) }] : []),
+    ...(reader.open?.thread?.reply
+      ? [{ icon: "forward", label: "Forward", value: () => forward(message) }]
+      : []),
     ...(message.vip ? [] : [{ icon: "crown", label: "Make this sender a VIP", value: makeVip }]),
     { icon: "reply", label: "This sender is a person", value: sortAs("person") },
     { icon: "news", label: "This sender is a newsletter", value: sortAs("newsletter") },
     { icon: "bell", label: "This sender is automated", value: sortAs("automated") },
   ];
-  await (await choose(address, choices, { cause }))?.();
+  await (
+    await choose(address, choices, { cause })
+  )?.();
 }

@@ -66,7 +66,11 @@ export function keepAddress() {
   if (!boot.web || isFollowing || wanted === shown) return;
   // Back leads from a thread to its list, however many threads were stepped through.
   const isStep = wanted.includes("thread=") && shown.includes("thread=");
-  history[isStep ? "replaceState" : "pushState"](null, "", wanted ? `#${wanted}` : location.pathname);
+  history[isStep ? "replaceState" : "pushState"](
+    null,
+    "",
+    wanted ? `#${wanted}` : location.pathname,
+  );
 }
 
 export async function followAddress() {

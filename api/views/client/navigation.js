@@ -44,7 +44,13 @@ export function sidebar() {
         { "aria-label": "Pages" },
         Object.entries(web.links).map(([href, name]) => h("a", { href }, name)),
       ),
-    web && h(".account", {}, h("span.clip.gap", {}, web.user), h("button", { onclick: signOut }, "Sign out")),
+    web &&
+      h(
+        ".account",
+        {},
+        h("span.clip.gap", {}, web.user),
+        h("button", { onclick: signOut }, "Sign out"),
+      ),
   );
 }
 
@@ -57,7 +63,10 @@ export function tabs() {
   // A mouse has no other way to scroll sideways.
   const onwheel = (/** @type {WheelEvent} */ event) =>
     /** @type {Element} */ (event.currentTarget).scrollBy(event.deltaY, 0);
-  const marker = h("i", { key: here, created: (/** @type {any} */ mark) => reveal(mark.parentElement) });
+  const marker = h("i", {
+    key: here,
+    created: (/** @type {any} */ mark) => reveal(mark.parentElement),
+  });
   return h("nav.tabs", { "aria-label": "Filters", onwheel }, FILTERS.map(placeButton), marker);
 }
 
@@ -72,9 +81,18 @@ export function topBar(isWide) {
     isWide && h("span.gap"),
     list.inboxes.length > (isWide ? 0 : 1) && switcher(),
     !isWide && iconButton("pen", "Compose", () => compose(), { keys: "c" }),
-    isWide && h("button.tool", { "aria-label": "Keyboard shortcuts", title: "Keyboard shortcuts", onclick: showKeys }, h("kbd", {}, "?")),
+    isWide &&
+      h(
+        "button.tool",
+        { "aria-label": "Keyboard shortcuts", title: "Keyboard shortcuts", onclick: showKeys },
+        h("kbd", {}, "?"),
+      ),
     toggleFullscreen &&
-      iconButton(isFullscreen ? "shrink" : "expand", isFullscreen ? "Leave full screen" : "Full screen", toggleFullscreen),
+      iconButton(
+        isFullscreen ? "shrink" : "expand",
+        isFullscreen ? "Leave full screen" : "Full screen",
+        toggleFullscreen,
+      ),
   );
 }
 
@@ -101,18 +119,19 @@ function searchBox() {
       oninput: (/** @type {Event} */ event) => (desk.typed = fieldOf(event).value),
       onkeydown,
     }),
-    desk.typed ? iconButton("close", "Clear the search", clear) : h("kbd", { "aria-hidden": true }, "/"),
+    desk.typed
+      ? iconButton("close", "Clear the search", clear)
+      : h("kbd", { "aria-hidden": true }, "/"),
   );
 }
 
 function switcher() {
   const { inboxes, where } = list;
-  const named = where.inbox.trim().toLowerCase();
-  const current = inboxes.find((one) => [one.inboxId, one.name, one.address].some((name) => name.toLowerCase() === named));
+  const current = inboxes.find((one) => one.inboxId === where.inbox);
   const pick = async (/** @type {Event} */ cause) => {
     const states = { ready: "", syncing: "Syncing", needs_reconnect: "Needs reconnecting" };
     const choices = [
-      { label: "All inboxes", checked: !named, value: () => switchInbox("") },
+      { label: "All inboxes", checked: !where.inbox, value: () => switchInbox("") },
       ...inboxes.map((one) => ({
         label: one.name,
         hint: states[one.state] || (one.address === one.name ? "" : one.address),
@@ -121,10 +140,15 @@ function switcher() {
       })),
       { label: "Connect another account…", value: () => connectGmail() },
     ];
-    await (await choose("Inbox", choices, { cause }))?.();
+    await (
+      await choose("Inbox", choices, { cause })
+    )?.();
   };
   const name = (current ?? (inboxes.length === 1 ? inboxes[0] : null))?.name ?? "All inboxes";
-  return button([h("span.clip", {}, name), icon("down")], pick, { class: "quiet switcher", title: "Switch inbox" });
+  return button([h("span.clip", {}, name), icon("down")], pick, {
+    class: "quiet switcher",
+    title: "Switch inbox",
+  });
 }
 
 /** @param {Event} cause */
@@ -132,17 +156,36 @@ async function menu(cause) {
   const links = Object.entries(boot.web?.links ?? {});
   /** @type {Choice<() => unknown>[]} */
   const choices = [
-    ...FOLDERS.map(({ tab, query = "", name, icon }) => ({ icon, label: name, value: () => visit({ tab, query }) })),
-    { icon: "done", label: desk.pane ? "Leave triage" : "Triage", value: () => showPane(desk.pane ? "" : "mail") },
+    ...FOLDERS.map(({ tab, query = "", name, icon }) => ({
+      icon,
+      label: name,
+      value: () => visit({ tab, query }),
+    })),
+    {
+      icon: "done",
+      label: desk.pane ? "Leave triage" : "Triage",
+      value: () => showPane(desk.pane ? "" : "mail"),
+    },
     { icon: "more", label: "Keyboard shortcuts", value: showKeys },
     ...links.map(([href, label]) => ({ icon: "right", label, value: () => location.assign(href) })),
     ...(boot.web ? [{ icon: "back", label: "Sign out", hint: boot.web.user, value: signOut }] : []),
   ];
-  await (await choose("Mailpane", choices, { cause }))?.();
+  await (
+    await choose("Mailpane", choices, { cause })
+  )?.();
 }
 
 function signOut() {
-  const form = Object.assign(document.createElement("form"), { method: "post", action: "/sign-out", hidden: true });
-  form.append(Object.assign(document.createElement("input"), { name: "csrf_token", value: boot.web?.csrfToken }));
+  const form = Object.assign(document.createElement("form"), {
+    method: "post",
+    action: "/sign-out",
+    hidden: true,
+  });
+  form.append(
+    Object.assign(document.createElement("input"), {
+      name: "csrf_token",
+      value: boot.web?.csrfToken,
+    }),
+  );
   document.body.appendChild(form).submit();
 }

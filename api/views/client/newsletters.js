@@ -26,7 +26,10 @@ export async function loadSenders(offset = 0) {
   try {
     const asked = { inbox: list.where.inbox, kind: "newsletter", offset, limit: 50 };
     const { senders, nextOffset } = await read("list_senders", asked);
-    Object.assign(pane, { senders: [...(offset ? (pane.senders ?? []) : []), ...senders], nextOffset });
+    Object.assign(pane, {
+      senders: [...(offset ? (pane.senders ?? []) : []), ...senders],
+      nextOffset,
+    });
   } catch (error) {
     if (offset) complain("No more senders were listed.", error);
     else pane.error = reasonOf(error);
@@ -36,13 +39,23 @@ export async function loadSenders(offset = 0) {
 /** @param {(query: string) => unknown} search */
 export function newslettersView(search) {
   const { senders, nextOffset, error } = pane;
-  if (!senders) return error ? failure("The senders cannot be shown", error, () => loadSenders()) : skeleton(8);
+  if (!senders)
+    return error ? failure("The senders cannot be shown", error, () => loadSenders()) : skeleton(8);
   if (!senders.length) return blank("news", "No newsletters", "Senders of bulk mail gather here.");
   return h(
     ".panel",
     {},
-    h("ul.senders", { "aria-label": "Newsletters" }, senders.map((sender) => senderView(sender, search))),
-    nextOffset !== null && h(".further", {}, button("Show more", () => loadSenders(nextOffset))),
+    h(
+      "ul.senders",
+      { "aria-label": "Newsletters" },
+      senders.map((sender) => senderView(sender, search)),
+    ),
+    nextOffset !== null &&
+      h(
+        ".further",
+        {},
+        button("Show more", () => loadSenders(nextOffset)),
+      ),
   );
 }
 
@@ -80,7 +93,10 @@ function senderView(sender, search) {
     h(
       ".deeds",
       {},
-      inInbox > 0 && button(`Archive all ${inInbox.toLocaleString()}`, () => archiveAll(sender), { key: "archive" }),
+      inInbox > 0 &&
+        button(`Archive all (${inInbox.toLocaleString()})`, () => archiveAll(sender), {
+          key: "archive",
+        }),
       sender.hasLeft
         ? h("span.mark.good", {}, "Unsubscribed")
         : button("Unsubscribe", () => unsubscribe(sender), {
@@ -101,7 +117,10 @@ function queryFor({ address }) {
 /** @param {Sender} sender */
 async function archiveAll(sender) {
   const before = sender.inInbox;
-  const outcome = write("triage_messages", { action: "archive", query: queryFor(sender), inbox: list.where.inbox });
+  const outcome = write("inbox_view_archive_sender", {
+    address: sender.address,
+    inbox: list.where.inbox,
+  });
   sender.inInbox = 0;
   const withdraw = offerUndo(`Archived ${counted(before, "message")}`, outcome, async (undone) => {
     const result = await undone;
@@ -111,8 +130,9 @@ async function archiveAll(sender) {
   });
   try {
     const { skipped } = await outcome;
-    sender.inInbox = skipped.length;
-    if (skipped.length) toast(`${counted(skipped.length, "message")} from a VIP stayed in the inbox.`);
+    if (skipped.length) sender.inInbox = skipped.length;
+    if (skipped.length)
+      toast(`${counted(skipped.length, "message")} from a VIP stayed in the inbox.`);
     load();
   } catch (error) {
     sender.inInbox = before;
@@ -124,8 +144,13 @@ async function archiveAll(sender) {
 /** @param {Sender} sender */
 async function unsubscribe(sender) {
   const { inboxId, messageId, address } = sender;
-  const text = `Mailpane asks ${address} to stop writing to you. This cannot be undone.`;
-  if (!(await confirmWith(`Unsubscribe from ${nameOf(sender)}?`, text, [{ label: "Unsubscribe", value: true }]))) return;
+  const text = `You leave the list that mail from ${address} comes through. This cannot be undone.`;
+  if (
+    !(await confirmWith(`Unsubscribe from ${nameOf(sender)}?`, text, [
+      { label: "Unsubscribe", value: true },
+    ]))
+  )
+    return;
   try {
     const { unsubscribed, url, draftId } = await write("unsubscribe", { inboxId, messageId });
     sender.hasLeft = unsubscribed;
@@ -136,7 +161,8 @@ async function unsubscribe(sender) {
       toast("This sender wants an email. Check the draft, and send it.");
     } else {
       const why = ["This sender wants you to finish on its own page:", h("code", {}, url)];
-      if (await confirmWith("One more step", why, [{ label: "Open the page", value: true }])) await openLink(url);
+      if (await confirmWith("One more step", why, [{ label: "Open the page", value: true }]))
+        await openLink(url);
     }
   } catch (error) {
     complain("You are not unsubscribed.", error);

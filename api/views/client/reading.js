@@ -14,7 +14,9 @@ import { announce, float, putAway } from "./writing.js";
  * @property {{inboxId: string, threadId: string}} ref
  * @property {Row} [row] As it was opened. A link to a thread has none.
  * @property {Thread} [thread]
+ * @property {Promise<void>} [loading]
  * @property {Draft} [draft]
+ * @property {string} [endedDraft] The index may list it for a moment more.
  * @property {string} [error]
  * @property {boolean} [showsAll]
  */
@@ -41,7 +43,7 @@ export async function openThread({ inboxId, threadId }) {
   moveCursor(row, { focus: false });
   focusOn(".pages");
   tell(ref);
-  await loadThread(open);
+  await (open.loading = loadThread(open));
   if (reader.open !== open || !open.thread) return;
   if (row?.unread) apply(CHANGES.read, [row], { quietly: true });
   afterDrawing(() => {
@@ -65,10 +67,13 @@ export async function loadThread(open) {
     /** @type {Thread} */
     const thread = await read("inbox_view_thread", open.ref);
     const shown = new Map(open.thread?.messages.map((one) => [one.messageId, one]));
-    const messages = thread.messages.map((one) => shown.get(one.messageId) ?? { ...one, isOpen: !!one.body });
-    const isFirst = !open.thread;
-    open.thread = { ...thread, messages };
-    if (isFirst && thread.draftId) answerWith(open, Draft.open(thread.draftId, open.ref.inboxId));
+    const messages = thread.messages.map(
+      (one) => shown.get(one.messageId) ?? { ...one, isOpen: !!one.body },
+    );
+    const { draftId } = (open.thread = { ...thread, messages });
+    if (draftId && !open.draft && draftId !== open.endedDraft) {
+      answerWith(open, Draft.open(draftId, open.ref.inboxId));
+    }
   } catch (error) {
     open.error = reasonOf(error);
   }
@@ -77,13 +82,15 @@ export async function loadThread(open) {
 /** @type {WeakMap<Reading, string>} */
 const lastSeen = new WeakMap();
 
-/** Bring in mail that has joined the open thread. */
+/** Bring in mail or a draft that has joined the open thread. */
 export function followThread() {
-  const [open, ids] = [reader.open, openRow()?.messageIds];
-  if (!open?.thread || !ids || lastSeen.get(open) === ids.join()) return;
-  lastSeen.set(open, ids.join());
-  const shown = new Set(open.thread.messages.map((one) => one.messageId));
-  if (!shown.has(ids[ids.length - 1])) loadThread(open);
+  const [open, row] = [reader.open, openRow()];
+  if (!open?.thread || !row) return;
+  const state = `${row.messageIds} ${row.hasDraft}`;
+  if (lastSeen.get(open) === state) return;
+  lastSeen.set(open, state);
+  const isShown = open.thread.messages.some((one) => one.messageId === row.messageIds.at(-1));
+  if (!isShown || (row.hasDraft && !open.draft)) loadThread(open);
 }
 
 /**
@@ -120,7 +127,10 @@ export function reply(how) {
 export function forward(message = reader.open?.thread?.messages.at(-1)) {
   const { open } = reader;
   if (!open?.thread?.reply || !message) return;
-  const { subject, reply: { sender } } = open.thread;
+  const {
+    subject,
+    reply: { sender },
+  } = open.thread;
   const start = { inboxId: open.ref.inboxId, forwardOf: message.messageId, sender };
   float(new Draft({ ...start, subject: `Fwd: ${subject}` }));
 }
@@ -132,7 +142,8 @@ export function forward(message = reader.open?.thread?.messages.at(-1)) {
 function answerWith(open, draft) {
   open.draft = draft;
   draft.onEnd = () => {
-    if (announce(draft)) open.draft = undefined;
+    if (announce(draft) && draft.status !== "scheduled") open.draft = undefined;
+    open.endedDraft = draft.id;
     if (reader.open !== open) return;
     focusOn(".pages");
     loadThread(open);

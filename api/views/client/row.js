@@ -49,22 +49,36 @@ export function rowView(row, isCursor) {
         {},
         row.unread && h("span.unseen", {}, "Unread: "),
         h("b.clip", { dir: "auto" }, who(row)),
-        row.messageIds.length > 1 && h("span.soft", { title: counted(row.messageIds.length, "message") }, row.messageIds.length),
+        row.messageIds.length > 1 &&
+          h(
+            "span.soft",
+            { title: counted(row.messageIds.length, "message") },
+            row.messageIds.length,
+          ),
         row.vip && vipMark(),
         row.hasDraft && h("span.mark.danger", {}, "Draft"),
       ),
       h(
         "span.what",
         {},
-        h("span.subject.clip", { dir: "auto" }, subject),
-        row.labels.slice(0, 2).map(({ name }) => h("span.mark", {}, name)),
+        h(
+          "span.topic",
+          {},
+          h("span.subject.clip", { dir: "auto" }, subject),
+          row.labels.slice(0, 2).map(({ name }) => h("span.mark", {}, name)),
+        ),
         h("span.snippet.clip", { dir: "auto" }, row.snippet),
       ),
       h(
         "span.why",
         { title: row.reasons.join(" · ") },
-        h("span.reason.clip", { class: reasonFor(row) === MOST_TELLING && "telling" }, reasonFor(row)),
-        showsInbox && h("span.mark", {}, list.inboxes.find((one) => one.inboxId === row.inboxId)?.name),
+        h(
+          "span.reason.clip",
+          { class: reasonFor(row) === MOST_TELLING && "telling" },
+          reasonFor(row),
+        ),
+        showsInbox &&
+          h("span.mark", {}, list.inboxes.find((one) => one.inboxId === row.inboxId)?.name),
       ),
       h(
         "span.when",
@@ -75,12 +89,23 @@ export function rowView(row, isCursor) {
         h("time", { title: longTime(row.date) }, shortTime(row.date)),
       ),
     ),
-    h(".quick", {}, actionButtons([row], ["archive", "trash", "read", "snooze", "star"], { tabindex: -1 })),
+    h(
+      ".quick",
+      {},
+      actionButtons([row], ["archive", "trash", "read", "snooze", "star"], { tabindex: -1 }),
+    ),
   );
 }
 
 /** @param {DraftEntry} entry */
-export function draftRowView({ draft_id: id, inbox_id: inboxId, to, subject, snippet, updated_at: time }) {
+export function draftRowView({
+  draft_id: id,
+  inbox_id: inboxId,
+  to,
+  subject,
+  snippet,
+  updated_at: time,
+}) {
   const names = to?.replace(/\s*<[^>]*>|"/g, "") ?? "";
   return h(
     "li.row",
@@ -90,7 +115,12 @@ export function draftRowView({ draft_id: id, inbox_id: inboxId, to, subject, sni
       "button.open",
       { onclick: () => float(Draft.open(id, inboxId)) },
       h("span.who", {}, h("b.clip", {}, names ? `To ${names}` : "No recipient")),
-      h("span.what", {}, h("span.subject.clip", {}, subject || "(no subject)"), h("span.snippet.clip", {}, snippet)),
+      h(
+        "span.what",
+        {},
+        h("span.topic.clip", {}, subject || "(no subject)"),
+        h("span.snippet.clip", {}, snippet),
+      ),
       h("span.when", {}, h("time", {}, shortTime(time))),
     ),
   );
@@ -106,7 +136,8 @@ function sign(name, title) {
 
 /** @param {Row} row */
 function who({ people, outgoing, from }) {
-  const short = (/** @type {Person} */ one) => (one.name.split(", ").pop() || one.address).split(/[ @]/)[0];
+  const short = (/** @type {Person} */ one) =>
+    (one.name.split(", ").pop() || one.address).split(/[ @]/)[0];
   const names = people.length > 1 ? people.map(short).join(", ") : nameOf(people[0] ?? from);
   return outgoing && people.length ? `To ${names}` : names;
 }
@@ -114,8 +145,10 @@ function who({ people, outgoing, from }) {
 /** @param {Row} row */
 function reasonFor({ reasons, outgoing, date, place }) {
   const { tab } = list.where;
-  if (tab === "waiting") return `No answer for ${counted(Math.floor((Date.now() - Date.parse(date)) / DAY), "day")}`;
-  if (tab === "search" && place !== "inbox") return outgoing ? "Sent" : { archive: "Archived", trash: "In the trash", spam: "Spam" }[place];
+  if (tab === "waiting")
+    return `No answer for ${counted(Math.floor((Date.now() - Date.parse(date)) / DAY), "day")}`;
+  if (tab === "search" && place !== "inbox")
+    return outgoing ? "Sent" : { archive: "Archived", trash: "In the trash", spam: "Spam" }[place];
   const kind = reasons.find((one) => one === "Newsletter" || one === "Automated");
   const asks = reasons.find((one) => one === MOST_TELLING);
   return kind ?? asks ?? reasons.find((one) => !EVIDENT.test(one)) ?? reasons[0] ?? "In your inbox";

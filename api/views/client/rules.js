@@ -4,15 +4,19 @@ import { button, failure, iconButton, skeleton } from "./controls.js";
 import { fieldOf, h, onEnter } from "./dom.js";
 import { addVip, correct, editProfile, loadProfile, rules } from "./profile.js";
 import { toast } from "./toast.js";
-import { TIME_ZONE } from "./words.js";
 
 const KINDS = { person: "A person", newsletter: "A newsletter", automated: "Automated" };
 const typed = { vip: "", sender: "", kind: "person" };
 
 export function rulesView() {
   const { profile, error } = rules;
-  if (!profile) return error ? failure("The rules cannot be shown", error, loadProfile) : skeleton(6);
-  return h(".panel", {}, h(".rules", {}, vips(profile), corrections(profile), timing(profile), names(profile)));
+  if (!profile)
+    return error ? failure("The rules cannot be shown", error, loadProfile) : skeleton(6);
+  return h(
+    ".panel",
+    {},
+    h(".rules", {}, vips(profile), corrections(profile), timing(profile), names(profile)),
+  );
 }
 
 /**
@@ -21,7 +25,12 @@ export function rulesView() {
  * @param {Child[]} content
  */
 function group(title, text, ...content) {
-  return h("section", {}, h("header", {}, h("h2", {}, title), h("p.soft", {}, text)), h(".settings", {}, content));
+  return h(
+    "section",
+    {},
+    h("header", {}, h("h2", {}, title), h("p.soft", {}, text)),
+    h(".settings", {}, content),
+  );
 }
 
 /**
@@ -49,9 +58,15 @@ function adder(name, label, save, between) {
 
 /** @param {Profile} profile */
 function vips(profile) {
-  const remove = (/** @type {string} */ vip) => editProfile((now) => ({ vips: now.vips.filter((one) => one !== vip) }));
+  const remove = (/** @type {string} */ vip) =>
+    editProfile((now) => ({ vips: now.vips.filter((one) => one !== vip) }));
   const chips = profile.vips.map((vip) =>
-    h("li.chip", { key: vip }, h("span.clip", {}, vip), iconButton("close", `Remove ${vip}`, () => remove(vip))),
+    h(
+      "li.chip",
+      { key: vip },
+      h("span.clip", {}, vip),
+      iconButton("close", `Remove ${vip}`, () => remove(vip)),
+    ),
   );
   return group(
     "VIPs",
@@ -107,7 +122,12 @@ function setting(label, stored, change, props) {
     else field.value = String(stored);
   };
   const created = (/** @type {HTMLInputElement} */ field) => (field.value = String(stored));
-  return h("label.setting", {}, h("span.gap", {}, label), h("input.field", { created, onchange, ...props }));
+  return h(
+    "label.setting",
+    {},
+    h("span.gap", {}, label),
+    h("input.field", { created, onchange, ...props }),
+  );
 }
 
 /**
@@ -125,9 +145,22 @@ function timing({ attentionDays, waitingDays, timeZone }) {
   return group(
     "Timing",
     "When mail stops needing you, and when an answer is late.",
-    setting("Days that unread automated mail needs you (0: always)", attentionDays, (text) => ({ attentionDays: +text }), days(90)),
-    setting("Days until sent mail is waiting", waitingDays, (text) => ({ waitingDays: +text }), days(30)),
-    setting("Time zone", timeZone ?? "", (text) => ({ timeZone: text }), { list: "zones", placeholder: `Such as ${TIME_ZONE}` }),
+    setting(
+      "Days that unread automated mail needs you (0: always)",
+      attentionDays,
+      (text) => ({ attentionDays: +text }),
+      days(90),
+    ),
+    setting(
+      "Days until sent mail is waiting",
+      waitingDays,
+      (text) => ({ waitingDays: +text }),
+      days(30),
+    ),
+    setting("Time zone", timeZone ?? "", (text) => ({ timeZone: text }), {
+      list: "zones",
+      placeholder: "Not set",
+    }),
     h("datalist", { id: "zones" }, zones),
   );
 }
@@ -137,5 +170,7 @@ function names({ inboxNames }) {
   const fields = Object.entries(inboxNames).map(([id, name]) =>
     setting(name, name, (text) => ({ inboxNames: { [id]: text } }), { required: true }),
   );
-  return fields.length > 0 && group("Inbox names", "What you and your agent call each inbox.", fields);
+  return (
+    fields.length > 0 && group("Inbox names", "What you and your agent call each inbox.", fields)
+  );
 }

@@ -26,5 +26,5 @@ host.result
   .finally(redraw);
 
 addEventListener("focus", () => draft?.refresh());
-addEventListener("blur", () => draft?.save());
+addEventListener("blur", () => draft?.isDirty && draft.save(true));
 host.beforeClosing(async () => draft?.save());

@@ -49,4 +49,6 @@ mount(() => {
   return deskView();
 });
 listenToKeys();
-host.beforeClosing(() => Promise.all([...openDrafts().map((draft) => draft.save()), closeThread()]));
+host.beforeClosing(() =>
+  Promise.all([...openDrafts().map((draft) => draft.save()), closeThread()]),
+);

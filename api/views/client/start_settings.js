@@ -21,9 +21,17 @@ let error = "";
 
 async function load() {
   try {
-    const [{ inboxes }, { subscriptions }] = await Promise.all([read("list_inboxes"), read("webhook_list")]);
-    const withPush = async (/** @type {Inbox} */ one) => ({ ...one, push: await read("webhook_settings", { inbox: one.inboxId }) });
-    const webhooks = subscriptions.filter((/** @type {Json} */ one) => one.active || one.last_error);
+    const [{ inboxes }, { subscriptions }] = await Promise.all([
+      read("list_inboxes"),
+      read("webhook_list"),
+    ]);
+    const withPush = async (/** @type {Inbox} */ one) => ({
+      ...one,
+      push: await read("webhook_settings", { inbox: one.inboxId }),
+    });
+    const webhooks = subscriptions.filter(
+      (/** @type {Json} */ one) => one.active || one.last_error,
+    );
     settings = { inboxes: await Promise.all(inboxes.map(withPush)), webhooks };
   } catch (reason) {
     error = reasonOf(reason);
@@ -47,8 +55,17 @@ function inboxView(inbox) {
   const { name, address, source, state, messages, push, inboxId } = inbox;
   const polled = push.push_available ? "Push is off, so it is polled" : "Polled for new mail";
   const isCut = state === "needs_reconnect";
-  const arrival = source === "import" ? "Imported" : isCut ? "Google no longer lets Mailpane in" : push.watching ? "Push is on" : polled;
-  const facts = [name !== address && address, counted(messages, "message"), arrival].filter(Boolean);
+  const arrival =
+    source === "import"
+      ? "Imported"
+      : isCut
+        ? "Google no longer lets Mailpane in"
+        : push.watching
+          ? "Push is on"
+          : polled;
+  const facts = [name !== address && address, counted(messages, "message"), arrival].filter(
+    Boolean,
+  );
   const reconnect = isCut && button("Reconnect", () => connectGmail(inboxId), { class: "primary" });
   return item(avatar(inbox), name, facts.join(" · "), STATES[state], reconnect);
 }
@@ -56,7 +73,12 @@ function inboxView(inbox) {
 /** @param {Json} webhook */
 function webhookView({ url, active, last_attempt_at: time, last_error: failure }) {
   const text = failure ?? (time ? `Last delivery ${longTime(time)}` : "Nothing delivered yet");
-  return item(null, url, text, !active ? ["", "Ended"] : failure ? ["warn", "Failing"] : ["good", "Active"]);
+  return item(
+    null,
+    url,
+    text,
+    !active ? ["", "Ended"] : failure ? ["warn", "Failing"] : ["good", "Active"],
+  );
 }
 
 /**
@@ -71,18 +93,31 @@ function group(title, items, none, action) {
 }
 
 mount(() => {
-  if (!settings) return h("main", {}, error ? failure("The settings cannot be shown", error, load) : skeleton(3));
+  if (!settings)
+    return h(
+      "main",
+      {},
+      error ? failure("The settings cannot be shown", error, load) : skeleton(3),
+    );
   const connect = button("Connect Gmail", () => connectGmail(), { class: "quiet" });
   return [
     h(
       "main.overview",
       {},
       group("Inboxes", settings.inboxes.map(inboxView), "No inbox is connected.", connect),
-      group("Webhooks", settings.webhooks.map(webhookView), "None. A webhook tells your own server about new mail."),
+      group(
+        "Webhooks",
+        settings.webhooks.map(webhookView),
+        "None. A webhook tells your own server about new mail.",
+      ),
       h(
         "footer",
         {},
-        h("p.soft", {}, "Webhooks, keys and sending limits are changed in your browser, where an agent cannot."),
+        h(
+          "p.soft",
+          {},
+          "Webhooks, keys and sending limits are changed in your browser, where an agent cannot.",
+        ),
         button("Open settings", () => openLink(`${boot.publicUrl}/settings`)),
       ),
     ),

@@ -45,7 +45,9 @@ async function answer(call) {
   try {
     const { status } = await call();
     const isSigned = status === "signed";
-    const text = isSigned ? "The user signed this PDF. pdf_export attaches it." : "The user declined to sign this PDF.";
+    const text = isSigned
+      ? "The user signed this PDF. pdf_export attaches it."
+      : "The user declined to sign this PDF.";
     host.tellModel(text, { doc_id: signer.docId });
     signer.hasAnswered = true;
     if (signer.shown) signer.shown.status = isSigned ? "signed" : "open";
@@ -80,7 +82,9 @@ function header({ filename, page_count: count, stamp_page: stampPage, status }) 
   return h(
     "header",
     {},
-    boot.web ? h("a.tool", { href: "/", "aria-label": "Inbox", title: "Inbox" }, icon("back")) : h("span.tool", {}, icon("file")),
+    boot.web
+      ? h("a.tool", { href: "/", "aria-label": "Inbox", title: "Inbox" }, icon("back"))
+      : h("span.tool", {}, icon("file")),
     h("h1.clip.gap", { title: filename }, filename),
     isElsewhere && button("Go to signature", () => show(stampPage), { class: "quiet" }),
     count > 1 && [
@@ -88,29 +92,47 @@ function header({ filename, page_count: count, stamp_page: stampPage, status }) 
       h("span.soft", { role: "status" }, `${page || stampPage} of ${count}`),
       iconButton("right", "Next page", () => show(page + 1), { disabled: page >= count }),
     ],
-    iconButton("search", isZoomed ? "Zoom out" : "Zoom in", () => (signer.isZoomed = !isZoomed), { "aria-pressed": isZoomed }),
-    host.toggleFullscreen && iconButton(host.isFullscreen ? "shrink" : "expand", "Full screen", host.toggleFullscreen),
+    iconButton("search", isZoomed ? "Zoom out" : "Zoom in", () => (signer.isZoomed = !isZoomed), {
+      "aria-pressed": isZoomed,
+    }),
+    host.toggleFullscreen &&
+      iconButton(host.isFullscreen ? "shrink" : "expand", "Full screen", host.toggleFullscreen),
   );
 }
 
 /** @param {Json} shown */
 function pageView(shown) {
   const { page, mime_type: type, data_base64: data } = shown.page_image;
-  const onload = () => document.querySelector(".spot")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  const onload = () =>
+    document.querySelector(".spot")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   return h(
     ".viewer",
-    { key: page, tabindex: 0, role: "group", "aria-label": "Document", "aria-busy": page !== signer.page },
+    {
+      key: page,
+      tabindex: 0,
+      role: "group",
+      "aria-label": "Document",
+      "aria-busy": page !== signer.page,
+    },
     h(
       ".leaf",
       { class: signer.isZoomed && "zoomed" },
-      h("img", { src: `data:${type};base64,${data}`, alt: `Page ${page} of ${shown.filename}`, onload }),
+      h("img", {
+        src: `data:${type};base64,${data}`,
+        alt: `Page ${page} of ${shown.filename}`,
+        onload,
+      }),
       page === shown.stamp_page && spot(shown),
     ),
   );
 }
 
 /** @param {Json} shown */
-function spot({ stamp_rect: [left, bottom, right, top], stamp_page_size: [width, height], status }) {
+function spot({
+  stamp_rect: [left, bottom, right, top],
+  stamp_page_size: [width, height],
+  status,
+}) {
   const edges = [1 - top / height, 1 - right / width, bottom / height, left / width];
   const style = `inset:${edges.map((share) => `${share * 100}%`).join(" ")}`;
   if (status !== "awaiting_signature") return h(".spot", { style });
@@ -118,7 +140,13 @@ function spot({ stamp_rect: [left, bottom, right, top], stamp_page_size: [width,
 }
 
 /** @param {Json} shown */
-function form({ invalidates, consent_text: consent, stamp_page: page, document_sha256: hash, sign_url: url }) {
+function form({
+  invalidates,
+  consent_text: consent,
+  stamp_page: page,
+  document_sha256: hash,
+  sign_url: url,
+}) {
   if (!boot.web && !signer.token) {
     const go = button("Sign in your browser", () => openLink(url), { class: "primary" });
     return blank("pen", "Sign on Mailpane's own page", "This app cannot take a signature.", go);
@@ -126,8 +154,18 @@ function form({ invalidates, consent_text: consent, stamp_page: page, document_s
   return h(
     ".form",
     {},
-    h(".lead", {}, h("h2", {}, "Your signature"), h("p.soft", {}, `It goes in the marked place on page ${page}. A signed document cannot be changed.`)),
-    invalidates.length > 0 && notice("warn", `Signing breaks an earlier signature: ${invalidates.join(", ")}.`),
+    h(
+      ".lead",
+      {},
+      h("h2", {}, "Your signature"),
+      h(
+        "p.soft",
+        {},
+        `It goes in the marked place on page ${page}. A signed document cannot be changed.`,
+      ),
+    ),
+    invalidates.length > 0 &&
+      notice("warn", `Signing breaks an earlier signature: ${invalidates.join(", ")}.`),
     h(
       "label.name",
       {},
@@ -143,14 +181,21 @@ function form({ invalidates, consent_text: consent, stamp_page: page, document_s
     h(
       "label.consent",
       {},
-      h("input", { type: "checkbox", checked: signer.consents, onchange: () => (signer.consents = !signer.consents) }),
+      h("input", {
+        type: "checkbox",
+        checked: signer.consents,
+        onchange: () => (signer.consents = !signer.consents),
+      }),
       consent,
     ),
     h(
       ".answers",
       {},
       button("Decline", decline, { disabled: signer.isBusy }),
-      button(signer.isBusy ? "One moment…" : "Sign", sign, { class: "primary", disabled: !canSign() }),
+      button(signer.isBusy ? "One moment…" : "Sign", sign, {
+        class: "primary",
+        disabled: !canSign(),
+      }),
     ),
     h("p.soft.hash", { title: hash }, `SHA-256 ${hash.slice(0, 16)}`),
   );
@@ -161,19 +206,38 @@ function outcome({ status, signed_by: name, signed_at_utc: time }) {
   const isSigned = status === "signed";
   const goOn = async () => {
     signer.hasAnswered = false;
-    await host.say?.(isSigned ? "I have signed the document. Please go on." : "I did not sign the document.");
+    await host.say?.(
+      isSigned ? "I have signed the document. Please go on." : "I did not sign the document.",
+    );
   };
-  const next = signer.hasAnswered && host.say && button("Tell your agent", goOn, { class: "primary" });
-  if (isSigned) return blank("done", "Signed", time ? `By ${name}, ${longTime(time)}. Your agent can now attach it to a draft.` : "", next);
-  return blank("file", "Not signed", "No signature is asked for now. Your agent can change the document and ask again.", next);
+  const next =
+    signer.hasAnswered && host.say && button("Tell your agent", goOn, { class: "primary" });
+  if (isSigned)
+    return blank(
+      "done",
+      "Signed",
+      time ? `By ${name}, ${longTime(time)}. Your agent can now attach it to a draft.` : "",
+      next,
+    );
+  return blank(
+    "file",
+    "Not signed",
+    "No signature is asked for now. Your agent can change the document and ask again.",
+    next,
+  );
 }
 
 mount(() => {
   const { shown, error, docId } = signer;
   const retry = () => show();
-  const missing = docId ? failure("The document cannot be shown", error, retry) : blank("alert", "Nothing to sign", error);
+  const missing = docId
+    ? failure("The document cannot be shown", error, retry)
+    : blank("alert", "Nothing to sign", error);
   if (!shown) return h("main", {}, error ? missing : skeleton(5));
-  const side = [error && notice("danger", error), shown.status === "awaiting_signature" ? form(shown) : outcome(shown)];
+  const side = [
+    error && notice("danger", error, boot.web && button("Show it again", () => location.reload())),
+    shown.status === "awaiting_signature" ? form(shown) : outcome(shown),
+  ];
   return [h("main.signer", {}, header(shown), pageView(shown), h("aside", {}, side)), dialogView()];
 });
 

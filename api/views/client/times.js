@@ -16,9 +16,12 @@ export function chooseTime(title, cause) {
     new Date(now.getFullYear(), now.getMonth(), now.getDate() + days, hour);
   const [toSaturday, toMonday] = [6 - now.getDay(), (8 - now.getDay()) % 7 || 7];
   const choices = [
-    ...(now.getHours() < 17 ? [{ label: "This evening", value: at(0, 18) }] : []),
+    { label: "In a few hours", value: at(0, now.getHours() + 3) },
+    ...(now.getHours() < 15 ? [{ label: "This evening", value: at(0, 18) }] : []),
     { label: "Tomorrow", value: at(1, 8) },
-    ...(toSaturday > 1 && toSaturday < 6 ? [{ label: "This weekend", value: at(toSaturday, 8) }] : []),
+    ...(toSaturday > 1 && toSaturday < 6
+      ? [{ label: "This weekend", value: at(toSaturday, 8) }]
+      : []),
     { label: "Next week", value: at(toMonday > 1 ? toMonday : 8, 8) },
   ];
   let typed = new Date(NaN);

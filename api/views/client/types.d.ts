@@ -14,7 +14,13 @@ interface Boot {
   release?: string;
   publicUrl?: string;
   frameScript: string;
-  web?: { user: string; csrfToken: string; links: Record<string, string>; docId?: string; version?: number };
+  web?: {
+    user: string;
+    csrfToken: string;
+    links: Record<string, string>;
+    docId?: string;
+    version?: number;
+  };
 }
 
 /** What surrounds a view: an MCP host, or a browser tab. */
@@ -32,8 +38,14 @@ interface Host {
   beforeClosing(work: () => Promise<unknown>): void;
 }
 
-interface Person { name: string; address: string }
-interface Label { id: string; name: string }
+interface Person {
+  name: string;
+  address: string;
+}
+interface Label {
+  id: string;
+  name: string;
+}
 
 interface Inbox {
   inboxId: string;
@@ -108,7 +120,12 @@ interface DraftEntry {
   updated_at: string;
 }
 
-interface Body { html: string; blockedImages: number; hasQuotes: boolean; designed: boolean }
+interface Body {
+  html: string;
+  blockedImages: number;
+  hasQuotes: boolean;
+  designed: boolean;
+}
 
 interface Message {
   messageId: string;
@@ -130,7 +147,12 @@ interface Message {
   error?: string;
 }
 
-interface Addressing { sender: string; to: string; cc: string; subject: string }
+interface Addressing {
+  sender: string;
+  to: string;
+  cc: string;
+  subject: string;
+}
 
 interface Thread {
   subject: string;
@@ -143,9 +165,20 @@ interface Thread {
 
 type Field = "to" | "cc" | "bcc" | "subject" | "body";
 type Fields = Record<Field, string>;
-interface DraftFile { filename: string; size: number; attachment_id: string; message_id: string }
+interface DraftFile {
+  filename: string;
+  size: number;
+  attachment_id: string;
+  message_id: string;
+}
 
-interface Choice<T> { label: string; value: T; hint?: string; icon?: string; checked?: boolean }
+interface Choice<T> {
+  label: string;
+  value: T;
+  hint?: string;
+  icon?: string;
+  checked?: boolean;
+}
 
 interface Command {
   keys: string[];

@@ -1,6 +1,5 @@
 // The draft that floats over the inbox, and what follows when any draft is put away.
 
-import { offerUndo } from "./changes.js";
 import { focusDraft } from "./composer.js";
 import { redraw } from "./dom.js";
 import { Draft } from "./draft.js";
@@ -60,10 +59,14 @@ export async function putAway(draft) {
  * Tell how a draft ended. Returns whether it can leave the screen.
  * @param {Draft} draft
  */
-export function announce({ status, outcome, id }) {
+export function announce(draft) {
+  const { status, outcome, id } = draft;
   load();
   if (status === "scheduled") {
-    offerUndo(`Sends ${longTime(outcome.send_at)}`, Promise.resolve({ undoId: outcome.undo_id }));
+    toast(`Sends ${longTime(outcome.send_at)}`, async () => {
+      await draft.cancelSend();
+      toast(draft.error || "It will not be sent. The draft is kept.");
+    });
   } else if (status === "sent") toast("Sent");
   else if (status === "discarded" && id) toast("Draft discarded");
   return status !== "awaiting";

@@ -1,0 +1,26 @@
+"""Clearing one sender's newsletters out of the inbox."""
+
+from pydantic import Field
+
+from api.tool import Access, Caller, tool
+from api.tools.changes import MAX_MESSAGES, Changed, Item, TriageMessages, triage_messages
+from api.tools.fields import CamelArguments, InboxName
+from index.messages import Mark
+
+
+class ArchiveSender(CamelArguments):
+    address: str = Field(max_length=1000, description="Exactly as list_senders gave it.")
+    inbox: InboxName = None
+
+
+@tool(Access.WRITE, destructive=True, app_only=True)
+def inbox_view_archive_sender(caller: Caller, request: ArchiveSender) -> Changed:
+    """Archive the newsletters from one address. Other mail from it, and VIP mail, stays."""
+    # A search for from: would also take like addresses, and a list member's personal mail.
+    sql = "SELECT id FROM messages WHERE sender = ? AND marks & ? = ? ORDER BY key"
+    marks, items = Mark.IN_INBOX | Mark.NEWSLETTER, []
+    for mailbox in caller.node.mailboxes.of(caller.user_id, request.inbox):
+        with mailbox.index.reading() as files:
+            rows = files.tables.query(sql, [request.address.strip().lower(), marks, marks])
+        items += [Item(inbox_id=mailbox.id, message_id=id) for (id,) in rows]
+    return triage_messages(caller, TriageMessages(action="archive", items=items[:MAX_MESSAGES]))

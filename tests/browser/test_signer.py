@@ -1,0 +1,82 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.hosts import Tab
+from tests.browser.views import control, sent_mail
+from tests.pane import mail
+from tests.workers.pdf import poppler, samples
+
+PLACE = {"field_name": "sign here"}
+
+
+@pytest.fixture
+def form(site, box):
+    """A form that came by mail, filled in. Gives its thread and its document."""
+    box.deliver(mail("Form", files=[("form.pdf", "application/pdf", samples.application())]))
+    site.settle()
+    [row] = site.call("show_inbox")["rows"]
+    [file] = site.call("get_message", messageId=row["messageId"])["attachments"]
+    source = {"message_id": row["messageId"], "attachment_id": file["partId"]}
+    doc_id = site.call("pdf_open", source=source)["doc_id"]
+    site.call("pdf_edit", doc_id=doc_id, ops=[{"op": "set_field", "name": "f2", "value": "Łódź"}])
+    return row["threadId"], doc_id
+
+
+def sign(view, name):
+    view.get_by_label("Your full name").fill(name)
+    expect(control(view, "Sign")).to_be_disabled()
+    view.get_by_label("I agree").check()
+    control(view, "Sign").click()
+
+
+def test_a_form_from_mail_is_filled_signed_and_sent_back(
+    agent, page, box, form, check_accessibility
+):
+    thread_id, doc_id = form
+    view = agent.show("pdf_request_signature", doc_id=doc_id, placement=PLACE)
+    expect(view.locator(".spot")).to_have_text("Sign here")
+    leaf, spot = view.locator(".leaf").bounding_box(), view.locator(".spot").bounding_box()
+    points = 400 / leaf["width"]
+    corner = (spot["x"] - leaf["x"]) * points, 300 - (spot["y"] - leaf["y"]) * points
+    assert corner == pytest.approx((100, 80), abs=2)
+    check_accessibility(view)
+    sign(view, "Zoë Müller")
+    control(view, "Tell your agent").click()
+    assert "I have signed" in agent.heard("messages")[0]
+
+    draft = agent.call("gmail_reply_to_thread", thread_id=thread_id, body="Signed, as asked.")
+    view = agent.show("pdf_export", doc_id=doc_id, destination={"draft_id": draft["draft_id"]})
+    expect(view.locator(".file")).to_contain_text("form-signed.pdf")
+    control(view, "Send").click()
+    [file] = sent_mail(page, box).iter_attachments()
+    [seal] = poppler.signatures(file.get_content())
+    assert seal["intact"] and seal["whole"]
+    text = poppler.text(file.get_content())
+    assert "Zoë Müller" in text and "Łódź" in text
+
+
+def test_a_host_that_drops_the_token_leads_to_the_page_which_signs_only_what_it_showed(
+    agent, page, site, form, check_accessibility
+):
+    _, doc_id = form
+    view = agent.show("pdf_request_signature", text_only=True, doc_id=doc_id, placement=PLACE)
+    control(view, "Sign in your browser").click()
+    [url] = agent.heard("links")
+    Tab(page, site)
+    page.goto(url)
+    expect(page.locator(".spot")).to_be_visible()
+    check_accessibility(page)
+
+    site.call("pdf_request_signature", doc_id=doc_id, cancel=True)
+    site.call("pdf_edit", doc_id=doc_id, ops=[{"op": "set_field", "name": "f2", "value": "Oslo"}])
+    site.call("pdf_request_signature", doc_id=doc_id, placement=PLACE)
+    page.expected_errors.append("409")
+    sign(page, "Zoë Müller")
+    expect(page.get_by_role("alert")).to_contain_text("changed after it was shown")
+
+    control(page, "Show it again").click()
+    expect(page.get_by_role("alert")).to_be_hidden()
+    sign(page, "Zoë Müller")
+    expect(page.get_by_text("By Zoë Müller")).to_be_visible()
+    attempt = site.call("pdf_read", doc_id=doc_id)["signing_attempts"][-1]
+    assert (attempt["outcome"], attempt["record"]["channel"]) == ("signed", "web")
