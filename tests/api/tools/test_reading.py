@@ -1,9 +1,9 @@
+import os
 from random import Random
 
 import pytest
 
-from api.tool import Caller
-from api.tools.messages import GetHtml, GetMessage, get_message, get_message_html
+from benchmarks.kinds import archive
 from index.clock import DAY
 from ingest.mime import limits
 from tests.data import public_data
@@ -145,16 +145,17 @@ def test_no_message_stops_a_sync_or_is_a_server_error(pane, box):
         assert thread["message_count"] == 6
 
 
-def test_every_public_message_of_every_kind_opens(pane):
-    """The tools are called without HTTP, which would triple the time."""
-    archives = sorted(public_data("kinds").glob("*.tar.gz"))
-    user_id = pane.node.users.ensure("me")
-    report = pane.node.import_mail(user_id, archives)
-    caller, [mailbox] = Caller(pane.node, user_id, "test"), pane.node.mailboxes.of(user_id)
-    ids = mailbox.index.query("SELECT id FROM messages")
-    assert len(ids) == report.added > 4000
-    for (id,) in ids:
-        message = get_message(caller, GetMessage(message_id=id))
-        assert (message.text or message.subject) and message.model_dump_json(), id
-        page = get_message_html(caller, GetHtml(message_id=id))
-        assert page.html.startswith("<!doctype html>") and "<script" not in page.html, id
+def test_public_mail_of_every_kind_opens(pane, box):
+    """A sample of each set. With OPEN_EVERY_MESSAGE=1, all 4,261, which takes over a minute."""
+    for path in public_data("kinds").glob("*.tar.gz"):
+        raws = list(archive(path.parents[1], path.name.removesuffix(".tar.gz")))
+        step = 1 if os.environ.get("OPEN_EVERY_MESSAGE") else len(raws) // 15 + 1
+        for raw in raws[::step]:
+            box.deliver(raw)
+    pane.settle()
+    assert len(box.messages) > 100
+    for id in box.messages:
+        message = pane.call("get_message", messageId=id)
+        assert message["text"] or message["subject"], id
+        html = pane.call("get_message_html", messageId=id)["html"]
+        assert html.startswith("<!doctype html>") and "<script" not in html, id
