@@ -58,6 +58,7 @@ def document(app: FastAPI, tools: Mapping[str, Tool]) -> dict[str, Any]:
 
     for tool in tools.values():
         result = _json(refs[tool.result, "serialization"])
+        needs_body = any(field.is_required() for field in tool.request.model_fields.values())
         spec["paths"][rest.PATH.format(tool=tool.name)] = {
             "post": {
                 "operationId": tool.name,
@@ -65,7 +66,7 @@ def document(app: FastAPI, tools: Mapping[str, Tool]) -> dict[str, Any]:
                 "description": tool.description,
                 "tags": [tool.toolset],
                 "parameters": [_IDEMPOTENCY_KEY] if tool.access is Access.WRITE else [],
-                "requestBody": _json(refs[tool.request, "validation"]),
+                "requestBody": {"required": needs_body, **_json(refs[tool.request, "validation"])},
                 "responses": {"200": {"description": "The result.", **result}},
             }
         }
@@ -73,7 +74,7 @@ def document(app: FastAPI, tools: Mapping[str, Tool]) -> dict[str, Any]:
         for operation in operations.values():
             if path != "/health":
                 operation["responses"] |= errors
-            if path.startswith(("/api/v1/services/", "/api/v1/auth/")):
+            if path.startswith(("/api/v1/services/", "/api/v1/auth/", "/metrics")):
                 operation["security"] = _SECURITY
     return spec
 

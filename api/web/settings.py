@@ -174,7 +174,7 @@ def router(node: "Node") -> APIRouter:
     def leave(request: Request, session: Submitted, account: Text = "") -> Response:
         def delete() -> Response:
             if account.strip().lower() != session.user_id:
-                raise Invalid(f"Nothing was deleted. Type {session.user_id} to confirm.")
+                raise Invalid(f"Nothing was deleted. Type “{session.user_id}” to confirm.")
             delete_account(node, session.user_id)
             request.app.state.gate.forget()
             request.scope["signed_in"] = None

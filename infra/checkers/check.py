@@ -1,10 +1,10 @@
 """Runs outside checkers against a real Mailpane on loopback: python -m infra.checkers.check."""
 
+import json
 import os
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -18,7 +18,9 @@ from api.app import create_app
 from infra.checkers import emulator
 from mailpane.host import listen, url_of
 from mailpane.simulator import Simulator
-from tests.pane import ME, Pane, mail
+from tests.api.access.belongings import furnish
+from tests.clock import SimulatedClock
+from tests.pane import Pane
 from workers.web import PublicWeb
 
 HERE = Path(__file__).parent
@@ -40,12 +42,17 @@ SCENARIOS = [
     (NEXT, "sep-2164-resource-not-found", STATELESS),
     (NEXT, "caching", STATELESS),
 ]
+# These two remove what the other tools need, so they get a server of their own.
+REMOVING = "^/api/v1/services/gmail_(disconnect|discard_draft)$"
+KEEPING = "^/api/v1/services/(?!gmail_(disconnect|discard_draft)$)"
+REPLACED_CHECKS = "positive_data_acceptance,negative_data_rejection"  # See schemathesis_hooks.py.
 
 
 class Served(NamedTuple):
     url: str
     key: str
     scratch: str
+    ids: dict[str, str]
 
 
 def conformance() -> bool:
@@ -74,16 +81,20 @@ def inspector() -> bool:
 
 
 def schemathesis() -> bool:
-    with serving() as served:
-        program = os.environ.get("SCHEMATHESIS", "schemathesis")
-        return run(
-            "every tool",
-            served,
-            *(program, "--config-file", str(HERE / "schemathesis.toml")),
-            *("run", f"{served.url}/openapi.json", "-H", f"Authorization: Bearer {served.key}"),
-            *("--include-path-regex", "^/api/v1/services/", "--checks", "all"),
-            *("--max-examples", "25", "--generation-deterministic"),
-        )
+    results = []
+    for name, paths in (("every tool but two", KEEPING), ("those two", REMOVING)):
+        with serving() as served:
+            results.append(
+                run(
+                    name,
+                    served,
+                    *(os.environ["SCHEMATHESIS"], "run", f"{served.url}/openapi.json"),
+                    *("-H", f"Authorization: Bearer {served.key}", "--include-path-regex", paths),
+                    *("--checks", "all", "--exclude-checks", REPLACED_CHECKS),
+                    *("--max-examples", "25", "--generation-deterministic"),
+                )
+            )
+    return all(results)
 
 
 CHECKS: dict[str, Callable[[], bool]] = {
@@ -95,16 +106,22 @@ CHECKS: dict[str, Callable[[], bool]] = {
 
 
 def run(name: str, served: Served, *command: str) -> bool:
+    environment = {
+        "HOME": served.scratch,
+        "NO_PROXY": "127.0.0.1",
+        "SCHEMATHESIS_HOOKS": str(HERE / "schemathesis_hooks.py"),
+        "REAL_IDS": json.dumps(served.ids),
+    }
     done = subprocess.run(
         command,
         cwd=served.scratch,
-        env=os.environ | {"HOME": served.scratch, "NO_PROXY": "127.0.0.1"},
+        env=os.environ | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
     )
     print(f"  {name}: {'FAILED' if done.returncode else 'passed'}", flush=True)
-    if done.returncode:
+    if done.returncode or os.environ.get("VERBOSE"):
         print(done.stdout)
     return done.returncode == 0
 
@@ -114,16 +131,21 @@ def serving(signed_in: bool = False) -> Iterator[Served]:
     """`signed_in` adds the key to each request, for a checker that cannot send a header."""
     with (
         TemporaryDirectory() as scratch,
-        Simulator(time.time) as gmail,
+        Simulator(SimulatedClock()) as gmail,
         listen("127.0.0.1", [0]) as listener,
-        closing(Pane(gmail, Path(scratch, "home"), public_url=url_of(listener))) as pane,
+        closing(
+            Pane(
+                gmail,
+                Path(scratch, "home"),
+                public_url=url_of(listener),
+                webhook_allow_private=True,
+            )
+        ) as pane,
     ):
+        ids = furnish(pane, "me")
+        del ids["url"]
         # Made-up arguments include URLs, and none of them may be looked up or reached.
         pane.node.web = pane.node.webhooks.courier.web = PublicWeb(_no_host, connector=_no_host)
-        box = gmail.add_mailbox(ME)
-        box.deliver(mail(files=[("notes.txt", "text/plain", b"Notes")]))
-        pane.link(box, settle=False)
-        pane.node.catch_up("me", 60)
         app = create_app(pane.node)
         served = _with_key(app, pane.key()) if signed_in else app
         server = uvicorn.Server(
@@ -133,7 +155,7 @@ def serving(signed_in: bool = False) -> Iterator[Served]:
         url = url_of(listener)
         thread.start()
         try:
-            yield Served(url, pane.key(), scratch)
+            yield Served(url, pane.key(), scratch, ids)
         finally:
             server.should_exit = True
             thread.join()

@@ -44,7 +44,7 @@ def test_a_person_manages_their_account_and_then_deletes_it(page, site, box, che
     assert over_mcp(site, key).status_code == 401
 
     page.get_by_text("Delete my account…").click()
-    page.get_by_label("Type me to confirm").fill("me")
+    page.get_by_label("Type “me” to confirm").fill("me")
     page.get_by_role("button", name="Delete everything").click()
     expect(page.get_by_role("heading")).to_have_text("Your account is deleted")
     assert list((site.home / "inboxes").iterdir()) == []

@@ -33,6 +33,7 @@ OPEN_TO_ALL = re.compile(
     r"/(health.*|openapi\.json|sign-in.*|\.well-known/.*|register|authorize|token|revoke)"
     r"|/api/v1/(google/.*|downloads/.*)"
 )
+BODY = {"typed_name": "Ada", "consent": True, "version": 0, "folder": "unused"}
 FORM = {"revision": "0", "source": "gmail", "template": "standard", "name": "new", "account": "ada"}
 
 
@@ -124,8 +125,7 @@ def test_every_route_answers_404_to_another_users_ids_and_shows_nothing_of_their
         url = re.sub(r"{(\w+)}", lambda found: str(hers[plain(found[1])]), path)
         token = browser.csrf_token
         is_form = not path.startswith(("/api/", "/sign/"))
-        signature = {"typed_name": "Ada", "consent": True, "version": 0}
-        body = {"data": FORM | {"csrf_token": token}} if is_form else {"json": signature}
+        body = {"data": FORM | {"csrf_token": token}} if is_form else {"json": BODY}
         return browser.http.request(method, url, headers={"X-CSRF-Token": token}, **body)
 
     for method, path in routes_of(pane):
@@ -155,7 +155,7 @@ def test_no_route_serves_a_stranger_and_no_page_takes_a_key_or_token(pane):
             answer = pane.http.request(
                 method,
                 url,
-                json={"typed_name": "Ada", "consent": True, "version": 0},
+                json=BODY,
                 headers={"Authorization": f"Bearer {secret}".strip()},
                 follow_redirects=False,
             )
@@ -175,7 +175,7 @@ def test_every_form_needs_the_csrf_token_of_its_own_session(pane):
             for token in ("", other):
                 body = {"data": FORM | {"csrf_token": token}}
                 if path.startswith(("/api/", "/sign/")):
-                    body = {"json": {"typed_name": "Ada", "consent": True, "version": 0}}
+                    body = {"json": BODY}
                 answer = ada.http.request(method, url, headers={"X-CSRF-Token": token}, **body)
                 assert answer.status_code == 403, (method, path)
     assert all_of_ada(pane) == before
