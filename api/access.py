@@ -118,19 +118,13 @@ class Gate:
             raise Unauthorized("This account is no longer among those that may use this server.")
         return principal
 
-    async def user_of(self, headers: Headers) -> str | None:
-        try:
-            return (await self.identify(headers)).user_id
-        except Refusal:
-            return None
-
     async def count_stranger(self, request: HTTPConnection) -> None:
         await self._count(request, "address", request.client.host if request.client else "")
 
-    def forget(self) -> None:
-        """Drop all that is remembered of keys and users. This blocks."""
-        self.keys.forget()
-        self._user_ids = {}
+    def forget(self, user_id: str) -> None:
+        """Drop all that is remembered of this user and their keys. This blocks."""
+        self.keys.forget(user_id)
+        self._user_ids = {name: id for name, id in self._user_ids.copy().items() if id != user_id}
 
     async def _count(self, request: HTTPConnection, counted: "Counted", name: str) -> None:
         if self._rate_limit:
@@ -149,7 +143,9 @@ class Gate:
         return RateLimit(options.rate_limit, options.redis_url)
 
     async def _browser(self, headers: Headers) -> Principal:
-        session = "cookie" in headers and await run_in_threadpool(self.browsers.find, headers)
+        session = None
+        if "cookie" in headers:
+            session = await run_in_threadpool(self.browsers.find, headers)
         if not session:
             raise Unauthorized("Send a key as `Authorization: Bearer KEY` or `X-API-KEY: KEY`.")
         scopes = (ADMIN if session.is_admin else EXECUTE,)

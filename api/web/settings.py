@@ -176,7 +176,7 @@ def router(node: "Node") -> APIRouter:
             if account.strip().lower() != session.user_id:
                 raise Invalid(f"Nothing was deleted. Type “{session.user_id}” to confirm.")
             delete_account(node, session.user_id)
-            request.app.state.gate.forget()
+            request.app.state.gate.forget(session.user_id)
             request.scope["signed_in"] = None
             text = "All that Mailpane held for it is gone. Your mail in Gmail is untouched."
             response = notice(request, "Your account is deleted", text)

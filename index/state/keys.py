@@ -125,7 +125,7 @@ class Keys:
 
     def list(self, user_id: str, limit: int | None = None, before: int = MAX_ID) -> Sequence[Key]:
         """Newest first, from the id below `before`."""
-        self.save_last_use()
+        self.save_last_use(user_id)
         query = _SELECT.where(api_keys.c.user_id == user_id, api_keys.c.id < before)
         with self._engine.connect() as connection:
             rows = connection.execute(query.order_by(api_keys.c.id.desc()).limit(limit))
@@ -160,10 +160,17 @@ class Keys:
             key = self._in_use.by_digest.setdefault(digest, Key(**row))
         return self._admit(key)
 
-    def save_last_use(self) -> None:
-        """Write down when each key was last used, which a request notes only in memory."""
-        with self._in_use.lock, self._engine.begin() as connection:
-            for key in self._in_use.by_digest.values():
+    def save_last_use(self, user_id: str | None = None) -> None:
+        """Write down when keys were last used, which a request notes only in memory."""
+        with self._in_use.lock:
+            keys = [
+                key for key in self._in_use.by_digest.values() if user_id in (None, key.user_id)
+            ]
+        if not keys:
+            return
+        with self._engine.begin() as connection:
+            # In one order, or two nodes could deadlock.
+            for key in sorted(keys, key=lambda key: key.id):
                 # Another node may have seen a later use.
                 earlier = func.coalesce(api_keys.c.last_used_at, 0) < (key.last_used_at or 0)
                 change = update(api_keys).where(api_keys.c.id == key.id, earlier)
@@ -173,13 +180,15 @@ class Keys:
         with self._engine.begin() as connection:
             change = update(api_keys).where(api_keys.c.user_id == user_id)
             connection.execute(change, {"revoked": True})
-        self.forget()
+        self.forget(user_id)
 
-    def forget(self) -> None:
-        """Read each key from the database again, which may know of a revocation."""
-        self.save_last_use()
+    def forget(self, user_id: str) -> None:
+        """Read this user's keys from the database again, which may know of a revocation."""
+        self.save_last_use(user_id)
         with self._in_use.lock:
-            self._in_use.by_digest.clear()
+            remembered = self._in_use.by_digest
+            for digest in [digest for digest, key in remembered.items() if key.user_id == user_id]:
+                del remembered[digest]
 
     def _admit(self, key: Key) -> Key:
         now = self._clock()

@@ -1,6 +1,8 @@
+import sys
 from contextlib import closing, suppress
 from http.client import HTTPException
 
+from api.oauth.redirects import LOOPBACK
 from api.web.sessions import LOCAL_USER, sign_in_link
 from index.errors import Conflict
 from mailpane.client import open_folder, send, start_host, until_handover
@@ -15,8 +17,11 @@ def run(address: str, port: int) -> None:
         host = start_host(settings, folder, "server", address, (port,))
     with closing(host):
         note(f"Mailpane serves {folder.home} at {host.owner.url} (MCP at /mcp).")
-        link = sign_in_link(host.node, host.node.users.ensure(LOCAL_USER))
-        note(f"Sign in, once, within an hour (`mailpane open` prints another link): {link}")
+        is_local = address.strip("[] ") in LOOPBACK and not settings.database_url
+        # The link makes an admin, and a hosted server's stderr is a log that many can read.
+        if is_local or sys.stderr.isatty():
+            link = sign_in_link(host.node, host.node.users.ensure(LOCAL_USER))
+            note(f"Sign in, once, within an hour (`mailpane open` prints another link): {link}")
         host.run_until_stopped()
 
 

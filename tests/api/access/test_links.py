@@ -1,0 +1,28 @@
+"""The one-time links that commands print."""
+
+import re
+
+from tests.mailpane.commands.shell import Shell, fetch, until
+
+LINK = re.compile(r"http://\S+/sign-in/link\?token=\S+")
+
+
+def account_behind(link):
+    page = fetch("GET", f"{link}&next=/settings")
+    return re.search(r'class="who">(.*?)<', page.text)[1], 'href="/ops"' in page.text
+
+
+def test_serve_and_open_print_links_that_sign_their_user_in(tmp_path):
+    with Shell(tmp_path) as shell:
+        server = shell.serve()
+        link = until(lambda: LINK.search(server.log.read_text()))[0]
+        assert account_behind(link) == ("me", True)
+        assert fetch("GET", link).status_code == 400
+        printed = shell.run("open", "--user", "Ada", "--no-browser")
+        assert account_behind(printed.strip()) == ("ada", False)
+        assert printed.partition("=")[2].strip() not in server.log.read_text()
+
+
+def test_open_says_so_when_there_is_no_server(tmp_path):
+    with Shell(tmp_path) as shell:
+        assert "mailpane serve" in shell.fail("open", "--no-browser")
