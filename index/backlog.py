@@ -1,7 +1,8 @@
 """Messages that Gmail is known to have and that are not fetched yet, in the order to fetch them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
+from typing import Any, NamedTuple
 
 from index.keys import thread_key
 from index.labels import INBOX, pack
@@ -26,15 +27,38 @@ class Tier(IntEnum):
     NOTHING = 6
 
 
+class Tally(NamedTuple):
+    tier: int
+    messages: int
+    stuck: int
+    next_due: float
+
+
+def tallies(db: Cursor) -> list[Tally]:
+    rows = db.execute(
+        "SELECT tier, count(*), count(*) FILTER (failures >= ?), min(due) FROM backlog GROUP BY 1",
+        [STUCK_AFTER],
+    )
+    return list(map(Tally._make, rows.fetchall()))
+
+
 class Backlog:
-    def __init__(self, db: Cursor) -> None:
+    def __init__(self, db: Cursor, is_empty: bool) -> None:
+        self.is_changed = False
         self._db = db
+        self._was_empty = is_empty
+
+    def _change(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> None:
+        if self.is_changed or not self._was_empty:
+            [(count,)] = self._db.execute(sql, parameters).fetchall()
+            self.is_changed |= count > 0
 
     def note(self, refs: Iterable[tuple[str, str]], tier: Tier, position: int) -> None:
         """Add (id, thread id) pairs, or move them up to `tier`. Low positions are fetched first."""
         threads = dict(refs)
         if not threads:
             return
+        self.is_changed = True
         known = self._db.execute("SELECT id, tier FROM backlog WHERE id IN ?", [list(threads)])
         tiers: dict[str, int] = dict(known.fetchall())
         rows = [
@@ -56,25 +80,25 @@ class Backlog:
 
     def strike(self, ids: Collection[str]) -> None:
         if ids:
-            self._db.execute("DELETE FROM backlog WHERE id IN ?", [list(ids)])
+            self._change("DELETE FROM backlog WHERE id IN ?", [list(ids)])
 
     def clear(self) -> None:
-        self._db.execute("DELETE FROM backlog")
+        self._change("DELETE FROM backlog")
 
     def postpone(self, message_id: str, due: float) -> None:
-        self._db.execute(
+        self._change(
             "UPDATE backlog SET due = ?, failures = failures + 1 WHERE id = ?", [due, message_id]
         )
 
     def want_threads(self, threads: Collection[int]) -> None:
         if threads:
-            self._db.execute(
+            self._change(
                 "UPDATE backlog SET tier = $context WHERE tier > $context AND thread IN $threads",
                 {"context": int(Tier.CONTEXT), "threads": list(threads)},
             )
 
     def want_inbox_threads(self) -> None:
-        self._db.execute(
+        self._change(
             """
             UPDATE backlog SET tier = $context WHERE tier > $context AND thread IN (
                 SELECT thread FROM backlog WHERE tier < $context

@@ -16,9 +16,9 @@ from index.tables import Cursor
 
 
 class Change:
-    def __init__(self, bodies: Bodies, db: Cursor) -> None:
+    def __init__(self, bodies: Bodies, db: Cursor, backlog: Backlog) -> None:
         self.db = db
-        self.backlog = Backlog(db)
+        self.backlog = backlog
         self.meta: dict[str, str] = {}
         """Values to keep with this change, such as the sync cursor."""
         self._bodies = bodies
@@ -34,6 +34,10 @@ class Change:
     def add(self, mails: list[NewMail]) -> list[Message]:
         """Returns the messages that were not held before."""
         new = [messages.new_message(one) for one in self._bodies.write(mails)] if mails else []
+        if len(new) == 1 and len(self._bodies.thread(mails[0].thread_id)) == len(mails) == 1:
+            # New mail mostly begins a thread, and SQLite says so far sooner than DuckDB.
+            self._before.setdefault(new[0].thread, [])
+            self._after.setdefault(new[0].thread, [])
         self._load({message.thread for message in new})
         for message in new:
             self._after[message.thread].append(message)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from index import messages, rejudge
+from index.backlog import Backlog, Tally, tallies
 from index.bodies import Card
 from index.change import Change
 from index.files import Files, Folder
@@ -41,6 +42,7 @@ class MailIndex:
         self._judge = Judge(Viewpoint())
         self._labels: LabelList | None = None
         self._meta: dict[str, str] = {}
+        self._backlog: list[Tally] = []
         self._answers: dict[Hashable, Any] = {}
         self._showing_overlay = False
         self._needs_recovery = False
@@ -89,6 +91,11 @@ class MailIndex:
             with self.folder.opened():
                 pass
         return self._meta.get(name, "")
+
+    @property
+    def backlog(self) -> list[Tally]:
+        with self.folder.opened():
+            return self._backlog
 
     @property
     def is_judged(self) -> bool:
@@ -154,7 +161,7 @@ class MailIndex:
         touched: set[str] = set()
         try:
             with files.tables.transaction() as db:
-                change = Change(files.bodies, db)
+                change = Change(files.bodies, db, Backlog(db, not self._backlog))
                 yield change
                 if self.overlay.is_touched:
                     self._showing_overlay = True
@@ -163,6 +170,8 @@ class MailIndex:
                 change.finish(self._judge, self.overlay)
                 change.meta[_SERIAL] = str(files.bodies.serial())
                 self._write_meta(db, change.meta)
+                waiting = tallies(db) if change.backlog.is_changed else self._backlog
+            self._backlog = waiting
             self._meta.update(change.meta)
             self._answers = {}
         except BaseException:
@@ -209,6 +218,8 @@ class MailIndex:
     def _recover(self, files: Files) -> None:
         self._meta = dict(files.tables.query("SELECT name, value FROM meta"))
         self._labels = files.bodies.labels()
+        with files.tables.transaction() as db:
+            self._backlog = tallies(db)
         if files.bodies.serial() != int(self._meta.get(_SERIAL, 0)):
             self._follow_bodies(files)
         self._judge_again(files)

@@ -15,6 +15,9 @@ FORMAT = 1
 
 Cursor = duckdb.DuckDBPyConnection
 
+_FEW_ROWS = 2
+"""An appender is quick for each row, but takes as long to open as this many statements."""
+
 _VERDICT = """
     labels VARCHAR, marks INTEGER, terms BIGINT, boost DOUBLE, signals DOUBLE,
     shown BIGINT, thread_labels VARCHAR
@@ -120,15 +123,20 @@ class Tables:
 
 
 def append(db: Cursor, table: str, rows: Sequence[Sequence[Any]]) -> None:
-    if rows:
+    if len(rows) == 1:
+        db.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows[0])
+    elif rows:
         with db.appender(table) as appender:
             appender.append_rows(rows)
 
 
 def update(db: Cursor, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Set `columns` on the rows that match in the first of them."""
-    if rows:
-        with db.appender(
-            table, action="update", columns=list(columns), key=[columns[0]]
-        ) as appender:
+    key, *changed = columns
+    if len(rows) > _FEW_ROWS:
+        with db.appender(table, action="update", columns=list(columns), key=[key]) as appender:
             appender.append_rows(rows)
+        return
+    sql = f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in changed)} WHERE {key} = ?"
+    for row in rows:
+        db.execute(sql, [*row[1:], row[0]])

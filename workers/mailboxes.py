@@ -100,7 +100,7 @@ class Mailboxes:
         for action in services.outbox.in_state(inbox.id, UNDER_WAY):
             if action.kind == Kind.LABELS:
                 index.overlay.put(action.seq, action.detail.deltas)
-        if inbox.source == "import":
+        if inbox.source == "import" and not awaits:
             adoption.finish_release(index)
         mailbox = Mailbox(inbox, index, services)
         mailbox.awaits, mailbox.is_refetching = awaits, refetching

@@ -25,7 +25,7 @@ from workers.node import Node
 
 _OF_THIS_NODE = (
     *("/health", "/metrics", "/ops", "/openapi.json", PUSH_PATH, PREFIX),
-    *(f"{owner.PREFIX}/{name}" for name in ("hand-over", "drain", "nodes", "backup")),
+    *(f"{owner.PREFIX}/{name}" for name in ("hand-over", "drain", "nodes", "backup", "export")),
 )
 _AS_OWNER = "owner"
 ATTEMPTS = 4
@@ -120,7 +120,7 @@ class Forwarding:
             with suppress(Refusal):
                 principal = await self._gate.identify(Headers(scope=scope))
                 if principal.key_id and principal.user_id not in self._cluster.residents:
-                    await run_in_threadpool(self._gate.forget)
+                    await run_in_threadpool(self._gate.forget, principal.user_id)
 
     async def _owner_of(self, user_id: str, placing: Placing) -> Member | None:
         cluster = self._cluster

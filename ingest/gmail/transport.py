@@ -8,6 +8,8 @@ import threading
 import time
 from collections.abc import Mapping
 from http.cookiejar import DefaultCookiePolicy
+from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 from urllib3.exceptions import MaxRetryError, SSLError
@@ -68,8 +70,22 @@ def _never_left(error: requests.RequestException) -> bool:
     return not isinstance(error, requests.exceptions.ProxyError)
 
 
+class _Session(requests.Session):
+    """Reads the proxy and certificate settings once for each host. It costs more than a request."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_host: dict[tuple[str, str], Any] = {}
+
+    def merge_environment_settings(self, url: Any, *given: Any) -> Any:  # type: ignore[override]
+        host = urlsplit(url)[:2]
+        if host not in self._by_host:
+            self._by_host[host] = super().merge_environment_settings(url, *given)
+        return self._by_host[host]
+
+
 def _new_session() -> requests.Session:
-    session = requests.Session()
+    session = _Session()
     # A thread serves many users, so nothing may carry over from one answer to the next request.
     session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
     return session

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from index.backlog import STUCK_AFTER, Tier
+from index.backlog import Tier
 from index.files import Files
 from index.mail_index import MailIndex
 from ingest.sync.state import SyncState, state_of
@@ -27,24 +27,20 @@ class Progress(NamedTuple):
 
 
 def progress_of(index: MailIndex) -> Progress:
-    def ask(files: Files) -> Progress:
-        state = state_of(index)
-        rows = files.tables.query(
-            "SELECT tier, count(*), count(*) FILTER (failures >= ?), min(due) FROM backlog "
-            "GROUP BY tier",
-            [STUCK_AFTER],
-        )
-        lacking = [Tier.NOTHING, *(Tier(row[0]) for row in rows)]
+    def ask(_files: Files) -> Progress:
+        # In this order: a commit between the two may make it seem less complete, but never more.
+        state, tallies = state_of(index), index.backlog
+        lacking = [Tier.NOTHING, *(Tier(one.tier) for one in tallies)]
         # Until every id is listed, any thread may have a message that we don't know of.
         lacking += (min(one.tier or Tier.CONTEXT, Tier.CONTEXT) for one in state.listings)
         if state.cursor is None or state.settling:
             lacking.append(Tier.NEW)
-        wanted = [row for row in rows if row[0] < Tier.BEYOND]
+        wanted = [one for one in tallies if one.tier < Tier.BEYOND]
         return Progress(
             min(lacking),
-            {tier: count for tier, count, _, _ in rows},
-            sum(row[2] for row in wanted),
-            min((row[3] for row in wanted), default=None),
+            {one.tier: one.messages for one in tallies},
+            sum(one.stuck for one in wanted),
+            min((one.next_due for one in wanted), default=None),
             state,
         )
 

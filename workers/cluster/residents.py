@@ -15,7 +15,7 @@ LONGEST_REQUEST_SECONDS = 60
 
 class Residents:
     def __init__(self, services: Services, mailboxes: Mailboxes, keeping: Keeping) -> None:
-        self.on_arrival: list[Callable[[], None]] = []
+        self.on_arrival: list[Callable[[str], None]] = []
         """For whatever keeps users' state in memory, which another node may have changed."""
         self._services = services
         self._mailboxes = mailboxes
@@ -65,11 +65,11 @@ class Residents:
         try:
             for inbox in self._services.inboxes.of(user_id):
                 self._keeping.open(inbox, members)
+            for forget in self.on_arrival:
+                forget(user_id)
         except BaseException:
             self._mailboxes.unload(user_id)
             raise
-        for forget in self.on_arrival:
-            forget()
         with self._gate:
             self._here.add(user_id)
         for mailbox in self._mailboxes.of(user_id):
