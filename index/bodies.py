@@ -5,6 +5,7 @@ knows of imported mail can be derived from it again.
 """
 
 import sqlite3
+import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ from index.errors import NewerFormat, Unreadable, inbox_file
 from index.keys import message_key, next_key
 from index.labels import LabelList, Labels, pack, unpack
 from index.pool import Pool
-from index.records import NewMail, ParsedMail
+from index.records import Body, NewMail, ParsedMail, Part
 from index.search import words
 
 FORMAT = 1
@@ -55,6 +56,7 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(ParsedMail).decode
+_NO_PARTS = Part("", "")
 
 
 class Card(NamedTuple):
@@ -73,6 +75,40 @@ class Stored(NamedTuple):
     key: int
     mail: NewMail
     imported: bool
+
+
+class PackedMail(NewMail, kw_only=True):
+    """Mail with the work of storing it done. `parsed` keeps only the envelope and the size."""
+
+    packed_parsed: bytes
+    packed_original: bytes | None
+    words: tuple[str, ...]
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=3).compress
+
+
+_per_thread = _PerThread()
+
+
+def packed(mail: NewMail) -> PackedMail:
+    """Needs no file, so an import does it in other processes."""
+    if isinstance(mail, PackedMail):
+        return mail
+    parsed, compress = mail.parsed, _per_thread.compress
+    return PackedMail(
+        mail.id,
+        mail.thread_id,
+        mail.received_ms,
+        mail.labels,
+        ParsedMail(Body([], _NO_PARTS, parsed.body.size), parsed.envelope, ""),
+        mail.history_id,
+        packed_parsed=compress(_encode(parsed)),
+        packed_original=None if mail.original is None else compress(mail.original),
+        words=words.words_of(parsed),
+    )
 
 
 class Bodies:
@@ -224,28 +260,21 @@ def _insert_card(db: sqlite3.Connection, mail: NewMail) -> int | None:
 
 
 def _insert_content(db: sqlite3.Connection, new: list[Stored]) -> None:
-    compress = zstandard.ZstdCompressor(level=3).compress
+    rows = [(key, packed(mail), imported) for key, mail, imported in new]
     db.executemany(
         "INSERT INTO bodies VALUES (?, ?, ?, ?, ?, ?)",
         (
-            (
-                key,
-                mail.received_ms,
-                pack(mail.labels),
-                str(mail.history_id),
-                imported,
-                compress(_encode(mail.parsed)),
-            )
-            for key, mail, imported in new
+            (key, m.received_ms, pack(m.labels), str(m.history_id), imported, m.packed_parsed)
+            for key, m, imported in rows
         ),
     )
     db.executemany(
         "INSERT INTO originals VALUES (?, ?)",
-        ((key, compress(mail.original)) for key, mail, _ in new if mail.original is not None),
+        ((key, mail.packed_original) for key, mail, _ in rows if mail.packed_original),
     )
     db.executemany(
         f"INSERT INTO words ({_WORD_COLUMNS}) VALUES ({_WORD_VALUES})",
-        ((key, *words.words_of(mail.parsed)) for key, mail, _ in new),
+        ((key, *mail.words) for key, mail, _ in rows),
     )
 
 

@@ -1,26 +1,23 @@
 """Importing an archive of mail into an inbox."""
 
-import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from index.errors import Conflict, Invalid
 from index.messages import Origin
 from index.records import KnownMail, NewMail
 from index.state.inboxes import Inbox
-from ingest.archive import Archive, ArchivedMail, open_archive
+from ingest.archive import Archive, open_archive
 from ingest.gmail.errors import GmailError
-from ingest.mime import parse_mail
 from ingest.sync import survey
 from workers.mailbox import Mailbox, Services
 from workers.mailboxes import Mailboxes
-from workers.queue import type_and_place
+from workers.parsers import Parsers
+from workers.parsing import prepare
 
-log = logging.getLogger(__name__)
-
-MESSAGES_AT_ONCE = 2000
-BYTES_AT_ONCE = 16 << 20
 MAX_NAME_LENGTH = 100
 
 UNFINISHED = "unfinished import"
@@ -57,19 +54,24 @@ def import_mail(
     progress: Progress,
 ) -> ImportReport:
     name = inbox_name(name) if name and name.strip() else None
-    with open_archive(
-        paths,
-        addresses,
-        scratch=services.options.home / "scratch",
-        progress=lambda done, total: progress("Reading", done, total),
-    ) as archive:
+    with (
+        closing(Parsers()) as parsers,
+        open_archive(
+            paths,
+            addresses,
+            scratch=services.options.home / "scratch",
+            progress=lambda done, total: progress("Reading", done, total),
+            spread=parsers.map,
+        ) as archive,
+    ):
         with mailboxes.changing:
             mailbox = _destination(services, mailboxes, user_id, name, archive, paths[0])
             mailbox.imports_running += 1
         try:
             services.note_import(mailbox)
-            added, unreadable = _fill(mailbox, archive, progress)
+            added, unreadable = _fill(mailbox, archive, parsers, progress)
         finally:
+            parsers.close()  # Judging needs the memory.
             with mailboxes.changing:
                 mailbox.imports_running -= 1
             # What an interrupted import has stored is usable too.
@@ -78,8 +80,8 @@ def import_mail(
             mailbox.wake(mailbox.backfill)
         inbox = mailbox.inbox
         notes = [*archive.notes, *_advice(mailboxes, mailbox, archive)]
-        if unreadable:
-            notes.insert(0, f"Left out, as they could not be read: {unreadable:,} of the messages.")
+        if left_out := unreadable + archive.unreadable:
+            notes.insert(0, f"Left out, as they could not be read: {left_out:,} of the messages.")
         already_there = archive.count - added - unreadable
         return ImportReport(inbox.id, inbox.name, inbox.address, added, already_there, notes)
 
@@ -117,15 +119,17 @@ def _destination(
     return mailboxes.add(inbox)
 
 
-def _fill(mailbox: Mailbox, archive: Archive, progress: Progress) -> tuple[int, int]:
+def _fill(
+    mailbox: Mailbox, archive: Archive, parsers: Parsers, progress: Progress
+) -> tuple[int, int]:
     """Counts the messages added, and those that could not be read."""
     index = mailbox.index
     labels = {label.id: label for label in (*archive.labels, *index.labels.local)}
     index.save_labels(local=tuple(labels.values()))
     added = unreadable = 0
     progress("Importing", 0, archive.count)
-    for batch in _batches(archive.mail(_imported(mailbox))):
-        mails = list(filter(None, map(_new_mail, batch)))
+    for batch in parsers.map(prepare, archive.mail(_imported(mailbox))):
+        mails: list[NewMail] = [mail for mail in batch if mail]
         unreadable += len(batch) - len(mails)
         if not added:
             _begin(mailbox)
@@ -154,36 +158,13 @@ def _begin(mailbox: Mailbox) -> None:
 
 
 def _imported(mailbox: Mailbox) -> Iterator[KnownMail]:
-    rows = mailbox.index.query("SELECT key FROM messages WHERE origin != ?", [int(Origin.GMAIL)])
     with mailbox.index.folder.opened() as files:
-        for start in range(0, len(rows), 200):
-            for _, mail, _ in files.bodies.stored(key for (key,) in rows[start : start + 200]):
+        rows = files.tables.stream(
+            "SELECT key FROM messages WHERE origin != ?", [int(Origin.GMAIL)]
+        )
+        while keys := [key for (key,) in islice(rows, 200)]:
+            for _, mail, _ in files.bodies.stored(keys):
                 yield KnownMail(mail.id, mail.thread_id, mail.received_ms, mail.parsed.body)
-
-
-def _batches(mails: Iterable[ArchivedMail]) -> Iterator[list[ArchivedMail]]:
-    batch: list[ArchivedMail] = []
-    size = 0
-    for mail in mails:
-        batch.append(mail)
-        size += len(mail.raw)
-        if len(batch) >= MESSAGES_AT_ONCE or size >= BYTES_AT_ONCE:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _new_mail(mail: ArchivedMail) -> NewMail | None:
-    try:
-        parsed = parse_mail(mail.raw)
-    except Exception as error:
-        # A fault in our parser must cost one message, not the import.
-        log.error("Message %s could not be read: %s", mail.id, type_and_place(error))
-        return None
-    return NewMail(
-        mail.id, mail.thread_id, mail.received_ms, mail.labels, parsed, original=mail.raw
-    )
 
 
 def _advice(mailboxes: Mailboxes, mailbox: Mailbox, archive: Archive) -> list[str]:

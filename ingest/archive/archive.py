@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,10 +20,13 @@ from ingest.archive.catalogue import Catalogue
 from ingest.archive.files import FileReader, Mentions, files_in
 from ingest.archive.folders import IN_SENT
 from ingest.archive.labels import Labeller
+from ingest.archive.sighting import Copy, Sighting, sight
 from ingest.archive.threads import Threads
 from ingest.mime import parse_addresses, read_body
 
 Progress = Callable[[int, int], None]
+Spread = Callable[[Callable[[Copy], Sighting], Iterator[Copy]], Iterable[Iterable[Sighting | None]]]
+"""Like `map`, but it gives batches, and None for a message that could not be read."""
 _FORMS = "Give an mbox (also .gz, or Takeout's .zip or .tgz), a Maildir, or .eml files."
 _PROGRESS_STEP = 1 << 18
 
@@ -45,6 +48,7 @@ def open_archive(
     *,
     scratch: Path,
     progress: Progress | None = None,
+    spread: Spread = lambda work, copies: [map(work, copies)],
 ) -> Iterator["Archive"]:
     """Makes the first pass, in a folder of its own under `scratch` that is removed on exit.
 
@@ -57,7 +61,7 @@ def open_archive(
     with TemporaryDirectory(prefix="import-", dir=scratch) as folder:
         catalogue = Catalogue(Path(folder, "catalogue.sqlite"))
         with closing(catalogue.db):
-            notes = _Survey(catalogue, progress or (lambda done, total: None)).run(paths)
+            notes = _Survey(catalogue, progress or (lambda done, total: None)).run(paths, spread)
             yield Archive(catalogue, owner, notes)
 
 
@@ -67,6 +71,8 @@ class Archive:
     labels: list[Label]
     """Every label that its mail has, system labels included."""
     count: int
+    unreadable: int
+    """Messages that the first pass failed on. `count` leaves them out."""
     has_gmail_ids: bool
     notes: list[str]
     """Sentences for the user. `mail` adds one if a file changes while it is read."""
@@ -75,6 +81,7 @@ class Archive:
         self._catalogue = catalogue
         self._db = db = catalogue.db
         self.notes = notes
+        self.unreadable = catalogue.unreadable
         self.count, gmail_ids = db.execute(
             "SELECT count(*), max(id != content_id) FROM mail"
         ).fetchone()
@@ -119,7 +126,7 @@ class Archive:
         reader, changed = FileReader(), Mentions()
         for (path, name), wanted in groupby(rows, itemgetter(0, 1)):
             name = os.fsdecode(name)
-            with closing(reader.read(Path(os.fsdecode(path)), name)) as found:
+            with closing(reader.read(path, name)) as found:
                 entries = enumerate(found)
                 for _, _, position, size, *row in wanted:
                     raw = next((entry.raw for n, (_, entry) in entries if n == position), None)
@@ -157,12 +164,16 @@ class _Survey:
         self._oversize = Mentions()
         self._done = self._told = self._total = 0
 
-    def run(self, paths: Sequence[Path]) -> list[str]:
+    def run(self, paths: Sequence[Path], spread: Spread) -> list[str]:
         for given, path in enumerate(paths):
             self._list(given, path)
         self._progress(0, self._total)
-        for given, path in enumerate(paths):
-            self._read(given, path)
+        copies = (copy for given, path in enumerate(paths) for copy in self._read(given, path))
+        for seen in chain.from_iterable(spread(sight, copies)):
+            if seen:
+                self._catalogue.add(seen)
+            else:
+                self._catalogue.unreadable += 1
         self._catalogue.finish()
         self._progress(self._total, self._total)
         reader = self._reader
@@ -182,29 +193,33 @@ class _Survey:
             is_folder = path.is_dir()
             if not is_folder and not path.is_file():
                 raise Invalid(f"{path} is not a file or a folder. Save the mail to a file first.")
-            top = path.resolve().name if is_folder else ""
-            for file in files_in(path, self._reader.unreadable) if is_folder else [path]:
-                name = f"{top}/{file.relative_to(path).as_posix()}" if is_folder else path.name
-                size = file.stat().st_size
+            files = (
+                files_in(path, self._reader.unreadable) if is_folder else [(str(path), path.name)]
+            )
+            for file, name in files:
+                size = os.path.getsize(file)
                 self._total += size
                 self._catalogue.db.execute(
                     "INSERT INTO file VALUES (NULL, ?, ?, ?, ?)",
-                    (given, os.fsencode(file.absolute()), os.fsencode(name), size),
+                    (given, os.fsencode(file), os.fsencode(name), size),
                 )
         except OSError as error:
             raise Invalid(f"{error.filename} cannot be read: {error.strerror}.") from error
 
-    def _read(self, given: int, top: Path) -> None:
+    def _read(self, given: int, top: Path) -> Iterator[Copy]:
         reader = self._reader
         before = reader.unreadable.count, reader.damaged.count
         start, has_mail = self._done, False
         for number, path, name, size in self._catalogue.db.execute(
             "SELECT number, path, name, size FROM file WHERE given = ?", (given,)
         ):
-            found = reader.read(Path(os.fsdecode(path)), os.fsdecode(name))
+            found = reader.read(path, os.fsdecode(name))
             for position, (place, entry) in enumerate(found):
                 has_mail = True
-                self._catalogue.add(number, position, place, entry)
+                is_open = entry.ending is mbox.Ending.OPEN
+                yield Copy(
+                    number, position, place.marks, place.label, is_open, entry.separator, entry.raw
+                )
                 if entry.ending is mbox.Ending.OVERSIZE:
                     self._oversize.add(f"message {position + 1} of {place.name}")
             self._done += size

@@ -1,7 +1,6 @@
 """A scratch SQLite file with a row for each distinct message."""
 
 import os
-import re
 import sqlite3
 from contextlib import closing
 from itertools import islice
@@ -11,23 +10,13 @@ from msgspec import json
 
 from index.records import Body, KnownMail
 from ingest.archive.beginning import Beginning
-from ingest.archive.dates import separator_ms
 from ingest.archive.files import FileReader
-from ingest.archive.folders import BINNED, Place, header_marks
-from ingest.archive.heading import (
-    Heading,
-    content_id,
-    first_fields,
-    is_content_id,
-    read_fields,
-    read_heading,
-    received_ms,
-)
-from ingest.archive.mbox import Ending, Entry, split_head
+from ingest.archive.folders import BINNED
+from ingest.archive.heading import Heading, first_fields, is_content_id, read_heading
 from ingest.archive.owner import OwnerClues
+from ingest.archive.sighting import Sighting
 from ingest.mime import read_body
 
-_TAKEOUT_SEPARATOR = re.compile(rb"(\d{1,20})@xxx ")
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
     PRAGMA synchronous = OFF;
@@ -60,56 +49,38 @@ class Catalogue:
         self.db = sqlite3.connect(path, check_same_thread=False)
         self.db.executescript(_SCHEMA)
         self.clues = OwnerClues()
+        self.unreadable = 0
         self._has_held = False
 
-    def add(self, file: int, position: int, place: Place, entry: Entry) -> None:
-        head, body_start = split_head(entry.raw)
-        fields = read_fields(head)
-        heading = read_heading(fields)
-        mail_id = content = content_id(heading, entry.raw, body_start)
-        thread = _gmail_hex(fields.get("x-gm-thrid", ""))
-        listed = fields.get("x-gmail-labels", "" if thread else None)
-        ms = None
-        if takeout := _TAKEOUT_SEPARATOR.match(entry.separator):
-            number = int(takeout[1])
-            mail_id, ms = f"{number:x}", separator_ms(entry.separator)
-            if ms and 0 <= (number >> 20) - ms < 1000:
-                ms = number >> 20
-        ms = ms or heading.date_ms or received_ms(head) or separator_ms(entry.separator) or 0
-        marks = place.marks | header_marks(fields)
-        is_open = entry.ending is Ending.OPEN
-        row = (ms, *_columns(heading), thread, content, file, position, len(entry.raw), is_open)
-        for candidate in (mail_id, content):
-            if self.db.execute(_ADD, (candidate, *row, marks, place.label, listed)).rowcount:
-                self.clues.add(fields, heading)
+    def add(self, seen: Sighting) -> None:
+        heading = seen.heading
+        whereabouts = (seen.content_id, seen.file, seen.position, seen.size, int(seen.is_open))
+        row = (seen.received_ms, *_columns(heading), seen.gmail_thread, *whereabouts)
+        row += (seen.marks, seen.folder, seen.gmail_labels)
+        for candidate in (seen.id, seen.content_id):
+            if self.db.execute(_ADD, (candidate, *row)).rowcount:
+                self.clues.add(seen.clue, heading)
                 return
             stamp, was_open, size = self.db.execute(
                 "SELECT stamp, is_open, size FROM mail WHERE id = ?", (candidate,)
             ).fetchone()
             if stamp != heading.stamp:
                 continue  # A different message under a Gmail id that is taken.
-            if was_open and size < len(entry.raw):
+            if was_open and size < seen.size:
                 self.db.execute(
                     "UPDATE mail SET (content_id, file, position, size, is_open) = (?, ?, ?, ?, ?)"
                     " WHERE id = ?",
-                    (*row[-5:], candidate),
+                    (*whereabouts, candidate),
                 )
-            self._merge(candidate, heading.message_id, thread, marks, place.label, listed)
+            self._merge(candidate, seen)
             return
 
-    def _merge(
-        self,
-        mail_id: str,
-        message_id: str,
-        thread: str | None,
-        marks: int,
-        folder: str,
-        listed: str | None,
-    ) -> None:
+    def _merge(self, mail_id: str, seen: Sighting) -> None:
         """A message is read or starred if any copy is, and binned only if all are."""
         first_id, old_marks, folders, old_listed = self.db.execute(
             "SELECT message_id, marks, folders, gmail_labels FROM mail WHERE id = ?", (mail_id,)
         ).fetchone()
+        message_id, marks = seen.heading.message_id, seen.marks
         if message_id and message_id != first_id:
             self.db.execute("INSERT INTO alias VALUES (?, ?)", (mail_id, message_id))
         keep = -1 if marks & BINNED and old_marks & BINNED else ~BINNED
@@ -118,9 +89,9 @@ class Catalogue:
             " thread = coalesce(thread, ?4), gmail_thread = coalesce(thread, ?4) WHERE id = ?",
             (
                 (marks | old_marks) & keep,
-                _with_line(folders, folder),
-                _with_line(old_listed, listed),
-                thread,
+                _with_line(folders, seen.folder),
+                _with_line(old_listed, seen.gmail_labels),
+                seen.gmail_thread,
                 mail_id,
             ),
         )
@@ -150,7 +121,7 @@ class Catalogue:
         path, name, position = self.db.execute(
             "SELECT path, name, position FROM mail JOIN file ON file = number WHERE row = ?", (row,)
         ).fetchone()
-        with closing(FileReader().read(Path(os.fsdecode(path)), os.fsdecode(name))) as found:
+        with closing(FileReader().read(path, os.fsdecode(name))) as found:
             return read_body(next((entry.raw for _, entry in islice(found, position, None)), b""))
 
     def forget_held(self) -> None:
@@ -211,11 +182,6 @@ def _columns(heading: Heading) -> tuple[str | bool | None, ...]:
         heading.sender,
         "\n".join(heading.recipients),
     )
-
-
-def _gmail_hex(number: str) -> str | None:
-    number = number.strip()
-    return f"{int(number):x}" if number.isdecimal() and len(number) <= 20 else None
 
 
 def _with_line(lines: str | None, line: str | None) -> str | None:

@@ -4,7 +4,6 @@ import os
 import re
 import zipfile
 from collections.abc import Callable, Generator, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -18,8 +17,8 @@ _START = 1 << 16
 _LEAD = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
 _FIELD = re.compile(rb"[!-9;-~]{1,80}[ \t]?:")
 _MAIL_FIELDS = re.compile(
-    rb"^(from|to|date|subject|message-id|received|return-path|delivered-to|mime-version) ?:",
-    re.I | re.M,
+    rb"\n(from|to|date|subject|message-id|received|return-path|delivered-to|mime-version) ?:",
+    re.I,
 )
 _SYSTEM_FILES = re.compile(r"(^|/)(\._[^/]*|\.DS_Store|Thumbs\.db|dovecot[^/]*|maildirfolder)$")
 
@@ -43,13 +42,18 @@ class Mentions:
         return ", ".join(self._names) + (f" and {more:,} more" if more else "")
 
 
-def files_in(folder: Path, unreadable: Mentions) -> Iterator[Path]:
+def files_in(folder: Path, unreadable: Mentions) -> Iterator[tuple[str, str]]:
+    """Each file's path, and its name from the top. Strings, as a Path costs more than a read."""
+    top = folder.resolve().name
     for parent, children, names in os.walk(
         folder, onerror=lambda error: unreadable.add(error.filename)
     ):
         # A Maildir's tmp holds deliveries that are not finished.
         children[:] = sorted(set(children) - {"tmp"} if "cur" in children else children)
-        yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names)))
+        inside = "/".join((top, *Path(parent).relative_to(folder).parts))
+        for name in sorted(names):
+            if os.path.isfile(path := f"{parent}{os.sep}{name}"):
+                yield path, f"{inside}/{name}"
 
 
 class FileReader:
@@ -61,24 +65,23 @@ class FileReader:
         self.unreadable = Mentions()
         self._on_read = on_read
 
-    def read(self, path: Path, name: str) -> Found:
+    def read(self, path: bytes, name: str) -> Found:
         """`name` is the file's path from the top of the archive, with forward slashes."""
         try:
-            with path.open("rb") as file:
+            with open(path, "rb", buffering=0) as file:
                 yield from self._file(file, name)
         except OSError:
             self.unreadable.add(name)
 
     def _file(self, file: IO[bytes], name: str) -> Found:
-        archive = None
-        if file.read(4) == packing.ZIP:
-            with suppress(*packing.ZIP_ERRORS):
-                archive = zipfile.ZipFile(file)
-        file.seek(0)
-        if archive:
-            found = self._members(packing.zip_members(archive), name, 1)
-        else:
-            found = self._stream(Tape(iter(lambda: file.read(packing.BLOCK), b"")), name, 0)
+        tape = Tape(iter(lambda: file.read(packing.BLOCK), b""))
+        found = self._stream(tape, name, 0)
+        if tape.peek(4) == packing.ZIP:
+            position = file.tell()
+            try:
+                found = self._members(packing.zip_members(zipfile.ZipFile(file)), name, 1)
+            except packing.ZIP_ERRORS:
+                file.seek(position)
         for message in found:
             yield message
             self._on_read(file.tell())
@@ -116,15 +119,17 @@ class FileReader:
         lead = _LEAD.match(start)
         start = start[len(tape.read(lead.end() if lead else 0)) :]
         place = place_of(name)
-        if mbox.is_mbox(start) and not place.in_maildir:
+        is_mbox = mbox.is_mbox(start)
+        if is_mbox and not place.in_maildir:
             is_eml = name.lower().endswith(".eml")
             for entry in mbox.split_mbox(start, tape.rest(), trust_end=is_eml):
                 yield place, entry
             return
-        if mbox.is_mbox(start):
+        if is_mbox:
             start = start[len(tape.read(start.index(b"\n") + 1)) :]
         if _is_message(start):
-            yield place_of(name, single=True), mbox.single_message(tape.rest())
+            place = place if place.in_maildir else place_of(name, single=True)
+            yield place, mbox.single_message(tape.rest())
         elif not start:
             # Raises if the file is empty only because it could not be unpacked.
             next(tape.rest(), None)
@@ -134,5 +139,11 @@ class FileReader:
 
 def _is_message(start: bytes) -> bool:
     head, _ = mbox.split_head(start)
-    fields = {name.lower() for name in _MAIL_FIELDS.findall(head)}
-    return bool(_FIELD.match(head)) and len(fields) >= 2 and fields != {b"date", b"subject"}
+    if not _FIELD.match(head):
+        return False
+    fields = set()
+    for field in _MAIL_FIELDS.finditer(b"\n" + head):
+        fields.add(field[1].lower())
+        if len(fields) >= 2 and fields != {b"date", b"subject"}:
+            return True
+    return False

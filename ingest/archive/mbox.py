@@ -43,7 +43,7 @@ class Entry(Struct, gc=False):
 
 
 def is_mbox(start: bytes) -> bool:
-    return _UNDATED_SEPARATOR.match(b"\n" + start) is not None
+    return start.startswith(b"From ") and _UNDATED_SEPARATOR.match(b"\n" + start) is not None
 
 
 def split_head(raw: bytes) -> tuple[bytes, int]:

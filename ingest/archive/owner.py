@@ -3,10 +3,30 @@
 import re
 from collections import Counter
 
+from msgspec import Struct
+
 from ingest.archive.heading import Heading, addresses
 
 _MAX_TRACKED = 20_000
 _POSTING_ADDRESS = re.compile(r"mailto:([^>?\s]+)", re.I)
+
+
+class Clue(Struct, gc=False):
+    """What one message says of whose mailbox it is in."""
+
+    delivered_to: str | None
+    addressed: set[str] | None
+    """None for a list's post, whose sender and recipients say nothing."""
+
+
+def clue_of(fields: dict[str, str], heading: Heading) -> Clue:
+    lists = _list_addresses(fields)
+    delivered = next(iter(addresses(fields.get("delivered-to", ""))), None)
+    is_post = "list-post" in fields or "x-mailing-list" in fields
+    return Clue(
+        None if delivered in lists else delivered,
+        None if is_post else set(heading.recipients).difference(lists),
+    )
 
 
 class OwnerClues:
@@ -17,15 +37,13 @@ class OwnerClues:
         self._tagged: Counter[str] = Counter()
         self._wrote: Counter[str] = Counter()
 
-    def add(self, fields: dict[str, str], heading: Heading) -> None:
+    def add(self, clue: Clue, heading: Heading) -> None:
         self._messages += 1
-        lists = _list_addresses(fields)
-        for address in addresses(fields.get("delivered-to", ""))[:1]:
-            if address not in lists:
-                self._delivered[address] += 1
-        if "list-post" not in fields and "x-mailing-list" not in fields:
+        if clue.delivered_to:
+            self._delivered[clue.delivered_to] += 1
+        if clue.addressed is not None:
             self._wrote[heading.sender] += 1
-            for address in set(heading.recipients).difference(lists):
+            for address in clue.addressed:
                 self._addressed[address] += 1
                 self._tagged[address] += heading.is_tagged
         if self._messages % 1000 == 0:

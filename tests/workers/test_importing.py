@@ -2,7 +2,7 @@ import pytest
 
 from index.errors import Conflict, Invalid
 from tests.pane import ME, mail
-from workers import importing
+from workers import parsers, parsing
 
 DATE = "Mon, 21 Sep 2026 09:00:00 +0000"
 
@@ -75,7 +75,7 @@ def test_an_import_that_was_cut_short_says_so_until_it_is_run_again(pane, load, 
         if stage == "Importing" and done:
             raise InterruptedError
 
-    monkeypatch.setattr(importing, "MESSAGES_AT_ONCE", 2)
+    monkeypatch.setattr(parsers, "MESSAGES_AT_ONCE", 2)
     content = mbox(*letters(5))
     with pytest.raises(InterruptedError):
         load(content, progress=interrupt)
@@ -89,9 +89,9 @@ def test_an_import_that_was_cut_short_says_so_until_it_is_run_again(pane, load, 
 
 
 def test_a_message_that_cannot_be_parsed_is_left_out_with_a_note(pane, load, monkeypatch):
-    parse = importing.parse_mail
+    parse = parsing.parse_mail
     monkeypatch.setattr(
-        importing, "parse_mail", lambda raw: 1 / 0 if b"Letter 1" in raw else parse(raw)
+        parsing, "parse_mail", lambda raw: 1 / 0 if b"Letter 1" in raw else parse(raw)
     )
     report = load(mbox(*letters(3)))
     assert (report.added, report.already_there) == (2, 0)

@@ -1,0 +1,134 @@
+"""Child processes that parse a large import, while this one writes it and answers requests."""
+
+import logging
+import pickle
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, Protocol, TypeVar
+
+from index.errors import Unavailable
+from workers.parsing import Fault, attempt
+
+log = logging.getLogger(__name__)
+
+CHILDREN = 2
+"""More would only wait for the inbox's one writer."""
+MESSAGES_AT_ONCE = 2000
+BYTES_AT_ONCE = 8 << 20
+
+_ENDED = (EOFError, OSError, pickle.UnpicklingError)
+
+
+class Raw(Protocol):
+    raw: bytes
+
+
+Mail = TypeVar("Mail", bound=Raw)
+Result = TypeVar("Result")
+
+
+class Parsers:
+    def __init__(self) -> None:
+        self._children: list[_Child] = []
+
+    def close(self) -> None:
+        while self._children:
+            self._children.pop().end()
+
+    def map(
+        self, work: Callable[[Mail], Result], mails: Iterable[Mail]
+    ) -> Iterator[list[Result | None]]:
+        """Batches of results in order, with None for a message that `work` fails on.
+
+        `work` is a module's function. Mail that fits in one batch starts no child.
+        """
+        for results in self._results(work, _batches(mails)):
+            for fault in results:
+                if isinstance(fault, Fault):
+                    log.error("A message could not be read: %s", fault.cause)
+            yield [None if isinstance(result, Fault) else result for result in results]
+
+    def _results(
+        self, work: Callable[[Mail], Result], batches: Iterator[list[Mail]]
+    ) -> Iterator[list[Result | Fault]]:
+        first = list(islice(batches, CHILDREN))
+        if len(first) < 2:
+            yield from (attempt(work, batch) for batch in first)
+            return
+        while len(self._children) < len(first):
+            self._children.append(_Child())
+        busy = deque(self._children[: len(first)])
+        for child in busy:
+            child.give(work, first.pop(0))
+        for batch in chain(batches, [[]] * len(busy)):
+            child = busy.popleft()
+            results = child.take()
+            if batch:
+                # Before the results are used, so that the child works meanwhile.
+                child.give(work, batch)
+                busy.append(child)
+            yield results
+
+
+class _Child:
+    """It has one batch at a time and reads all of it before it answers, so no pipe can jam."""
+
+    def __init__(self) -> None:
+        self._start()
+
+    def _start(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", "from workers.parsing import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # Ctrl-C is for the parent to handle.
+        )
+
+    def end(self) -> None:
+        with suppress(OSError), self._process:
+            self._process.kill()
+
+    def give(self, work: Callable[[Any], Any], batch: list[Any]) -> None:
+        assert self._process.stdin
+        self._job = work, batch
+        with suppress(OSError):  # `take` finds that it has ended.
+            pickle.dump(self._job, self._process.stdin)
+            self._process.stdin.flush()
+
+    def take(self) -> list[Any]:
+        work, batch = self._job
+        self._job = work, []
+        assert self._process.stdout
+        with suppress(*_ENDED):
+            return list(pickle.load(self._process.stdout))
+        if not batch:
+            raise Unavailable("The import's child process does not start. Is memory short?")
+        self.end()
+        self._start()
+        # An empty batch shows whether the fault lies with the mail at all.
+        self._ask(work, [])
+        if len(batch) == 1:
+            return [Fault("It ended the process that parsed it.")]
+        return [result for mail in batch for result in self._ask(work, [mail])]
+
+    def _ask(self, work: Callable[[Any], Any], batch: list[Any]) -> list[Any]:
+        self.give(work, batch)
+        return self.take()
+
+
+def _batches(mails: Iterable[Mail]) -> Iterator[list[Mail]]:
+    batch: list[Mail] = []
+    size = 0
+    for mail in mails:
+        batch.append(mail)
+        size += len(mail.raw)
+        if len(batch) >= MESSAGES_AT_ONCE or size >= BYTES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
