@@ -19,6 +19,7 @@ from index.labels import DRAFT, INBOX, SPAM, STARRED, TRASH, UNREAD, unpack
 from index.messages import Mark
 from workers.coverage import coverage_of
 from workers.finding import find_threads
+from workers.linking import RECONNECT_PATH
 from workers.mailbox import Mailbox
 
 PEOPLE_SHOWN = 3
@@ -87,7 +88,7 @@ def inbox_view_threads(caller: Caller, request: ListThreads) -> ThreadList:
         rows=[threads[key] for key in firsts if key in threads],
         counts=filtered.counts | {"ranked": ranked},
         inboxes=list_inboxes(caller, Arguments()).inboxes,
-        notices=[_notice(caller, warning) for warning in page.warnings if mailboxes],
+        notices=_notices(caller, list(mailboxes.values()), page.warnings),
     )
 
 
@@ -164,6 +165,20 @@ def _senders(files: Files, keys: list[int]) -> list[Person]:
 def _recipients(files: Files, key: int) -> list[Person]:
     people = [one for mail in files.bodies.parsed([key]).values() for one in mail.envelope.to]
     return [Person(name=one.name, address=one.address) for one in people[:PEOPLE_SHOWN]]
+
+
+def _notices(caller: Caller, mailboxes: list[Mailbox], warnings: list[str]) -> list[Notice]:
+    disconnected = [
+        Notice(
+            text=f"{one.inbox.name} is disconnected from Google, so its new mail is not arriving.",
+            url=caller.node.linking.reconnect_url(one.inbox),
+        )
+        for one in mailboxes
+        if one.inbox.needs_reconnect
+    ]
+    # Having no inbox is the list's empty state, and needs no notice.
+    others = [warning for warning in warnings if mailboxes and RECONNECT_PATH not in warning]
+    return disconnected + [_notice(caller, warning) for warning in others]
 
 
 def _notice(caller: Caller, warning: str) -> Notice:

@@ -65,7 +65,7 @@ class Reading(Camel):
 
 @tool(app_only=True, text=lambda result: f"{len(result.messages)} messages.")
 def inbox_view_thread(caller: Caller, request: OpenThread) -> Reading:
-    """A thread for the reader: who wrote what, the bodies that it opens with, and whom to answer."""
+    """A thread for the reader: its messages, the bodies that it opens with, and whom to answer."""
     mailboxes = caller.node.mailboxes.of(caller.user_id, request.inbox_id)
     (mailbox, cards, _), warnings = whole_thread(mailboxes, request.thread_id)
     hits = pages.by_key(mailbox.index, (card.key for card in cards))

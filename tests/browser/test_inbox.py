@@ -158,7 +158,7 @@ def test_new_mail_appears_without_moving_the_cursor_and_trouble_is_told(
     site.settle()
     expect_subjects(view, ["Later", "Earlier"])
     expect(view.locator(".row.cursor")).to_contain_text("Earlier")
-    expect(view.locator(".notice")).to_contain_text("Google no longer accepts")
+    expect(view.locator(".notice")).to_contain_text("me@example.com is disconnected")
     expect(control(view, "Reconnect")).to_be_visible()
     check_accessibility(view)
 
@@ -195,6 +195,18 @@ def test_the_ranking_opens_in_its_order_and_tells_the_model_what_is_open(
     assert eventually(page, lambda: agent.call("gmail_get_focused_email")["subject"]) == "Urgent"
     page.evaluate("() => bridge.teardownResource({})")
     assert not agent.call("gmail_get_focused_email")["focused"]
+
+
+def test_a_thread_keeps_its_place_while_it_is_read(tab, page, site, deliver):
+    deliver("Second", sender=BOSS)
+    deliver("First")
+    site.settle()
+    view = tab.inbox("ranked")
+    expect_subjects(view, ["First", "Second"])
+    open_thread(view, "First")
+    expect(control(view, "Needs you 1")).to_be_visible()
+    assert site.call("gmail_curate_inbox")["threads"][0]["subject"] == "Second"
+    assert view.locator(".row .subject").all_inner_texts() == ["First", "Second"]
 
 
 def test_triage_clears_a_newsletter_keeps_rules_and_stamps_the_time(

@@ -72,7 +72,7 @@ def test_no_request_leaves_when_real_newsletters_open(host, page, site, box):
     for subject in view.locator(".subject").all_inner_texts():
         open_thread(view, subject)
         view.locator("iframe[style], .text").wait_for()
-        blocked += view.get_by_text("hidden, for your privacy").count()
+        blocked += control(view, "Show images").count()
         control(view, "Back to the list").click()
     assert blocked >= 3
     assert [url for url in requested if not url.startswith(site.url)] == []

@@ -97,7 +97,7 @@ export function vipMark() {
 export function blank(name, title, text, action) {
   return h(
     ".blank",
-    { key: title, role: name === "alert" ? "alert" : "status", class: name },
+    { key: title, role: name === "alert" ? "alert" : "status", "data-icon": name },
     h("span.badge", {}, icon(name)),
     h("h2", {}, title),
     h("p", {}, text),

@@ -143,9 +143,10 @@ function create(tag) {
  */
 function patch(node, tag) {
   const before = drawn.get(node);
+  if (before === tag) return;
   drawn.set(node, tag);
   if (typeof tag === "string") {
-    if (before !== tag) node.data = tag;
+    node.data = tag;
     return;
   }
   const old = typeof before === "object" ? before.props : {};

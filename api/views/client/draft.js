@@ -168,7 +168,7 @@ export class Draft {
     const isSent = await this.#inTurn(async () => {
       // What goes is what the person saw: a file that failed, or a change from elsewhere, stops it.
       if (!(await attaching)) throw new Error(this.error);
-      if (this.#merges !== merges) throw new Stale();
+      if (this.#merges !== merges || this.disputed.length) throw new Stale();
       if (mustSave) await this.#store({}, null, { mayMerge: false });
       const args = { ...this.#ref, revision: this.revision, send_at: at?.toISOString() };
       this.outcome = await write("gmail_send", args).catch(async (error) => {

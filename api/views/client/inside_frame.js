@@ -10,7 +10,10 @@
     // Mail that was laid out for a wide window is scaled to fit.
     root.style.zoom = "";
     root.style.zoom = String(Math.max(0.45, Math.min(1, width / root.scrollWidth)));
-    tell({ height: Math.ceil(Math.max(root.getBoundingClientRect().height, root.scrollHeight)) });
+    const overflows = root.scrollHeight > innerHeight;
+    tell({
+      height: Math.ceil(overflows ? root.scrollHeight : root.getBoundingClientRect().height),
+    });
   };
 
   addEventListener("load", measure);

@@ -109,10 +109,7 @@ function adopt(page, number) {
   for (const [key, since] of pinned) {
     if (Date.now() - since > PINNED_FOR && key !== list.cursor) pinned.delete(key);
   }
-  const kept = before.filter((row) => pinned.has(keyOf(row)));
-  const places = kept.map((row) => before.indexOf(row));
-  const settled = kept.map((row) => ({ ...row, pending: false }));
-  list.page = { ...page, rows: laidOver(page.rows, { rows: settled, places }) };
+  list.page = { ...page, rows: withPinned(page.rows, before) };
   Object.assign(list, { counts: page.counts, inboxes: page.inboxes, error: "" });
   // A model may have named the inbox by its name or address.
   const named = list.where.inbox.toLowerCase();
@@ -123,6 +120,28 @@ function adopt(page, number) {
   // The cursor holds on to its row, so that mail which arrives does not slip under a key.
   const row = cursorRow();
   if (row) list.cursor = keyOf(row);
+}
+
+/**
+ * Reading a thread lowers its rank or takes it out of a filter, and it must not jump for that.
+ * @param {Row[]} fresh
+ * @param {Row[]} before
+ */
+function withPinned(fresh, before) {
+  const isRanked = list.where.tab === "ranked" || list.where.sort === "score";
+  const result = [...fresh];
+  const placeOf = (/** @type {Row} */ row) => result.findIndex((one) => keyOf(one) === keyOf(row));
+  for (let at = before.length - 1; at >= 0; at--) {
+    const place = pinned.has(keyOf(before[at])) ? placeOf(before[at]) : null;
+    if (place === null || (place >= 0 && !isRanked)) continue;
+    const [row] = place >= 0 ? result.splice(place, 1) : [{ ...before[at], pending: false }];
+    const next = before
+      .slice(at + 1)
+      .map(placeOf)
+      .find((one) => one >= 0);
+    result.splice(next ?? result.length, 0, row);
+  }
+  return result;
 }
 
 /** @param {Row} row */

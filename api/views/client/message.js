@@ -94,11 +94,7 @@ function content(message) {
         ".images",
         {},
         icon("image"),
-        h(
-          "span.gap",
-          {},
-          showsImages ? `${images} could not be loaded.` : `${images} hidden, for your privacy.`,
-        ),
+        h("span.gap", {}, showsImages ? `${images} could not be loaded` : `${images} hidden`),
         !showsImages &&
           button(isLoading ? "Loading…" : "Show images", show, {
             class: "quiet",

@@ -63,8 +63,9 @@ export function tabs() {
   // A mouse has no other way to scroll sideways.
   const onwheel = (/** @type {WheelEvent} */ event) =>
     /** @type {Element} */ (event.currentTarget).scrollBy(event.deltaY, 0);
+  // It is made anew when the tab changes, or the counts first widen the strip.
   const marker = h("i", {
-    key: here,
+    key: `${here} ${list.inboxes.length}`,
     created: (/** @type {any} */ mark) => reveal(mark.parentElement),
   });
   return h("nav.tabs", { "aria-label": "Filters", onwheel }, FILTERS.map(placeButton), marker);

@@ -13,14 +13,32 @@ import { float } from "./writing.js";
 const EVIDENT = /^(Unread|From a VIP|Labelled .*|Just now|.* ago)$/;
 const MOST_TELLING = "Asks you something";
 
+/** @type {WeakMap<Row, {state: string, tag: Tag}>} */
+const drawn = new WeakMap();
+
 /**
+ * A row that has not changed is the same tag, which drawing skips. Every key press redraws.
  * @param {Row} row
  * @param {boolean} isCursor
  */
 export function rowView(row, isCursor) {
+  const isSelected = list.selected.has(keyOf(row));
+  const isOpen = reader.open !== null && keyOf(reader.open.ref) === keyOf(row);
+  const state = [isCursor, isSelected, isOpen].join();
+  if (drawn.get(row)?.state !== state) {
+    drawn.set(row, { state, tag: draw(row, isCursor, isSelected, isOpen) });
+  }
+  return drawn.get(row)?.tag;
+}
+
+/**
+ * @param {Row} row
+ * @param {boolean} isCursor
+ * @param {boolean} isSelected
+ * @param {boolean} isOpen
+ */
+function draw(row, isCursor, isSelected, isOpen) {
   const key = keyOf(row);
-  const isSelected = list.selected.has(key);
-  const isOpen = reader.open !== null && keyOf(reader.open.ref) === key;
   // Tab passes through the list by one row; j and k reach the others.
   const tabindex = isCursor ? 0 : -1;
   const subject = row.subject || "(no subject)";
@@ -77,8 +95,7 @@ export function rowView(row, isCursor) {
           { class: reasonFor(row) === MOST_TELLING && "telling" },
           reasonFor(row),
         ),
-        showsInbox &&
-          h("span.mark", {}, list.inboxes.find((one) => one.inboxId === row.inboxId)?.name),
+        showsInbox && h("span.mark", {}, inboxMark(row)),
       ),
       h(
         "span.when",
@@ -118,7 +135,7 @@ export function draftRowView({
       h(
         "span.what",
         {},
-        h("span.topic.clip", {}, subject || "(no subject)"),
+        h("span.topic", {}, h("span.subject.clip", {}, subject || "(no subject)")),
         h("span.snippet.clip", {}, snippet),
       ),
       h("span.when", {}, h("time", {}, shortTime(time))),
@@ -132,6 +149,17 @@ export function draftRowView({
  */
 function sign(name, title) {
   return h("span.sign", { key: name, role: "img", title, "aria-label": title }, icon(name));
+}
+
+/**
+ * Of an inbox that is named by its address, the half that tells it from the others.
+ * @param {Row} row
+ */
+function inboxMark({ inboxId }) {
+  const name = list.inboxes.find((one) => one.inboxId === inboxId)?.name ?? "";
+  const isAlone = (/** @type {string} */ half) =>
+    list.inboxes.filter((one) => one.name.split("@").includes(half)).length === 1;
+  return name.split("@").findLast(isAlone) ?? name;
 }
 
 /** @param {Row} row */
