@@ -13,6 +13,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
+import psutil
+
 from benchmarks.report import Report, ms
 from index.state.inboxes import Inbox
 from index.state.keys import TEMPLATES, Keys
@@ -24,7 +26,7 @@ from workers.options import NodeOptions
 
 INBOXES = 200
 MESSAGES = 10
-ROUNDS = 40
+ROUNDS = 50
 TARGET = 100
 
 
@@ -39,7 +41,7 @@ def main() -> int:
             "google_client_secret": gmail.client_secret,
         }
         key = _fill(gmail, settings)
-        with _server(settings) as connection:
+        with _server(settings) as (connection, server):
 
             def get(path: str) -> tuple[float, bytes]:
                 began = time.perf_counter()
@@ -57,12 +59,19 @@ def main() -> int:
             for _ in range(ROUNDS):
                 for path, taken in times.items():
                     taken += (get(path)[0] for _ in range(10 if path == "/health" else 1))
-    health = median(times["/health"])
+            # A busy machine adds the same wait to every request, which flatters their ratio.
+            before = sum(server.cpu_times()[:2])
+            for _ in range(ROUNDS):
+                get("/ops")
+            working = (sum(server.cpu_times()[:2]) - before) / ROUNDS
     report = Report()
     for path, taken in times.items():
-        report.note(f"{path}, median", ms(median(taken)))
+        report.note(f"{path}: median, quickest", f"{ms(median(taken))}, {ms(min(taken))}")
+    report.note("/ops: the server's processor time", ms(working))
+    ratio = median(times["/ops"]) / median(times["/health"])
+    report.at_most(f"/ops of {INBOXES} inboxes to /health, medians", ratio, TARGET, "x")
     report.at_most(
-        f"/ops over {INBOXES} inboxes", median(times["/ops"]) / health, TARGET, "x", "/health"
+        "Its processor time to the quickest /health", working / min(times["/health"]), TARGET, "x"
     )
     return report.missed
 
@@ -98,7 +107,7 @@ def _fill(gmail: Simulator, settings: dict[str, str]) -> str:
 
 
 @contextmanager
-def _server(settings: dict[str, str]) -> Iterator[HTTPConnection]:
+def _server(settings: dict[str, str]) -> Iterator[tuple[HTTPConnection, psutil.Process]]:
     # With no access log and no polling /health is at its quickest, and the ratio at its worst.
     settings = settings | {"log_level": "warning", "rate_limit": "off", "poll_seconds": "3600"}
     env = {name: value for name, value in os.environ.items() if not name.startswith("MAILPANE_")}
@@ -110,7 +119,7 @@ def _server(settings: dict[str, str]) -> Iterator[HTTPConnection]:
             _wait_for(note.exists)
             url = json.loads(note.read_bytes())["url"]
             with closing(HTTPConnection(urlsplit(url).netloc)) as connection:
-                yield connection
+                yield connection, psutil.Process(server.pid)
         finally:
             server.terminate()
 

@@ -22,6 +22,7 @@ OUTCOMES = ("delivered", "retried", "abandoned")
 THREADS = 64
 THREADS_PER_USER = 8
 LOOK_SECONDS = 0.5
+LOOK_SECONDS_AFTER_FAILURE = 5
 _PER_TURN = 20
 
 
@@ -80,6 +81,7 @@ class Courier:
                         threads.submit(self._work, lane)
                 except Exception as error:
                     log.error("Webhooks could not be looked up: %s", type_and_place(error))
+                    self._wake.wait(LOOK_SECONDS_AFTER_FAILURE)
                 self._wake.wait(LOOK_SECONDS)
 
     def _take_lanes(self) -> list[Lane]:
