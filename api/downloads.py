@@ -65,12 +65,10 @@ def router(node: "Node") -> APIRouter:
     return routes
 
 
-def file_response(
-    filename: str, mime_type: str, data: bytes, scratch: Path | None = None
-) -> StreamingResponse:
+def file_response(filename: str, mime_type: str, data: bytes, scratch: Path) -> StreamingResponse:
     """A stranger's file, served so that it can never run as a page on our origin."""
     # A slow reader then holds a nameless file on disk, and no memory.
-    spool = SpooledTemporaryFile(CHUNK_BYTES, dir=scratch and str(scratch))  # noqa: SIM115
+    spool = SpooledTemporaryFile(CHUNK_BYTES, dir=str(scratch))  # noqa: SIM115
     if len(data) > CHUNK_BYTES:
         spool.rollover()
     spool.write(data)

@@ -10,13 +10,13 @@ from cachetools import TTLCache, cachedmethod
 
 from index.bodies import Card
 from index.clock import MINUTE
-from index.errors import NotFound, Refusal, TooLarge, Unavailable
+from index.errors import Invalid, NotFound, Refusal, TooLarge, Unavailable
 from index.keys import thread_key
 from index.records import ParsedMail, Part
 from ingest.compose import Attachment, read_letter
 from ingest.gmail.errors import GmailError
 from ingest.mime import attachments, find_part
-from ingest.mime.body import nodes_of, walk
+from ingest.mime.body import is_enclosure, nodes_of, walk
 from ingest.mime.tree import Node
 from ingest.sync.progress import progress_of
 from ingest.sync.state import drafts_of
@@ -174,12 +174,25 @@ def is_draft_file_id(file_id: str) -> bool:
 def named_part(mail: ParsedMail, file_id: str) -> Part:
     part = find_part(mail.body, "" if file_id.lower() == ROOT_PART else file_id)
     if part is None or part.mime_type.startswith("multipart/"):
-        files = attachments(mail.body)[:50]
-        have = ", ".join(f"{one.part_id or ROOT_PART} ({one.filename[:80]})" for one in files)
-        raise NotFound(
-            f"This message has no attachment {file_id[:100]!r}. It has: {have or 'none'}."
-        )
+        raise NotFound(f"This message has no attachment {file_id[:100]!r}. {_choices(mail)}")
     return part
+
+
+def only_file_id(mail: ParsedMail) -> str:
+    """The id of a message's one attachment. Logos and signatures count only if that is all."""
+    files = attachments(mail.body)
+    files = list(filter(is_enclosure, files)) or files
+    if not files:
+        raise NotFound("This message has no attachment. get_message reads its text.")
+    if len(files) > 1:
+        raise Invalid(f"This message has several attachments, so give a partId. {_choices(mail)}")
+    return files[0].part_id or ROOT_PART
+
+
+def _choices(mail: ParsedMail) -> str:
+    files = attachments(mail.body)[:50]
+    have = ", ".join(f"{one.part_id or ROOT_PART} ({one.filename[:80]})" for one in files)
+    return f"It has: {have or 'none'}."
 
 
 def _in_drafts(mailboxes: list[Mailbox], file_id: str) -> Attachment | None:

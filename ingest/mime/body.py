@@ -72,6 +72,14 @@ def is_attachment(part: Part) -> bool:
     return not (part.content_id or part.mime_type.startswith(("text/", "message/")))
 
 
+def is_enclosure(part: Part) -> bool:
+    """A file that earns a paper clip: neither a signature nor a logo that the HTML shows."""
+    is_logo = (
+        part.content_id and part.mime_type.startswith("image/") and part.disposition != "attachment"
+    )
+    return is_attachment(part) and "-signature" not in part.mime_type and not is_logo
+
+
 def walk(root: Part, *, into_mail: bool = False) -> Iterator[Part]:
     parts = [root]
     while parts:

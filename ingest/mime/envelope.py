@@ -5,7 +5,7 @@ import re
 from index.records import Address, Body, Envelope, ParsedMail
 from ingest.kinds import Letter, author_header, nature_of, traits_of
 from ingest.mime.addresses import parse_addresses
-from ingest.mime.body import is_attachment, read_body, walk
+from ingest.mime.body import is_enclosure, read_body, walk
 from ingest.mime.limits import MAX_ADDRESSES
 from ingest.mime.text import join_texts, split_text
 from ingest.mime.words import own_words, passed_on, snippet_of
@@ -58,17 +58,7 @@ def describe(body: Body) -> ParsedMail:
         own_words=words.text,
         quotes=words.quotes,
         mime_types={part.mime_type for part in parts},
-        # A logo that the HTML shows is no reason for a paper clip.
-        has_files=any(
-            is_attachment(part)
-            and "-signature" not in part.mime_type
-            and not (
-                part.content_id
-                and part.mime_type.startswith("image/")
-                and part.disposition != "attachment"
-            )
-            for part in parts
-        ),
+        has_files=any(map(is_enclosure, parts)),
     )
     whole = join_texts(text, attached)
     envelope = Envelope(

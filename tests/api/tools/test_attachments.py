@@ -75,6 +75,18 @@ def test_a_wrong_part_id_is_answered_with_the_right_ones(pane, attach):
         assert "1 (plan.txt)" in pane.refusal(404, tool, **ref)
 
 
+def test_a_messages_only_file_needs_no_part_id(pane, box):
+    logo = part("image/png; name=logo.png", "x", "Content-ID: <logo>")
+    bill, terms = (part(f"text/csv; name={name}.csv", name) for name in ("bill", "terms"))
+    one, two = (box.deliver(multipart("mixed", logo, bill, *more)) for more in ([], [terms]))
+    none = box.deliver(mail())
+    pane.settle()
+    assert pane.call("get_attachment", messageId=one)["text"] == "bill"
+    assert pane.call("get_attachment", messageId=one, partId="")["text"] == "bill"
+    assert "1 (bill.csv), 2 (terms.csv)" in pane.refusal(422, "get_attachment", messageId=two)
+    assert "no attachment" in pane.refusal(404, "get_attachment", messageId=none)
+
+
 def test_a_download_carries_the_files_name(pane, attach):
     for name in ["Отчёт за май 🎉.pdf", 'a; "b" 100%.pdf', "請求書" * 20 + ".pdf"]:
         answer = download(pane, attach(name, "application/pdf"))

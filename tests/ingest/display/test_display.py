@@ -42,7 +42,9 @@ def assert_inert(html):
                 css.append(value)
     for text in css:
         text = re.sub(r'"(?:[^"\\]|\\.)*"', lambda s: "DATA" if s[0][1:6] == "data:" else "", text)
-        assert not re.search(r"url\((?!DATA)|@import|@font-face|image-set|expression\(", text, re.I)
+        assert not re.search(
+            r"url\((?!DATA)|@import|@font-face|image-set\(|expression\(", text, re.I
+        )
 
 
 HOSTILE = [
