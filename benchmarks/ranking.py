@@ -25,7 +25,7 @@ TOP = 10
 FEWEST = 20
 """In a week with less mail, any order puts most of it in the top ten."""
 TARGET = 3
-"""Times newest-first, for messages, in Unix weeks: those that start on Thursday."""
+"""Times newest-first, for messages, over weeks that start on every day."""
 JUDGED = "enron-buy-r"
 OTHERS = [("enron-lewis-a", 0), *((R_LIST, poster) for poster in range(5))]
 WEEKDAYS = "Thursday Friday Saturday Sunday Monday Tuesday Wednesday".split()
@@ -145,10 +145,10 @@ def main() -> int:
     for name, poster in OTHERS:
         shown = f"r-package-devel, poster {poster + 1}" if name == R_LIST else name
         print_row(shown, _replayed(name, poster))
-    found = total([one.messages for one in weeks if one.first_day % 7 == 0])
+    found = total([one.messages for one in weeks])
     missed = found.ranked < TARGET * found.newest
     verdict = "missed" if missed else "met"
-    print(f"\n{TARGET} times newest-first, for messages in weeks from Thursday: {verdict}.")
+    print(f"\n{TARGET} times newest-first, for messages over all weeks: {verdict}.")
     return int(missed)
 
 

@@ -11,15 +11,15 @@ from pydantic.json_schema import JsonSchemaMode
 from api.arguments import parse
 from api.tool import Access, Tool
 from index.errors import Refusal
-from index.state.idempotency import MAX_KEY_LENGTH
 
 Schema = dict[str, Any]
 
 _IDEMPOTENCY_KEY = {
     "type": "string",
-    "maxLength": MAX_KEY_LENGTH,
-    "description": "Any unique text. Repeating the call with it does not repeat the change.",
+    "description": "Any unique text. A retry with it changes nothing more.",
 }
+_GUARDS = ("minLength", "maxLength", "maxItems", "maxProperties", "pattern")
+"""Limits far above what a model writes. The server checks them, and names them if it must."""
 
 
 def input_schema(tool: Tool) -> Schema:
@@ -88,8 +88,10 @@ def _nullable(schema: Schema) -> bool:
 
 
 def _one_type(node: Schema) -> Schema:
-    if node.get("default", ...) is None:
+    if node.get("default", ...) in (None, "", []):
         del node["default"]
+    for guard in _GUARDS:
+        node.pop(guard, None)
     if "const" in node:
         node["enum"] = [node.pop("const")]
     if "anyOf" not in node and "oneOf" not in node:
