@@ -8,7 +8,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
-from typing import Any, Protocol, TypeVar
+from types import GenericAlias
+from typing import Any, Protocol, TypeVar, get_type_hints
+
+from msgspec import msgpack
 
 from index.errors import Unavailable
 from workers.parsing import Fault, attempt
@@ -17,8 +20,9 @@ log = logging.getLogger(__name__)
 
 CHILDREN = 2
 """More would only wait for the inbox's one writer."""
-MESSAGES_AT_ONCE = 2000
-BYTES_AT_ONCE = 8 << 20
+MESSAGES_AT_ONCE = 1000
+BYTES_AT_ONCE = 4 << 20
+"""Several batches are under way at once, and each takes a few times its size."""
 
 _ENDED = (EOFError, OSError, pickle.UnpicklingError)
 
@@ -44,12 +48,13 @@ class Parsers:
     ) -> Iterator[list[Result | None]]:
         """Batches of results in order, with None for a message that `work` fails on.
 
-        `work` is a module's function. Mail that fits in one batch starts no child.
+        `work` is a module's function, annotated as returning a Struct. Mail that fits in one
+        batch starts no child.
         """
         for results in self._results(work, _batches(mails)):
             for fault in results:
                 if isinstance(fault, Fault):
-                    log.error("A message could not be read: %s", fault.cause)
+                    log.error("A message could not be read: %s", fault)
             yield [None if isinstance(result, Fault) else result for result in results]
 
     def _results(
@@ -104,8 +109,9 @@ class _Child:
         work, batch = self._job
         self._job = work, []
         assert self._process.stdout
+        shape = GenericAlias(list, get_type_hints(work)["return"] | Fault)
         with suppress(*_ENDED):
-            return list(pickle.load(self._process.stdout))
+            return list(msgpack.decode(pickle.load(self._process.stdout), type=shape))
         if not batch:
             raise Unavailable("The import's child process does not start. Is memory short?")
         self.end()
@@ -113,7 +119,7 @@ class _Child:
         # An empty batch shows whether the fault lies with the mail at all.
         self._ask(work, [])
         if len(batch) == 1:
-            return [Fault("It ended the process that parsed it.")]
+            return ["it ended the process that parsed it"]
         return [result for mail in batch for result in self._ask(work, [mail])]
 
     def _ask(self, work: Callable[[Any], Any], batch: list[Any]) -> list[Any]:

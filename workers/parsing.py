@@ -4,7 +4,9 @@ import gc
 import pickle
 import sys
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from msgspec import msgpack
 
 from index.bodies import PackedMail, packed
 from index.records import NewMail
@@ -15,8 +17,8 @@ Mail = TypeVar("Mail")
 Result = TypeVar("Result")
 
 
-class Fault(NamedTuple):
-    cause: str
+Fault = str
+"""Why a message has no result."""
 
 
 def prepare(mail: ArchivedMail) -> PackedMail:
@@ -35,15 +37,15 @@ def attempt(work: Callable[[Mail], Result], batch: list[Mail]) -> list[Result | 
             from workers.queue import type_and_place
 
             # A fault in our parser must cost one message, not the import.
-            results.append(Fault(type_and_place(error)))
+            results.append(type_and_place(error))
     return results
 
 
 def serve() -> None:
-    """Answers batches until a pipe closes, as both do when the parent dies."""
+    """Answers batches until a pipe fails, as both do when the parent dies."""
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     gc.set_threshold(100_000)  # Parsing makes many objects and few cycles.
-    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
-        # Whole, so that the parent never waits for the pickling.
-        answers.write(pickle.dumps(attempt(*pickle.load(sys.stdin.buffer))))
+    while True:
+        # Pickle can name a function, but is several times slower on the results.
+        pickle.dump(msgpack.encode(attempt(*pickle.load(sys.stdin.buffer))), answers)
         answers.flush()

@@ -193,11 +193,8 @@ class _Survey:
             is_folder = path.is_dir()
             if not is_folder and not path.is_file():
                 raise Invalid(f"{path} is not a file or a folder. Save the mail to a file first.")
-            files = (
-                files_in(path, self._reader.unreadable) if is_folder else [(str(path), path.name)]
-            )
-            for file, name in files:
-                size = os.path.getsize(file)
+            alone = [(str(path), path.name, path.stat().st_size)]
+            for file, name, size in files_in(path, self._reader.unreadable) if is_folder else alone:
                 self._total += size
                 self._catalogue.db.execute(
                     "INSERT INTO file VALUES (NULL, ?, ?, ?, ?)",

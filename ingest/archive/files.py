@@ -1,11 +1,13 @@
 """Finds the messages in a file or folder. Content decides what a file is, never its suffix."""
 
+import errno
 import os
 import re
+import stat
 import zipfile
 from collections.abc import Callable, Generator, Iterator
+from io import FileIO
 from pathlib import Path
-from typing import IO
 
 from ingest.archive import mbox, packing
 from ingest.archive.folders import Place, place_of
@@ -42,8 +44,8 @@ class Mentions:
         return ", ".join(self._names) + (f" and {more:,} more" if more else "")
 
 
-def files_in(folder: Path, unreadable: Mentions) -> Iterator[tuple[str, str]]:
-    """Each file's path, and its name from the top. Strings, as a Path costs more than a read."""
+def files_in(folder: Path, unreadable: Mentions) -> Iterator[tuple[str, str, int]]:
+    """Each file's path, name from the top, and size. A Path would cost more than a read."""
     top = folder.resolve().name
     for parent, children, names in os.walk(
         folder, onerror=lambda error: unreadable.add(error.filename)
@@ -52,8 +54,15 @@ def files_in(folder: Path, unreadable: Mentions) -> Iterator[tuple[str, str]]:
         children[:] = sorted(set(children) - {"tmp"} if "cur" in children else children)
         inside = "/".join((top, *Path(parent).relative_to(folder).parts))
         for name in sorted(names):
-            if os.path.isfile(path := f"{parent}{os.sep}{name}"):
-                yield path, f"{inside}/{name}"
+            path = f"{parent}{os.sep}{name}"
+            try:
+                status = os.stat(path)  # noqa: PTH116
+            except OSError as error:
+                if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                    continue  # A link to nothing.
+                raise
+            if stat.S_ISREG(status.st_mode):
+                yield path, f"{inside}/{name}", status.st_size
 
 
 class FileReader:
@@ -68,12 +77,12 @@ class FileReader:
     def read(self, path: bytes, name: str) -> Found:
         """`name` is the file's path from the top of the archive, with forward slashes."""
         try:
-            with open(path, "rb", buffering=0) as file:
+            with FileIO(path) as file:
                 yield from self._file(file, name)
         except OSError:
             self.unreadable.add(name)
 
-    def _file(self, file: IO[bytes], name: str) -> Found:
+    def _file(self, file: FileIO, name: str) -> Found:
         tape = Tape(iter(lambda: file.read(packing.BLOCK), b""))
         found = self._stream(tape, name, 0)
         if tape.peek(4) == packing.ZIP:

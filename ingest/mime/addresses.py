@@ -1,6 +1,7 @@
 """Address headers as people and old gateways write them."""
 
 import re
+from functools import lru_cache
 
 from index.records import Address
 from ingest.mime.limits import MAX_ADDRESSES
@@ -25,6 +26,11 @@ _WRAPPING = " \t'"
 
 def parse_addresses(value: str) -> list[Address]:
     """The people in an address header. One without a usable address has only a name."""
+    # The same few people write most of a mailbox.
+    return list(_remembered(value)) if len(value) < 200 else _parse(value)
+
+
+def _parse(value: str) -> list[Address]:
     if not value:
         return []
     pieces = [piece.strip() for piece in value.split(",", MAX_ADDRESSES)[:MAX_ADDRESSES]]
@@ -68,6 +74,9 @@ def parse_addresses(value: str) -> list[Address]:
         if angle and (person := _person(words, comments, angle, bare)):
             found.append(person)  # Its bracket was never closed.
     return found
+
+
+_remembered = lru_cache(maxsize=4096)(_parse)
 
 
 def _person(words: list[str], comments: list[str], angle: str | None, bare: str) -> Address | None:

@@ -1,6 +1,7 @@
 import pytest
 
 from index.errors import Conflict, Invalid
+from ingest.archive import sighting
 from tests.pane import ME, mail
 from workers import parsers, parsing
 
@@ -96,6 +97,31 @@ def test_a_message_that_cannot_be_parsed_is_left_out_with_a_note(pane, load, mon
     report = load(mbox(*letters(3)))
     assert (report.added, report.already_there) == (2, 0)
     assert "could not be read" in report.notes[0]
+
+
+def test_a_message_whose_headers_cannot_be_read_is_left_out_with_a_note(load, monkeypatch):
+    read = sighting.read_fields
+    monkeypatch.setattr(
+        sighting, "read_fields", lambda head: 1 / 0 if b"Letter 1" in head else read(head)
+    )
+    report = load(mbox(*letters(3)))
+    assert (report.added, report.already_there) == (2, 0)
+    assert "could not be read: 1 of" in report.notes[0]
+
+
+def test_child_processes_store_just_what_one_process_does(pane, load, monkeypatch):
+    def stored(report):
+        with pane.node.mailboxes.get(report.inbox_id).index.reading() as files:
+            tables = ("cards", "bodies", "originals")
+            rows = [files.bodies.query(f"SELECT * FROM {table}") for table in tables]
+            found = files.bodies.query("SELECT rowid FROM words('letter')")
+            return *rows, found, files.tables.query("SELECT * FROM messages ORDER BY key")
+
+    content = mbox(*letters(5), *letters(2))
+    alone = stored(load(content, "Alone"))
+    monkeypatch.setattr(parsers, "MESSAGES_AT_ONCE", 2)
+    assert stored(load(content, "Spread")) == alone
+    assert set(map(len, alone)) == {5}
 
 
 def test_names_keep_imports_apart_and_never_take_a_gmail_inboxs(pane, box, load):
