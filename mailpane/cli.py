@@ -271,12 +271,13 @@ def create_key(
     name: Annotated[str, Option(help="Shown in the record of who did what.")] = "Default",
     admin: Annotated[bool, Option("--admin", help="Give it every scope.")] = False,
     read_only: Annotated[bool, Option("--read-only", help="Allow only the read tools.")] = False,
+    no_send: Annotated[bool, Option("--no-send", help="Allow everything but sending.")] = False,
     expires_in_days: Annotated[int | None, Option(min=1, help="Otherwise it lasts.")] = None,
 ) -> None:
     """Print a new key. It cannot be shown again."""
     from mailpane.commands import keys
 
-    keys.create(user, name, admin, read_only, expires_in_days)
+    keys.create(user, name, admin, read_only, expires_in_days, no_send)
 
 
 @key_app.command("list")

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 DAYS = 30
 RECOUNT_AFTER = MINUTE
-RECOUNTS_PER_REPORT = 8
+FEW = 8
 
 _SLOTS = [(days * DAY, flow) for days in range(DAYS) for flow in FLOWS]
 """Seconds before the UTC midnight that began today, and the kind."""
@@ -44,18 +44,22 @@ class Census:
     def keep_up(self, mailbox: Mailbox) -> None:
         """For a worker that has just used the inbox's files, and so has them open."""
         count = self._counts.get(mailbox)
-        if count is None or (self._clock() - count.at >= RECOUNT_AFTER and self._is_old(mailbox)):
+        if count is None or (self._is_old(mailbox) and self._is_due(mailbox, count)):
             self._count(mailbox)
 
     def of(self, mailboxes: list[Mailbox]) -> list[Count | None]:
-        """Counts those never counted, and the few that have been out of date longest."""
+        """Counts those never counted, and those out of date: all if they are few, else one."""
         for mailbox in mailboxes:
             if mailbox not in self._counts:
                 self._count(mailbox)
         outdated = sorted(filter(self._is_old, mailboxes), key=self._counted_at)
-        for mailbox in outdated[:RECOUNTS_PER_REPORT]:
+        for mailbox in outdated if len(outdated) <= FEW else outdated[:1]:
             self._count(mailbox)
         return [self._counts[mailbox] for mailbox in mailboxes]
+
+    def _is_due(self, mailbox: Mailbox, count: Count) -> bool:
+        is_further = progress_of(mailbox.index).lacking != count.progress.lacking
+        return is_further or self._clock() - count.at >= RECOUNT_AFTER
 
     def _counted_at(self, mailbox: Mailbox) -> float:
         count = self._counts[mailbox]

@@ -18,8 +18,8 @@ PER_PAGE = 200
 LATE_AFTER = 15 * MINUTE
 
 _STATES = {
-    "unreadable": ("Files unreadable", "bad"),
-    "needs_reconnect": ("Needs reconnect", "bad"),
+    "unreadable": ("Unreadable", "bad"),
+    "needs_reconnect": ("Reconnect", "bad"),
     "failing": ("Sync failing", "bad"),
     "syncing": ("Syncing", "busy"),
     "ready": ("Ready", "good"),

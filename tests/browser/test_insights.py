@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from api.web.sessions import sign_in_link
 from index.clock import DAY, HOUR
+from tests.browser.looks import looks_right
 from tests.pane import ME, mail
 
 HOSTILE = "<img src=x onerror=alert(1)>" + " WWWWWWWW" * 8
@@ -31,11 +32,7 @@ def test_a_user_sees_figures_of_their_own_mail(page, site, google, box, check_ac
         expect(figure(page, name)).to_have_text(value)
     expect(page.locator(".senders li").last).to_contain_text(HOSTILE[:30])
     expect(page.locator(".chart rect.person")).to_have_count(3)
-    for scheme, width in [("dark", 1280), ("light", 360)]:
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") == width
-        check_accessibility(page)
+    looks_right(page, check_accessibility, "insights")
     page.get_by_role("link", name="7 days").click()
     expect(figure(page, "Received")).to_have_text("2")
     page.get_by_role("link", name="work@example.com").click()

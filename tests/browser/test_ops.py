@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from api.web.sessions import sign_in_link
 from mailpane.simulator.sample import SAMPLE_LABELS, sample_mailbox
+from tests.browser.looks import looks_right
 
 
 @pytest.fixture
@@ -40,17 +41,13 @@ def test_an_admin_sees_charts_and_every_inbox_but_no_mail(page, site, google, ch
     inboxes = page.locator("#inboxes tbody tr")
     expect(inboxes).to_have_count(3)
     expect(inboxes.first).to_contain_text("cy@example.com")
-    expect(inboxes.first).to_contain_text("Needs reconnect")
+    expect(inboxes.first).to_contain_text("Reconnect")
     expect(inboxes.last).to_contain_text("7 days")
     assert page.locator(".chart rect.person").count() > 5
     page.get_by_text("By tool").click()
     expect(page.get_by_role("rowheader", name="show_inbox")).to_be_visible()
     assert rows and not any(row["subject"] in page.content() for row in rows if row["subject"])
-    for scheme, width in [("light", 1280), ("dark", 360)]:
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") == width
-        check_accessibility(page)
+    looks_right(page, check_accessibility, "ops")
     page.get_by_role("searchbox").fill("BO@")
     page.get_by_role("button", name="Find").click()
     expect(inboxes).to_have_count(1)

@@ -9,7 +9,7 @@ from index.clock import DAY, HOUR
 from index.files import Folder
 from index.state.outbox import Action, Kind, State
 from tests.pane import ME, mail
-from workers.census import RECOUNTS_PER_REPORT
+from workers.census import FEW
 from workers.report import NodeReport, report_of
 
 
@@ -111,11 +111,11 @@ def test_the_state_and_backfill_of_an_inbox_are_reported(pane, google):
     pane.close()
     (pane.home / "inboxes" / inbox_id / "mail.sqlite").write_bytes(b"damaged" * 1000)
     pane._open()
-    assert inbox().state == "unreadable" and "Files unreadable" in get(pane, "/ops")
+    assert inbox().state == "unreadable" and "Unreadable" in get(pane, "/ops")
 
 
 def test_a_load_opens_only_a_few_of_the_inboxes_that_changed(pane, google, monkeypatch):
-    boxes = [google.add_mailbox(f"user{n}@example.com") for n in range(RECOUNTS_PER_REPORT + 2)]
+    boxes = [google.add_mailbox(f"user{n}@example.com") for n in range(FEW + 2)]
     for box in boxes:
         pane.link(box, settle=False)
     pane.settle()
@@ -131,7 +131,7 @@ def test_a_load_opens_only_a_few_of_the_inboxes_that_changed(pane, google, monke
         opened.clear()
         return scrape(pane)["mailpane_messages", "local"], len(opened)
 
-    assert [load(), load(), load()] == [(8, 8), (10, 2), (10, 0)]
+    assert [load() for _ in range(4)] == [(1, 1), (2, 1), (10, 8), (10, 0)]
 
 
 def test_other_nodes_are_added_in_and_silent_ones_are_named(pane, box, monkeypatch):
