@@ -4,7 +4,7 @@ from io import BytesIO
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.browser.views import control, open_thread
+from tests.browser.views import control, eventually, open_thread
 from tests.data import public_data
 from tests.pane import mail
 
@@ -42,7 +42,7 @@ def test_mail_stays_text_and_its_links_and_images_wait_for_the_person(
 
     open_thread(view, "Offer")
     frame, inside = view.locator("iframe[style]"), view.frame_locator("iframe")
-    assert frame.bounding_box()["height"] > 900
+    eventually(page, lambda: 900 < frame.bounding_box()["height"] < 1200)
     assert frame.get_attribute("sandbox") == "allow-scripts"
     assert "postMessage({key" not in frame.get_attribute("srcdoc")
     assert asked == []
@@ -61,17 +61,18 @@ def test_mail_stays_text_and_its_links_and_images_wait_for_the_person(
 
 def test_no_request_leaves_when_real_newsletters_open(host, page, site, box):
     with tarfile.open(public_data("kinds/newsletters-modern.tar.gz")) as archive:
-        letters = [archive.extractfile(one).read() for one in archive if one.isfile()]
-    for raw in letters[::4]:
+        # The small files are stubs.
+        letters = [archive.extractfile(one).read() for one in archive if one.size > 20_000][::4]
+    for raw in letters:
         box.deliver(raw)
     site.settle()
     requested, blocked = [], 0
     page.context.on("request", lambda request: requested.append(request.url))
     view = host.inbox("all")
-    expect(view.locator(".row")).to_have_count(len(letters[::4]))
+    expect(view.locator(".row")).to_have_count(len(letters))
     for subject in view.locator(".subject").all_inner_texts():
         open_thread(view, subject)
-        view.locator("iframe[style], .text").wait_for()
+        eventually(page, lambda: view.locator("iframe[style]").bounding_box()["height"] > 100)
         blocked += control(view, "Show images").count()
         control(view, "Back to the list").click()
     assert blocked >= 3

@@ -3,23 +3,27 @@
 {
   const root = document.documentElement;
   const tell = (/** @type {Json} */ news) => parent.postMessage(news, "*");
-  let width = 0;
+  const MAX_MEASURES = 8;
+  let [width, measures] = [0, 0];
 
   const measure = () => {
-    if (!(width = innerWidth)) return;
+    if (!innerWidth) return;
+    measures = innerWidth === width ? measures + 1 : 0;
+    width = innerWidth;
     // Mail that was laid out for a wide window is scaled to fit.
     root.style.zoom = "";
-    root.style.zoom = String(Math.max(0.45, Math.min(1, width / root.scrollWidth)));
+    root.style.zoom = String(Math.max(0.45, Math.min(1, width / (root.scrollWidth || width))));
     const overflows = root.scrollHeight > innerHeight;
-    tell({
-      height: Math.ceil(overflows ? root.scrollHeight : root.getBoundingClientRect().height),
-    });
+    const height = overflows ? root.scrollHeight : root.getBoundingClientRect().height;
+    // Before its first layout a frame measures nothing, and a frame of no height is never laid out.
+    if (height) tell({ height: Math.ceil(height) });
   };
 
   addEventListener("load", measure);
   addEventListener("toggle", measure, true);
-  // Only a new width counts: mail sized by the frame's height would otherwise grow without end.
-  new ResizeObserver(() => innerWidth !== width && setTimeout(measure)).observe(root);
+  // Mail that is sized by the frame's own height would grow without end.
+  const mayMeasure = () => innerWidth !== width || measures < MAX_MEASURES;
+  new ResizeObserver(() => mayMeasure() && setTimeout(measure)).observe(root);
   for (const name of ["click", "auxclick"]) {
     addEventListener(name, (event) => {
       const link = /** @type {Element} */ (event.target).closest("[href]");
