@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint bench docs constraints programs
+.PHONY: demo test lint bench faults check-outside check-infra docs constraints programs
 
 demo: $(INSTALLED)
 	$(BIN)/mailpane demo $(ARGS)
@@ -16,8 +16,20 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(INSTALLED)
+# ARGS names some, such as ARGS="reads nodes". docs/performance.md lists them.
+bench: $(INSTALLED) programs
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# The long fault run on three nodes.
+faults: $(INSTALLED) programs
+	MAILPANE_FAULT_ROUNDS=$${MAILPANE_FAULT_ROUNDS:-20} $(BIN)/python -m pytest -s tests/cluster/test_fault_run.py
+
+# Outside checkers; they need Node 22.19. ARGS names some: conformance inspector emulator schemathesis.
+check-outside: $(INSTALLED)
+	bash infra/checkers/run.sh $(ARGS)
+
+check-infra: $(INSTALLED)
+	bash infra/check.sh
 
 # Rewrites docs/tools.md and docs/settings.md.
 docs: $(INSTALLED)

@@ -40,7 +40,8 @@ def measure(world: Synced) -> tuple[float, Timings]:
         **{f"search, {name}": ("search_mailbox", {"query": q}) for name, q in SEARCHES.items()},
         "thread": ("gmail_get_thread", {}),
     }
-    health, first, again = [], defaultdict(list), defaultdict(list)
+    health: list[float] = []
+    first, again = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
     for round in range(ROUNDS):
         reads["thread"][1]["thread_id"] = threads[round % len(threads)]
         for name, (tool, arguments) in reads.items():

@@ -77,7 +77,7 @@ class _Session(requests.Session):
         super().__init__()
         self._by_host: dict[tuple[str, str], Any] = {}
 
-    def merge_environment_settings(self, url: Any, *given: Any) -> Any:  # type: ignore[override]
+    def merge_environment_settings(self, url: Any, *given: Any) -> Any:
         host = urlsplit(url)[:2]
         if host not in self._by_host:
             self._by_host[host] = super().merge_environment_settings(url, *given)
