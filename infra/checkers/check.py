@@ -92,6 +92,7 @@ def schemathesis() -> bool:
                     *("-H", f"Authorization: Bearer {served.key}", "--include-path-regex", paths),
                     *("--checks", "all", "--exclude-checks", REPLACED_CHECKS),
                     *("--max-examples", "25", "--generation-deterministic"),
+                    *("--request-timeout", "60"),
                 )
             )
     return all(results)

@@ -1,6 +1,7 @@
 """The one-time links that commands print."""
 
 import re
+import sys
 
 from tests.mailpane.commands.shell import Shell, fetch, until
 
@@ -12,8 +13,8 @@ def account_behind(link):
     return re.search(r'class="who">(.*?)<', page.text)[1], 'href="/ops"' in page.text
 
 
-def test_serve_and_open_print_links_that_sign_their_user_in(tmp_path):
-    with Shell(tmp_path) as shell:
+def test_serve_and_open_print_links_that_sign_in_without_loading_the_mcp_sdk(tmp_path):
+    with Shell(tmp_path, [sys.executable, "-X", "importtime", "-m", "mailpane"]) as shell:
         server = shell.serve()
         link = until(lambda: LINK.search(server.log.read_text()))[0]
         assert account_behind(link) == ("me", True)
@@ -21,6 +22,10 @@ def test_serve_and_open_print_links_that_sign_their_user_in(tmp_path):
         printed = shell.run("open", "--user", "Ada", "--no-browser")
         assert account_behind(printed.strip()) == ("ada", False)
         assert printed.partition("=")[2].strip() not in server.log.read_text()
+
+        assert fetch("POST", f"{server.url}/mcp").status_code == 401
+        loaded = re.findall(r"\| +([\w.]+)$", server.log.read_text(), re.M)
+        assert "fastapi" in loaded and "mcp" not in loaded
 
 
 def test_open_says_so_when_there_is_no_server(tmp_path):

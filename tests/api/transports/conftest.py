@@ -10,6 +10,7 @@ from index.state.keys import TEMPLATES, Keys
 from index.state.users import Users
 from tests.api.transports.toy import TOYS
 from tests.clock import SimulatedClock
+from workers.meters import Meters
 from workers.options import NodeOptions
 
 
@@ -22,6 +23,7 @@ def node(tmp_path):
         clock=clock,
         users=Users(engine, clock),
         options=NodeOptions(tmp_path, "a secret for tests", "https://mail.example.com"),
+        meters=Meters(clock()),
         changes=[],
         go_on=threading.Event(),
     )

@@ -22,7 +22,10 @@ def test_a_key_is_taken_from_either_header(http, new_key):
 @pytest.mark.parametrize("path", [ECHO, KEYS, "/mcp", "/api/v1/owner/import"])
 def test_nothing_is_served_without_a_known_key(http, path, given):
     response = http.post(path, json={}, headers={"Authorization": given})
-    assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
+    assert (response.status_code, response.headers["www-authenticate"].split()[0]) == (
+        401,
+        "Bearer",
+    )
 
 
 def test_the_database_does_not_hold_the_key(new_key, tmp_path):
