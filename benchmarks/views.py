@@ -9,7 +9,7 @@ from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 
-from playwright.sync_api import Page, Route, sync_playwright
+from playwright.sync_api import CDPSession, Page, Route, sync_playwright
 
 from api.views.bundle import document
 from api.views.catalogue import VIEWS
@@ -18,7 +18,7 @@ from mailpane.simulator import Simulator
 from mailpane.simulator.sample import SAMPLE_LABELS, sample_mailbox
 
 MAX_BYTES = 150_000
-MAX_MILLISECONDS = 100
+MAX_MILLISECONDS = 50
 ROUNDS = 15
 ACTIONS = {"Archive": "gone", "Trash": "gone", "Star": "starred"}
 
@@ -35,15 +35,24 @@ _ROWS = """() => [...document.querySelectorAll(".row")].map(
     (row) => row.textContent + row.querySelectorAll(".sign").length)"""
 
 
-def click(page: Page, held: list[Route], name: str) -> tuple[float, bool, bool]:
-    """The milliseconds that it took, whether it showed, and whether a refusal took it back."""
-    before = page.evaluate(_ROWS)
+def processor_seconds(tools: CDPSession) -> float:
+    """Of the page's own thread, which other work on the machine does not lengthen."""
+    metrics = tools.send("Performance.getMetrics")["metrics"]
+    return float(next(one["value"] for one in metrics if one["name"] == "ThreadTime"))
+
+
+def click(
+    page: Page, tools: CDPSession, held: list[Route], name: str
+) -> tuple[float, float, bool, bool]:
+    """Milliseconds of clock and of processor, whether it showed, and whether it was taken back."""
+    before, start = page.evaluate(_ROWS), processor_seconds(tools)
     milliseconds, state = page.evaluate(_CLICK, name)
+    work = 1000 * (processor_seconds(tools) - start)
     while not held:
         page.wait_for_timeout(10)
     held.pop().fulfill(status=503, json={"error": {"message": "Refused."}})
     page.locator(".toast.failed").wait_for()
-    return milliseconds, state == ACTIONS[name], page.evaluate(_ROWS) == before
+    return milliseconds, work, state == ACTIONS[name], page.evaluate(_ROWS) == before
 
 
 def main() -> int:
@@ -69,15 +78,17 @@ def main() -> int:
         page.route("**/inbox_view_action", lambda route: held.append(route))
         page.goto(sign_in_link(site.node, site.node.users.ensure("me")) + "#tab=all")
         page.locator(".row").nth(49).wait_for()
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable")
         for name in ACTIONS:
-            times, shown, restored = zip(
-                *(click(page, held, name) for _ in range(ROUNDS)), strict=True
-            )
-            median = statistics.median(times)
-            missed |= median > MAX_MILLISECONDS or not all(shown) or not all(restored)
+            rounds = [click(page, tools, held, name) for _ in range(ROUNDS)]
+            times, works, shown, restored = zip(*rounds, strict=True)
+            work = statistics.median(works)
+            missed |= work > MAX_MILLISECONDS or not all(shown) or not all(restored)
             print(
-                f"{name}, in a list of 50: drawn in {median:.0f} ms (at most {MAX_MILLISECONDS}); "
-                f"of {ROUNDS}, {sum(shown)} showed before the answer and {sum(restored)} went back"
+                f"{name}, in a list of 50: drawn in {statistics.median(times):.0f} ms, with "
+                f"{work:.0f} ms of processor (at most {MAX_MILLISECONDS}); of {ROUNDS}, "
+                f"{sum(shown)} showed before the answer and {sum(restored)} went back"
             )
     return int(missed)
 
