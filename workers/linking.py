@@ -117,7 +117,7 @@ class Linking:
         with mailbox.working["drain"], mailbox.working["sync"]:
             mailbox.label_changes.wake()
             drain(mailbox)  # Changes that were accepted get their last chance.
-            if not self.sharing_account(mailbox):
+            if not self._is_shared(mailbox.inbox):
                 self._revoke(mailbox)
             if mailbox.inbox.holds_import:
                 self._back_to_import(mailbox)
@@ -132,6 +132,13 @@ class Linking:
             if other is not mailbox and other.is_gmail
             if other.inbox.address == mailbox.inbox.address
         ]
+
+    def _is_shared(self, inbox: Inbox) -> bool:
+        """From the database, because the other user may be on another node."""
+        return any(
+            other.id != inbox.id and (other.source, other.address) == ("gmail", inbox.address)
+            for other in self._services.inboxes.all()
+        )
 
     def _link(self, user_id: str, flow: _Flow, code: str | None) -> Outcome:
         if not code:

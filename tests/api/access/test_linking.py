@@ -1,6 +1,8 @@
 import pytest
+from msgspec.structs import replace
 
 from index.clock import MINUTE
+from index.state.inboxes import Inboxes
 from tests.api.access.people import Browser, account, query_of, text_of, visit_google
 
 ADDRESS = "victim@example.com"
@@ -61,3 +63,12 @@ def test_a_state_or_a_reconnect_token_tells_whose_request_it_is(pane, box, back)
     assert linking.user_of(query_of(back)["state"]) == "<b>eve"
     assert linking.user_of("", token) == "me"
     assert linking.user_of("é\0", "é") is None
+
+
+def test_a_disconnect_keeps_the_grant_that_a_user_on_another_node_shares(pane, box):
+    mine = pane.mailbox(box).inbox
+    theirs = replace(mine, id="elsewhere", user_id=pane.node.users.ensure("ada"))
+    Inboxes(pane.node.engine).add(theirs)
+    pane.call("gmail_disconnect")
+    google = pane.node.google
+    assert google.oauth.refresh(google.unseal(theirs.sealed_grant)).access_token
