@@ -8,6 +8,7 @@ from typing import Literal
 from index import pages
 from index.backlog import Tier
 from index.clock import DAY
+from index.errors import NewerFormat, Unavailable, Unreadable
 from index.state.outbox import Action, State
 from ingest.sync.fetching import FETCH
 from ingest.sync.progress import Progress, progress_of
@@ -25,10 +26,37 @@ class Coverage:
     complete: bool = True
     synced_at: float | None = None
     warnings: list[str] = field(default_factory=list)
+    opened: list[Mailbox] = field(default_factory=list)
+    failures: list[Unavailable] = field(default_factory=list)
+    """Why the other inboxes did not open."""
 
     def lacks(self, warning: str) -> None:
         self.complete = False
         self.warnings.append(warning)
+
+    def readable(self) -> list[Mailbox]:
+        """The inboxes to answer from. If none opens, an empty list would mislead."""
+        if self.failures and not self.opened:
+            raise self.failures[0]
+        return self.opened
+
+    def raise_if_unread(self) -> None:
+        """Before saying that something does not exist: it may be in an inbox that did not open."""
+        if self.failures:
+            raise self.failures[0]
+
+
+def opening(mailboxes: Iterable[Mailbox]) -> Coverage:
+    """An inbox whose files are damaged or too new is left out, so that the others go on."""
+    coverage = Coverage()
+    for mailbox in mailboxes:
+        try:
+            with mailbox.index.folder.opened():
+                coverage.opened.append(mailbox)
+        except (Unreadable, NewerFormat) as failure:
+            coverage.failures.append(failure)
+            coverage.lacks(f"The mail of {mailbox.inbox.name} is left out. {failure}")
+    return coverage
 
 
 def coverage_of(mailboxes: Iterable[Mailbox], needed: Tier | None, *, since: float = 0) -> Coverage:
@@ -36,11 +64,11 @@ def coverage_of(mailboxes: Iterable[Mailbox], needed: Tier | None, *, since: flo
 
     None is for a search, which asks Gmail for what is not held.
     """
-    coverage, times = Coverage(), []
-    for mailbox in mailboxes:
+    coverage, times = opening(mailboxes), []
+    for mailbox in coverage.opened:
         _check(mailbox, needed, since, coverage)
         times.append(synced_at(mailbox))
-    if not times:
+    if not times and not coverage.failures:
         coverage.warnings.append(NO_INBOX)
     coverage.synced_at = min(filter(None, times), default=None)
     return coverage

@@ -9,6 +9,7 @@ from ingest.compose import Letter, read_letter
 from ingest.gmail.records import DraftRef
 from ingest.sync.state import drafts_of, state_of
 from workers.asking import asking_gmail
+from workers.coverage import opening
 from workers.mailbox import Mailbox
 from workers.mailboxes import NO_INBOX, only
 from workers.outbox.drafting import require_gmail
@@ -40,18 +41,21 @@ def freshen(mailbox: Mailbox) -> str | None:
 
 
 def find_draft(mailboxes: list[Mailbox], draft_id: str, *, fresh: bool) -> FoundDraft:
+    reach = opening(mailboxes)
+
     def known() -> dict[Mailbox, DraftRef]:
-        refs = ((one, ref) for one in mailboxes for ref in drafts_of(one.index))
+        refs = ((one, ref) for one in reach.opened for ref in drafts_of(one.index))
         return {mailbox: ref for mailbox, ref in refs if ref.draft_id == draft_id}
 
     found = known()
     if fresh or not found:
-        for mailbox in found or mailboxes:
+        for mailbox in found or reach.opened:
             freshen(mailbox)
         found = known()
     if found:
         mailbox = only(list(found))
         return FoundDraft(mailbox, found[mailbox])
+    reach.raise_if_unread()
     if not mailboxes:
         raise NotFound(NO_INBOX)
     if len(mailboxes) == 1:

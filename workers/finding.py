@@ -38,7 +38,8 @@ def find(
 ) -> Results:
     """The newest `count` matches. `total` is None if there may be more."""
     coverage = coverage_of(mailboxes, None)
-    answers = {one: _find_in(one, query_for(one), count, fetch, coverage) for one in mailboxes}
+    readable = coverage.readable()
+    answers = {one: _find_in(one, query_for(one), count, fetch, coverage) for one in readable}
     hits = [(mailbox, hit) for mailbox, found in answers.items() for hit in found.hits]
     hits.sort(key=lambda pair: (pair[1].key, pair[0].id), reverse=True)
     is_all = all(found.total is not None for found in answers.values())

@@ -21,6 +21,7 @@ from ingest.mime.tree import Node
 from ingest.sync.progress import progress_of
 from ingest.sync.state import drafts_of
 from workers.asking import asking_gmail
+from workers.coverage import opening
 from workers.mailbox import Mailbox
 from workers.mailboxes import NO_INBOX, only
 
@@ -54,19 +55,23 @@ def find_message(mailboxes: list[Mailbox], message_id: str) -> Held:
     def card_in(mailbox: Mailbox) -> Card | None:
         return mailbox.index.cards([message_id]).get(message_id)
 
-    if not (holders := _holders(mailboxes, card_in)):
-        _fetch_from_any(mailboxes, message_id)
-        holders = _holders(mailboxes, card_in)
+    reach = opening(mailboxes)
+    if not (holders := _holders(reach.opened, card_in)):
+        _fetch_from_any(reach.opened, message_id)
+        holders = _holders(reach.opened, card_in)
     if holders and (card := card_in(only(holders))):
         return Held(holders[0], card)
+    reach.raise_if_unread()
     raise _missing("message", message_id) if mailboxes else NotFound(NO_INBOX)
 
 
 def find_thread(mailboxes: list[Mailbox], thread_id: str) -> Thread:
     """As the index knows it. This makes no call to Gmail."""
-    threads = {mailbox: _thread(mailbox, thread_id) for mailbox in mailboxes}
-    holders = _holders(mailboxes, lambda one: threads[one].cards or threads[one].unfetched)
+    reach = opening(mailboxes)
+    threads = {mailbox: _thread(mailbox, thread_id) for mailbox in reach.opened}
+    holders = _holders(reach.opened, lambda one: threads[one].cards or threads[one].unfetched)
     if not holders:
+        reach.raise_if_unread()
         raise _missing("thread", thread_id) if mailboxes else NotFound(NO_INBOX)
     return threads[only(holders)]
 
@@ -197,7 +202,7 @@ def _choices(mail: ParsedMail) -> str:
 
 def _in_drafts(mailboxes: list[Mailbox], file_id: str) -> Attachment | None:
     # Every edit gives a draft's message a new id, so the one that the caller has may be gone.
-    for mailbox in mailboxes:
+    for mailbox in opening(mailboxes).opened:
         cards = mailbox.index.cards(draft.message_id for draft in drafts_of(mailbox.index))
         for card in sorted(cards.values(), reverse=True):
             with mailbox.index.folder.opened() as files:

@@ -56,6 +56,8 @@ class TriageMessages(Change):
 
     @model_validator(mode="after")
     def _one_way_to_choose(self) -> Self:
+        if not "".join(filter(str.isprintable, self.query or "")).strip():
+            self.query = None  # Invisible characters alone would match all mail.
         if (self.items and self.query) or (self.items is None and not self.query):
             raise ValueError("Give either `items` or `query`.")
         return self

@@ -13,7 +13,7 @@ from ingest.compose import format_addresses
 from ingest.gmail.client import MAX_FETCH
 from ingest.sync.state import drafts_of
 from workers.asking import asking_gmail
-from workers.coverage import Coverage
+from workers.coverage import Coverage, opening
 from workers.drafts import FoundDraft, find_draft, freshen
 from workers.mailbox import Mailbox
 
@@ -117,8 +117,8 @@ def gmail_get_draft(caller: Caller, request: DraftRef) -> Draft:
 @tool(toolset="drafts")
 def gmail_list_drafts(caller: Caller, request: ListDrafts) -> DraftList:
     """List drafts, newest first, those made in Gmail included."""
-    coverage, drafts = Coverage(), []
-    for mailbox in caller.node.mailboxes.of(caller.user_id, request.inbox):
+    coverage, drafts = opening(caller.node.mailboxes.of(caller.user_id, request.inbox)), []
+    for mailbox in coverage.readable():
         if warning := freshen(mailbox):
             coverage.lacks(warning)
         drafts += _entries(mailbox, request.limit, coverage)

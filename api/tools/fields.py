@@ -1,6 +1,7 @@
 """What the tools' arguments and results are made of."""
 
 from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated, Any, ClassVar
 
 from pydantic import (
@@ -46,15 +47,29 @@ class Arguments(Snake):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_blanks(cls, given: Any) -> Any:
-        if not isinstance(given, dict) or cls.omitted_differs_from_null:
+    def _as_meant(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
             return given
-        return {
-            name: value
-            for name, value in given.items()
-            if value is not None
-            and (name in cls.may_be_blank or not isinstance(value, str) or value.strip())
-        }
+        if not cls.omitted_differs_from_null:
+            given = {
+                name: value
+                for name, value in given.items()
+                if value is not None
+                and (name in cls.may_be_blank or not isinstance(value, str) or value.strip())
+            }
+        others = _other_spellings(cls)
+        meant = {others[name]: value for name, value in given.items() if name in others}
+        return meant | {name: value for name, value in given.items() if name not in others}
+
+
+@cache
+def _other_spellings(model: type[Arguments]) -> dict[str, str]:
+    """Models mix the families' spellings. Were `sendAt` ignored, the mail would go at once."""
+    fields = model.model_fields
+    others = {to_camel(name): name for name, field in fields.items() if field.alias is None}
+    if "inbox" in fields and "inbox_id" not in fields:
+        others |= {"inbox_id": "inbox", "inboxId": "inbox"}
+    return {other: name for other, name in others.items() if other != name}
 
 
 class CamelArguments(Arguments, Camel):

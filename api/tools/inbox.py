@@ -80,7 +80,7 @@ def inbox_page(caller: Caller, request: ShowInbox, inbox: str | None) -> InboxPa
     coverage = _coverage(mailboxes, request.filter, profile, now)
     counts = Counter(dict.fromkeys(FILTERS, 0))
     hits = []
-    for mailbox in mailboxes:
+    for mailbox in coverage.readable():
         index, triaged_at = mailbox.index, mailbox.inbox.triaged_at
         conditions = filters.conditions(now, profile, since=since, zone=zone, triaged_at=triaged_at)
         counts.update(pages.counts(index, conditions, request.group))
@@ -110,12 +110,12 @@ def list_messages(caller: Caller, request: ListMessages) -> Page:
     """
     mailboxes = caller.node.mailboxes.of(caller.user_id, request.inbox)
     since = time_typed(request.since, "since", zone_of(caller) or UTC) if request.since else None
+    in_inbox = INBOX in map(str.upper, request.label_ids)
+    coverage = coverage_of(mailboxes, Tier.INBOX if in_inbox else Tier.BEYOND, since=since or 0)
+    mailboxes, hits, total = coverage.readable(), [], 0
     for name in request.label_ids:
         if mailboxes and not any(mailbox.index.labels.find(name) for mailbox in mailboxes):
             raise unknown_label(name, mailboxes)
-    in_inbox = INBOX in map(str.upper, request.label_ids)
-    coverage = coverage_of(mailboxes, Tier.INBOX if in_inbox else Tier.BEYOND, since=since or 0)
-    hits, total = [], 0
     for mailbox in mailboxes:
         labels = list(filter(None, map(mailbox.index.labels.find, request.label_ids)))
         if len(labels) == len(request.label_ids):

@@ -10,7 +10,7 @@ from index.backlog import Tier
 from index.labels import SYSTEM
 from index.records import Label
 from ingest.sync.progress import progress_of
-from workers.coverage import coverage_of, sync_state, synced_at
+from workers.coverage import coverage_of, opening, sync_state, synced_at
 from workers.mailbox import Mailbox
 
 
@@ -40,19 +40,22 @@ class LabelEntry(Camel):
 
 class LabelEntries(Camel):
     labels: list[LabelEntry]
+    complete: bool
+    warnings: list[str]
 
 
 @tool()
 def list_inboxes(caller: Caller, request: Arguments) -> InboxList:
     """List the user's inboxes, with their addresses and how far each has synced."""
     mailboxes = caller.node.mailboxes.of(caller.user_id)
+    coverage = coverage_of(mailboxes, Tier.WINDOW)
     return InboxList(
-        inboxes=[_entry(mailbox) for mailbox in mailboxes],
-        warnings=coverage_of(mailboxes, Tier.WINDOW).warnings,
+        inboxes=[_entry(mailbox, mailbox in coverage.opened) for mailbox in mailboxes],
+        warnings=coverage.warnings,
     )
 
 
-def _entry(mailbox: Mailbox) -> InboxEntry:
+def _entry(mailbox: Mailbox, opens: bool) -> InboxEntry:
     inbox = mailbox.inbox
     return InboxEntry(
         inbox_id=inbox.id,
@@ -60,22 +63,25 @@ def _entry(mailbox: Mailbox) -> InboxEntry:
         address=inbox.address,
         aliases=[address for address in inbox.addresses if address != inbox.address],
         source=inbox.source,
-        state=sync_state(mailbox),
-        messages=pages.size(mailbox.index),
-        to_fetch=progress_of(mailbox.index).left(),
-        synced_at=moment_or_none(synced_at(mailbox)),
+        state=sync_state(mailbox) if opens else "syncing",
+        messages=pages.size(mailbox.index) if opens else 0,
+        to_fetch=progress_of(mailbox.index).left() if opens else 0,
+        synced_at=moment_or_none(synced_at(mailbox)) if opens else None,
     )
 
 
 @tool()
 def list_labels(caller: Caller, request: InInbox) -> LabelEntries:
     """List the labels of each inbox."""
+    coverage = opening(caller.node.mailboxes.of(caller.user_id, request.inbox))
     return LabelEntries(
         labels=[
             LabelEntry(inbox_id=mailbox.id, id=label.id, name=label.name, type=label.type)
-            for mailbox in caller.node.mailboxes.of(caller.user_id, request.inbox)
+            for mailbox in coverage.readable()
             for label in _labels(mailbox)
-        ]
+        ],
+        complete=coverage.complete,
+        warnings=coverage.warnings,
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any, ClassVar
 
@@ -11,7 +12,7 @@ from pydantic import Field
 from api.tool import Access, Caller, tool
 from api.tools.fields import ANY_CASE, Arguments, Camel, CamelArguments, InInbox, moment
 from api.tools.times import zone_named
-from index.errors import Conflict, Invalid
+from index.errors import Conflict, Invalid, NewerFormat, Unreadable
 from index.filters import WAITING_LIMIT_DAYS
 from index.messages import Kind
 from ingest.mime import parse_addresses
@@ -89,7 +90,8 @@ def update_triage_profile(caller: Caller, request: ProfileChange) -> TriageProfi
         for mailbox, name in names.items():
             mailbox.update(name=name)
     for mailbox in node.mailboxes.of(user_id):
-        mailbox.apply_profile()
+        with suppress(Unreadable, NewerFormat):  # It is sorted anew when it next opens.
+            mailbox.apply_profile()
     return get_triage_profile(caller, Arguments())
 
 

@@ -70,7 +70,7 @@ def gmail_curate_inbox(caller: Caller, request: Curate) -> Ranking:
     mailboxes, now = caller.node.mailboxes.of(caller.user_id, request.inbox), caller.node.clock()
     query = query_for(caller, request.query, in_inbox=True) if request.query else None
     coverage = coverage_of(mailboxes, Tier.CONTEXT)
-    hits = []
+    mailboxes, hits = coverage.readable(), []
     for mailbox in mailboxes:
         among = find_threads(mailbox, query(mailbox), coverage) if query else None
         hits += [(mailbox, hit) for hit in pages.ranked(mailbox.index, now, request.limit, among)]

@@ -57,7 +57,11 @@ class InboxMessages(Covered):
 
 
 def covered(coverage: Coverage) -> dict[str, object]:
-    return vars(coverage) | {"synced_at": moment_or_none(coverage.synced_at)}
+    return {
+        "complete": coverage.complete,
+        "synced_at": moment_or_none(coverage.synced_at),
+        "warnings": coverage.warnings,
+    }
 
 
 def sender_of(card: Card) -> str | None:
@@ -113,7 +117,7 @@ def gmail_list_inbox(caller: Caller, request: ListInbox) -> InboxMessages:
         coverage, now = coverage_of(mailboxes, Tier.INBOX), caller.node.clock()
         hits = newest_first(
             (mailbox, hit)
-            for mailbox in mailboxes
+            for mailbox in coverage.readable()
             for hit in pages.top(mailbox.index, Condition(Mark.IN_INBOX), request.limit, now=now)
         )
     messages = [

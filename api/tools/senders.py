@@ -80,7 +80,7 @@ def list_senders(caller: Caller, request: ListSenders) -> SenderPage:
     mailboxes = caller.node.mailboxes.of(caller.user_id, request.inbox)
     coverage = coverage_of(mailboxes, Tier.WINDOW)
     by_address = defaultdict(list)
-    for mailbox in mailboxes:
+    for mailbox in coverage.readable():
         for one in correspondents(mailbox.index, request.kind):
             by_address[one.address].append((mailbox, one))
     order = sorted(by_address, key=lambda a: (-sum(one.messages for _, one in by_address[a]), a))

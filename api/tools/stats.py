@@ -112,6 +112,7 @@ def get_mail_stats(caller: Caller, request: GetStats) -> MailStats:
     # Mail whose date is unknown stands at 0, and would stretch every chart back to 1970.
     start, end = _midnight(first, zone) if request.days else DAY, _midnight(today, zone, 1)
     coverage = coverage_of(mailboxes, Tier.BEYOND, since=start)
+    mailboxes = coverage.readable()
 
     by_day: Counter[tuple[date, Flow]] = Counter()
     for mailbox in mailboxes:
