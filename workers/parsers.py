@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 CHILDREN = 2
 """More would only wait for the inbox's one writer."""
-MESSAGES_AT_ONCE = 1000
+MESSAGES_AT_ONCE = 500
 BYTES_AT_ONCE = 4 << 20
 """Several batches are under way at once, and each takes a few times its size."""
 
