@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks import corpus
 from benchmarks.report import Report, ms
-from benchmarks.service import Synced, synced
+from benchmarks.service import Synced, synced, until
 from index.filters import FILTERS
 from ingest.gmail.quota import PRICES
 
@@ -25,6 +25,16 @@ SEARCHES = {
 
 Timings = dict[str, tuple[float, float]]
 """By read: the median just after new mail, and when repeated."""
+
+
+def _receive(world: Synced) -> None:
+    def size() -> int:
+        return int(world.client.call("list_inboxes")["inboxes"][0]["messages"])
+
+    before = size()
+    world.box.deliver(f"From: a@example.org\nTo: {corpus.ME}\nSubject: {before}\n\nHi".encode())
+    until(lambda: size() > before, 0.02)
+    until(lambda: not world.service.process.cpu_percent(0.02), 0)
 
 
 def measure(world: Synced) -> tuple[float, Timings]:
@@ -46,15 +56,13 @@ def measure(world: Synced) -> tuple[float, Timings]:
         reads["thread"][1]["thread_id"] = threads[round % len(threads)]
         for name, (tool, arguments) in reads.items():
             # Any write empties what the server remembers of earlier answers.
-            box.deliver(f"From: a@example.org\nTo: {corpus.ME}\nSubject: {round}\n\nHi".encode())
-            world.service.gmail.flush_pushes()
-            while world.service.process.cpu_percent(0.03):
-                pass
+            _receive(world)
             health += [client.timed(None)[0] for _ in range(REPEATS + 1)][1:]
             units = box.units
             first[name].append(client.timed(tool, **arguments)[0])
             again[name] += [client.timed(tool, **arguments)[0] for _ in range(REPEATS)]
-            if box.units - units > PRICES["messages.list"] - 1:
+            # The polls that run beside reads cost less than any listing.
+            if box.units - units >= PRICES["messages.list"]:
                 raise RuntimeError(f"{name} spent Gmail quota.")
     return median(health), {name: (median(first[name]), median(again[name])) for name in reads}
 
