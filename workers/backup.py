@@ -8,17 +8,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from sqlalchemy import Engine, select, update
+from sqlalchemy import Engine, insert, select, update
 from sqlalchemy.exc import DatabaseError
 
 from index import copies
 from index.errors import Conflict, Invalid, NewerFormat, Unavailable
 from index.state.database import open_database, sqlite_url
 from index.state.dump import copy_state
+from index.state.inbox_files import inbox_files
 from index.state.inboxes import Inbox, Inboxes
 from index.state.outbox import NOT_BEGUN, Kind, State, actions
 from index.state.users import users
 from workers.cluster.keeping import TRANSFER_SECONDS
+from workers.cluster.lease import home_id
 from workers.node import Node, open_state
 from workers.options import NodeOptions
 
@@ -107,6 +109,10 @@ def restore(options: NodeOptions, path: Path, home_files: Sequence[str]) -> int:
             # Last, so that a restore that is cut short can be run again.
             with engine.begin() as connection:
                 copy_state(saved, connection)
+                if inboxes and engine.dialect.name == "postgresql":
+                    # A node that gets a user first must know that the files are here.
+                    here = insert(inbox_files).values(home=home_id(home))
+                    connection.execute(here, [{"inbox_id": inbox.id} for inbox in inboxes])
                 waiting = (actions.c.kind == Kind.SEND, actions.c.state.in_(NOT_BEGUN))
                 held = {"state": State.HELD, "error": HELD_BY_RESTORE, "error_status": 400}
                 connection.execute(update(actions).where(*waiting).values(held))

@@ -21,6 +21,7 @@ from index.errors import Refusal, Unauthorized, Unavailable
 from index.state.nodes import Member
 from workers.cluster.cluster import Placing
 from workers.cluster.peers import PREFIX, SIGNATURE
+from workers.linking import RECONNECT_PATH
 from workers.node import Node
 
 _OF_THIS_NODE = (
@@ -28,6 +29,8 @@ _OF_THIS_NODE = (
     *(f"{owner.PREFIX}/{name}" for name in ("hand-over", "drain", "nodes", "backup", "export")),
 )
 _AS_OWNER = "owner"
+_DELETE_ACCOUNT = "/settings/delete-account"
+_STREAMS = ("/mcp", downloads.PATH)
 ATTEMPTS = 4
 
 
@@ -103,7 +106,9 @@ class Forwarding:
             return download.user_id if download else None, False
         if path.startswith("/api/v1/google/"):
             query = QueryParams(scope["query_string"])
-            secrets = query.get("state", ""), query.get("token", "")
+            # Only the one that the route will read.
+            state, token = query.get("state", ""), query.get("token", "")
+            secrets = ("", token) if path == RECONNECT_PATH else (state, "")
             if user_id := await run_in_threadpool(self._node.linking.user_of, *secrets):
                 return user_id, False
         try:
@@ -129,7 +134,11 @@ class Forwarding:
         known = self._owners.get(user_id)
         if known and self._proxy.is_live(known):
             return known
-        member = await run_in_threadpool(cluster.owner, user_id, placing)
+        try:
+            member = await run_in_threadpool(cluster.owner, user_id, placing)
+        except Unauthorized:
+            await run_in_threadpool(self._gate.forget, user_id)
+            raise
         if member:
             self._owners[user_id] = member
         return member
@@ -137,7 +146,7 @@ class Forwarding:
     async def _serve(self, user_id: str, scope: Scope, receive: Receive, send: Send) -> bool:
         """False if the user has just left."""
         residents = self._cluster.residents
-        if scope["method"] == "GET" and user_id in residents:
+        if scope["method"] == "GET" and scope["path"].startswith(_STREAMS) and user_id in residents:
             # A stream may last for hours, so it is ended by a move and does not hold one up.
             await self._app(scope, self._until_gone(user_id, receive), send)
         elif residents.enter(user_id):
@@ -145,6 +154,8 @@ class Forwarding:
                 await self._app(scope, receive, send)
             finally:
                 residents.leave(user_id)
+            if scope["path"] == _DELETE_ACCOUNT:
+                await run_in_threadpool(self._cluster.let_go_unless_ours, user_id)
         elif _placing(scope["path"]) == "nowhere" and not await run_in_threadpool(
             self._cluster.nodes.owner, user_id
         ):

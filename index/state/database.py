@@ -23,6 +23,12 @@ def open_database(url: str | URL, *, patience: float = 30) -> Engine:
     engine = connect(url, patience=patience)
     try:
         _migrate(engine)
+    except DatabaseDown as error:
+        engine.dispose()
+        cause = str(error.__cause__).partition("\n")[0]
+        raise Unavailable(
+            f"The database in MAILPANE_DATABASE_URL cannot be opened: {cause}"
+        ) from None
     except BaseException:
         engine.dispose()
         raise
@@ -37,6 +43,9 @@ def connect(url: str | URL, *, patience: float = 30) -> Engine:
         engine = create_engine(url, hide_parameters=True)
         event.listen(engine, "connect", _configure_sqlite)
         return engine
+    if "@" in (url.host or ""):
+        # The driver's own error would quote the rest of the password.
+        raise Invalid("In the password in MAILPANE_DATABASE_URL, write @ as %40.")
     milliseconds = int(patience * 1000)
     options = (
         f"{url.query.get('options', '')} -c idle_in_transaction_session_timeout={milliseconds}"
@@ -57,6 +66,7 @@ def _configure_sqlite(connection: Any, _record: Any) -> None:
     # FULL, because an acknowledged change must survive a power cut.
     for pragma in ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
+    connection.execute("PRAGMA secure_delete=ON")  # A deleted account's rows are overwritten.
 
 
 class DatabaseDown(Unavailable):

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Boolean, Column, Double, Engine, Integer, String, Table, select
+from sqlalchemy import Boolean, Column, Double, Engine, Integer, String, Table, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from index.state.database import fields_of, metadata
@@ -49,6 +49,12 @@ class InboxFiles:
             rows = connection.execute(query).mappings()
             found = {row["inbox_id"]: msgspec.convert(fields_of(row), Whereabouts) for row in rows}
         return dict.fromkeys(inbox_ids, Whereabouts()) | found
+
+    def note_if_at(self, home: str, inbox_id: str, **values: Any) -> bool:
+        """False if the files that count are no longer in that data folder."""
+        here = (inbox_files.c.inbox_id == inbox_id, inbox_files.c.home == home)
+        with self._engine.begin() as connection:
+            return connection.execute(update(inbox_files).where(*here).values(values)).rowcount > 0
 
     def note(self, inbox_id: str, **values: Any) -> None:
         statement = insert(inbox_files).values(inbox_id=inbox_id, **values)

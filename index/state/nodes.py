@@ -21,7 +21,9 @@ from sqlalchemy import (
     update,
 )
 from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.exc import IntegrityError
 
+from index.errors import Conflict, Unauthorized
 from index.state.database import fields_of, metadata
 from index.state.inbox_files import inbox_files
 from index.state.inboxes import inboxes
@@ -50,6 +52,7 @@ FENCE_SQL = "SELECT 1 FROM nodes WHERE id = %s AND run = %s FOR SHARE"
 """Finds a row while this run holds its lease, and keeps it held until the transaction ends."""
 
 _NOW = func.date_part("epoch", func.clock_timestamp())
+_JOINING_LOCK = 0x6A6F696E696E67
 
 
 class Member(Struct, frozen=True):
@@ -58,7 +61,8 @@ class Member(Struct, frozen=True):
     home: str
     """Names the node's data folder, which can be lost while its id stays."""
     run: str | None
-    """New at each start. None once the others have ended its lease."""
+    """New at each start, and after a dot it tells one secret key from another. None once the
+    others have ended its lease."""
     takes_users: bool
     is_live: bool
     users: int
@@ -81,7 +85,20 @@ class Nodes:
         statement = insert(nodes).values(id=me.id, **values)
         statement = statement.on_conflict_do_update(nodes.primary_key, set_=values, where=is_free)
         renamed = update(nodes).where(nodes.c.home == me.home, nodes.c.id != me.id)
+        key_id = (me.run or "").partition(".")[2]
+        with_another_key = select(nodes.c.id).where(
+            nodes.c.home != me.home,
+            nodes.c.expires_at > _NOW,
+            func.split_part(nodes.c.run, ".", 2) != key_id,
+        )
         with self._engine.begin() as connection:
+            # So that of two nodes that start together, one sees the other.
+            connection.execute(select(func.pg_advisory_xact_lock(_JOINING_LOCK)))
+            if other := connection.scalar(with_another_key.limit(1)):
+                raise Conflict(
+                    f"Node {other} has another secret key. Give every node the same "
+                    "MAILPANE_SECRET_KEY; to change it, stop all and let their leases run out."
+                )
             connection.execute(renamed.values(run=None))
             return connection.scalar(statement.returning(nodes.c.id)) is not None
 
@@ -147,8 +164,11 @@ class Nodes:
     def place(self, user_id: str, node_id: str) -> None:
         """Unless the user has a place already."""
         statement = insert(placements).values(user_id=user_id, node_id=node_id)
-        with self._engine.begin() as connection:
-            connection.execute(statement.on_conflict_do_nothing())
+        try:
+            with self._engine.begin() as connection:
+                connection.execute(statement.on_conflict_do_nothing())
+        except IntegrityError:
+            raise Unauthorized("This account was deleted.") from None
 
     def take(self, user_id: str, dead_id: str, node_id: str) -> bool:
         """Take a user from a node whose lease has been ended, unless it is back."""

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from index.errors import Conflict
 from mailpane.client import Client, open_folder
-from mailpane.settings import CONFIG_FILE
+from mailpane.settings import CONFIG_FILE, load_settings
 from mailpane.terminal import say
 
 HOME_FILES = ("secret.key", CONFIG_FILE)
@@ -26,10 +26,17 @@ def restore(path: Path) -> None:
     try:
         # Restoring opens nothing that is sealed, so it needs no secret key.
         options = settings.node_options("", "")
-        count = backup.restore(options, path.expanduser(), HOME_FILES)
+        # Settings that were written for this installation may name its database.
+        kept = CONFIG_FILE if (folder.home / CONFIG_FILE).exists() else None
+        count = backup.restore(options, path.expanduser(), [n for n in HOME_FILES if n != kept])
     finally:
         folder.release()
     say(f"Restored {_inboxes(count)} into {folder.home}.")
+    if load_settings().database_url != settings.database_url:
+        say(
+            f"The restored {CONFIG_FILE} names another database than the one that was filled. "
+            "Remove its database_url before you start Mailpane."
+        )
 
 
 def _inboxes(count: int) -> str:

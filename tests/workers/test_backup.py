@@ -62,3 +62,17 @@ def test_the_commands_back_up_a_running_server_with_its_keys(tmp_path):
         shell.run("restore", "all.tar")
         assert shell.call("show_inbox")["rows"][0]["subject"] == "Old"
     assert (tmp_path / "new" / "secret.key").read_text() == (shell.home / "secret.key").read_text()
+
+
+def test_a_restore_keeps_the_settings_that_it_ran_with(tmp_path):
+    with Shell(tmp_path) as shell:
+        shell.home.mkdir()
+        (shell.home / "config.toml").write_text(f'database_url = "sqlite:///{tmp_path}/old.db"')
+        shell.run("backup", "all.tar")
+        (tmp_path / "new").mkdir()
+        (tmp_path / "new" / "config.toml").write_text("backfill_days = 7")
+        shell.env["MAILPANE_HOME"] = str(tmp_path / "new")
+        shell.run("restore", "all.tar")
+        shell.env["MAILPANE_HOME"] = str(tmp_path / "bare")
+        assert "another database" in shell.run("restore", "all.tar")
+    assert (tmp_path / "new" / "config.toml").read_text() == "backfill_days = 7"

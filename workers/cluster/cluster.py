@@ -88,10 +88,12 @@ class Cluster:
     def owner(self, user_id: str, place: Placing = "anywhere") -> Member | None:
         """The node to forward to. None is this one, which has then loaded the user, if placed."""
         if not self.lease.is_held:
+            # With the database down reads go on, and do not each wait for it.
+            if self.lease.is_cut_off and user_id in self.residents:
+                return None
             try:
                 self.lease.renew()
             except Unavailable:
-                # With the database down nobody can have been moved, and reads can go on.
                 if user_id in self.residents:
                     return None
                 raise
@@ -109,15 +111,24 @@ class Cluster:
             if member and member.id != self.node_id and self._may_take_from(member):
                 self.nodes.take(user_id, member.id, self.node_id)
                 node_id = self.nodes.owner(user_id)
+            # Asked again, since until we have joined, another node may take the user.
             if node_id == self.node_id and self._join():
-                self.residents.load(user_id, members)
-                return None
+                if (node_id := self.nodes.owner(user_id)) == self.node_id:
+                    self.residents.load(user_id, members)
+                    return None
+                members = self.refresh_members()
         member = members.get(node_id or "")
         if member is None or not member.is_live:
             raise Unavailable(
                 "This user's node has stopped, and another is taking over. Try again."
             )
         return member
+
+    def let_go_unless_ours(self, user_id: str) -> None:
+        """A deleted account has no place, and may get one on any node when it is made again."""
+        with self.residents.moving(user_id):
+            if self.nodes.owner(user_id) != self.node_id:
+                self.residents.unload(user_id)
 
     def refresh_members(self) -> dict[str, Member]:
         self.members = self._unfenced.members()
@@ -138,6 +149,10 @@ class Cluster:
         """Hand every user to the other nodes, files and all, and take no more."""
         self._heir()
         self.lease.takes_users = False
+        if self.nodes.users_of(self.node_id) and not self._join():
+            raise Conflict(
+                f"Node {self.node_id} runs on another data folder. Set MAILPANE_HOME to that one."
+            )
         self.lease.renew()
         moved = 0
         while users := self.nodes.users_of(self.node_id):
@@ -157,7 +172,7 @@ class Cluster:
                 return self.keeping.receive(inbox_id, archive)
             if mailbox is None or not mailbox.awaits:
                 raise Conflict("This node is not waiting for that inbox.")
-            self.residents.unload(inbox.user_id)
+            self.residents.unload(inbox.user_id, insist=False)
             self.keeping.receive(inbox_id, archive)
             self.keeping.files.note(inbox_id, home=self.lease.home, refetching=False)
             self.residents.load(inbox.user_id, self.members)
@@ -178,6 +193,8 @@ class Cluster:
         return min(open_to_users, key=lambda one: (one.users, one.id != self.node_id)).id
 
     def _join(self) -> bool:
+        if self.lease.run is not None:
+            return True  # Without the lock, whose holder may be waiting for our caller's move.
         with self._joining:
             if self.lease.run is None:
                 if not self.lease.acquire():
@@ -194,9 +211,11 @@ class Cluster:
         if not self.lease.is_lost:
             return
         with self._joining:
-            if self.lease.is_lost:
-                log.warning("This node lost its lease. It lets go of its users and joins anew.")
-                # Nothing of the old run may be in flight when the new one can commit.
+            if not self.lease.is_lost:
+                return
+            log.warning("This node lost its lease. It lets go of its users and joins anew.")
+            # Nothing of the old run may be in flight when the new one can commit.
+            with self.residents.nobody_moving():
                 for user_id in self.residents.all():
                     self.residents.unload(user_id)
                 if not self.lease.acquire():
@@ -214,7 +233,11 @@ class Cluster:
         for inbox_id, user_id in self.nodes.unplaced().items():
             if self.keeping.has(inbox_id):
                 self.nodes.place(user_id, self.node_id)
-        for user_id in self.nodes.users_of(self.node_id):
+        ours = self.nodes.users_of(self.node_id)
+        loaded = {*self.residents.all(), *(one.inbox.user_id for one in self._mailboxes.all())}
+        for user_id in loaded.difference(ours):
+            self.let_go_unless_ours(user_id)
+        for user_id in ours:
             if user_id not in self.residents and not self._closing.is_set():
                 self._logging_errors(partial(self.owner, user_id))
 
@@ -255,7 +278,7 @@ class Cluster:
             if user_id not in self.residents:
                 return
             awaited = {one.id for one in self._mailboxes.of(user_id) if one.awaits}
-            self.residents.unload(user_id)
+            self.residents.unload(user_id, insist=False)
             ids = [one.id for one in self._services.inboxes.of(user_id) if one.id not in awaited]
             for inbox_id in ids:
                 self.keeping.files.note(inbox_id, home=self.lease.home)

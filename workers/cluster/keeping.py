@@ -10,6 +10,7 @@ from typing import IO
 
 from index import copies
 from index.clock import HOUR, MINUTE
+from index.errors import Unavailable
 from index.state.inbox_files import InboxFiles, Whereabouts
 from index.state.inboxes import Inbox
 from index.state.nodes import Member
@@ -26,6 +27,8 @@ MARKER = "cluster.id"
 """Marks a folder as this cluster's. No other is ever deleted, whatever the database says."""
 STALE_AFTER = HOUR
 TRANSFER_SECONDS = 30 * MINUTE
+IDS_PER_QUERY = 10_000
+"""PostgreSQL takes at most 65,535 parameters."""
 
 
 class Keeping:
@@ -41,7 +44,9 @@ class Keeping:
         options = services.options
         self.files = files
         self.snapshots = (
-            Snapshots(options, cluster_id, files, services.clock) if options.snapshot_url else None
+            Snapshots(options, cluster_id, home, files, services.clock)
+            if options.snapshot_url
+            else None
         )
         self._services = services
         self._mailboxes = mailboxes
@@ -51,6 +56,9 @@ class Keeping:
         self._root = options.home / "inboxes"
         self._scratch = options.home / "scratch"
         self._held: set[str] = set()
+        # A node that was killed while it copied an inbox has left that mail here.
+        for leftover in self._scratch.glob("tmp*"):
+            shutil.rmtree(leftover, ignore_errors=True)
 
     def open(self, inbox: Inbox, members: dict[str, Member]) -> Mailbox:
         """Load an inbox from the best files that can be had."""
@@ -78,7 +86,11 @@ class Keeping:
 
     def note_import(self, mailbox: Mailbox) -> None:
         """Earlier snapshots lack this mail. Importing again also ends a wait for a lost node."""
-        self.files.note(mailbox.id, home=self._home, imported_at=self._services.clock())
+        # The last snapshot may have been dated by a node whose clock is ahead.
+        saved_at = self.files.of([mailbox.id])[mailbox.id].snapshot_at or 0
+        imported_at = max(self._services.clock(), saved_at + 0.001)
+        self.files.note(mailbox.id, home=self._home, imported_at=imported_at)
+        self._mark(mailbox.index.folder.path)
         mailbox.awaits = None
 
     def send(self, inbox_id: str, to: Member) -> None:
@@ -122,8 +134,12 @@ class Keeping:
         self._held = held
 
     def delete_snapshots_of_deleted(self, inbox_ids: set[str]) -> None:
-        if self.snapshots and inbox_ids:
-            for inbox_id in inbox_ids - self._services.inboxes.among(inbox_ids).keys():
+        if not self.snapshots:
+            return
+        ids = list(inbox_ids)
+        for start in range(0, len(ids), IDS_PER_QUERY):
+            some = ids[start : start + IDS_PER_QUERY]
+            for inbox_id in some - self._services.inboxes.among(some).keys():
                 self.snapshots.delete(inbox_id)
 
     def tidy(self) -> list[Inbox]:
@@ -151,6 +167,9 @@ class Keeping:
         except (FileNotFoundError, tarfile.TarError) as error:
             log.error("The snapshot of inbox %s is unusable: %s", inbox.id, type(error).__name__)
             return False
+        except OSError as error:
+            log.error("The snapshot of inbox %s was not read: %s", inbox.id, type_and_place(error))
+            raise Unavailable("This user's mail cannot be restored yet. Try again.") from None
         return True
 
     def _mark(self, folder: Path) -> None:

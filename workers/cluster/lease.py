@@ -1,5 +1,6 @@
 """This node's lease: its right to act for the users who are placed on it."""
 
+import hmac
 import secrets
 import threading
 import time
@@ -25,10 +26,13 @@ class Lease:
     def __init__(self, nodes: Nodes, options: NodeOptions) -> None:
         self.node_id = options.node_id
         self.seconds = options.lease_seconds
-        self.home = _home_id(options.home)
+        self.home = home_id(options.home)
         self.run: str | None = None
         self.takes_users = False
         self.is_lost = False
+        self.is_cut_off = False
+        """The last renewal did not reach the database."""
+        self._key_id = hmac.digest(options.secret_key.encode(), b"key id", "sha256")[:4].hex()
         self._nodes = nodes
         self._url = options.node_url or options.public_url
         self._trusted_until = 0.0
@@ -45,7 +49,7 @@ class Lease:
         return self.is_held and time.monotonic() - self._steady_since > self.seconds / 2
 
     def acquire(self) -> bool:
-        run, asked_at = secrets.token_hex(8), time.monotonic()
+        run, asked_at = f"{secrets.token_hex(8)}.{self._key_id}", time.monotonic()
         me = Member(self.node_id, self._url, self.home, run, self.takes_users, True, 0)
         with self._renewing:
             if not self._nodes.join(me, self.seconds):
@@ -59,7 +63,13 @@ class Lease:
             asked_at = time.monotonic()
             if self.run is None or self.is_lost:
                 return
-            if self._nodes.renew(self.node_id, self.run, self.seconds, self.takes_users):
+            try:
+                is_ours = self._nodes.renew(self.node_id, self.run, self.seconds, self.takes_users)
+            except DatabaseDown:
+                self.is_cut_off = True
+                raise
+            self.is_cut_off = False
+            if is_ours:
                 self._trust(asked_at)
             else:
                 self.is_lost = True
@@ -89,7 +99,7 @@ class Lease:
         self._trusted_until = asked_at + TRUSTED_SHARE * self.seconds
 
 
-def _home_id(home: Path) -> str:
+def home_id(home: Path) -> str:
     path = home / "home.id"
     if not path.exists() or not path.read_text().strip():
         path.write_text(secrets.token_hex(8))

@@ -35,7 +35,9 @@ class Peers:
         if not hmac.compare_digest(
             mac.encode(), self._mac(self._node_id, method, target, fields).encode()
         ):
-            raise Unauthorized("This is for nodes only. Do all nodes have the same SECRET_KEY?")
+            raise Unauthorized(
+                "This is for nodes only. Has each the same SECRET_KEY, and its own NODE_URL?"
+            )
         signed_at, body_hash, claim = fields.split(";")
         if abs(time.time() - int(signed_at)) > GOOD_FOR_SECONDS:
             raise Unauthorized("This request from a node is too old. Are the nodes' clocks set?")

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from index.errors import Conflict
 from index.state.nodes import Member
 from workers.cluster.keeping import Keeping
 from workers.mailbox import Services
@@ -23,6 +24,7 @@ class Residents:
         self._gate = threading.Condition()
         self._here: set[str] = set()
         self._moving: set[str] = set()
+        self._is_paused = False
         self._requests = Counter[str]()
 
     def __contains__(self, user_id: str) -> bool:
@@ -51,13 +53,26 @@ class Residents:
     def moving(self, user_id: str) -> Iterator[None]:
         """Held to load or unload a user, together with the decision to."""
         with self._gate:
-            self._gate.wait_for(lambda: user_id not in self._moving)
+            self._gate.wait_for(lambda: user_id not in self._moving and not self._is_paused)
             self._moving.add(user_id)
         try:
             yield
         finally:
             with self._gate:
                 self._moving.remove(user_id)
+                self._gate.notify_all()
+
+    @contextmanager
+    def nobody_moving(self) -> Iterator[None]:
+        """Waits for the moves that have begun, and lets no other begin. One thread at a time."""
+        with self._gate:
+            self._is_paused = True
+            self._gate.wait_for(lambda: not self._moving)
+        try:
+            yield
+        finally:
+            with self._gate:
+                self._is_paused = False
                 self._gate.notify_all()
 
     def load(self, user_id: str, members: dict[str, Member]) -> None:
@@ -75,9 +90,18 @@ class Residents:
         for mailbox in self._mailboxes.of(user_id):
             mailbox.wake()
 
-    def unload(self, user_id: str) -> None:
-        """Take no more requests, finish those in hand, and close the files."""
+    def unload(self, user_id: str, *, insist: bool = True) -> None:
+        """Take no more requests, finish those in hand, and close the files.
+
+        Unless we `insist`, a request that does not end in time keeps the user here.
+        """
         with self._gate:
             self._here.discard(user_id)
             self._gate.wait_for(lambda: not self._requests[user_id], LONGEST_REQUEST_SECONDS)
+            if self._requests[user_id] and not insist:
+                self._here.add(user_id)
+                raise Conflict(
+                    f"A request of {user_id} is still at work, perhaps an import. Try again when "
+                    "it has ended."
+                )
         self._mailboxes.unload(user_id)

@@ -1,6 +1,7 @@
 """Snapshots of inbox files in shared storage, so that a successor need not refetch the mail."""
 
 import logging
+import os
 import secrets
 from contextlib import suppress
 from pathlib import Path
@@ -18,13 +19,16 @@ GROWTH = 0.1
 
 
 class Snapshots:
-    def __init__(self, options: NodeOptions, cluster_id: str, files: InboxFiles, clock: Clock):
+    def __init__(
+        self, options: NodeOptions, cluster_id: str, home: str, files: InboxFiles, clock: Clock
+    ) -> None:
         import fsspec
 
         self._store, root = fsspec.url_to_fs(options.snapshot_url)
         self._root = f"{root.rstrip('/')}/{cluster_id}"
         self._scratch = options.home / "scratch"
         self._seconds = options.snapshot_seconds
+        self._home = home
         self._files = files
         self._clock = clock
         self._looked_at: dict[str, tuple[object, bool]] = {}
@@ -66,12 +70,24 @@ class Snapshots:
             with suppress(PermissionError):
                 Path(self._root).chmod(0o700)
         older = self._store.ls(folder, detail=False, refresh=True)
-        with self._store.open(f"{folder}/{name}", "wb") as stream:
-            copies.pack_open(mailbox.index, stream, self._scratch)
-        # Only a snapshot that the database names counts, and only the lease's holder can name one.
-        self._files.note(mailbox.id, snapshot=name, snapshot_at=now, snapshot_messages=count)
-        for path in older:
-            self._store.rm(path)
+        new = f"{folder}/{name}"
+        try:
+            with self._store.open(new, "wb") as stream:
+                copies.pack_open(mailbox.index, stream, self._scratch)
+                if "file" in self._store.protocol:
+                    stream.flush()
+                    os.fsync(stream.fileno())
+        except Exception:
+            self._remove([new])  # Each further try would leave another part.
+            raise
+        # Only a snapshot that the database names counts, and only the files' holder can name one.
+        values = {"snapshot": name, "snapshot_at": now, "snapshot_messages": count}
+        self._remove(older if self._files.note_if_at(self._home, mailbox.id, **values) else [new])
+
+    def _remove(self, paths: list[str]) -> None:
+        for path in paths:
+            with suppress(FileNotFoundError):
+                self._store.rm(path)
 
 
 def _name(path: str) -> str:

@@ -1,0 +1,180 @@
+"""Nodes in this process that do nothing by themselves, so that a test orders their steps."""
+
+import threading
+from contextlib import ExitStack
+
+import pytest
+from sqlalchemy import text
+
+from api.web.sessions import sign_in_link
+from index.errors import Conflict, Unavailable
+from index.state.database import open_database
+from tests.mailpane.commands.shell import write_mbox
+from tests.pane import Pane, options_for
+from workers import backup
+from workers.cluster import residents
+from workers.leaving import delete_account
+
+
+@pytest.fixture
+def url(postgres):
+    return postgres.new_database()
+
+
+@pytest.fixture
+def node(google, tmp_path, url):
+    with ExitStack() as cleanup:
+
+        def add(name, **options):
+            settings = {"database_url": url, "node_id": name, "lease_seconds": 600, **options}
+            pane = Pane(google, tmp_path / name, **settings)
+            cleanup.callback(pane.close)
+            pane.cluster = pane.node.cluster
+            pane.cluster.lease.takes_users = True
+            return pane
+
+        yield add
+
+
+@pytest.fixture
+def sql(url):
+    engine = open_database(url)
+
+    def run(query):
+        with engine.begin() as connection:
+            connection.execute(text(query))
+
+    yield run
+    engine.dispose()
+
+
+def with_import(pane, tmp_path):
+    pane.cluster.owner(pane.node.users.ensure("me"), "here")
+    return pane.node.import_mail("me", [write_mbox(tmp_path / "old.mbox", "Old")], "Old").inbox_id
+
+
+def take_from_a(b, sql):
+    sql("UPDATE nodes SET run = NULL WHERE id = 'a'")
+    assert b.cluster._join() and b.cluster.owner("me") is None
+
+
+def test_a_user_who_was_being_loaded_when_the_lease_was_lost_does_not_stay(node, sql):
+    a, b = node("a"), node("b")
+    a.node.users.ensure("me")
+    loading, go_on = threading.Event(), threading.Event()
+    a.cluster.residents.on_arrival.append(lambda _: (loading.set(), go_on.wait(30)))
+    load = threading.Thread(target=a.cluster.owner, args=["me"])
+    load.start()
+    assert loading.wait(30)
+    take_from_a(b, sql)
+    a.cluster.lease.renew()
+    recovery = threading.Thread(target=a.cluster._recover_if_lost)
+    recovery.start()
+    recovery.join(1)
+    go_on.set()
+    load.join()
+    recovery.join()
+    assert a.cluster.owner("me").id == "b"
+
+
+def test_a_user_who_is_taken_just_before_their_node_is_back_is_not_loaded_there(node, sql):
+    a, b = node("a"), node("b")
+    a.cluster.nodes.place(a.node.users.ensure("me"), "a")
+    acquire = a.cluster.lease.acquire
+
+    def acquire_late():
+        assert b.cluster._join()
+        sql("UPDATE placements SET node_id = 'b'")
+        return acquire()
+
+    a.cluster.lease.acquire = acquire_late
+    assert a.cluster.owner("me").id == "b"
+
+
+def test_a_deleted_account_that_comes_back_lives_on_one_node(node):
+    a, b = node("a"), node("b")
+    a.http.get(sign_in_link(a.node, a.node.users.ensure("me")), follow_redirects=False)
+    page = a.http.get("/settings").text
+    form = {"account": "me", "csrf_token": page.split('"csrf_token" value="')[1].split('"')[0]}
+    assert "is deleted" in a.http.post("/settings/delete-account", data=form).text
+    assert b.cluster.owner(b.node.users.ensure("me"), "here") is None
+    assert a.cluster.owner("me").id == "b"
+
+
+def test_a_remembered_key_of_a_deleted_account_is_refused(node, sql):
+    a = node("a")
+    assert a.post("list_inboxes").status_code == 200
+    a.cluster.residents.unload("me")
+    sql("DELETE FROM users")
+    assert a.post("list_inboxes").status_code == 401
+
+
+def test_a_node_that_was_away_deletes_the_import_of_a_deleted_account(node, sql, tmp_path):
+    a, b = node("a"), node("b")
+    inbox_id = with_import(a, tmp_path)
+    take_from_a(b, sql)
+    delete_account(b.node, "me")
+    a.cluster.lease.renew()
+    a.cluster._recover_if_lost()
+    a.cluster.keeping.tidy()
+    assert not (a.home / "inboxes" / inbox_id).exists()
+
+
+def test_a_user_is_not_moved_from_under_a_request(node, monkeypatch):
+    a, b = node("a"), node("b")
+    a.cluster.owner(a.node.users.ensure("me"))
+    b.cluster._join()
+    monkeypatch.setattr(residents, "LONGEST_REQUEST_SECONDS", 0.1)
+    assert a.cluster.residents.enter("me")
+    with pytest.raises(Conflict, match="still at work"):
+        a.cluster.drain()
+    assert "me" in a.cluster.residents and a.cluster.nodes.owner("me") == "a"
+
+
+def test_a_former_owner_cannot_replace_the_snapshot(node, sql, tmp_path):
+    a, b = (node(name, snapshot_url=str(tmp_path / "snapshots")) for name in "ab")
+    inbox_id = with_import(a, tmp_path)
+    a.cluster.keeping.look_after_loaded()
+    saved = list(tmp_path.glob("snapshots/*/*/*"))
+    sql(f"UPDATE inbox_files SET home = '{b.cluster.lease.home}', snapshot_messages = 100")
+    a.cluster.keeping.snapshots._looked_at.clear()
+    a.cluster.keeping.look_after_loaded()
+    assert list(tmp_path.glob("snapshots/*/*/*")) == saved
+    assert b.cluster.keeping.files.of([inbox_id])[inbox_id].snapshot == saved[0].name
+
+
+def test_a_restored_import_is_whole_even_if_another_node_had_the_user_first(
+    google, pane, node, sql, url, tmp_path
+):
+    pane.node.import_mail(pane.node.users.ensure("me"), [write_mbox(tmp_path / "o.mbox", "Old")])
+    with (tmp_path / "backup").open("wb") as file:
+        backup.back_up(pane.node, file, [])
+    (tmp_path / "b").mkdir()
+    backup.restore(options_for(google, tmp_path / "b", database_url=url), tmp_path / "backup", [])
+    a = node("a")
+    assert not a.call("show_inbox")["complete"]
+    b = node("b")
+    take_from_a(b, sql)
+    page = b.call("show_inbox")
+    assert (page["total"], page["complete"]) == (1, True)
+    a.cluster.lease.renew()
+    assert a.cluster.owner("me").id == "b"
+
+
+def test_a_node_with_another_secret_key_does_not_join(node):
+    node("a").cluster._join()
+    with pytest.raises(Conflict, match="SECRET_KEY"):
+        node("b", secret_key="one that this node made for itself").cluster._join()
+
+
+def test_draining_under_the_name_of_a_running_node_ends_and_says_so(node):
+    a, b, twin = node("a"), node("b"), node("twin", node_id="a")
+    a.cluster.owner(a.node.users.ensure("me"))
+    b.cluster._join()
+    with pytest.raises(Conflict, match="MAILPANE_HOME"):
+        twin.cluster.drain()
+
+
+def test_a_wrong_database_url_is_named_as_the_cause(url):
+    with pytest.raises(Unavailable, match=r"DATABASE_URL.*does not exist"):
+        open_database(url + "_misspelt")
