@@ -11,6 +11,7 @@ from index.clock import DAY
 from index.errors import NewerFormat, Unavailable, Unreadable
 from index.state.outbox import Action, State
 from ingest.sync.fetching import FETCH
+from ingest.sync.mirror import SAVE_TIME_EVERY
 from ingest.sync.progress import Progress, progress_of
 from workers.importing import UNFINISHED
 from workers.mailbox import Mailbox
@@ -126,6 +127,8 @@ def _check(mailbox: Mailbox, needed: Tier | None, since: float, coverage: Covera
     error = mailbox.history.error
     if error and (mailbox.history.failures > 1 or now - (synced or 0) > 2 * poll_seconds(mailbox)):
         coverage.lacks(f"{name} cannot be synced, and is being retried. {error} {last}")
+    elif _was_stopped(mailbox, synced, now):
+        coverage.lacks(f"{name} is catching up with Gmail. {last} Ask again in a moment.")
     if mailbox.watch.error and mailbox.inbox.watch_wanted and not mailbox.is_watched:
         coverage.warnings.append(
             f"Push is not working for {name}, so it is polled. {mailbox.watch.error} {last}"
@@ -134,6 +137,13 @@ def _check(mailbox: Mailbox, needed: Tier | None, since: float, coverage: Covera
         coverage.warnings.append(
             f"Changes to {name} are saved, and waiting for Gmail. {mailbox.label_changes.error}"
         )
+
+
+def _was_stopped(mailbox: Mailbox, synced: float | None, now: float) -> bool:
+    """Not polled since the start, and last synced longer ago than a running node leaves it."""
+    if mailbox.polled_at or synced is None:
+        return False
+    return now - synced > SAVE_TIME_EVERY + 2 * poll_seconds(mailbox)
 
 
 def _behind(mailbox: Mailbox, progress: Progress, needed: Tier) -> str:

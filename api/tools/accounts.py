@@ -12,6 +12,7 @@ from workers.asking import asking_gmail
 from workers.coverage import coverage_of
 from workers.mailbox import Mailbox
 from workers.mailboxes import only
+from workers.outbox.drain import unfinished
 
 
 class Connect(Arguments):
@@ -34,6 +35,7 @@ class Status(Snake):
 
 class Disconnected(Snake):
     revoked: bool
+    warnings: list[str] = Field([], exclude_if=lambda warnings: not warnings)
 
 
 class Watching(Snake):
@@ -80,8 +82,10 @@ def gmail_disconnect(caller: Caller, request: InInbox) -> Disconnected:
     if not linked:
         return Disconnected(revoked=False)
     meant = linked if request.inbox else caller.node.mailboxes.of(caller.user_id)
-    caller.node.linking.disconnect(only(meant))
-    return Disconnected(revoked=True)
+    mailbox = only(meant)
+    warnings = unfinished(mailbox)
+    caller.node.linking.disconnect(mailbox)
+    return Disconnected(revoked=True, warnings=warnings)
 
 
 @tool(Access.WRITE, toolset="settings")

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from index.state.outbox import Kind, State
 from ingest.gmail.errors import GrantRevoked
 from workers.mailbox import Mailbox
 from workers.outbox import draft_lane, label_lane
@@ -18,6 +19,22 @@ def drain(mailbox: Mailbox) -> None:
         finally:
             with mailbox.progressed:
                 mailbox.progressed.notify_all()
+
+
+def unfinished(mailbox: Mailbox) -> list[str]:
+    """What was accepted and would never reach Gmail if the account were disconnected now."""
+    mailbox.label_changes.wake()
+    drain(mailbox)
+    outbox, waiting = mailbox.services.outbox, (State.SCHEDULED, State.AWAITING, State.QUEUED)
+    warnings = [
+        f"Draft {send.draft_id} will not be sent. It stays in Gmail."
+        for send in outbox.in_state(mailbox.id, waiting, Kind.SEND)
+    ]
+    if outbox.in_state(mailbox.id, [State.SCHEDULED], Kind.LABELS):
+        warnings.append("Mail that was snoozed stays archived in Gmail, and will not come back.")
+    if outbox.in_state(mailbox.id, (State.QUEUED, State.STARTED), Kind.LABELS):
+        warnings.append("Gmail could not be reached, so it may lack the latest label changes.")
+    return warnings
 
 
 def _carry_labels(mailbox: Mailbox) -> float | None:

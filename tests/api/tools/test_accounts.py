@@ -110,3 +110,32 @@ def test_a_disconnect_leaves_another_user_of_the_account_connected(pane, box):
     box.deliver(mail("Shared"))
     pane.settle()
     assert (pane.subjects(), pane.subjects(user="other")) == ([], ["Shared"])
+
+
+def test_after_a_long_stop_lists_are_not_complete_until_gmail_has_been_asked(pane, box):
+    pane.restart()
+    assert pane.call("show_inbox")["complete"]
+    pane.close()
+    pane.clock.advance(86_400)
+    box.deliver(mail("While stopped"))
+    pane._open()
+    for page in pane.call("show_inbox"), pane.call("search_mailbox", query="stopped"):
+        assert not page["complete"] and "catching up" in page["warnings"][0]
+    pane.settle()
+    page = pane.call("show_inbox")
+    assert page["complete"] and page["total"] == 1 and not page["warnings"]
+
+
+def test_a_disconnect_names_the_accepted_changes_that_it_ends(pane, google, box):
+    box.deliver(mail("Snoozed"))
+    box.deliver(mail("Starred"))
+    pane.settle()
+    draft = pane.call("gmail_compose", to="bo@example.org", subject="Hi", body="Hi")
+    pane.call("gmail_send", draft_id=draft["draft_id"], send_at="2026-12-01T09:00:00Z")
+    pane.call("triage_messages", action="snooze", query="snoozed", until="2026-12-01")
+    pane.settle()
+    google.faults.fail("messages.batchModify", 503, times=None)
+    google.faults.fail("messages.modify", 503, times=None)
+    pane.call("triage_messages", action="star", query="starred")
+    send, snooze, change = pane.call("gmail_disconnect")["warnings"]
+    assert draft["draft_id"] in send and "snoozed" in snooze and "label changes" in change
