@@ -1,6 +1,7 @@
 """The two files of an inbox: opened when needed, closed when idle."""
 
 import shutil
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from index.bodies import Bodies
-from index.errors import NotFound
+from index.errors import NotFound, Unreadable
 from index.tables import Cursor, Tables
 
 
@@ -83,6 +84,9 @@ class Folder:
             raise
         try:
             self._on_open(files)
+        except sqlite3.DatabaseError as error:
+            files.close()
+            raise Unreadable(self.path / "mail.sqlite", error, "restore a backup") from error
         except BaseException:
             files.close()
             raise

@@ -56,6 +56,8 @@ def show(tool: Tool, reply: Reply) -> Shown:
             model = _as_model(tool, cut) if tool.text else None
         if note and isinstance(cut.get("warnings"), list):
             cut["warnings"].append(note)
+            if "complete" in cut and "nextOffset" not in cut:
+                cut["complete"] = False
         elif note:
             cut[NOTE_FIELD] = note
         text = _text(tool, cut, model)

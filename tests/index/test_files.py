@@ -94,7 +94,7 @@ def test_a_newer_format_is_refused_and_left_as_it_is(pane, synced, imported, nam
     meddle(pane, imported, upgrade, name)
     path = pane.home / "inboxes" / imported / name
     content = path.read_bytes()
-    message = pane.refusal(503, "show_inbox")
+    message = pane.refusal(503, "show_inbox", inbox=imported)
     assert "newer Mailpane" in message and f"{imported}/{name}" in message
     synced.deliver(mail("Still syncing"))
     pane.settle()

@@ -106,7 +106,9 @@ def test_several_commands_run_at_once_after_a_server_was_killed(shell):
 def test_connect_links_an_account_whose_mail_then_shows(shell, gmail, with_server):
     server = with_server and shell.serve()
     connect = shell.start("connect", "--no-browser")
-    assert fetch("GET", connect.stdout.readline().strip()).ok
+    page = fetch("GET", connect.stdout.readline().strip())
+    code = re.search(r'name="code" value="(.*?)"', page.text)[1]
+    assert fetch("POST", page.url, data={"code": code}).ok
     assert finish(connect) == "Linked me@example.com.\n"
     until(lambda: shell.call("show_inbox", {"filter": "all"})["total"] == 6)
     if server:
