@@ -117,28 +117,17 @@ class Linking:
         with mailbox.working["drain"], mailbox.working["sync"]:
             mailbox.label_changes.wake()
             drain(mailbox)  # Changes that were accepted get their last chance.
-            if not self._is_shared(mailbox.inbox):
+            if not self.sharing_account(mailbox):
                 self._revoke(mailbox)
             if mailbox.inbox.holds_import:
                 self._back_to_import(mailbox)
             else:
                 self._mailboxes.remove(mailbox)
 
-    def sharing_account(self, mailbox: Mailbox) -> list[Mailbox]:
-        """Other users' inboxes on this account. They share its one watch and one grant."""
-        return [
-            other
-            for other in self._mailboxes.all()
-            if other is not mailbox and other.is_gmail
-            if other.inbox.address == mailbox.inbox.address
-        ]
-
-    def _is_shared(self, inbox: Inbox) -> bool:
-        """From the database, because the other user may be on another node."""
-        return any(
-            other.id != inbox.id and (other.source, other.address) == ("gmail", inbox.address)
-            for other in self._services.inboxes.all()
-        )
+    def sharing_account(self, mailbox: Mailbox) -> list[Inbox]:
+        """Other users' inboxes on this account, on any node. They share its watch and grant."""
+        linked = self._services.inboxes.linked_to(mailbox.inbox.address)
+        return [other for other in linked if other.id != mailbox.id]
 
     def _link(self, user_id: str, flow: _Flow, code: str | None) -> Outcome:
         if not code:

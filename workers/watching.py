@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from index.clock import DAY, HOUR
 from index.errors import Refusal
+from index.state.inboxes import Inbox
 from ingest.gmail.records import Watch
 from workers.mailbox import Mailbox
 
@@ -25,10 +26,10 @@ def start(mailbox: Mailbox) -> Watch:
     return watch
 
 
-def stop(mailbox: Mailbox, others: Iterable[Mailbox]) -> None:
+def stop(mailbox: Mailbox, others: Iterable[Inbox]) -> None:
     """Gmail keeps one watch per account, so it stays while another user's inbox relies on it."""
     with mailbox.working["sync"]:
-        if not any(other.is_watched for other in others):
+        if not any((other.watch_expires_at or 0) > mailbox.services.clock() for other in others):
             mailbox.gmail.stop_watch(urgent=True)
         mailbox.update(watch_wanted=False, watch_expires_at=None)
     mailbox.wake(mailbox.history)

@@ -94,6 +94,9 @@ class Inboxes:
     def of(self, user_id: str) -> list[Inbox]:
         return self._find(inboxes.c.user_id == user_id)
 
+    def linked_to(self, address: str) -> list[Inbox]:
+        return self._find(inboxes.c.address == address, inboxes.c.source == "gmail")
+
     def among(self, ids: Collection[str]) -> dict[str, Inbox]:
         return {inbox.id: inbox for inbox in self._find(inboxes.c.id.in_(ids))}
 
