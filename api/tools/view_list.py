@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from typing import Annotated, Literal
 
+from api.arguments import validate
 from api.tool import Caller, tool
 from api.tools.fields import ANY_CASE, Arguments, Camel, Id, QueryText
 from api.tools.inbox import ShowInbox, inbox_page
@@ -71,8 +72,8 @@ def inbox_view_threads(caller: Caller, request: ListThreads) -> ThreadList:
     )
     page: Page = filtered
     if request.of == "search":
-        given = request.model_dump(include={"inbox", "offset", "limit", "time_zone"})
-        page = search_mailbox(caller, Search(query=request.query or "", **given))
+        given = request.model_dump(include={"query", "inbox", "offset", "limit", "time_zone"})
+        page = search_mailbox(caller, validate(Search, given))
     elif request.of == "ranking":
         page = _ranking(caller, request, list(mailboxes.values()), ranked)
     firsts: dict[tuple[str, str], Row] = {}

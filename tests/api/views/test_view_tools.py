@@ -78,3 +78,8 @@ def test_the_focus_is_one_users_and_lapses(pane, box):
     pane.refusal(404, "inbox_view_focus", user="other", threadId=thread_id)
     pane.clock.advance(2 * HOUR)
     assert not pane.call("gmail_get_focused_email")["focused"]
+
+
+def test_a_search_without_a_query_is_refused_by_name(pane, box):
+    for given in ({}, {"query": None}, {"query": ""}, {"query": "  "}):
+        assert "query" in str(pane.refusal(422, "inbox_view_threads", of="search", **given))
