@@ -27,10 +27,15 @@ def matches(given: str, registered: str) -> bool:
     return _without_loopback_port(given) == _without_loopback_port(registered)
 
 
+def is_local(uri: str) -> bool:
+    parts = urlsplit(uri)
+    return parts.scheme in ("http", "https") and parts.hostname in LOOPBACK
+
+
 def place_of(uri: str) -> str:
     """What to tell the user about who gets the code."""
     parts = urlsplit(uri)
-    if parts.hostname in LOOPBACK:
+    if is_local(uri):
         return "a program on your computer"
     return parts.netloc if parts.scheme == "https" else f"the app that opens {parts.scheme}: links"
 

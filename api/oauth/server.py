@@ -1,11 +1,13 @@
 """The SDK's routes for discovery, registration, authorization, tokens and revocation."""
 
 from typing import TYPE_CHECKING
+from urllib.parse import parse_qsl, urlsplit
 
 from mcp.server.auth.handlers.authorize import AuthorizationHandler
 from mcp.server.auth.handlers.metadata import MetadataHandler
 from mcp.server.auth.routes import build_metadata, cors_middleware, create_auth_routes
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route, Router
@@ -13,7 +15,8 @@ from starlette.types import ASGIApp
 
 from api.oauth.consent import PATH as CONSENT_PATH
 from api.oauth.provider import SCOPES, Provider
-from api.oauth.redirects import with_answer
+from api.oauth.redirects import is_local, place_of, with_answer
+from api.web.pages import page
 
 if TYPE_CHECKING:
     from workers.node import Node
@@ -32,8 +35,13 @@ def application(node: "Node") -> ASGIApp:
     async def authorize(request: Request) -> Response:
         response = await AuthorizationHandler(provider).handle(request)
         location = response.headers.get("location")
-        if location and not location.startswith(public_url + CONSENT_PATH):
-            response.headers["location"] = with_answer(location, iss=public_url)
+        if not location or location.startswith(public_url + CONSENT_PATH):
+            return response
+        back = with_answer(location, iss=public_url)
+        if not is_local(back):
+            # Anyone can register a URI, so a redirect would lend our address to any site.
+            return await run_in_threadpool(_faulty, request, back)
+        response.headers["location"] = back
         return response
 
     discovery = cors_middleware(MetadataHandler(metadata).handle, ["GET", "OPTIONS"])
@@ -45,3 +53,9 @@ def application(node: "Node") -> ASGIApp:
             *create_auth_routes(provider, *options),
         ]
     )
+
+
+def _faulty(request: Request, back: str) -> Response:
+    fault = dict(parse_qsl(urlsplit(back).query)).get("error_description", "")
+    template = "web/templates/faulty_request.html"
+    return page(request, template, 400, fault=fault, back=back, place=place_of(back))

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
 from index.clock import DAY, HOUR, MINUTE
 from index.state import oauth_clients
@@ -127,6 +128,17 @@ def test_nobody_is_sent_to_a_redirect_that_was_not_registered(pane, me, uri):
 def test_a_faulty_request_goes_back_with_its_error(app, me, change, error):
     answer = query_of(me.get(app.authorize_url(**change)).headers["location"])
     assert (answer["error"], answer["iss"]) == (error, PUBLIC_URL) and "code" not in answer
+
+
+@pytest.mark.parametrize("uri", ["https://example.org/back", "an-app://localhost/back"])
+@pytest.mark.parametrize("change", [{"code_challenge": "short"}, {"response_type": "token"}])
+def test_a_faulty_request_leads_to_another_site_only_by_a_click(pane, uri, change):
+    app = App(pane, redirect_uris=[uri])
+    page = Browser(pane).get(app.authorize_url(redirect_uri=uri, **change))
+    assert page.status_code == 400 and "location" not in page.headers
+    back = LexborHTMLParser(page.text).css_first("main a").attributes["href"]
+    assert back.startswith(f"{uri}?error=") and query_of(back)["iss"] == PUBLIC_URL
+    assert query_of(back)["error_description"] in text_of(page)
 
 
 def test_a_client_id_that_is_a_url_is_not_fetched(pane, app, me):
