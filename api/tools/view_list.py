@@ -18,7 +18,7 @@ from index.filters import Condition
 from index.keys import thread_key
 from index.labels import DRAFT, INBOX, SPAM, STARRED, TRASH, UNREAD, unpack
 from index.messages import Mark
-from workers.coverage import coverage_of
+from workers.coverage import coverage_of, opening
 from workers.finding import find_threads
 from workers.linking import RECONNECT_PATH
 from workers.mailbox import Mailbox
@@ -68,7 +68,7 @@ def inbox_view_threads(caller: Caller, request: ListThreads) -> ThreadList:
     filtered = inbox_page(caller, request.model_copy(update={"group": "thread"}), request.inbox)
     ranked = sum(
         pages.counts(one.index, {"all": Condition(Mark.RANKED)}, "thread")["all"]
-        for one in mailboxes.values()
+        for one in opening(mailboxes.values()).opened
     )
     page: Page = filtered
     if request.of == "search":
@@ -96,7 +96,7 @@ def inbox_view_threads(caller: Caller, request: ListThreads) -> ThreadList:
 def _ranking(caller: Caller, request: ListThreads, mailboxes: list[Mailbox], total: int) -> Page:
     now, coverage, hits = caller.node.clock(), coverage_of(mailboxes, Tier.CONTEXT), []
     query = query_for(caller, request.query, in_inbox=True) if request.query else None
-    for mailbox in mailboxes:
+    for mailbox in coverage.readable():
         among = find_threads(mailbox, query(mailbox), coverage) if query else None
         hits += [(mailbox, hit) for hit in pages.ranked(mailbox.index, now, request.end + 1, among)]
     rows = rows_of(best_first(hits, now)[request.offset : request.end], now)

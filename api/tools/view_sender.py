@@ -6,6 +6,7 @@ from api.tool import Access, Caller, tool
 from api.tools.changes import MAX_MESSAGES, Changed, Item, TriageMessages, triage_messages
 from api.tools.fields import CamelArguments, InboxName
 from index.messages import Mark
+from workers.coverage import opening
 
 
 class ArchiveSender(CamelArguments):
@@ -19,7 +20,7 @@ def inbox_view_archive_sender(caller: Caller, request: ArchiveSender) -> Changed
     # A search for from: would also take like addresses, and a list member's personal mail.
     sql = "SELECT id FROM messages WHERE sender = ? AND marks & ? = ? ORDER BY key"
     marks, items = Mark.IN_INBOX | Mark.NEWSLETTER, []
-    for mailbox in caller.node.mailboxes.of(caller.user_id, request.inbox):
+    for mailbox in opening(caller.node.mailboxes.of(caller.user_id, request.inbox)).readable():
         with mailbox.index.reading() as files:
             rows = files.tables.query(sql, [request.address.strip().lower(), marks, marks])
         items += [Item(inbox_id=mailbox.id, message_id=id) for (id,) in rows]
