@@ -113,11 +113,7 @@ mount(() => {
       h(
         "footer",
         {},
-        h(
-          "p.soft",
-          {},
-          "Webhooks, keys and sending limits are changed in your browser, where an agent cannot.",
-        ),
+        h("p.soft", {}, "Change webhooks, keys and sending guards in your browser."),
         button("Open settings", () => openLink(`${boot.publicUrl}/settings`)),
       ),
     ),
