@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from copy import copy
-from itertools import groupby
+from itertools import groupby, islice
 
 from index import messages, senders
 from index.judging import Judge
 from index.labels import pack
-from index.messages import Mark, Message
+from index.messages import VERDICT_COLUMNS, Mark, Message, Verdict
 from index.profile import Viewpoint, patterns_of
 from index.senders import Standing, Tally
-from index.tables import Cursor, Tables
+from index.tables import Cursor, Tables, append
 
 Threads = dict[int, list[Message]]
 
@@ -63,23 +63,23 @@ def rejudge_threads(db: Cursor, judge: Judge, threads: Collection[int]) -> None:
 
 
 def rejudge_all(tables: Tables, judge: Judge) -> None:
-    """Count and judge everything anew, in many commits. Safe to repeat if it is cut short."""
+    """Count and judge everything anew. Safe to repeat if it is cut short."""
     tallies: defaultdict[str, Tally] = defaultdict(Tally)
     for thread in _every_thread(tables):
         judge.count(thread, tallies)
     standings = _standings(tallies)
 
-    changed: list[Message] = []
-    for thread in _every_thread(tables):
-        verdicts = [message.verdict for message in thread]
-        judge.judge(thread, standings.__getitem__)
-        changed += (m for m, was in zip(thread, verdicts, strict=True) if m.verdict != was)
-        if len(changed) >= 10_000:
-            with tables.transaction() as db:
-                messages.rewrite(db, changed)
-            changed.clear()
+    changed = _changed_verdicts(tables, judge, standings)
     with tables.transaction() as db:
-        messages.rewrite(db, changed)
+        # Threads lie all over the table, so updating batch by batch would take quadratic time.
+        db.execute(
+            f"CREATE TEMP TABLE judged AS SELECT key, {VERDICT_COLUMNS} FROM messages LIMIT 0"
+        )
+        while rows := list(islice(changed, 10_000)):
+            append(db, "judged", rows)
+        columns = ", ".join(f"{name} = judged.{name}" for name in Verdict._fields)
+        db.execute(f"UPDATE messages SET {columns} FROM judged WHERE messages.key = judged.key")
+        db.execute("DROP TABLE judged")
         db.execute("DELETE FROM senders")
         senders.save_changes(db, {}, tallies)
         messages.rebuild_inbox_rows(db)
@@ -114,6 +114,17 @@ def _every_thread(tables: Tables) -> Iterator[list[Message]]:
     rows = tables.stream("SELECT * FROM messages ORDER BY thread, key")
     for _, thread in groupby(map(messages.from_row, rows), lambda message: message.thread):
         yield list(thread)
+
+
+def _changed_verdicts(
+    tables: Tables, judge: Judge, standings: dict[str, Standing]
+) -> Iterator[tuple[object, ...]]:
+    for thread in _every_thread(tables):
+        verdicts = [message.verdict for message in thread]
+        judge.judge(thread, standings.__getitem__)
+        for message, was in zip(thread, verdicts, strict=True):
+            if message.verdict != was:
+                yield message.key, *message.verdict
 
 
 def _standings(tallies: dict[str, Tally]) -> defaultdict[str, Standing]:
