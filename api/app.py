@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
@@ -22,6 +22,7 @@ from api.oauth import endpoints as oauth
 from api.runner import Runner
 from api.tool import TOOLS, Tool
 from api.web.sessions import SignInNeeded, to_sign_in
+from index.errors import Refusal
 
 if TYPE_CHECKING:
     from workers.node import Node
@@ -56,7 +57,8 @@ def create_app(
         yield
         await mcp.close()
         await run_in_threadpool(runner.drain)
-        await run_in_threadpool(gate.keys.save_last_use)
+        with suppress(Refusal):  # The database is down, or this node has lost its lease.
+            await run_in_threadpool(gate.keys.save_last_use)
 
     app = FastAPI(
         title="Mailpane",
