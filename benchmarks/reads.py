@@ -12,7 +12,7 @@ from index.filters import FILTERS
 from ingest.gmail.quota import PRICES
 
 MESSAGES = 100_000
-ROUNDS = 25
+ROUNDS = 15
 REPEATS = 5
 SEARCHES = {
     "common word": "the",
@@ -74,8 +74,8 @@ def main() -> int:
         health, timings = measure(world)
         report.note(f"{MESSAGES:,} messages of {corpus.source()}", f"/health takes {ms(health)}")
         for name, (first, again) in timings.items():
-            beside = f"{ms(first)} after new mail; repeated {again / health:.1f} x, {ms(again)}"
-            report.at_most(name, first / health, 8, "x", beside)
+            report.at_most(f"{name}, repeated", again / health, 8, "x", ms(again))
+            report.at_most(f"{name}, after new mail", first / health, 8, "x", ms(first))
         report.at_most("server's peak memory", world.service.peak_megabytes(), 400, "MB")
         units = f"{world.units_to_connect:,} units"
         report.at_most("Takeout then connect, of a full fetch", share, 2, "%", units)

@@ -15,7 +15,7 @@ from index.messages import VERDICT_COLUMNS, Mark, Verdict
 Sort = Literal["date", "score"]
 Group = Literal["message", "thread"]
 
-_REMEMBERED_ROWS = 200
+REMEMBERED_ROWS = 200
 
 
 class Hit(NamedTuple):
@@ -79,7 +79,7 @@ def top(
                 return list(first.values())[:count]
             wanted *= 4
 
-    if count <= _REMEMBERED_ROWS:
+    if count <= REMEMBERED_ROWS:
         return index.remembered((sql, *values, count, group), ask)
     with index.reading() as files:
         return ask(files)
@@ -147,7 +147,7 @@ def labelled(
         [(total,)] = files.tables.query(f"SELECT count(*) {source}", values)
         return hits_of(files.tables.query(page, [*values, count])), total
 
-    if count <= _REMEMBERED_ROWS:
+    if count <= REMEMBERED_ROWS:
         return index.remembered((source, *values, count), ask)
     with index.reading() as files:
         return ask(files)

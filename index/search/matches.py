@@ -15,7 +15,7 @@ from index.bodies import Bodies
 from index.files import Files
 from index.keys import key_at
 from index.mail_index import MailIndex
-from index.pages import HIT_COLUMNS, Hit, hits_of
+from index.pages import HIT_COLUMNS, REMEMBERED_ROWS, Hit, hits_of
 from index.search.plan import Plan, RowTest, WordTest, plan_of, replacing, word_tests
 from index.search.query import Query
 
@@ -42,8 +42,9 @@ class _Stretch(NamedTuple):
 
 def search(index: MailIndex, query: Query, count: int) -> Found:
     """The newest `count` messages that surely match."""
-    hits: list[Hit] = []
-    with index.reading() as files:
+
+    def ask(files: Files) -> Found:
+        hits: list[Hit] = []
         for (where, values), is_last in _stretches(files, index, query, count + count // 4 + 8):
             # One more than the page tells a full page from the end of the matches.
             wanted = count + 1 - len(hits)
@@ -51,7 +52,12 @@ def search(index: MailIndex, query: Query, count: int) -> Found:
             hits += hits_of(files.tables.query(sql, [*values, wanted]))
             if len(hits) > count or (len(hits) == count and not is_last):
                 return Found(hits[:count], None)
-    return Found(hits, len(hits))
+        return Found(hits, len(hits))
+
+    if count <= REMEMBERED_ROWS:
+        return index.remembered((query, index.labels, count), ask)
+    with index.reading() as files:
+        return ask(files)
 
 
 def matching_threads(index: MailIndex, query: Query) -> set[int]:

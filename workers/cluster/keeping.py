@@ -82,6 +82,7 @@ class Keeping:
         elif not is_whole and where.home is None:
             self.files.note(inbox.id, home="")
         self._mark(folder)
+        self._held.add(inbox.id)
         return mailbox
 
     def note_import(self, mailbox: Mailbox) -> None:
@@ -115,6 +116,7 @@ class Keeping:
         """Note new inboxes as ours, and save the snapshots that are due."""
         mailboxes = [one for one in self._mailboxes.all() if not one.awaits]
         whereabouts = self.files.of([mailbox.id for mailbox in mailboxes])
+        self._held.update(whereabouts)
         for mailbox in mailboxes:
             where = whereabouts[mailbox.id]
             try:
