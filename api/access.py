@@ -45,6 +45,10 @@ class Principal:
     def is_owner(self) -> bool:
         return self.method == "owner_token"
 
+    def require_owner(self) -> None:
+        if not self.is_owner:
+            raise Forbidden("Only the owner of the data folder may do this, from the command line.")
+
     def require(self, scope: str) -> None:
         if not covers(self.scopes, scope):
             holder = {"oauth": "client", "session": "user"}.get(self.method, "key")

@@ -16,7 +16,6 @@ from api.auth import Admitted
 from api.envelope import describe
 from api.runner import Runner
 from api.web.sessions import sign_in_link
-from index.errors import Forbidden
 
 if TYPE_CHECKING:
     from workers.node import Node
@@ -53,8 +52,7 @@ class _Abandoned(BaseException):
 
 
 async def _owner(principal: Admitted) -> str:
-    if not principal.is_owner:
-        raise Forbidden("Only the owner of the data folder may do this, from the command line.")
+    principal.require_owner()
     return principal.user_id
 
 

@@ -5,10 +5,8 @@ from typing import NamedTuple
 from index.files import Files
 from index.labels import SPAM, TRASH, UNREAD, pack
 from index.mail_index import MailIndex
-from index.messages import Kind, Mark
+from index.messages import KIND_MARKS, Kind, Mark
 from index.records import Trait
-
-_KIND_MARKS = {"person": 0, "newsletter": Mark.NEWSLETTER, "automated": Mark.AUTOMATED}
 
 
 class Correspondent(NamedTuple):
@@ -44,7 +42,7 @@ def correspondents(index: MailIndex, kind: Kind | None) -> list[Correspondent]:
                 "in_inbox": Mark.IN_INBOX,
                 "offers": int(Trait.CAN_UNSUBSCRIBE),
                 "mask": mask,
-                "marks": _KIND_MARKS[kind or "person"],
+                "marks": KIND_MARKS[kind or "person"],
             },
         )
         return list(map(Correspondent._make, rows))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from index import labels as label
 from index import senders
 from index.labels import Labels, pack
-from index.messages import Kind, Mark, Message, Verdict
+from index.messages import KIND_MARKS, Kind, Mark, Message, Verdict
 from index.profile import Viewpoint, mailbox_of, patterns_of
 from index.ranking import LABEL_TERMS, UNRANKED_LABELS, Term, weigh
 from index.records import Nature, Trait
@@ -32,7 +32,6 @@ _ANSWER_TERMS = {
     senders.OFTEN: Term.OFTEN_ANSWERED,
     senders.MOSTLY: Term.MOSTLY_ANSWERED,
 }
-_KIND_MARKS = {"person": 0, "newsletter": Mark.NEWSLETTER, "automated": Mark.AUTOMATED}
 
 Standings = Callable[[str], Standing]
 
@@ -125,7 +124,7 @@ class Judge:
         if self._is_mine(message):
             marks |= Mark.MINE
         else:
-            marks |= _KIND_MARKS[self._kind(message, sender, i_wrote)]
+            marks |= KIND_MARKS[self._kind(message, sender, i_wrote)]
             if not self._view.vips.isdisjoint(patterns_of(message.sender)):
                 marks |= Mark.VIP
         if label.INBOX not in labels or not labels.isdisjoint(_NOT_IN_INBOX):

@@ -46,6 +46,8 @@ class Mark:
 LISTED = Mark.IN_INBOX | Mark.WAITING
 """Messages with one of these marks are in `inbox_rows`."""
 
+KIND_MARKS = {"person": 0, "newsletter": Mark.NEWSLETTER, "automated": Mark.AUTOMATED}
+
 
 def kind_of(marks: int) -> Kind:
     if marks & Mark.NEWSLETTER:

@@ -50,9 +50,9 @@ class Mailboxes:
     def one(self, user_id: str, named: str | None) -> Mailbox:
         return only(self.of(user_id, named))
 
-    def is_name_taken(self, user_id: str, name: str, besides: Mailbox | None = None) -> bool:
-        others = (mailbox for mailbox in self.of(user_id) if mailbox is not besides)
-        return any(name.casefold() in (one.inbox.name.casefold(), one.id) for one in others)
+    def is_name_taken(self, user_id: str, name: str) -> bool:
+        mine = self.of(user_id)
+        return any(name.casefold() in (one.inbox.name.casefold(), one.id) for one in mine)
 
     def free_name(self, user_id: str, wanted: str) -> str:
         name, number = wanted, 1

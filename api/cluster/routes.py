@@ -13,7 +13,7 @@ from starlette.responses import StreamingResponse
 
 from api.auth import Admitted
 from api.owner import PREFIX as OWNER_PREFIX
-from index.errors import Conflict, Forbidden, Invalid, Refusal, Unauthorized
+from index.errors import Conflict, Invalid, Refusal, Unauthorized
 from workers import backup
 from workers.cluster.cluster import Cluster
 from workers.cluster.peers import PREFIX
@@ -32,8 +32,7 @@ async def from_a_node(request: Request) -> None:
 
 
 async def _from_the_owner(principal: Admitted) -> None:
-    if not principal.is_owner:
-        raise Forbidden("Only the owner of the data folder may do this, from the command line.")
+    principal.require_owner()
 
 
 def peer_router(node: Node, cluster: Cluster) -> APIRouter:

@@ -16,7 +16,7 @@ from api.cluster import from_a_node
 from api.ops import insights, overview
 from api.web.pages import notice, page
 from api.web.sessions import SignedIn, SignInNeeded
-from index.errors import Forbidden, Invalid, NotFound, Unauthorized
+from index.errors import Invalid, NotFound, Unauthorized
 from index.export import export
 from index.state.keys import ADMIN, covers
 from workers import health
@@ -109,8 +109,7 @@ def router(node: Node) -> APIRouter:
 
     @routes.post(f"{owner.PREFIX}/export", include_in_schema=False)
     def export_tables(principal: Admitted, request: Export) -> dict[str, int]:
-        if not principal.is_owner:
-            raise Forbidden("Only the owner of the data folder may do this, from the command line.")
+        principal.require_owner()
         if request.all_users and request.inbox:
             raise Invalid("Give --inbox or --all-users, not both.")
         mailboxes = node.mailboxes.of(principal.user_id, request.inbox)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from index.errors import Invalid
+from index.profile import mailbox_of
 from index.records import Address, Body, Nature
 from ingest.compose.addresses import deliverable, format_addresses, people_in
 from ingest.compose.headers import ids_in, tamed
@@ -127,12 +128,7 @@ def _alias(
 
 
 def _mailbox(address: str) -> str:
-    """The same for all spellings that reach one mailbox: tags, and Gmail's dots."""
-    local, _, domain = (deliverable(address) or address).lower().rpartition("@")
-    local = local.partition("+")[0]
-    if domain in ("gmail.com", "googlemail.com"):
-        return f"{local.replace('.', '')}@gmail.com"
-    return f"{local}@{domain}"
+    return mailbox_of(deliverable(address) or address)
 
 
 def _prefixed(prefix: str, present: str, subject: str) -> str:

@@ -18,6 +18,7 @@ from urllib.parse import parse_qsl, urlsplit
 import requests
 from msgspec.structs import asdict
 
+from api.google import PUSH_PATH
 from api.web.sessions import LOCAL_USER, sign_in_link
 from index.errors import Invalid, Unavailable
 from index.state.keys import Keys
@@ -35,7 +36,6 @@ SAMPLE_ADDRESS = "alex@example.com"
 SAMPLE_SIZE = 400
 ARRIVAL_SECONDS = 15
 FIRST_PAGE_SECONDS = 30
-PUSH_PATH = "/api/v1/google/webhook/gmail"
 
 
 def run(ports: Sequence[int], mbox: Path | None, addresses: list[str]) -> None:

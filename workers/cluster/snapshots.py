@@ -1,6 +1,5 @@
 """Snapshots of inbox files in shared storage, so that a successor need not refetch the mail."""
 
-import logging
 import os
 import secrets
 from contextlib import suppress
@@ -11,8 +10,6 @@ from index.clock import Clock
 from index.state.inbox_files import InboxFiles, Whereabouts
 from workers.mailbox import Mailbox
 from workers.options import NodeOptions
-
-log = logging.getLogger(__name__)
 
 GROWTH = 0.1
 """An inbox that has grown or shrunk by this share is saved at once, as during its first sync."""
