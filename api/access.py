@@ -12,10 +12,11 @@ from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 
 from api.tool import Access, Tool
-from api.web.sessions import LOCAL_USER, Browsers, Session, may_join
+from api.web.sessions import LOCAL_USER, Browsers, Session
 from index.errors import Forbidden, Refusal, Unauthorized
 from index.state.consents import ACCESS_PREFIX, Consents
 from index.state.keys import ADMIN, EXECUTE, READ, WRITE, Keys, covers
+from workers.membership import unlisted
 
 if TYPE_CHECKING:
     from api.rate_limit import Counted, RateLimit
@@ -76,8 +77,7 @@ class Gate:
         self._node = node
         self._owner_token = owner_token.encode() if owner_token else None
         self._user_ids: dict[str, str] = {}
-        # The list of who may join changes only at a restart.
-        self._barred = {user for user in node.users.joined() if not may_join(node.options, user)}
+        self._unlisted = unlisted(node.users, node.options)
 
     async def admit(self, request: HTTPConnection) -> Principal:
         """For REST. The request is counted against the rate limit."""
@@ -118,7 +118,7 @@ class Gate:
                 self.keys.authenticate, secret
             )
             principal = Principal(key.user_id, key.name, key.scopes, key.id, key.expires_at)
-        if principal.user_id in self._barred:
+        if principal.user_id in self._unlisted:
             raise Unauthorized("This account is no longer among those that may use this server.")
         return principal
 

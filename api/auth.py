@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from api.access import Gate, Method, Principal
 from index.clock import DAY, Clock
 from index.errors import Forbidden, Refusal
-from index.state.keys import MAX_ID, TEMPLATES, WRITE, covers
+from index.state.keys import MAX_DAYS, MAX_ID, TEMPLATES, WRITE, Template, includes
 
 
 class Me(BaseModel):
@@ -20,9 +20,9 @@ class Me(BaseModel):
 
 class KeyRequest(BaseModel):
     name: str = "Default"
-    expires_in_days: int | None = Field(None, ge=1, le=36_500)
+    expires_in_days: int | None = Field(None, ge=1, le=MAX_DAYS)
     scopes: list[str] | None = Field(None, max_length=20)
-    scope_template: Literal["read_only", "no_send", "standard", "admin"] | None = None
+    scope_template: Template | None = None
 
 
 class NewKey(BaseModel):
@@ -82,11 +82,13 @@ def router(gate: Gate, clock: Clock) -> APIRouter:
             raise Refusal("Give scopes or scope_template, not both.")
         template = TEMPLATES[request.scope_template or "standard"]
         scopes = template if request.scopes is None else request.scopes
-        if not all(covers(principal.scopes, scope) for scope in scopes):
+        if not includes(principal.scopes, scopes):
             raise Forbidden("A key cannot make a key with wider scopes than its own.")
         wanted_end = request.expires_in_days and clock() + request.expires_in_days * DAY
         end = min(filter(None, (wanted_end, principal.expires_at)), default=None)
-        secret, key = gate.keys.create(principal.user_id, request.name, scopes, end)
+        secret, key = gate.keys.create(
+            principal.user_id, request.name, scopes, end, principal.key_id
+        )
         return NewKey.model_validate(vars(key) | {"key": secret, "key_prefix": key.prefix})
 
     @routes.get("/api-keys")
@@ -103,10 +105,14 @@ def router(gate: Gate, clock: Clock) -> APIRouter:
 
     @routes.delete("/api-keys/{id}")
     def revoke_key(principal: Admitted, id: int) -> Revoked:
-        """End a key at once. A read-only key can end only itself."""
+        """End a key that is no wider than this one, and the keys and webhooks that came from it.
+
+        A key that is ended by itself, or by one that came from it, ends alone. A read-only key can
+        end only itself.
+        """
         if id != principal.key_id:
             principal.require(WRITE)
-        gate.keys.revoke(principal.user_id, id)
+        gate.keys.revoke(principal.user_id, id, principal.key_id)
         return Revoked(status="revoked")
 
     return routes

@@ -75,7 +75,9 @@ class Runner:
 
         def call(claim: Claim | None) -> bytes:
             nonlocal result
-            caller = Caller(self._node, principal.user_id, principal.client, claim)
+            caller = Caller(
+                self._node, principal.user_id, principal.client, claim, key_id=principal.key_id
+            )
             result = tool.handler(caller, request)
             return result.__pydantic_serializer__.to_json(result, by_alias=True)
 

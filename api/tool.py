@@ -69,6 +69,7 @@ class Caller:
     """The idempotency key of a write. Record it in the transaction that makes the change."""
     host: Host | None = None
     """None on REST."""
+    key_id: int | None = None
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class WebhookSettings(Subscriptions):
 def webhook_subscribe(caller: Caller, request: Subscribe) -> Subscribed:
     """Have each new inbox message announced to a URL. The signing secret is shown only now."""
     made, secret = caller.node.webhooks.subscribe(
-        caller.user_id, request.url, request.event_types or ()
+        caller.user_id, request.url, request.event_types or (), caller.key_id
     )
     return Subscribed(
         id=made.id,

@@ -12,6 +12,7 @@ from starlette.responses import RedirectResponse, Response
 
 from index.errors import Forbidden, Unauthorized
 from index.state.sessions import SESSION_LASTS, Door, Sessions
+from workers.membership import may_join
 from workers.options import NodeOptions
 
 if TYPE_CHECKING:
@@ -81,12 +82,6 @@ class Browsers:
         response = RedirectResponse(then, 303, {"Cache-Control": "no-store"})
         self.cookie.write(response, "")
         return response
-
-
-def may_join(options: NodeOptions, address: str) -> bool:
-    domain = address.rpartition("@")[2]
-    names = {address, domain, f"@{domain}"}
-    return address in options.admins or not names.isdisjoint(options.allowed_users)
 
 
 def sign_in_link(node: "Node", user_id: str, base: str | None = None) -> str:

@@ -1,7 +1,7 @@
 """A user's settings: inboxes, guards, clients, keys, webhooks, activity, and leaving."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, Form, Request
 from starlette.responses import RedirectResponse, Response
@@ -11,13 +11,13 @@ from api.tool import Caller
 from api.tools.fields import Arguments, Paging
 from api.tools.inboxes import list_inboxes
 from api.tools.triage import get_triage_activity
-from api.tools.webhooks import Subscribe, webhook_list, webhook_subscribe
+from api.tools.webhooks import Subscribe, webhook_subscribe
 from api.web.pages import notice, page, page_router
 from api.web.sessions import Session, SignedIn, Submitted, browsers_of
 from index.clock import DAY
 from index.errors import Forbidden, Invalid, NotFound, Refusal
 from index.state.consents import Consents
-from index.state.keys import TEMPLATES, Keys
+from index.state.keys import MAX_DAYS, TEMPLATES, Keys, Template
 from workers.leaving import delete_account
 from workers.outbox import guards
 
@@ -38,6 +38,10 @@ class _Settings:
         caller, node, user_id = self.caller, self.caller.node, self.caller.user_id
         now = node.clock()
         keys = Keys(node.engine, node.clock).list(user_id)
+        webhooks = [one for one in node.webhooks.store.of(user_id) if one.active]
+        live = {key.id for key in keys if key.works_at(now)}
+        # An ended key stays in sight while what it made lives, so that it can still be revoked.
+        makers = {one.made_by for one in webhooks} | {k.made_by for k in keys if k.id in live}
         return page(
             self._request,
             "web/templates/settings.html",
@@ -48,8 +52,10 @@ class _Settings:
             waiting=len(guards.waiting(node, user_id)),
             mcp_url=f"{node.options.public_url}/mcp",
             clients=Consents(node.engine, node.clock).of(user_id),
-            keys=[key for key in keys if not key.revoked and (key.expires_at or now + 1) > now],
-            webhooks=[one for one in webhook_list(caller, Arguments()).subscriptions if one.active],
+            keys=[key for key in keys if key.id in live or key.id in makers],
+            live=live,
+            makers=makers,
+            webhooks=webhooks,
             activity=get_triage_activity(caller, Paging(limit=ACTIVITY_SHOWN)).actions,
             **{"section": None, "problem": None, "secret": None, "typed": {}} | news,
         )
@@ -124,9 +130,9 @@ def router(node: "Node") -> APIRouter:
     def create_key(
         request: Request,
         session: Submitted,
-        template: Annotated[Literal["read_only", "no_send", "standard", "admin"], Form()],
+        template: Annotated[Template, Form()],
         name: Text = "",
-        days: Annotated[int, Form(ge=0, le=36_500)] = 0,
+        days: Annotated[int, Form(ge=0, le=MAX_DAYS)] = 0,
     ) -> Response:
         def create() -> str:
             if template == "admin" and not session.is_admin:

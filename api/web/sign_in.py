@@ -10,20 +10,13 @@ from msgspec import Struct
 from starlette.responses import RedirectResponse, Response
 
 from api.web.pages import page, page_router
-from api.web.sessions import (
-    LINK_PATH,
-    SIGN_IN_PATH,
-    Cookie,
-    Submitted,
-    browsers_of,
-    may_join,
-    signed_in,
-)
+from api.web.sessions import LINK_PATH, SIGN_IN_PATH, Cookie, Submitted, browsers_of, signed_in
 from index.clock import MINUTE
 from index.errors import Forbidden, Refusal
 from index.state.cipher import Cipher
 from ingest.gmail.identity import Identity
 from workers.linking import CALLBACK_PATH
+from workers.membership import may_join
 
 if TYPE_CHECKING:
     from workers.node import Node

@@ -5,12 +5,14 @@ import secrets
 import threading
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from typing import Literal
 from weakref import WeakKeyDictionary
 
 from sqlalchemy import (
     JSON,
     Boolean,
     Column,
+    Connection,
     Double,
     Engine,
     Integer,
@@ -23,7 +25,8 @@ from sqlalchemy import (
 )
 
 from index.clock import Clock
-from index.errors import Conflict, Invalid, NotFound, Unauthorized
+from index.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized
+from index.state import webhooks
 from index.state.database import metadata
 from index.state.secret import digest_of
 from index.state.users import owner_column
@@ -33,10 +36,13 @@ READ, WRITE, EXECUTE, ADMIN = "services:read", "services:write", "services:execu
 LEVELS = (READ, WRITE, EXECUTE)
 """Each includes those before it. WRITE is everything but sending."""
 TEMPLATES = {"read_only": (READ,), "no_send": (WRITE,), "standard": (EXECUTE,), "admin": (ADMIN,)}
+Template = Literal["read_only", "no_send", "standard", "admin"]
+MAX_DAYS = 36_500
 MAX_LIVE_KEYS = 1000
 MAX_NAME_LENGTH = 100
 MAX_ID = 2**31 - 1
 
+_REVOKED = "This key was revoked. Make a new one with `mailpane key create`."
 _SCOPE = re.compile(r"\*|[a-z_]{1,30}:(\*|[a-z_]{1,30})")
 
 api_keys = Table(
@@ -52,6 +58,7 @@ api_keys = Table(
     Column("created_at", Double, nullable=False),
     Column("expires_at", Double),
     Column("last_used_at", Double),
+    Column("made_by", Integer),
 )
 _SELECT = select(*(column for column in api_keys.c if column.name != "digest"))
 
@@ -67,6 +74,11 @@ class Key:
     created_at: float
     expires_at: float | None
     last_used_at: float | None
+    made_by: int | None
+    """The key that it was made with."""
+
+    def works_at(self, now: float) -> bool:
+        return not self.revoked and (self.expires_at is None or self.expires_at > now)
 
 
 def covers(granted: Sequence[str], scope: str) -> bool:
@@ -76,6 +88,18 @@ def covers(granted: Sequence[str], scope: str) -> bool:
         or scope.partition(":")[0] + ":*" in granted
         or (scope in LEVELS and any(level in granted for level in LEVELS[LEVELS.index(scope) :]))
     )
+
+
+def includes(granted: Sequence[str], scopes: Sequence[str]) -> bool:
+    return all(covers(granted, scope) for scope in scopes)
+
+
+def require_unrevoked(connection: Connection, key_id: int | None) -> None:
+    """Call it last in the transaction that stores what a key made, so that a revocation of that
+    key either sees the new row, or refuses it."""
+    this = select(api_keys.c.revoked).where(api_keys.c.id == key_id)
+    if connection.scalar(this.with_for_update()):
+        raise Unauthorized(_REVOKED)
 
 
 @dataclass
@@ -100,6 +124,7 @@ class Keys:
         name: str = "Default",
         scopes: Sequence[str] = TEMPLATES["standard"],
         expires_at: float | None = None,
+        made_by: int | None = None,
     ) -> tuple[str, Key]:
         """The secret, which cannot be had again, and its record."""
         name = name.strip()
@@ -108,19 +133,20 @@ class Keys:
         if not scopes or not all(_SCOPE.fullmatch(scope) for scope in scopes):
             raise Invalid(f"A key needs scopes of the form {', '.join(LEVELS)} or {ADMIN}.")
         secret = PREFIX + secrets.token_hex(24)
-        prefix = secret[: len(PREFIX) + 4]
-        key = Key(0, user_id, prefix, name, [*scopes], False, self._clock(), expires_at, None)
+        prefix, now = secret[: len(PREFIX) + 4], self._clock()
+        key = Key(0, user_id, prefix, name, [*scopes], False, now, expires_at, None, made_by)
         row = asdict(key) | {"digest": digest_of(secret)}
         del row["id"]
         live = select(func.count()).where(
             api_keys.c.user_id == user_id,
             ~api_keys.c.revoked,
-            api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > key.created_at),
+            api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > now),
         )
-        with self._engine.begin() as connection:
+        with self._in_use.lock, self._engine.begin() as connection:
             if connection.execute(live).scalar_one() >= MAX_LIVE_KEYS:
                 raise Conflict(f"A user can have {MAX_LIVE_KEYS:,} keys. Revoke one first.")
             key.id = connection.execute(insert(api_keys).returning(api_keys.c.id), row).scalar_one()
+            require_unrevoked(connection, made_by)
         return secret, key
 
     def list(self, user_id: str, limit: int | None = None, before: int = MAX_ID) -> Sequence[Key]:
@@ -131,17 +157,37 @@ class Keys:
             rows = connection.execute(query.order_by(api_keys.c.id.desc()).limit(limit))
             return [Key(**row) for row in rows.mappings()]
 
-    def revoke(self, user_id: str, key_id: int) -> None:
+    def revoke(self, user_id: str, key_id: int, by: int | None = None) -> None:
+        """End a key, with the keys and webhooks that came from it. `by` is the key that asks.
+
+        A key that is ended by itself, or by one that came from it, is being replaced, and ends
+        alone.
+        """
         change = update(api_keys).where(api_keys.c.id == key_id, api_keys.c.user_id == user_id)
+        theirs = _SELECT.where(api_keys.c.user_id == user_id).order_by(api_keys.c.id)
         with self._in_use.lock:
             with self._engine.begin() as connection:
                 if not (
                     0 < key_id <= MAX_ID and connection.execute(change, {"revoked": True}).rowcount
                 ):
                     raise NotFound("This user has no key with that id. List the keys to see them.")
+                keys = {row.id: row for row in connection.execute(theirs)}
+                if by is not None and not includes(keys[by].scopes, keys[key_id].scopes):
+                    raise Forbidden("A key cannot revoke a key with wider scopes than its own.")
+                ended = {key_id}
+                for row in keys.values():  # A key comes after its maker.
+                    if row.made_by in ended:
+                        ended.add(row.id)
+                if by in ended:
+                    ended = {key_id}
+                else:
+                    live = [id for id in ended if not keys[id].revoked]
+                    connection.execute(
+                        update(api_keys).where(api_keys.c.id.in_(live)), {"revoked": True}
+                    )
+                    webhooks.end_those_made_by(connection, user_id, ended)
             for key in self._in_use.by_digest.values():
-                if key.id == key_id:
-                    key.revoked = True
+                key.revoked |= key.id in ended
 
     def remembered(self, secret: str) -> Key | None:
         """As `authenticate`, but None where that would have to ask the database."""
@@ -193,7 +239,7 @@ class Keys:
     def _admit(self, key: Key) -> Key:
         now = self._clock()
         if key.revoked:
-            raise Unauthorized("This key was revoked. Make a new one with `mailpane key create`.")
+            raise Unauthorized(_REVOKED)
         if key.expires_at is not None and key.expires_at <= now:
             raise Unauthorized("This key has expired. Make a new one with `mailpane key create`.")
         key.last_used_at = now

@@ -1,7 +1,7 @@
 """Webhook subscriptions, how far each inbox has been announced, and the deliveries still owed."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -44,6 +44,7 @@ subscriptions = Table(
     Column("created_at", Double, nullable=False),
     Column("last_attempt_at", Double),
     Column("last_error", Text),
+    Column("made_by", Integer),
 )
 marks = Table(
     "webhook_marks",
@@ -93,6 +94,8 @@ class Subscription(Struct, frozen=True, kw_only=True):
     created_at: float
     last_attempt_at: float | None = None
     last_error: str | None = None
+    made_by: int | None = None
+    """The key that it was made with."""
 
 
 class Mark(NamedTuple):
@@ -120,6 +123,17 @@ class Delivery(Struct, frozen=True, kw_only=True):
     due_at: float
 
 
+def add(connection: Connection, subscription: Subscription) -> None:
+    connection.execute(insert(subscriptions), msgspec.to_builtins(subscription))
+
+
+def end_those_made_by(connection: Connection, user_id: str, key_ids: Collection[int]) -> None:
+    active = select(subscriptions).where(subscriptions.c.user_id == user_id, subscriptions.c.active)
+    for row in connection.execute(active).all():
+        if row.made_by in key_ids:
+            _end(connection, user_id, row.id)
+
+
 def erase(connection: Connection, inbox_id: str) -> None:
     """Forget an inbox's events, as when its account is disconnected."""
     for table in (marks, seen, deliveries):
@@ -139,30 +153,13 @@ class WebhookStore:
             rows = connection.execute(mine.order_by(subscriptions.c.seq.desc())).mappings()
             return [msgspec.convert(fields_of(row), Subscription) for row in rows]
 
-    def add(self, subscription: Subscription) -> None:
-        with self._engine.begin() as connection:
-            connection.execute(insert(subscriptions), msgspec.to_builtins(subscription))
-
     def replace_secret(self, user_id: str, subscription_id: str, sealed_secret: str) -> bool:
         with self._engine.begin() as connection:
             return _change(connection, user_id, subscription_id, sealed_secret=sealed_secret)
 
     def end(self, user_id: str, subscription_id: str) -> bool:
-        mine = select(subscriptions.c.id).where(subscriptions.c.user_id == user_id)
         with self._engine.begin() as connection:
-            if not _change(connection, user_id, subscription_id, active=False, sealed_secret=""):
-                return False
-            connection.execute(
-                delete(deliveries).where(deliveries.c.subscription_id == subscription_id)
-            )
-            ended = mine.where(~subscriptions.c.active).order_by(subscriptions.c.seq.desc())
-            if old := connection.scalars(ended.offset(INACTIVE_KEPT)).all():
-                connection.execute(delete(subscriptions).where(subscriptions.c.id.in_(old)))
-            if connection.scalar(mine.where(subscriptions.c.active).limit(1)) is None:
-                theirs = select(inboxes.c.id).where(inboxes.c.user_id == user_id)
-                for inbox_id in connection.scalars(theirs).all():
-                    erase(connection, inbox_id)
-        return True
+            return _end(connection, user_id, subscription_id)
 
     # Events
 
@@ -252,6 +249,21 @@ class WebhookStore:
         counts = select(deliveries.c.inbox_id, func.count()).group_by(deliveries.c.inbox_id)
         with self._engine.connect() as connection:
             return {row[0]: row[1] for row in connection.execute(counts)}
+
+
+def _end(connection: Connection, user_id: str, subscription_id: str) -> bool:
+    if not _change(connection, user_id, subscription_id, active=False, sealed_secret=""):
+        return False
+    connection.execute(delete(deliveries).where(deliveries.c.subscription_id == subscription_id))
+    mine = select(subscriptions.c.id).where(subscriptions.c.user_id == user_id)
+    ended = mine.where(~subscriptions.c.active).order_by(subscriptions.c.seq.desc())
+    if old := connection.scalars(ended.offset(INACTIVE_KEPT)).all():
+        connection.execute(delete(subscriptions).where(subscriptions.c.id.in_(old)))
+    if connection.scalar(mine.where(subscriptions.c.active).limit(1)) is None:
+        theirs = select(inboxes.c.id).where(inboxes.c.user_id == user_id)
+        for inbox_id in connection.scalars(theirs).all():
+            erase(connection, inbox_id)
+    return True
 
 
 def _change(connection: Connection, user_id: str, subscription_id: str, **values: object) -> bool:

@@ -4,13 +4,13 @@ import hmac
 import logging
 import threading
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from index.clock import MINUTE, Clock
 from index.errors import Refusal
 from index.state.cipher import Cipher
 from index.state.webhooks import Delivery, Lane, Subscription, WebhookStore
-from workers.mailboxes import Mailboxes
 from workers.queue import type_and_place
 from workers.web import PublicWeb
 from workers.webhooks.events import NEW_MESSAGE
@@ -34,15 +34,16 @@ class Courier:
     def __init__(
         self,
         store: WebhookStore,
-        mailboxes: Mailboxes,
+        user_of: Callable[[str], str | None],
         cipher: Cipher,
         web: PublicWeb,
         clock: Clock,
     ) -> None:
+        """`user_of` an inbox is None where its deliveries are not this node's to make."""
         self.web = web
         self.outcomes = dict.fromkeys(OUTCOMES, 0)
         self._store = store
-        self._mailboxes = mailboxes
+        self._user_of = user_of
         self._cipher = cipher
         self._clock = clock
         self._lock = threading.Lock()
@@ -92,10 +93,9 @@ class Courier:
             users = Counter(self._busy.values())
             # Lanes take turns, or the backlogs of slow receivers would keep every thread.
             for lane in sorted(due, key=self._turns.__getitem__):
-                mailbox = self._mailboxes.get(lane.inbox_id)
-                if mailbox is None or lane in self._busy or len(self._busy) >= THREADS:
+                user_id = self._user_of(lane.inbox_id)
+                if user_id is None or lane in self._busy or len(self._busy) >= THREADS:
                     continue
-                user_id = mailbox.inbox.user_id
                 if users[user_id] < THREADS_PER_USER:
                     users[user_id] += 1
                     self._turns[lane] += 1
@@ -123,8 +123,10 @@ class Courier:
 
     def _attempt(self, lane: Lane) -> str | None:
         """The outcome, or None if nothing was due here."""
-        mailbox, now = self._mailboxes.get(lane.inbox_id), self._clock()
-        claimed = self._store.claim(lane, now, now + MINUTE) if mailbox else None
+        now = self._clock()
+        claimed = (
+            self._store.claim(lane, now, now + MINUTE) if self._user_of(lane.inbox_id) else None
+        )
         if claimed is None:
             return None
         delivery = claimed[0]

@@ -10,11 +10,14 @@ from sqlalchemy import Engine
 
 from index.clock import Clock
 from index.errors import BadGateway, Invalid, NotFound
+from index.state import keys, webhooks
 from index.state.cipher import Cipher
+from index.state.users import Users
 from index.state.webhooks import Subscription, WebhookStore
 from index.statistics import edition
 from workers.mailbox import Mailbox
 from workers.mailboxes import Mailboxes
+from workers.membership import unlisted
 from workers.options import NodeOptions
 from workers.queue import type_and_place
 from workers.web import NotPublic, PublicWeb, any_web
@@ -32,16 +35,18 @@ class Webhooks:
         self, engine: Engine, mailboxes: Mailboxes, options: NodeOptions, clock: Clock
     ) -> None:
         self.store = WebhookStore(engine)
+        self._engine = engine
         self._mailboxes = mailboxes
+        self._unlisted = unlisted(Users(engine, clock), options)
         self._clock = clock
         self._cipher = Cipher(options.secret_key, "webhook")
         web = any_web() if options.webhook_allow_private else PublicWeb()
-        self.courier = Courier(self.store, mailboxes, self._cipher, web, clock)
+        self.courier = Courier(self.store, self._listed_user_of, self._cipher, web, clock)
         self._adding = threading.Lock()
         self._collected: WeakKeyDictionary[Mailbox, Hashable] = WeakKeyDictionary()
 
     def subscribe(
-        self, user_id: str, url: str, event_types: Sequence[str]
+        self, user_id: str, url: str, event_types: Sequence[str], key_id: int | None
     ) -> tuple[Subscription, str]:
         """The subscription and its secret. `last_error` says if its host cannot be found now."""
         if unknown := [name for name in event_types if name not in EVENT_TYPES]:
@@ -61,11 +66,14 @@ class Webhooks:
             sealed_secret=self._cipher.seal(secret),
             created_at=self._clock(),
             last_error=doubt,
+            made_by=key_id,
         )
         with self._adding:
             if len(self._active(user_id)) >= MAX_ACTIVE:
                 raise Invalid(f"A user can have {MAX_ACTIVE} webhooks. Unsubscribe one first.")
-            self.store.add(subscription)
+            with self._engine.begin() as connection:
+                webhooks.add(connection, subscription)
+                keys.require_unrevoked(connection, key_id)
         for mailbox in self._mailboxes.of(user_id):
             with mailbox.working["sync"]:
                 self._collected.pop(mailbox, None)
@@ -84,7 +92,11 @@ class Webhooks:
     def collect(self, mailbox: Mailbox) -> None:
         """Record events for what has been synced. After a failure, the next call catches up."""
         with mailbox.working["sync"]:
-            if mailbox.is_removed or not mailbox.is_gmail:
+            if (
+                mailbox.is_removed
+                or not mailbox.is_gmail
+                or mailbox.inbox.user_id in self._unlisted
+            ):
                 return
             try:
                 current = edition(mailbox.index)
@@ -96,6 +108,11 @@ class Webhooks:
                 self._collected[mailbox] = current
             except Exception as error:
                 log.warning("Events of inbox %s must wait: %s", mailbox.id, type_and_place(error))
+
+    def _listed_user_of(self, inbox_id: str) -> str | None:
+        mailbox = self._mailboxes.get(inbox_id)
+        user_id = mailbox.inbox.user_id if mailbox else None
+        return None if user_id in self._unlisted else user_id
 
     def _active(self, user_id: str) -> list[Subscription]:
         return [one for one in self.store.of(user_id) if one.active]

@@ -1,5 +1,6 @@
 """Made from the lists of tools and routes, so that a new one is covered as soon as it exists."""
 
+import json
 import re
 from datetime import UTC, datetime
 
@@ -100,6 +101,30 @@ def test_every_tool_answers_404_to_another_users_ids(pane):
             hers = furnish(pane, "ada")
             answer = pane.post(name, user="ada", **arguments(TOOLS[name], hers, path))
             assert answer.status_code != 404, (name, path, answer.text)
+
+
+@pytest.mark.parametrize(("name", "field"), sorted(ANSWER_ANY_ID))
+def test_a_tool_that_answers_any_id_takes_anothers_for_an_unknown_one(pane, name, field):
+    hers, his = furnish(pane, "ada"), furnish(pane, "bob", "plain")
+    [path] = [path for path in id_fields(TOOLS[name]) if path[-1] == field]
+
+    def outcome(id):
+        result = pane.call(
+            name, user="bob", **arguments(TOOLS[name], his | {plain(field): id}, path)
+        )
+        ledger = pane.call("inbox_get_curation", user="bob")["records"]
+        saved = [record for record in ledger if id in (record["thread_id"], record["draft_id"])]
+        return json.loads(json.dumps([result, saved]).replace(id, "ID"))
+
+    result, saved = outcome(hers[plain(field)])
+    assert [result, saved] == outcome("f" * len(hers[plain(field)]))
+    if name == "inbox_save_curation":
+        assert result["saved"] == len(saved) == 1
+    elif name == "webhook_unsubscribe":
+        assert result == {"unsubscribed": False}
+    else:
+        assert (result["changed"], result["undoId"]) == (0, None)
+        assert [skip["reason"] for skip in result["skipped"]] == ["not_found"]
 
 
 def test_no_read_shows_another_users_mail_even_when_told_to(pane):

@@ -46,9 +46,10 @@ def mcp(pane):
     """Calls one tool through a real MCP client. `person` answers elicitations."""
 
     @asynccontextmanager
-    async def connect(**options):
+    async def connect(template="standard", **options):
+        headers = {"X-API-KEY": pane.key(template=template)}
         async with (
-            httpx2.AsyncClient(headers={"X-API-KEY": pane.key()}, trust_env=False) as http,
+            httpx2.AsyncClient(headers=headers, trust_env=False) as http,
             Client(streamable_http_client(url + "/mcp", http_client=http), **options) as client,
         ):
             yield client
@@ -154,6 +155,17 @@ def test_the_view_signs_with_a_token_that_only_meta_carries(pane, doc, mcp, mode
     signed = view("pdf_signer_sign", typed_name="Me", consent=True, token=token)
     assert signed.structured_content["signed_by"] == "Me"
     assert attempts(pane, doc) == [("refused", "app"), ("signed", "app")]
+
+
+def test_the_token_goes_to_any_key_that_may_write_and_claims_views(doc, mcp):
+    """The limit that docs/security.md states."""
+    asked = {"doc_id": doc, "placement": IN_FIELD}
+    assert mcp("pdf_request_signature", asked, template="read_only", extensions=APPS).is_error
+    host = {"template": "no_send", "extensions": APPS}
+    token = mcp("pdf_request_signature", asked, **host).meta[TOKEN_KEY]
+    sign = {"doc_id": doc, "typed_name": "Anyone", "consent": True, "token": token}
+    assert mcp("pdf_signer_sign", sign, template="read_only", extensions=APPS).is_error
+    assert mcp("pdf_signer_sign", sign, **host).structured_content["status"] == "signed"
 
 
 @each_era
