@@ -8,7 +8,7 @@ from index.bodies import Bodies
 from index.judging import Judge
 from index.keys import thread_key
 from index.labels import after, pack, unpack
-from index.messages import Mark, Message, Origin
+from index.messages import Mark, Message, Origin, Relisted
 from index.overlay import Overlay
 from index.records import NewMail
 from index.rejudge import Threads, copied, save_threads
@@ -49,7 +49,7 @@ class Change:
             for thread in self._load({message.thread for message in removed}):
                 self._after[thread] = [m for m in self._after[thread] if m.key not in keys]
 
-    def finish(self, judge: Judge, overlay: Overlay) -> None:
+    def finish(self, judge: Judge, overlay: Overlay) -> Relisted:
         mirrors = {m.key: m.mirror for thread in self._before.values() for m in thread}
         relabelled = []
         for thread in self._after.values():
@@ -62,8 +62,8 @@ class Change:
         if relabelled:
             # The labels of imported mail are the user's data, and must outlive the DuckDB file.
             self._bodies.write(relabelled=relabelled)
-        if changed := {key: one for key, one in self._after.items() if one != self._before[key]}:
-            save_threads(self.db, judge, {key: self._before[key] for key in changed}, changed)
+        changed = {key: one for key, one in self._after.items() if one != self._before[key]}
+        return save_threads(self.db, judge, {key: self._before[key] for key in changed}, changed)
 
     def _load(self, threads: set[int]) -> set[int]:
         loaded = messages.load_threads(self.db, threads - self._before.keys())

@@ -24,10 +24,17 @@ class Files(NamedTuple):
 
 
 class Folder:
-    def __init__(self, instance: Cursor, path: Path, on_open: Callable[[Files], None]) -> None:
+    def __init__(
+        self,
+        instance: Cursor,
+        path: Path,
+        on_open: Callable[[Files], None],
+        on_close: Callable[[], None],
+    ) -> None:
         self.path = path
         self._instance = instance
         self._on_open = on_open
+        self._on_close = on_close
         self._gate = threading.Condition()
         self._files: Files | None = None
         self._users = 0
@@ -95,4 +102,5 @@ class Folder:
     def _close(self) -> None:
         files, self._files, self._reopen = self._files, None, False
         if files:
+            self._on_close()
             files.close()

@@ -28,24 +28,6 @@ class Condition(NamedTuple):
     end: int | None = None
     faded_before: int = 0
 
-    def sql(self) -> tuple[str, list[int]]:
-        tests, values = ["marks & ? > 0"], [self.mark]
-        if self.start:
-            tests.append("key >= ?")
-            values.append(self.start)
-        if self.end is not None:
-            tests.append("key < ?")
-            values.append(self.end)
-        if self.faded_before:
-            tests.append("(marks & ? = 0 OR key >= ?)")
-            values += [Mark.FADES, self.faded_before]
-        return " AND ".join(tests), values
-
-    def admits(self, marks: int, key: int) -> bool:
-        faded = marks & Mark.FADES and key < self.faded_before
-        in_range = key >= self.start and (self.end is None or key < self.end)
-        return bool(marks & self.mark) and in_range and not faded
-
 
 def to_the_minute(now: float) -> float:
     """Filters and scores see the clock in whole minutes, so that pages agree with each other."""

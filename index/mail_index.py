@@ -13,6 +13,7 @@ from index.backlog import Backlog, Tally, tallies
 from index.bodies import Card
 from index.change import Change
 from index.files import Files, Folder
+from index.inbox_rows import InboxRows
 from index.judging import MEANINGFUL_LABELS, Judge
 from index.labels import LabelList
 from index.messages import Mark
@@ -30,12 +31,23 @@ _VIEWPOINT = "viewpoint"
 _REMEMBERED_ANSWERS = 64
 
 
+class _Known:
+    """What has been read since the last write.
+
+    A write puts a new one in its place, so what a slow reader brings late is never seen.
+    """
+
+    def __init__(self, rows: InboxRows | None = None) -> None:
+        self.rows = rows
+        self.answers: dict[Hashable, Any] = {}
+
+
 class MailIndex:
     def __init__(
         self, instance: Cursor, path: Path, addresses: Iterable[str], profile: Profile
     ) -> None:
         self.overlay = Overlay()
-        self.folder = Folder(instance, path, self._recover)
+        self.folder = Folder(instance, path, self._recover, self._let_go)
         self._addresses = frozenset(map(mailbox_of, addresses))
         self._profile = profile
         self._writer = threading.RLock()
@@ -43,7 +55,7 @@ class MailIndex:
         self._labels: LabelList | None = None
         self._meta: dict[str, str] = {}
         self._backlog: list[Tally] = []
-        self._answers: dict[Hashable, Any] = {}
+        self._known = _Known()
         self._showing_overlay = False
         self._needs_recovery = False
 
@@ -64,7 +76,7 @@ class MailIndex:
     def remembered(self, question: Hashable, ask: Callable[[Files], Result]) -> Result:
         """An answer that holds until the next write. Agents and views repeat their questions."""
         self._show_overlay()
-        answers = self._answers
+        answers = self._known.answers
         answer: Result | None = answers.get(question)
         if answer is None:
             with self.folder.opened() as files:
@@ -73,6 +85,15 @@ class MailIndex:
                 answers.clear()
             answers[question] = answer
         return answer
+
+    def inbox_rows(self) -> InboxRows:
+        self._show_overlay()
+        known = self._known
+        if (rows := known.rows) is None:
+            with self.folder.opened() as files:
+                known = self._known  # Opening may have put a new one in its place.
+                rows = known.rows = InboxRows.read(files.tables)
+        return rows
 
     def cards(self, ids: Iterable[str]) -> dict[str, Card]:
         with self.folder.opened() as files:
@@ -167,13 +188,14 @@ class MailIndex:
                     self._showing_overlay = True
                     touched = self.overlay.take_touched()
                     change.held(touched)
-                change.finish(self._judge, self.overlay)
+                relisted = change.finish(self._judge, self.overlay)
                 change.meta[_SERIAL] = str(files.bodies.serial())
                 self._write_meta(db, change.meta)
                 waiting = tallies(db) if change.backlog.is_changed else self._backlog
             self._backlog = waiting
             self._meta.update(change.meta)
-            self._answers = {}
+            rows = self._known.rows
+            self._known = _Known(None if rows is None else rows.after(relisted))
         except BaseException:
             self.overlay.touch(touched)
             raise
@@ -211,11 +233,17 @@ class MailIndex:
         else:
             rejudge.rejudge_all(files.tables, self._judge)
         self._keep(files, {_VIEWPOINT: msgspec.json.encode(wanted).decode()})
-        self._answers = {}
+        self._known = _Known()
+
+    def _let_go(self) -> None:
+        """The answers stay, so that a poll that finds nothing opens no file."""
+        self._known.rows = None
 
     # Recovery
 
     def _recover(self, files: Files) -> None:
+        if self._needs_recovery:
+            self._known = _Known()
         self._meta = dict(files.tables.query("SELECT name, value FROM meta"))
         self._labels = files.bodies.labels()
         with files.tables.transaction() as db:

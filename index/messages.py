@@ -92,6 +92,9 @@ class Message(Struct):
         return unpack(self.verdict.labels)
 
 
+Relisted = dict[int, tuple[Any, ...] | None]
+"""A change to `inbox_rows`: by key, the new row, or None for one that has left."""
+
 VERDICT_COLUMNS = ", ".join(Verdict._fields)
 _FACTS = len(Message.__struct_fields__) - 1
 _CHANGING = ("key", "origin", "history_id", "mirror", *Verdict._fields)
@@ -142,7 +145,7 @@ def rewrite(db: Cursor, messages: Iterable[Message]) -> None:
     update(db, "messages", _CHANGING, rows)
 
 
-def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Message]) -> None:
+def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Message]) -> Relisted:
     """Write the difference between two sets of messages, each by key, to both tables."""
     # A key that one message frees can be taken by its like, as when a draft is saved again.
     kept = {key for key, message in after.items() if key in before and before[key].id == message.id}
@@ -159,14 +162,15 @@ def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Messag
     if outdated := [key for key in outdated if before[key].verdict.marks & LISTED]:
         db.execute("DELETE FROM inbox_rows WHERE key IN ?", [outdated])
     listed = [message for message in (*added, *changed) if message.verdict.marks & LISTED]
-    append(db, "inbox_rows", [(m.key, m.thread, *m.verdict) for m in listed])
+    rows = {m.key: (m.key, m.thread, *m.verdict) for m in listed}
+    append(db, "inbox_rows", list(rows.values()))
+    return dict.fromkeys(outdated) | rows
 
 
 def rebuild_inbox_rows(db: Cursor) -> None:
     db.execute("DELETE FROM inbox_rows")
-    # Newest first, a top-N query can discard most rows by the first ones that it sees.
     db.execute(
         f"INSERT INTO inbox_rows SELECT key, thread, {VERDICT_COLUMNS} FROM messages "
-        "WHERE marks & ? > 0 ORDER BY key DESC",
+        "WHERE marks & ? > 0",
         [LISTED],
     )

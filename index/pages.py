@@ -59,76 +59,34 @@ def top(
     group: Group = "message",
 ) -> list[Hit]:
     """The first `count` rows of a filter. Grouped, each thread is its first row in that order."""
-    where, values = condition.sql()
-    order = "key DESC"
-    if sort == "score":
-        order = f"{ranking.SCORE_SQL} DESC, key DESC"
-        values += [key_at(to_the_minute(now))] * 2
-    sql = f"SELECT {HIT_COLUMNS} FROM inbox_rows WHERE {where} ORDER BY {order} LIMIT ?"
-
-    def ask(files: Files) -> list[Hit]:
-        if group == "message":
-            return hits_of(files.tables.query(sql, [*values, count]))
-        wanted = 3 * count
-        while True:
-            hits = hits_of(files.tables.query(sql, [*values, wanted]))
-            first: dict[int, Hit] = {}
-            for hit in hits:
-                first.setdefault(hit.thread, hit)
-            if len(first) >= count or len(hits) < wanted:
-                return list(first.values())[:count]
-            wanted *= 4
-
-    if count <= REMEMBERED_ROWS:
-        return index.remembered((sql, *values, count, group), ask)
-    with index.reading() as files:
-        return ask(files)
+    rows = index.inbox_rows()
+    places, wanted = rows.newest(condition), count
+    while True:
+        first = (
+            rows.best(places, wanted, to_the_minute(now)) if sort == "score" else places[:wanted]
+        )
+        if group == "thread":
+            first = rows.first_of_threads(first)
+        if len(first) >= count or wanted >= len(places):
+            return hits_of(rows.at(first[:count]))
+        wanted *= 4
 
 
 def ranked(index: MailIndex, now: float, count: int, threads: set[int] | None = None) -> list[Hit]:
     """The top of the ranking, of all threads or only of these."""
-    if threads is None:
-        return top(index, Condition(Mark.RANKED), count, now=now, sort="score")
-    with index.reading() as files:
-        rows = files.tables.query(
-            f"SELECT {HIT_COLUMNS} FROM inbox_rows WHERE marks & ? > 0 AND thread IN ? "
-            f"ORDER BY {ranking.SCORE_SQL} DESC, key DESC LIMIT ?",
-            [Mark.RANKED, list(threads), *[key_at(to_the_minute(now))] * 2, count],
-        )
-    return hits_of(rows)
+    rows = index.inbox_rows()
+    places = rows.newest(Condition(Mark.RANKED))
+    if threads is not None:
+        places = rows.in_threads(places, threads)
+    return hits_of(rows.at(rows.best(places, count, to_the_minute(now))))
 
 
 def counts(
     index: MailIndex, conditions: dict[Filter, Condition], group: Group = "message"
 ) -> dict[Filter, int]:
-    count = _count_threads if group == "thread" else _count_messages
-    question = (group, *conditions.values())
-    return index.remembered(question, lambda files: count(files, conditions))
-
-
-def _count_messages(files: Files, conditions: dict[Filter, Condition]) -> dict[Filter, int]:
-    # DuckDB takes longer to plan eight counts than to scan, so it is asked for one histogram:
-    # rows by their marks, and by which of the filters' bounds they lie between.
-    bounds = sorted({0, *(key or 0 for condition in conditions.values() for key in condition[1:])})
-    cases = " ".join(f"WHEN key >= ? THEN {place}" for place in range(len(bounds) - 1, -1, -1))
-    rows = files.tables.query(
-        f"SELECT marks, CASE {cases} END, count(*) FROM inbox_rows GROUP BY 1, 2", bounds[::-1]
-    )
-    return {
-        name: sum(rows_there for marks, at, rows_there in rows if one.admits(marks, bounds[at]))
-        for name, one in conditions.items()
-    }
-
-
-def _count_threads(files: Files, conditions: dict[Filter, Condition]) -> dict[Filter, int]:
-    tests = [condition.sql() for condition in conditions.values()]
-    matches = ", ".join(f"bool_or({where}) AS m{n}" for n, (where, _) in enumerate(tests))
-    [row] = files.tables.query(
-        "SELECT coalesce(count_if(COLUMNS(*)), 0) "
-        f"FROM (SELECT {matches} FROM inbox_rows GROUP BY thread)",
-        [value for _, values in tests for value in values],
-    )
-    return dict(zip(conditions, row, strict=True))
+    rows = index.inbox_rows()
+    count = rows.count_threads if group == "thread" else len
+    return {name: count(rows.newest(condition)) for name, condition in conditions.items()}
 
 
 def labelled(

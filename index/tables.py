@@ -69,8 +69,10 @@ class Tables:
         quoted = str(path).replace("'", "''")  # ATTACH takes no parameters.
         try:
             with instance.cursor() as db:
-                # Small row groups let a range of keys skip the rest of the mailbox.
-                db.execute(f"ATTACH '{quoted}' AS {self._name} (ROW_GROUP_SIZE 16384)")
+                # Small row groups let a range of keys skip the rest of the mailbox. Memory is
+                # taken a block at a time, and a node has a thousand of these files open.
+                layout = "ROW_GROUP_SIZE 16384" + ("" if path.exists() else ", BLOCK_SIZE 16384")
+                db.execute(f"ATTACH '{quoted}' AS {self._name} ({layout})")
         except duckdb.Error as error:
             raise Unreadable(path, error, "delete it, and it is rebuilt with no loss") from error
         try:
@@ -100,6 +102,11 @@ class Tables:
     def query(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> list[Any]:
         with self._cursors.borrow() as db:
             return db.execute(sql, parameters).fetchall()
+
+    def columns(self, sql: str) -> dict[str, Any]:
+        """As NumPy arrays, by name."""
+        with self._cursors.borrow() as db:
+            return db.execute(sql).fetchnumpy()
 
     def stream(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
         """Rows as they were when the query began, without holding them all."""
