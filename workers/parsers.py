@@ -5,16 +5,16 @@ import pickle
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from types import GenericAlias
-from typing import Any, Protocol, TypeVar, get_type_hints
+from typing import Any, Protocol, TypeVar, get_args, get_type_hints
 
 from msgspec import msgpack
 
 from index.errors import Unavailable
-from workers.parsing import Fault, attempt
+from workers.parsing import Fault, Work, attempt
 
 log = logging.getLogger(__name__)
 
@@ -43,13 +43,11 @@ class Parsers:
         while self._children:
             self._children.pop().end()
 
-    def map(
-        self, work: Callable[[Mail], Result], mails: Iterable[Mail]
-    ) -> Iterator[list[Result | None]]:
+    def map(self, work: Work[Mail, Result], mails: Iterable[Mail]) -> Iterator[list[Result | None]]:
         """Batches of results in order, with None for a message that `work` fails on.
 
-        `work` is a module's function, annotated as returning a Struct. Mail that fits in one
-        batch starts no child.
+        `work` is a module's function, annotated as returning a list of Structs. Mail that fits
+        in one batch starts no child.
         """
         for results in self._results(work, _batches(mails)):
             for fault in results:
@@ -58,7 +56,7 @@ class Parsers:
             yield [None if isinstance(result, Fault) else result for result in results]
 
     def _results(
-        self, work: Callable[[Mail], Result], batches: Iterator[list[Mail]]
+        self, work: Work[Mail, Result], batches: Iterator[list[Mail]]
     ) -> Iterator[list[Result | Fault]]:
         first = list(islice(batches, CHILDREN))
         if len(first) < 2:
@@ -98,7 +96,7 @@ class _Child:
         with suppress(OSError), self._process:
             self._process.kill()
 
-    def give(self, work: Callable[[Any], Any], batch: list[Any]) -> None:
+    def give(self, work: Work[Any, Any], batch: list[Any]) -> None:
         assert self._process.stdin
         self._job = work, batch
         with suppress(OSError):  # `take` finds that it has ended.
@@ -109,7 +107,8 @@ class _Child:
         work, batch = self._job
         self._job = work, []
         assert self._process.stdout
-        shape = GenericAlias(list, get_type_hints(work)["return"] | Fault)
+        [result_type] = get_args(get_type_hints(work)["return"])
+        shape = GenericAlias(list, result_type | Fault)
         with suppress(*_ENDED):
             return list(msgpack.decode(pickle.load(self._process.stdout), type=shape))
         if not batch:
@@ -122,7 +121,7 @@ class _Child:
             return ["it ended the process that parsed it"]
         return [result for mail in batch for result in self._ask(work, [mail])]
 
-    def _ask(self, work: Callable[[Any], Any], batch: list[Any]) -> list[Any]:
+    def _ask(self, work: Work[Any, Any], batch: list[Any]) -> list[Any]:
         self.give(work, batch)
         return self.take()
 

@@ -11,34 +11,35 @@ from msgspec import msgpack
 from index.bodies import PackedMail, packed
 from index.records import NewMail
 from ingest.archive import ArchivedMail
-from ingest.mime import parse_mail
+from ingest.mime import describe, read_body
 
 Mail = TypeVar("Mail")
 Result = TypeVar("Result")
-
-
+Work = Callable[[list[Mail]], list[Result]]
 Fault = str
 """Why a message has no result."""
 
 
-def prepare(mail: ArchivedMail) -> PackedMail:
-    parsed = parse_mail(mail.raw)
-    return packed(
-        NewMail(mail.id, mail.thread_id, mail.received_ms, mail.labels, parsed, original=mail.raw)
-    )
+def prepare(mails: list[ArchivedMail]) -> list[PackedMail]:
+    # Step by step over the whole batch, which keeps each step's code in the processor's cache.
+    bodies = [read_body(mail.raw) for mail in mails]
+    described = [describe(body) for body in bodies]
+    return [
+        packed(NewMail(m.id, m.thread_id, m.received_ms, m.labels, parsed, original=m.raw))
+        for m, parsed in zip(mails, described, strict=True)
+    ]
 
 
-def attempt(work: Callable[[Mail], Result], batch: list[Mail]) -> list[Result | Fault]:
-    results: list[Result | Fault] = []
-    for mail in batch:
-        try:
-            results.append(work(mail))
-        except Exception as error:
+def attempt(work: Work[Mail, Result], batch: list[Mail]) -> list[Result | Fault]:
+    """A fault in our parser must cost one message, not the import."""
+    try:
+        return list(work(batch))
+    except Exception as error:
+        if len(batch) == 1:
             from workers.queue import type_and_place
 
-            # A fault in our parser must cost one message, not the import.
-            results.append(type_and_place(error))
-    return results
+            return [type_and_place(error)]
+    return [result for mail in batch for result in attempt(work, [mail])]
 
 
 def serve() -> None:

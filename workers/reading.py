@@ -154,8 +154,9 @@ class Originals:
         node = self.parts(held)(part.part_id)
         if node is None:
             raise TooLarge("This message is too large for its files to be read. Open it in Gmail.")
-        kept = tuple(pair for pair in node.parameters.items() if pair[0] in ("charset", "method"))
-        return Attachment(part.filename, part.mime_type, node.content(), part.content_id, kept)
+        return Attachment(
+            part.filename, part.mime_type, node.content(), part.content_id, node.file_parameters
+        )
 
     def inline_images(
         self, held: Held, mail: ParsedMail

@@ -62,10 +62,12 @@ def mailbox_word(address: str) -> str:
 
 
 def _people(people: Iterable[Address]) -> str:
+    return " ".join(map(_person, people))
+
+
+def _person(one: Address) -> str:
     # The mailbox word also keeps a phrase from running on into the next person.
-    return " ".join(
-        [f"{fold(one.name)} {fold(one.address)} {mailbox_word(one.address)}" for one in people]
-    )
+    return f"{fold(one.name)} {fold(one.address)} {mailbox_word(one.address)}"
 
 
 def _senders(mail: ParsedMail) -> str:
@@ -73,7 +75,7 @@ def _senders(mail: ParsedMail) -> str:
     author = mail.envelope.sender
     written = next((value for name, value in mail.body.headers if name.lower() == "from"), "")
     relay = "" if author.address in written.lower() else fold(written)
-    return f"{_people([author])} {relay}"
+    return f"{_person(author)} {relay}"
 
 
 def _filenames(root: Part) -> list[str]:

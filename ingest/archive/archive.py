@@ -25,8 +25,10 @@ from ingest.archive.threads import Threads
 from ingest.mime import parse_addresses, read_body
 
 Progress = Callable[[int, int], None]
-Spread = Callable[[Callable[[Copy], Sighting], Iterator[Copy]], Iterable[Iterable[Sighting | None]]]
-"""Like `map`, but it gives batches, and None for a message that could not be read."""
+Spread = Callable[
+    [Callable[[list[Copy]], list[Sighting]], Iterator[Copy]], Iterable[Iterable[Sighting | None]]
+]
+"""Runs a function over batches of copies. None stands for a message that could not be read."""
 _FORMS = "Give an mbox (also .gz, or Takeout's .zip or .tgz), a Maildir, or .eml files."
 _PROGRESS_STEP = 1 << 18
 
@@ -48,7 +50,7 @@ def open_archive(
     *,
     scratch: Path,
     progress: Progress | None = None,
-    spread: Spread = lambda work, copies: [map(work, copies)],
+    spread: Spread = lambda work, copies: (work([copy]) for copy in copies),
 ) -> Iterator["Archive"]:
     """Makes the first pass, in a folder of its own under `scratch` that is removed on exit.
 

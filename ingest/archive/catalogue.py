@@ -12,10 +12,11 @@ from index.records import Body, KnownMail
 from ingest.archive.beginning import Beginning
 from ingest.archive.files import FileReader
 from ingest.archive.folders import BINNED
-from ingest.archive.heading import Heading, first_fields, is_content_id, read_heading
+from ingest.archive.heading import Heading, is_content_id, read_heading
 from ingest.archive.owner import OwnerClues
 from ingest.archive.sighting import Sighting
 from ingest.mime import read_body
+from ingest.mime.headers import first_fields
 
 _SCHEMA = """
     PRAGMA journal_mode = OFF;

@@ -10,6 +10,7 @@ from msgspec import Struct
 from ingest.archive import mbox
 from ingest.archive.dates import date_ms
 from ingest.mime import parse_addresses, read_headers
+from ingest.mime.headers import first_fields
 
 _WANTED = re.compile(
     rb"\n(?:from|to|cc|date|subject|message-id|in-reply-to|references|delivered-to|list-id"
@@ -46,10 +47,6 @@ class Heading(Struct, gc=False):
 def read_fields(head: bytes) -> dict[str, str]:
     # Decoding only the few headers that matter halves the pass over Takeout mail.
     return first_fields(read_headers(b"".join(_WANTED.findall(b"\n" + head))[1:] + b"\n\n"))
-
-
-def first_fields(headers: list[tuple[str, str]]) -> dict[str, str]:
-    return {name.lower(): value for name, value in reversed(headers)}
 
 
 def addresses(value: str) -> tuple[str, ...]:

@@ -41,10 +41,17 @@ class Sighting(Struct, gc=False):
     folder: str
 
 
-def sight(copy: Copy) -> Sighting:
-    head, body_start = split_head(copy.raw)
-    fields = read_fields(head)
-    heading = read_heading(fields)
+def sight(copies: list[Copy]) -> list[Sighting]:
+    heads = [split_head(copy.raw) for copy in copies]
+    fields = [read_fields(head) for head, _ in heads]
+    headings = list(map(read_heading, fields))
+    return list(map(_sighting, copies, heads, fields, headings))
+
+
+def _sighting(
+    copy: Copy, split: tuple[bytes, int], fields: dict[str, str], heading: Heading
+) -> Sighting:
+    head, body_start = split
     mail_id = content = content_id(heading, copy.raw, body_start)
     thread = _gmail_hex(fields.get("x-gm-thrid", ""))
     ms = None

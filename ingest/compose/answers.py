@@ -12,12 +12,12 @@ from ingest.compose.headers import ids_in, tamed
 from ingest.compose.letter import Letter, mirror_as_html
 from ingest.compose.reading import read_letter
 from ingest.mime import describe, header, read_body
+from ingest.mime.envelope import DELIVERED_TO
 from ingest.mime.text import split_text
 
 MAX_REFERENCES = 50
 
 _FORWARDED = "---------- Forwarded message ---------"
-_DELIVERED_TO = ("delivered-to", "x-original-to", "x-forwarded-to", "envelope-to")
 
 
 def reply_to(thread: Sequence[Body], mine: Sequence[Address], *, reply_all: bool) -> Letter:
@@ -120,7 +120,7 @@ def _alias(
     choices = (
         among(incoming, "to", "cc", "bcc")
         # All mail is delivered to the primary address in the end, so that says nothing.
-        or [person for person in among(incoming, *_DELIVERED_TO) if person != mine[0]]
+        or [person for person in among(incoming, *DELIVERED_TO) if person != mine[0]]
         or among(reversed(thread), "from")
         or mine
     )

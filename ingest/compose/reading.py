@@ -99,7 +99,7 @@ def _file(node: Node, part: Part) -> Attachment:
         part.mime_type if _WRITABLE_TYPE.match(part.mime_type) else "application/octet-stream",
         node.content(),
         _content_id(part.content_id),
-        tuple(each for each in node.parameters.items() if each[0] in ("charset", "method")),
+        node.file_parameters,
     )
 
 

@@ -1,7 +1,6 @@
 """Bytes under a charset label, as text."""
 
 import re
-from contextlib import suppress
 
 from fast_mail_parser import parse_email
 
@@ -16,8 +15,10 @@ def decode_text(data: bytes, charset: str = "") -> str:
     Gateways, Gmail's API among them, transcode a body and keep the old label.
     """
     if not (_SEVEN_BIT.search(charset) and (data.isascii() or b"\0" in data)):
-        with suppress(UnicodeDecodeError):
-            return data.decode("utf-8-sig").replace("\0", "")
+        try:
+            return data.decode().removeprefix("\ufeff").replace("\0", "")
+        except UnicodeDecodeError:
+            pass
     if not _LABEL.fullmatch(charset):
         charset = "windows-1252"
     # The mail parser knows the labels that mail uses; Python's codecs miss many.

@@ -12,7 +12,7 @@ from ingest.mime.words import own_words, passed_on, snippet_of
 
 _BRACKETED = re.compile(r"<([^<>]+)>")
 _NOBODY = Address("", "")
-_DELIVERED_TO = ("delivered-to", "x-original-to", "x-forwarded-to", "envelope-to")
+DELIVERED_TO = ("delivered-to", "x-original-to", "x-forwarded-to", "envelope-to")
 
 
 def parse_mail(raw: bytes) -> ParsedMail:
@@ -42,7 +42,7 @@ def describe(body: Body) -> ParsedMail:
     authors = parse_addresses(author_header(fields))
     sender = next((one for one in authors if one.address), authors[0] if authors else _NOBODY)
     reply_to = people("reply-to")
-    delivered_to = [one.address for one in people(*_DELIVERED_TO) if one.address]
+    delivered_to = [one.address for one in people(*DELIVERED_TO) if one.address]
     to, cc, bcc = people("to"), people("cc"), people("bcc")
 
     text, attached = split_text(body.root)

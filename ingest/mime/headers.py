@@ -14,6 +14,8 @@ Headers = list[tuple[str, str]]
 _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}+(?:>?From (?! *:)[^\n]{0,1000}\n)?")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FIELD = re.compile(rb"([!-9;-~]{1,200}+)[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)\n?")
+# Anything but a field takes all that is left, and has no name.
+_ALL_FIELDS = re.compile(_FIELD.pattern.decode() + "|.+", re.DOTALL)
 _NEXT_FIELD = re.compile(rb"\n(?=[A-Za-z][\w-]{0,200}+:)")
 _WORD = re.compile(r"=\?([^?\s*]{1,40}+)(?:\*[\w-]*+)?\?([bq])\?([^?]*+)\?=", re.IGNORECASE)
 _WORDS = re.compile(rf"{_WORD.pattern}(?:\s*+{_WORD.pattern})*+", re.IGNORECASE)
@@ -48,6 +50,11 @@ def header(headers: Headers, name: str) -> str:
     return ""
 
 
+def first_fields(headers: Headers) -> dict[str, str]:
+    """The first value of each header, by lower-case name."""
+    return {name.lower(): value for name, value in reversed(headers)}
+
+
 def message_start(raw: bytes, start: int, end: int) -> int:
     """Skip what saved mail starts with: a byte order mark, space, an mbox `From ` line."""
     preamble = _PREAMBLE.match(raw, start, end)
@@ -59,6 +66,8 @@ def read_head(raw: bytes, start: int, end: int) -> Head:
         return Head([], raw.index(b"\n", start) + 1, False)
     blank = _BLANK_LINE.search(raw, start, end)
     stop, content = (blank.start() + 1, blank.end()) if blank else (end, end)
+    if stop - start <= MAX_HEADER_BYTES and (plain := _well_formed(raw[start:stop])):
+        return Head(plain, content, False)
     cut = stop - start > MAX_HEAD_BYTES
     stop = min(stop, start + MAX_HEAD_BYTES)
     headers: Headers = []
@@ -86,12 +95,22 @@ def read_head(raw: bytes, start: int, end: int) -> Head:
                 label = _CHARSET.search(raw, start, stop)
                 charset = label[1].decode() if label else ""
             value = decode_text(data, charset)
-        if not value.isprintable():
-            value = _one_line(value)
-        if "=?" in value:
-            value = decode_words(value, structured=name.lower() in _STRUCTURED)
-        headers.append((name, value))
+        headers.append((name, _readable(name, value)))
     return Head(headers, content, cut)
+
+
+def _well_formed(block: bytes) -> Headers | None:
+    """Nearly all mail has only ASCII fields, which one pattern reads in half the time."""
+    fields = _ALL_FIELDS.findall(block.decode()) if block.isascii() else []
+    if not 0 < len(fields) < MAX_HEADERS or not fields[-1][0]:
+        return None
+    return [(name, _readable(name, value.strip())) for name, value in fields]
+
+
+def _readable(name: str, value: str) -> str:
+    if not value.isprintable():
+        value = _one_line(value)
+    return decode_words(value, structured=name.lower() in _STRUCTURED) if "=?" in value else value
 
 
 def decode_words(value: str, *, structured: bool = False) -> str:
@@ -126,4 +145,7 @@ def _join_words(words: list[tuple[str, str, str]]) -> bytes:
 
 
 def _one_line(value: str) -> str:
+    unfolded = " ".join(filter(None, map(str.strip, value.replace("\t", "\n").split("\n"))))
+    if unfolded.isprintable():
+        return unfolded
     return " ".join(filter(None, map(str.strip, _CONTROLS.split(value.replace("\0", "")))))

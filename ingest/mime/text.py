@@ -5,7 +5,7 @@ from html import escape
 
 from index.records import Body, Part
 from ingest.mime.body import files_of, walk
-from ingest.mime.headers import header
+from ingest.mime.headers import Headers, header
 from ingest.mime.html import html_to_text, without_invisible
 from ingest.mime.markup import is_whole_page
 from ingest.mime.tree import ATTACHED_MAIL
@@ -35,7 +35,7 @@ def split_text(root: Part) -> tuple[str, list[str]]:
     """The message's own text, and that of each mail attached to it."""
     attached = []
     for mail in _attached_mail(root):
-        lines = [f"{name}: {value}" for name, value in _shown_headers(mail)]
+        lines = main_headers(mail.headers)
         lines += [
             f"Attachment: {file.filename} (part {file.part_id})"
             for file in files_of(mail.children[0])
@@ -44,6 +44,10 @@ def split_text(root: Part) -> tuple[str, list[str]]:
         text = join_texts(*split_text(mail.children[0]))
         attached.append("\n".join([ATTACHED_START, *lines, "", text, ATTACHED_END]))
     return _text(root), attached
+
+
+def main_headers(headers: Headers) -> list[str]:
+    return [f"{name}: {value}" for name in _SHOWN_HEADERS if (value := header(headers, name))]
 
 
 def html_of(body: Body) -> str | None:
@@ -61,10 +65,6 @@ def html_of(body: Body) -> str | None:
 
 def _attached_mail(root: Part) -> list[Part]:
     return [part for part in walk(root) if part.mime_type in ATTACHED_MAIL and part.children]
-
-
-def _shown_headers(mail: Part) -> list[tuple[str, str]]:
-    return [(name, value) for name in _SHOWN_HEADERS if (value := header(mail.headers, name))]
 
 
 def _holds_html(part: Part) -> bool:

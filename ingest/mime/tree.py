@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ingest.mime.headers import Headers, message_start, read_head
+from ingest.mime.headers import Headers, first_fields, message_start, read_head
 from ingest.mime.limits import (
     MAX_DEPTH,
     MAX_HEAD_BYTES,
@@ -42,6 +42,11 @@ class Node:
     @property
     def encoding(self) -> str:
         return self.fields.get("content-transfer-encoding", "").strip('"; ').lower()
+
+    @property
+    def file_parameters(self) -> tuple[tuple[str, str], ...]:
+        """Those that its content cannot be understood without."""
+        return tuple(pair for pair in self.parameters.items() if pair[0] in ("charset", "method"))
 
     def content(self) -> bytes:
         return decode_transfer(self.source[self.start : self.end], self.encoding)
@@ -77,7 +82,7 @@ class Tree:
                 f"The headers pass a limit: {MAX_HEADERS:,} of them, {MAX_HEADER_BYTES:,} bytes"
                 f" in one, or {MAX_HEAD_BYTES:,} in all."
             )
-        fields = {name.lower(): value for name, value in reversed(head.headers)}
+        fields = first_fields(head.headers)
         content_type = fields.get("content-type", "")
         declared = _MIME_TYPE.match(content_type)
         parameters = {

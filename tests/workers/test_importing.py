@@ -90,9 +90,9 @@ def test_an_import_that_was_cut_short_says_so_until_it_is_run_again(pane, load, 
 
 
 def test_a_message_that_cannot_be_parsed_is_left_out_with_a_note(pane, load, monkeypatch):
-    parse = parsing.parse_mail
+    parse = parsing.read_body
     monkeypatch.setattr(
-        parsing, "parse_mail", lambda raw: 1 / 0 if b"Letter 1" in raw else parse(raw)
+        parsing, "read_body", lambda raw: 1 / 0 if b"Letter 1" in raw else parse(raw)
     )
     report = load(mbox(*letters(3)))
     assert (report.added, report.already_there) == (2, 0)

@@ -21,12 +21,13 @@ class Letter(Struct):
     pid: int = 0
 
 
-def shout(letter) -> Letter:
-    if letter.raw == b"fatal":
+def shout(letters) -> list[Letter]:
+    raws = [letter.raw for letter in letters]
+    if b"fatal" in raws:
         os._exit(1)
-    if letter.raw == b"faulty":
+    if b"faulty" in raws:
         raise ValueError("Private words")
-    return Letter(letter.raw.upper(), os.getpid())
+    return [Letter(raw.upper(), os.getpid()) for raw in raws]
 
 
 @pytest.fixture

@@ -2,7 +2,8 @@
 
 from pathlib import PurePosixPath
 
-from ingest.mime import decode_text, header, html_to_text, read_body, readable_text
+from ingest.mime import decode_text, html_to_text, read_body, readable_text
+from ingest.mime.text import main_headers
 from workers.extract.pdf import pdf_text
 
 _GENERIC_TYPES = frozenset(
@@ -65,7 +66,6 @@ def attachment_text(mime_type: str, filename: str, data: bytes, charset: str = "
 
 def _mail_text(raw: bytes) -> str:
     body = read_body(raw)
-    names = ("From", "Date", "Subject", "To", "Cc")
-    head = "\n".join(f"{name}: {value}" for name in names if (value := header(body.headers, name)))
+    head = "\n".join(main_headers(body.headers))
     problem = f"[{body.problem}]" if body.problem else ""
     return "\n\n".join(filter(None, [head, readable_text(body), problem]))
