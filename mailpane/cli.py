@@ -277,7 +277,7 @@ def create_key(
     """Print a new key. It cannot be shown again."""
     from mailpane.commands import keys
 
-    keys.create(user, name, admin, read_only, expires_in_days, no_send)
+    keys.create(user, name, admin, read_only, no_send, expires_in_days)
 
 
 @key_app.command("list")

@@ -13,11 +13,12 @@ from urllib.parse import quote, urlsplit
 
 from index.errors import Invalid, Refusal, Unavailable
 from mailpane.folder import Folder, Owner, Role
+from mailpane.home import find_home
 from mailpane.logs import log_as_json, start_logging
-from mailpane.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from mailpane.host import Host
+    from mailpane.settings import Settings
 
 CATCH_UP_SECONDS = 5
 HANDOVER_SECONDS = 60
@@ -48,14 +49,16 @@ def read_json(response: HTTPResponse) -> Any:
     return answer
 
 
-def open_folder(log_level: str = "warning") -> tuple[Settings, Folder]:
+def open_folder(log_level: str = "warning") -> tuple["Settings", Folder]:
+    from mailpane.settings import load_settings
+
     settings = load_settings()
     start_logging(settings.log_level or log_level)
     return settings, Folder(settings.home)
 
 
 def start_host(
-    settings: Settings, folder: Folder, role: Role, address: str, ports: tuple[int, ...]
+    settings: "Settings", folder: Folder, role: Role, address: str, ports: tuple[int, ...]
 ) -> "Host":
     from mailpane.config import ConfigFile
     from mailpane.host import Host
@@ -84,7 +87,9 @@ def until_handover(folder: Folder) -> Iterator[None]:
 
 class Client:
     def __init__(self, user: str, role: Role = "command") -> None:
-        self._settings, self._folder = open_folder()
+        self._folder = Folder(find_home())
+        # Settings are slow to load, and only an owner needs them. `mcp` may become one at any time.
+        self._settings = open_folder()[0] if role == "mcp" else None
         self._role = role
         self._headers = {
             "X-Mailpane-User": quote(user, errors="replace"),
@@ -120,9 +125,14 @@ class Client:
         with self._folder.turn():
             if not self._folder.take():
                 return self._folder.owner()
+            try:
+                settings = self._settings or open_folder()[0]
+            except Invalid:
+                self._folder.release()
+                raise
             # On the last owner's port, the links that it gave out still work.
             ports = (self._last_port, 0)
-            self._host = start_host(self._settings, self._folder, self._role, "127.0.0.1", ports)
+            self._host = start_host(settings, self._folder, self._role, "127.0.0.1", ports)
             return self._host.owner
 
     def exchange(

@@ -9,10 +9,10 @@ from typing import Any
 import tomlkit
 from filelock import FileLock
 from pydantic import ValidationError
-from pydantic_settings import BaseSettings, DotEnvSettingsSource, EnvSettingsSource
 
 from index.errors import Forbidden, Invalid, NotFound
-from mailpane.settings import CONFIG_FILE, PREFIX, Settings, default_home, load_settings
+from mailpane.home import PREFIX
+from mailpane.settings import CONFIG_FILE, Settings, given_outside, load_settings, reason_of
 from workers.config import Changed
 
 SECRETS = frozenset(name for name, field in Settings.model_fields.items() if not field.repr)
@@ -120,17 +120,6 @@ class ConfigFile:
         draft.replace(self.path)
 
 
-def given_outside() -> dict[str, Any]:
-    """What the environment and .env set, unchecked."""
-    given = DotEnvSettingsSource(Settings)() | EnvSettingsSource(Settings)()
-    return {name: value for name, value in given.items() if str(value).strip()}
-
-
-def home_of_settings() -> Path:
-    """Found without config.toml, so that a wrong value there can be put right."""
-    return Path(str(given_outside().get("home", default_home())).strip()).expanduser().absolute()
-
-
 def _name_of(typed: str) -> str:
     return re.sub(r"[\s.-]+", "_", typed.strip().lower()).removeprefix(PREFIX.lower())
 
@@ -161,11 +150,11 @@ def _checked(name: str, value: Any) -> Any:
     """The value as it is to be saved."""
     if name in _CLIENT:
         return value  # They are valid only as a pair, and one must be set first.
-    settings: BaseSettings = Settings.model_construct()
+    settings = Settings.model_construct()
     try:
         Settings.__pydantic_validator__.validate_assignment(settings, name, value)
     except ValidationError as error:
-        reason = error.errors()[0]["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        reason = reason_of(error)
         raise Invalid(f"The value for {name} is wrong: {reason}. Nothing was changed.") from None
     return settings.model_dump(mode="json", include={name})[name]
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from api.mcp.schemas import Schema, inlined
 from api.tool import TOOLS, Access, Tool
-from mailpane.settings import CONFIG_FILE, PREFIX, Settings
+from mailpane.home import PREFIX
+from mailpane.settings import CONFIG_FILE, Settings
 
 _GENERATED = "<!-- Written by `make docs`. Change the source, not this file. -->"
 

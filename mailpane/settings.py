@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -21,6 +20,8 @@ from pydantic import (
 )
 from pydantic_settings import (
     BaseSettings,
+    DotEnvSettingsSource,
+    EnvSettingsSource,
     InitSettingsSource,
     NoDecode,
     PydanticBaseSettingsSource,
@@ -28,10 +29,12 @@ from pydantic_settings import (
 )
 
 from index.errors import Invalid
+from mailpane.home import ENV_FILE, PREFIX, default_home
 from workers.options import NodeOptions
 
-PREFIX = "MAILPANE_"
 CONFIG_FILE = "config.toml"
+
+_NOT_UTF8 = f"The {ENV_FILE} file in this folder is not UTF-8. Save it as UTF-8."
 
 
 def _url(example: str, *schemes: str) -> AfterValidator:
@@ -90,16 +93,12 @@ LogLevel = Annotated[
 ]
 
 
-def default_home() -> Path:
-    return user_data_path("mailpane", appauthor=False)
-
-
 class Settings(BaseSettings):
     """A field's `title` words its default for the reference page, where the value would not."""
 
     model_config = SettingsConfigDict(
         env_prefix=PREFIX,
-        env_file=".env",
+        env_file=ENV_FILE,
         env_file_encoding="utf-8-sig",
         env_ignore_empty=True,
         extra="ignore",
@@ -141,7 +140,7 @@ class Settings(BaseSettings):
     quota_prices: Annotated[dict[str, NonNegativeInt], NoDecode] = Field({}, title="Google's")
     """Units per call, where your Google project's differ, as JSON: `{"messages.get": 5}`."""
     redis_url: RedisUrl | None = Field(None, repr=False, title="a queue in memory")
-    """Redis, for the work queue."""
+    """Redis, for the work queue and for rate limits that all nodes share."""
     database_url: DatabaseUrl | None = Field(None, repr=False, title="SQLite in `HOME`")
     """The state database. Nodes that name one `postgresql://` database form a cluster."""
     node_id: str = Field(default_factory=socket.gethostname, title="the host name")
@@ -161,7 +160,7 @@ class Settings(BaseSettings):
     allowed_users: Names = Field((), title="nobody")
     """The addresses and `@domains` that may sign in with Google, separated by commas."""
     admins: Names = Field((), title="nobody")
-    """The users who may open `/ops` when signed in, separated by commas."""
+    """The users who are [admins](security.md#who-can-do-what), separated by commas."""
     rate_limit: Annotated[str, AfterValidator(_rates)] = "50/second;1200/minute"
     """Requests per key, or `off`."""
     webhook_allow_private: bool = False
@@ -233,13 +232,23 @@ def load_settings() -> Settings:
     try:
         return Settings()
     except ValidationError as error:
-        # The value is left out, because it may be a secret.
-        fault = error.errors()[0]
-        reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        name = PREFIX + str(fault["loc"][0]).upper()
-        raise Invalid(f"The setting {name} is wrong: {reason}.") from None
+        name = PREFIX + str(error.errors()[0]["loc"][0]).upper()
+        raise Invalid(f"The setting {name} is wrong: {reason_of(error)}.") from None
     except UnicodeDecodeError:
-        raise Invalid("The .env file in this folder is not UTF-8. Save it as UTF-8.") from None
+        raise Invalid(_NOT_UTF8) from None
+
+
+def given_outside() -> dict[str, Any]:
+    """What the environment and .env set, unchecked."""
+    try:
+        return _filled(DotEnvSettingsSource(Settings)()) | _filled(EnvSettingsSource(Settings)())
+    except UnicodeDecodeError:
+        raise Invalid(_NOT_UTF8) from None
+
+
+def reason_of(error: ValidationError) -> str:
+    """The value is left out, because it may be a secret."""
+    return error.errors()[0]["msg"].removeprefix("Value error, ").removeprefix("Input ")
 
 
 def _filled(values: dict[str, Any]) -> dict[str, Any]:

@@ -5,8 +5,9 @@ import sys
 from typing import Any
 
 from index.errors import Invalid
-from mailpane.config import SECRETS, ConfigFile, home_of_settings
+from mailpane.config import SECRETS, ConfigFile
 from mailpane.folder import Folder
+from mailpane.home import find_home
 from mailpane.terminal import print_json, say
 
 
@@ -39,7 +40,7 @@ def change(key: str, value: str, as_json: bool) -> None:
 
 
 def _file() -> ConfigFile:
-    return ConfigFile(Folder(home_of_settings()).home, trusted=True)
+    return ConfigFile(Folder(find_home()).home, trusted=True)
 
 
 def _text(value: Any) -> str:

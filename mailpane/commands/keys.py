@@ -6,7 +6,7 @@ from mailpane.terminal import cell, local_time, new_table, print_json, print_tab
 
 
 def create(
-    user: str, name: str, admin: bool, read_only: bool, days: int | None, no_send: bool = False
+    user: str, name: str, admin: bool, read_only: bool, no_send: bool, days: int | None
 ) -> None:
     flags = {"admin": admin, "read_only": read_only, "no_send": no_send}
     template, *others = [flag for flag, given in flags.items() if given] or ["standard"]

@@ -4,6 +4,7 @@ import os
 import pytest
 
 from index.errors import Invalid
+from mailpane.home import find_home
 from mailpane.settings import load_settings
 from workers.options import NodeOptions
 
@@ -39,6 +40,18 @@ def test_the_environment_beats_dotenv_which_beats_the_config_file(load, tmp_path
     assert (settings.backfill_days, settings.worker_threads, settings.poll_seconds) == (3, 2, 1)
     assert settings.quota_prices == {"messages.get": 5}
     assert settings.node_id != "no"
+
+
+@pytest.mark.parametrize("environment", ["", "  ", " ~/named ", "relative"])
+@pytest.mark.parametrize("dotenv", [None, "OTHER=1", 'export mailpane_home = "in dotenv"'])
+def test_commands_find_the_home_that_the_settings_name(
+    load, tmp_path, monkeypatch, environment, dotenv
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    if dotenv:
+        (tmp_path / ".env").write_text(dotenv)
+    assert load(HOME=environment).home == find_home()
 
 
 def test_urls_are_the_same_with_or_without_a_closing_slash(load):

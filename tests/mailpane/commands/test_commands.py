@@ -81,8 +81,24 @@ def test_a_failure_is_one_clear_line(shell):
     assert "not valid JSON" in shell.fail("call", "show_inbox", "{filter: all}")
     assert "GOOGLE_CLIENT" in shell.fail("connect", "--no-browser")
     assert "key list" in shell.fail("key", "revoke", "7")
+
+
+def test_a_wrong_setting_is_one_clear_line(shell):
     shell.env["MAILPANE_POLL_SECONDS"] = "soon"
     assert "MAILPANE_POLL_SECONDS" in shell.fail("inbox")
+    del shell.env["MAILPANE_POLL_SECONDS"]
+    (shell.folder / ".env").write_text("MAILPANE_BACKFILL_DAYS=1", "utf-16")
+    assert "UTF-8" in shell.fail("config", "show")
+
+
+def test_a_command_through_a_server_loads_no_settings(shell):
+    shell.serve()
+    shell.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    inbox = shell.start("inbox")
+    assert "No mail here." in finish(inbox)
+    loaded = re.findall(r"\| +([\w.]+)$", inbox.log.read_text(), re.M)
+    assert "mailpane.client" in loaded
+    assert not {"pydantic_settings", "fastapi", "sqlalchemy"}.intersection(loaded)
 
 
 def test_a_busy_port_is_named(shell):
