@@ -84,7 +84,7 @@ def create_app(
 
     @app.get("/health")
     async def health() -> dict[str, str]:
-        """Answers while the process serves requests. It needs no key."""
+        """Answers while the process serves requests: in a cluster, within its lease. No key."""
         return {"status": "ok"}
 
     for path in ("/mcp", "/mcp/"):

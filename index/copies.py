@@ -4,7 +4,8 @@ import os
 import shutil
 import sqlite3
 import tarfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -16,6 +17,27 @@ JUST_COPIED = "copied"
 """A file that marks an unpacked folder, until changes made since the copy are applied to it."""
 _TABLES = ("index.duckdb", "index.duckdb.wal")
 _NAMES = (BODIES, f"{BODIES}-wal", *_TABLES)
+
+
+def changed_at(folder: Path) -> float:
+    """When an inbox was last written to, told without opening it."""
+    times = [0.0]
+    for name in _NAMES:
+        with suppress(FileNotFoundError):
+            if (status := (folder / name).stat()).st_size:
+                times.append(status.st_mtime)
+    return max(times)
+
+
+@contextmanager
+def left_as_found(index: MailIndex) -> Iterator[None]:
+    """So that a round of all inboxes does not leave the idle ones open."""
+    was_open = (index.folder.path / f"{BODIES}-wal").exists()
+    try:
+        yield
+    finally:
+        if not was_open:
+            index.folder.close_if_idle(0)
 
 
 def copy_files(index: MailIndex, folder: Path) -> None:
@@ -34,7 +56,7 @@ def copy_files(index: MailIndex, folder: Path) -> None:
 
 def pack_open(index: MailIndex, stream: IO[bytes], scratch: Path) -> None:
     scratch.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=scratch) as folder:
+    with left_as_found(index), TemporaryDirectory(dir=scratch) as folder:
         copy_files(index, Path(folder))
         pack(Path(folder), stream)
 

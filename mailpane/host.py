@@ -6,6 +6,7 @@ import socket
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 import uvicorn
 from fastapi import FastAPI
@@ -60,12 +61,18 @@ class Host:
             cleanup.callback(folder.release)
             listener = cleanup.enter_context(listen(address, ports))
             self.owner = Owner(url_of(listener), secrets.token_urlsafe(32), role, os.getpid())
+            options = options_for(self.owner.url)
+            if role == "mcp" and options.database_url:
+                # A server of the same name may be reading that queue.
+                options = replace(options, redis_url=None)
             try:
-                self.node = Node(options_for(self.owner.url))
+                self.node = Node(options)
             except DBAPIError as error:
                 raise Unavailable(f"The state database cannot be opened: {error.orig}") from None
             cleanup.callback(self.node.close)
             self.node.config = config
+            if self.node.cluster:
+                self.node.cluster.is_server = role == "server"
             app = create_app(self.node, owner_token=self.owner.token)
             self._server = _Server(app, folder, access_log=role == "server")
             if role != "command":

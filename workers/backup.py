@@ -1,18 +1,21 @@
 """One file with all that a service holds: the state database and every inbox's files."""
 
+import logging
 import os
 import shutil
 import tarfile
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
+from urllib.parse import unquote
 
 from sqlalchemy import Engine, insert, select, update
 from sqlalchemy.exc import DatabaseError
 
 from index import copies
-from index.errors import Conflict, Invalid, NewerFormat, Unavailable
+from index.errors import Conflict, Invalid, NewerFormat, Refusal, Unavailable, Unreadable
 from index.state.database import open_database, sqlite_url
 from index.state.dump import copy_state
 from index.state.inbox_files import inbox_files
@@ -21,10 +24,14 @@ from index.state.outbox import NOT_BEGUN, Kind, State, actions
 from index.state.users import users
 from workers.cluster.keeping import TRANSFER_SECONDS
 from workers.cluster.lease import home_id
+from workers.importing import UNFINISHED
 from workers.node import Node, open_state
 from workers.options import NodeOptions
 
+log = logging.getLogger(__name__)
+
 FORMAT = 1
+FLAW_HEADER = "x-mailpane-flaw"
 _FORMAT_NAME = "mailpane-backup"
 _STATE = "state.db"
 
@@ -34,8 +41,13 @@ HELD_BY_RESTORE = (
 )
 
 
-def back_up(node: Node, stream: IO[bytes], home_files: Sequence[str]) -> int:
-    """Returns the number of inboxes."""
+def back_up(
+    node: Node,
+    stream: IO[bytes],
+    home_files: Sequence[str],
+    warn: Callable[[str], None] = log.warning,
+) -> int:
+    """Returns the number of inboxes. `warn` is told of each that is not saved whole."""
     scratch = node.options.home / "scratch"
     scratch.mkdir(exist_ok=True)
     with (
@@ -51,9 +63,8 @@ def back_up(node: Node, stream: IO[bytes], home_files: Sequence[str]) -> int:
 
         def add(inboxes: list[Inbox]) -> None:
             for inbox in (inbox for inbox in inboxes if inbox.id not in saved):
-                with Path(work, "inbox").open("wb") as file:
-                    _pack(node, inbox, file)
-                archive.add(Path(work, "inbox"), f"inboxes/{inbox.id}")
+                if _pack_patiently(node, inbox, Path(work, "inbox"), warn):
+                    archive.add(Path(work, "inbox"), f"inboxes/{inbox.id}")
                 saved.add(inbox.id)
 
         # Files first: Gmail's history and the outbox can bring them forward, but never back.
@@ -68,22 +79,47 @@ def back_up(node: Node, stream: IO[bytes], home_files: Sequence[str]) -> int:
     return len(inboxes)
 
 
-def _pack(node: Node, inbox: Inbox, file: IO[bytes]) -> None:
+def _pack_patiently(node: Node, inbox: Inbox, path: Path, warn: Callable[[str], None]) -> bool:
+    """Waits out a move or a failover. False if the inbox has been deleted."""
+    deadline = time.monotonic() + 2 * node.options.lease_seconds
+    while True:
+        try:
+            with path.open("wb") as file:
+                if flaw := _pack(node, inbox, file):
+                    warn(f"Inbox {inbox.id} of {inbox.user_id} is not saved whole. {flaw}")
+            return True
+        except Refusal as refusal:
+            if not node.inboxes.among([inbox.id]):
+                return False
+            if time.monotonic() > deadline:
+                raise Unavailable(f"Inbox {inbox.id} could not be backed up. {refusal}") from None
+            time.sleep(0.5)
+
+
+def _pack(node: Node, inbox: Inbox, file: IO[bytes]) -> str:
     if node.cluster and (owner := node.cluster.owner(inbox.user_id)):
         path = f"/inboxes/{inbox.id}"
         with node.cluster.peers.ask(owner, "GET", path, seconds=TRANSFER_SECONDS) as response:
             file.writelines(response.iter_content(1 << 20))
-    else:
-        pack_inbox(node, inbox.id, file)
+            return unquote(response.headers.get(FLAW_HEADER, ""))
+    return pack_inbox(node, inbox.id, file)
 
 
-def pack_inbox(node: Node, inbox_id: str, file: IO[bytes]) -> None:
+def pack_inbox(node: Node, inbox_id: str, file: IO[bytes]) -> str:
+    """Says what is wrong with the copy, if anything."""
     mailbox = node.mailboxes.get(inbox_id)
     if mailbox is None:
         raise Unavailable(f"Inbox {inbox_id} was moved or deleted during the backup. Try again.")
-    if mailbox.awaits:
-        raise Unavailable(f"The imported mail of inbox {inbox_id} waits for {mailbox.awaits}.")
-    copies.pack_open(mailbox.index, file, node.options.home / "scratch")
+    try:
+        if mailbox.awaits:
+            # So that lists say after a restore that mail is missing.
+            with mailbox.index.changing() as change:
+                change.meta[UNFINISHED] = "yes"
+        copies.pack_open(mailbox.index, file, node.options.home / "scratch")
+    except (Unreadable, NewerFormat) as error:
+        copies.pack(mailbox.index.folder.path, file)
+        return f"Its files are copied as they are: {error}"
+    return f"Its imported mail waits for {mailbox.awaits}." if mailbox.awaits else ""
 
 
 def restore(options: NodeOptions, path: Path, home_files: Sequence[str]) -> int:

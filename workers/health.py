@@ -7,6 +7,7 @@ from cachetools.func import ttl_cache
 from sqlalchemy import Engine, select
 from sqlalchemy.exc import SQLAlchemyError
 
+from index.state.database import DatabaseDown
 from index.state.users import users
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def database_answers(engine: Engine) -> bool:
     try:
         with engine.connect() as connection:
             connection.execute(select(users.c.id).limit(1))
-    except SQLAlchemyError:
+    except (SQLAlchemyError, DatabaseDown):
         return False
     return True
 

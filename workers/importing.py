@@ -102,6 +102,13 @@ def _destination(
         inbox = mailbox.inbox
         same_owner = name is None and address in inbox.addresses
         if inbox.holds_import and (same_owner or inbox.name.casefold() == wanted.casefold()):
+            if mailbox.awaits:
+                # These files stand in for the ones that will come, and are replaced by them.
+                raise Conflict(
+                    f"{inbox.name} waits for {mailbox.awaits}, which has its earlier mail, so "
+                    "nothing was imported. Start that node, or give this import another name. "
+                    "If its disk is lost for good, run `mailpane node stop-waiting` first."
+                )
             if new := [owner for owner in archive.owner if owner not in inbox.addresses]:
                 mailbox.update(address=inbox.address or address, aliases=(*inbox.aliases, *new))
             return mailbox

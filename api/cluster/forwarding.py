@@ -28,6 +28,7 @@ _OF_THIS_NODE = (
     *("/health", "/metrics", "/ops", "/openapi.json", PUSH_PATH, PREFIX),
     *(f"{owner.PREFIX}/{name}" for name in ("hand-over", "drain", "nodes", "backup", "export")),
 )
+_TELLS_OF_AN_OUTAGE = ("/health/detail", "/metrics")
 _AS_OWNER = "owner"
 _DELETE_ACCOUNT = "/settings/delete-account"
 _STREAMS = ("/mcp", downloads.PATH)
@@ -51,6 +52,8 @@ class Forwarding:
                 return await self._app(scope, receive, send)
             finally:
                 await self._proxy.close()
+        if self._cluster.lease.has_lapsed and scope["path"] not in _TELLS_OF_AN_OUTAGE:
+            await run_in_threadpool(self._cluster.confirm_lease)
         if signature := Headers(scope=scope).get(SIGNATURE):
             return await self._from_a_node(signature, scope, receive, send)
         user_id, is_owner = await self._user_of(scope)

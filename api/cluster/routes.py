@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 from fastapi import APIRouter, Depends, Request
@@ -56,8 +57,8 @@ def peer_router(node: Node, cluster: Cluster) -> APIRouter:
     @routes.get("/inboxes/{inbox_id}")
     def give_files(inbox_id: str) -> StreamingResponse:
         file = TemporaryFile(dir=node.options.home)  # noqa: SIM115
-        backup.pack_inbox(node, inbox_id, file)
-        headers = {"Content-Length": str(file.tell())}
+        flaw = backup.pack_inbox(node, inbox_id, file)
+        headers = {"Content-Length": str(file.tell()), backup.FLAW_HEADER: quote(flaw)}
 
         def chunks() -> Iterator[bytes]:
             with file:
@@ -87,19 +88,24 @@ def operator_router(node: Node) -> APIRouter:
     def drain() -> dict[str, int]:
         return {"users": cluster().drain()}
 
+    @routes.post("/stop-waiting")
+    def stop_waiting(principal: Admitted) -> dict[str, list[str]]:
+        return {"inboxes": cluster().stop_waiting(principal.user_id)}
+
     @routes.post("/backup")
-    def back_up(request: Backup) -> dict[str, int]:
+    def back_up(request: Backup) -> dict[str, Any]:
         """The file appears under its name only when it is whole."""
         path = request.path
+        warnings: list[str] = []
         try:
             with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as file:
-                inboxes = backup.back_up(node, file, request.home_files)
+                inboxes = backup.back_up(node, file, request.home_files, warnings.append)
                 file.flush()
                 os.fsync(file.fileno())
                 Path(file.name).replace(path)
                 Path(file.name).touch()  # For the `with` to delete.
         except OSError as error:
             raise Invalid(f"The backup cannot be written to {path}: {error.strerror}.") from None
-        return {"inboxes": inboxes}
+        return {"inboxes": inboxes, "warnings": warnings}
 
     return routes

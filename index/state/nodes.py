@@ -76,14 +76,19 @@ class Nodes:
         with self._engine.connect() as connection:
             return str(connection.scalar(select(cluster.c.id)))
 
-    def join(self, me: Member, seconds: float) -> bool:
-        """False if a live node with another data folder has this id."""
+    def join(self, me: Member, seconds: float, ended: Collection[str]) -> bool:
+        """False if a live node has this id or data folder, and its run is not among the `ended`."""
         row = {"url": me.url, "home": me.home, "run": me.run, "takes_users": me.takes_users}
-        # One process at a time holds a folder, so an earlier run from ours has ended.
-        is_free = (nodes.c.home == me.home) | (nodes.c.expires_at < _NOW)
         values = {**row, "expires_at": _NOW + seconds}
         statement = insert(nodes).values(id=me.id, **values)
-        statement = statement.on_conflict_do_update(nodes.primary_key, set_=values, where=is_free)
+        statement = statement.on_conflict_do_update(nodes.primary_key, set_=values)
+        same = (nodes.c.id == me.id) | (nodes.c.home == me.home)
+        rival = select(nodes.c.id).where(
+            same,
+            nodes.c.expires_at > _NOW,
+            nodes.c.run.is_not(None),
+            nodes.c.run.not_in(ended),
+        )
         renamed = update(nodes).where(nodes.c.home == me.home, nodes.c.id != me.id)
         key_id = (me.run or "").partition(".")[2]
         with_another_key = select(nodes.c.id).where(
@@ -99,8 +104,13 @@ class Nodes:
                     f"Node {other} has another secret key. Give every node the same "
                     "MAILPANE_SECRET_KEY; to change it, stop all and let their leases run out."
                 )
+            # Locked, so that an expired rival cannot renew between the look and the write.
+            connection.execute(select(nodes.c.id).where(same).with_for_update())
+            if connection.scalar(rival.limit(1)):
+                return False
             connection.execute(renamed.values(run=None))
-            return connection.scalar(statement.returning(nodes.c.id)) is not None
+            connection.execute(statement)
+            return True
 
     def renew(self, node_id: str, run: str, seconds: float, takes_users: bool) -> bool:
         """An expired lease can be renewed too, until another node has ended it."""
@@ -170,15 +180,15 @@ class Nodes:
         except IntegrityError:
             raise Unauthorized("This account was deleted.") from None
 
-    def take(self, user_id: str, dead_id: str, node_id: str) -> bool:
-        """Take a user from a node whose lease has been ended, unless it is back."""
+    def take(self, user_ids: Collection[str], dead_id: str, node_id: str) -> int:
+        """Take users from a node whose lease has been ended, unless it is back."""
         still_ended = select(nodes.c.id).where(nodes.c.id == dead_id, nodes.c.run.is_(None))
-        theirs = (placements.c.user_id == user_id, placements.c.node_id == dead_id)
+        theirs = (placements.c.user_id.in_(user_ids), placements.c.node_id == dead_id)
         with self._engine.begin() as connection:
             if connection.scalar(still_ended.with_for_update(read=True)) is None:
-                return False
+                return 0
             moved = connection.execute(update(placements).where(*theirs).values(node_id=node_id))
-            return moved.rowcount > 0
+            return moved.rowcount
 
     def give(self, user_id: str, heir: Member, inbox_ids: Collection[str]) -> None:
         """Pass a user on, with the inboxes whose files the heir has been sent."""

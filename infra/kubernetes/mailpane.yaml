@@ -115,10 +115,11 @@ spec:
             httpGet: {path: /health, port: http}
             periodSeconds: 5
             timeoutSeconds: 5
+          # Not /health, which fails while PostgreSQL is away. A restart would not help then.
           livenessProbe:
-            httpGet: {path: /health, port: http}
+            httpGet: {path: /health/detail, port: http}
             periodSeconds: 20
-            timeoutSeconds: 10
+            timeoutSeconds: 20
             failureThreshold: 6
           lifecycle:
             # Lets the Service stop sending requests here before SIGTERM closes the port.

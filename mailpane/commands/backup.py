@@ -12,8 +12,11 @@ def save(path: Path) -> None:
     path = path.expanduser().absolute()
     with Client("me") as client:
         asked = {"path": str(path), "home_files": HOME_FILES}
-        count = client.request("POST", "owner/backup", asked)["inboxes"]
-    say(f"Wrote {path}, with {_inboxes(count)}. It holds mail and keys: keep it private.")
+        done = client.request("POST", "owner/backup", asked)
+    say(
+        f"Wrote {path}, with {_inboxes(done['inboxes'])}. It holds mail and keys: keep it private.",
+        *done["warnings"],
+    )
 
 
 def restore(path: Path) -> None:

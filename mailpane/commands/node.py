@@ -8,6 +8,14 @@ def drain() -> None:
     say(f"Handed over {moved:,} of this node's users, and none is left. It can be stopped.")
 
 
+def stop_waiting(user: str) -> None:
+    with Client(user) as client:
+        names = client.request("POST", "owner/stop-waiting")["inboxes"]
+    if not names:
+        return say(f"No inbox of {user} waits for a node.")
+    return say(*(f"{name} waits no longer. Import its mail again." for name in names))
+
+
 def show(as_json: bool) -> None:
     with Client("me") as client:
         nodes = client.request("GET", "owner/nodes")

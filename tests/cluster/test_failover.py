@@ -1,8 +1,11 @@
 import shutil
 import threading
+from datetime import UTC, datetime, timedelta
+
+import pytest
 
 from tests.cluster.fleet import Fleet
-from tests.mailpane.commands.shell import until, write_mbox
+from tests.mailpane.commands.shell import fetch, until, write_mbox
 from tests.pane import mail
 from tests.programs import PostgresServer
 
@@ -67,6 +70,8 @@ def test_with_no_snapshot_mail_is_refetched_and_an_import_waits_for_its_node(
     fleet.gmail.faults.down = False
     until(lambda: "INBOX" not in box.labels(box.ids[0]))
     until(lambda: sorted(fleet.subjects(other, "ada")) == ["ada 1", "ada 2"])
+    said = other.run("backup", "all.tar")
+    assert "2 inboxes" in said and f"waits for node {owner.name}" in said
     fleet.start(owner.name)
     until(lambda: fleet.subjects(other, "ada", inbox="Old") == ["Old"])
     fleet.ready(other, "ada")
@@ -117,7 +122,7 @@ def test_draining_hands_the_files_over_and_fetches_nothing(fleet, account, tmp_p
     assert all(set(box.fetched.values()) == {1} for box in boxes)
 
 
-def test_with_postgres_down_reads_go_on_changes_are_refused_and_nobody_is_moved(tmp_path):
+def test_with_postgres_down_a_node_answers_only_within_its_lease_and_nobody_is_moved(tmp_path):
     with PostgresServer() as postgres, Fleet(tmp_path, postgres.new_database()) as fleet:
         a, _ = fleet.start("a", "b")
         box = fleet.gmail.add_mailbox("ada@example.com")
@@ -126,19 +131,26 @@ def test_with_postgres_down_reads_go_on_changes_are_refused_and_nobody_is_moved(
         items = [{"inboxId": fleet.ready(a, "ada")[0]["inboxId"], "messageId": id}]
         owner = fleet.owner("ada")
 
+        admin = {"X-API-KEY": fleet.key("ada", "admin")}
+        assert fetch("GET", f"{owner.url}/ops", headers=admin).ok
+
         postgres.stop()
-        # Until well after the lease has run out.
-        until(lambda: owner.process.log.read_text().count("cannot be reached") > 16)
-        assert (
-            fleet.post(owner, "ada", "triage_messages", action="star", items=items).status_code
-            == 503
-        )
-        assert fleet.post(owner, "ada", "show_inbox").json()["total"] == 1
+        star = fleet.post(owner, "ada", "triage_messages", action="star", items=items)
+        assert star.status_code == 503
+        # It cannot tell an outage from being cut off, with its users and their keys elsewhere.
+        until(lambda: fetch("GET", f"{owner.url}/health").status_code == 503, seconds=30)
+        assert "lease has run out" in fleet.post(owner, "ada", "show_inbox").text
+        assert fetch("GET", f"{owner.url}/ops", headers=admin).status_code == 503
+        assert fleet.push(owner, box).status_code == 503
+        detail = fetch("GET", f"{owner.url}/health/detail").json()
+        assert detail["components"]["database"] == "down"
+        assert 'component="database"' in fetch("GET", f"{owner.url}/metrics", headers=admin).text
 
         postgres.start()
         fleet.call(owner, "ada", "triage_messages", action="archive", items=items)
         until(lambda: box.labels(id) == {"UNREAD"})
         assert fleet.owner("ada") is owner
+        assert fetch("GET", f"{owner.url}/health").ok
 
 
 def test_a_node_that_lost_its_disk_gets_its_files_from_the_snapshot(fleet, account, tmp_path):
@@ -151,3 +163,23 @@ def test_a_node_that_lost_its_disk_gets_its_files_from_the_snapshot(fleet, accou
     fleet.start("a")
     assert len(fleet.subjects(a, "ada")) == 3
     assert set(box.fetched.values()) == {1}
+
+
+@pytest.mark.parametrize("event", ["restart", "failover"])
+def test_snoozes_end_and_scheduled_mail_goes_out_with_no_request(fleet, account, event):
+    a, *_ = fleet.start(*("ab" if event == "failover" else "a"))
+    box = account(a, "ada")
+    owner, later = fleet.owner("ada"), (datetime.now(UTC) + timedelta(hours=1)).isoformat()
+    draft = fleet.call(a, "ada", "gmail_compose", to="bo@example.org", subject="Later", body="Hi")
+    fleet.call(a, "ada", "gmail_send", draft_id=draft["draft_id"], send_at=later)
+    fleet.call(a, "ada", "triage_messages", action="snooze", items=box.item(0), until=later)
+    until(lambda: "INBOX" not in box.labels(box.ids[0]))
+
+    with fleet.engine.begin() as connection:
+        soon = "UPDATE actions SET due_at = due_at - 3585 WHERE state = 'scheduled'"
+        assert connection.exec_driver_sql(soon).rowcount == 2
+        owner.kill()
+    if event == "restart":
+        fleet.start(owner.name)
+    until(lambda: box.sent and "INBOX" in box.labels(box.ids[0]))
+    assert len(box.sent) == 1

@@ -1,51 +1,20 @@
 """Nodes in this process that do nothing by themselves, so that a test orders their steps."""
 
+import shutil
 import threading
-from contextlib import ExitStack
 
 import pytest
-from sqlalchemy import text
 
 from api.web.sessions import sign_in_link
+from index import copies
+from index.clock import HOUR
 from index.errors import Conflict, Unavailable
 from index.state.database import open_database
 from tests.mailpane.commands.shell import write_mbox
-from tests.pane import Pane, options_for
+from tests.pane import options_for
 from workers import backup
 from workers.cluster import residents
 from workers.leaving import delete_account
-
-
-@pytest.fixture
-def url(postgres):
-    return postgres.new_database()
-
-
-@pytest.fixture
-def node(google, tmp_path, url):
-    with ExitStack() as cleanup:
-
-        def add(name, **options):
-            settings = {"database_url": url, "node_id": name, "lease_seconds": 600, **options}
-            pane = Pane(google, tmp_path / name, **settings)
-            cleanup.callback(pane.close)
-            pane.cluster = pane.node.cluster
-            pane.cluster.lease.takes_users = True
-            return pane
-
-        yield add
-
-
-@pytest.fixture
-def sql(url):
-    engine = open_database(url)
-
-    def run(query):
-        with engine.begin() as connection:
-            connection.execute(text(query))
-
-    yield run
-    engine.dispose()
 
 
 def with_import(pane, tmp_path):
@@ -136,8 +105,7 @@ def test_a_former_owner_cannot_replace_the_snapshot(node, sql, tmp_path):
     inbox_id = with_import(a, tmp_path)
     a.cluster.keeping.look_after_loaded()
     saved = list(tmp_path.glob("snapshots/*/*/*"))
-    sql(f"UPDATE inbox_files SET home = '{b.cluster.lease.home}', snapshot_messages = 100")
-    a.cluster.keeping.snapshots._looked_at.clear()
+    sql(f"UPDATE inbox_files SET home = '{b.cluster.lease.home}', imported_at = snapshot_at + 1")
     a.cluster.keeping.look_after_loaded()
     assert list(tmp_path.glob("snapshots/*/*/*")) == saved
     assert b.cluster.keeping.files.of([inbox_id])[inbox_id].snapshot == saved[0].name
@@ -178,3 +146,102 @@ def test_draining_under_the_name_of_a_running_node_ends_and_says_so(node):
 def test_a_wrong_database_url_is_named_as_the_cause(url):
     with pytest.raises(Unavailable, match=r"DATABASE_URL.*does not exist"):
         open_database(url + "_misspelt")
+
+
+def test_an_import_into_an_inbox_that_waits_for_its_node_is_refused(node, sql, tmp_path):
+    a, b = node("a"), node("b")
+    inbox_id = with_import(a, tmp_path)
+    take_from_a(b, sql)
+    more = write_mbox(tmp_path / "more.mbox", "More")
+    for name in ("old", None):
+        with pytest.raises(Conflict, match="waits for node a"):
+            b.node.import_mail("me", [more], name)
+    assert b.cluster.keeping.files.of([inbox_id])[inbox_id].home == a.cluster.lease.home
+    assert b.node.import_mail("me", [more], "More").added == 1
+
+    with (tmp_path / "files").open("w+b") as file:
+        copies.pack_open(a.node.mailboxes.get(inbox_id).index, file, tmp_path)
+        file.seek(0)
+        b.cluster.receive(inbox_id, file)
+    assert b.node.import_mail("me", [more], "Old").added == 1
+    assert sorted(b.subjects(filter="all", inbox="Old")) == ["More", "Old"]
+
+
+@pytest.mark.parametrize("name", ["a", "twin"])
+def test_a_copy_of_a_running_nodes_folder_does_not_take_its_lease(node, tmp_path, name):
+    a = node("a")
+    a.cluster.owner(a.node.users.ensure("me"))
+    shutil.copytree(a.home, tmp_path / "copy")
+    copy = node("copy", node_id=name)
+    assert copy.cluster.owner("me").id == "a"
+    assert not copy.cluster._join()
+    a.cluster.lease.renew()
+    assert a.cluster.lease.is_held
+
+
+@pytest.mark.parametrize("name", ["a", "renamed"])
+def test_of_two_copies_of_a_stopped_nodes_folder_the_first_to_start_is_the_node(
+    node, tmp_path, name
+):
+    a = node("a")
+    a.cluster.owner(a.node.users.ensure("me"))
+    a.cluster.close()
+    for copy in ("first", "second"):
+        shutil.copytree(a.home, tmp_path / copy)
+    assert node("first", node_id=name).cluster.owner("me") is None
+    assert not node("second", node_id="a").cluster._join()
+
+
+def test_a_command_takes_no_user_while_a_server_runs(node, sql):
+    a, b = node("a"), node("b")
+    a.cluster.owner(a.node.users.ensure("me"))
+    b.cluster._join()
+    a.cluster.close()
+    sql("UPDATE nodes SET expires_at = 0 WHERE id = 'a'")
+    command = node("a", takes_users=False)
+    with pytest.raises(Unavailable, match="has stopped"):
+        command.cluster.owner("me")
+    assert command.cluster.owner(command.node.users.ensure("new"), "here").id == "b"
+
+
+def test_a_command_on_another_folder_does_not_pass_for_a_stopped_node_of_its_name(node, sql):
+    a = node("a")
+    a.cluster.owner(a.node.users.ensure("me"))
+    a.cluster.close()
+    sql("UPDATE nodes SET expires_at = 0")
+    with pytest.raises(Unavailable, match="has stopped"):
+        node("elsewhere", takes_users=False, node_id="a").cluster.owner("me")
+    assert node("a", takes_users=False).cluster.owner("me") is None
+
+
+def test_mail_on_a_lost_disk_can_be_given_up_and_imported_again(node, sql, tmp_path):
+    a, b = node("a"), node("b")
+    with_import(a, tmp_path)
+    take_from_a(b, sql)
+    assert b.cluster.stop_waiting("me") == ["Old"]
+    assert not b.call("show_inbox")["complete"]
+    b.node.import_mail("me", [tmp_path / "old.mbox"], "Old")
+    b.restart()
+    page = b.call("show_inbox")
+    assert (page["total"], page["complete"]) == (1, True)
+
+
+def test_snapshots_neither_open_an_unchanged_inbox_nor_miss_a_change_to_a_closed_one(
+    node, tmp_path
+):
+    a = node("a", snapshot_url=str(tmp_path / "snapshots"))
+    index = a.node.mailboxes.get(with_import(a, tmp_path)).index
+    keeping, log = a.cluster.keeping, index.folder.path / "mail.sqlite-wal"
+
+    def snapshots():
+        index.folder.close_if_idle(0)
+        a.clock.advance(2 * HOUR)
+        keeping.look_after_loaded()
+        assert not log.exists()
+        return list(tmp_path.glob("snapshots/*/*/*"))
+
+    first = snapshots()
+    assert first and snapshots() == first
+    with index.changing() as change:
+        change.meta["anything"] = "new"
+    assert snapshots() != first

@@ -18,7 +18,7 @@ from index.state.database import connect
 from index.state.inbox_files import InboxFiles
 from index.state.nodes import Member, Nodes
 from workers.cluster.keeping import TRANSFER_SECONDS, Keeping
-from workers.cluster.lease import Lease, LeaseLost
+from workers.cluster.lease import Lease
 from workers.cluster.peers import Peers
 from workers.cluster.residents import Residents
 from workers.mailbox import Services
@@ -59,60 +59,67 @@ class Cluster:
         self._closing = threading.Event()
         self._threads: list[threading.Thread] = []
         self._next_purge = 0.0
+        self.is_server = True
+        """False in a command, which takes no users even if it runs workers."""
 
     def start(self) -> None:
         """Become a node that takes users. Without this, it acts only when asked to."""
+        beat = self.lease.seconds / 6
+        if self.is_server:
+            self._join_as_server()
+        self._every(
+            min(beat, 2), self._take_over if self.is_server else self._stand_in, at_once=True
+        )
+        self._every(min(beat, 5), self._look_after_files)
+
+    def _join_as_server(self) -> None:
         self.lease.takes_users = True
         deadline = time.monotonic() + self.lease.seconds + 1
         while not self._join():
             # A node that lost its disk comes back under its old name, once that lease has run out.
             if time.monotonic() > deadline:
-                raise Conflict(
-                    f"Another node is called {self.node_id}. Give each its own MAILPANE_NODE_ID."
-                )
+                raise Conflict(self._why_not_joined())
             time.sleep(0.5)
-        beat = self.lease.seconds / 6
-        self._every(min(beat, 2), self._take_over, at_once=True)
-        self._every(min(beat, 5), self._look_after_files)
+
+    def _why_not_joined(self) -> str:
+        for one in self.refresh_members().values():
+            if one.is_live and one.home == self.lease.home:
+                return (
+                    f"Node {one.id} runs on a copy of this data folder. Give this node an empty "
+                    "MAILPANE_HOME, and its own MAILPANE_NODE_ID."
+                )
+        return f"Another node is called {self.node_id}. Give each its own MAILPANE_NODE_ID."
 
     def close(self) -> None:
-        """The lease is left to run out, so that a quick restart moves nobody."""
         self._closing.set()
         for thread in self._threads:
             thread.join()
-        with suppress(Refusal):
-            self.lease.takes_users = False
-            self.lease.renew()
+        with suppress(Refusal, OSError):
+            self.lease.leave()
         self._lease_engine.dispose()
 
     def owner(self, user_id: str, place: Placing = "anywhere") -> Member | None:
         """The node to forward to. None is this one, which has then loaded the user, if placed."""
-        if not self.lease.is_held:
-            # With the database down reads go on, and do not each wait for it.
-            if self.lease.is_cut_off and user_id in self.residents:
-                return None
-            try:
-                self.lease.renew()
-            except Unavailable:
-                if user_id in self.residents:
-                    return None
-                raise
-        self._recover_if_lost()
+        self.confirm_lease()
         with self.residents.moving(user_id):
             if user_id in self.residents:
                 return None
+            has_joined, node_id = self.lease.run is not None, self.nodes.owner(user_id)
+            if has_joined and node_id == self.node_id:
+                self.residents.load(user_id, self.members)
+                return None
             members = self.refresh_members()
-            if (node_id := self.nodes.owner(user_id)) is None:
+            if node_id is None:
                 if place == "nowhere":
                     return None
                 self.nodes.place(user_id, self._first_place(user_id, place == "here"))
                 node_id = self.nodes.owner(user_id)
             member = members.get(node_id or "")
             if member and member.id != self.node_id and self._may_take_from(member):
-                self.nodes.take(user_id, member.id, self.node_id)
+                self.nodes.take([user_id], member.id, self.node_id)
                 node_id = self.nodes.owner(user_id)
             # Asked again, since until we have joined, another node may take the user.
-            if node_id == self.node_id and self._join():
+            if node_id == self.node_id and self._join_if_needed():
                 if (node_id := self.nodes.owner(user_id)) == self.node_id:
                     self.residents.load(user_id, members)
                     return None
@@ -123,6 +130,11 @@ class Cluster:
                 "This user's node has stopped, and another is taking over. Try again."
             )
         return member
+
+    def confirm_lease(self) -> None:
+        """Afterwards, the users who are loaded here are ours."""
+        self.lease.confirm()
+        self._recover_if_lost()
 
     def let_go_unless_ours(self, user_id: str) -> None:
         """A deleted account has no place, and may get one on any node when it is made again."""
@@ -178,19 +190,45 @@ class Cluster:
             self.residents.load(inbox.user_id, self.members)
         return None
 
+    def stop_waiting(self, user_id: str) -> list[str]:
+        """Give up the imported mail that is on a lost disk. Returns the inboxes' names."""
+        with self.residents.moving(user_id):
+            waiting = [one for one in self._mailboxes.of(user_id) if one.awaits]
+            for mailbox in waiting:
+                self.keeping.stop_waiting(mailbox)
+        return [mailbox.inbox.name for mailbox in waiting]
+
     def _may_take_from(self, member: Member) -> bool:
         if member.home == self.lease.home:
-            return self._join()  # It was this folder's node under another name.
+            return self._join_if_needed()  # It was this folder's node under another name.
         return member.run is None and self.lease.takes_users
 
     def _first_place(self, user_id: str, prefer_here: bool) -> str:
         open_to_users = [one for one in self.members.values() if one.is_live and one.takes_users]
         has_files = any(self.keeping.has(inbox.id) for inbox in self._services.inboxes.of(user_id))
-        if (prefer_here or has_files or not open_to_users) and self._join():
+        if (prefer_here or has_files or not open_to_users) and self._join_if_needed():
             return self.node_id
         if not open_to_users:
             raise Unavailable("No node takes users at the moment.")
         return min(open_to_users, key=lambda one: (one.users, one.id != self.node_id)).id
+
+    def _join_if_needed(self) -> bool:
+        return (self.lease.run is not None or self._may_act()) and self._join()
+
+    def _may_act(self) -> bool:
+        """A command acts for its folder's node, and only while no server would do it better."""
+        if self.lease.takes_users:
+            return True
+        namesake = self.members.get(self.node_id)
+        is_anothers = namesake is not None and namesake.home != self.lease.home
+        return not is_anothers and not any(one.takes_users for one in self.others())
+
+    def _stand_in(self) -> None:
+        self.refresh_members()
+        if self._may_act():
+            self._take_over()
+        elif self.lease.is_held and self.members[self.node_id].users:
+            self.drain()
 
     def _join(self) -> bool:
         if self.lease.run is not None:
@@ -219,7 +257,7 @@ class Cluster:
                 for user_id in self.residents.all():
                     self.residents.unload(user_id)
                 if not self.lease.acquire():
-                    raise LeaseLost
+                    raise Unavailable(self._why_not_joined())
 
     def _take_over(self) -> None:
         self._recover_if_lost()
@@ -243,15 +281,12 @@ class Cluster:
 
     def _take_from(self, dead: Member, share: int) -> None:
         log.warning("Node %s is silent. Taking over from it.", dead.id)
-        for user_id in self.nodes.users_of(dead.id):
-            share -= self.nodes.take(user_id, dead.id, self.node_id)
-            if not share:
-                return
+        self.nodes.take(self.nodes.users_of(dead.id)[:share], dead.id, self.node_id)
 
     def _look_after_files(self) -> None:
         if not self.lease.is_held:
             return
-        self.keeping.look_after_loaded()
+        self.keeping.look_after_loaded(self._closing.is_set)
         for inbox in self.keeping.tidy():
             owner = self.members.get(self.nodes.owner(inbox.user_id) or "")
             if owner and owner.is_live and owner.id != self.node_id:

@@ -4,6 +4,7 @@ import logging
 import shutil
 import tarfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -17,9 +18,11 @@ from index.state.nodes import Member
 from workers.cluster.peers import Peers
 from workers.cluster.snapshots import Snapshots
 from workers.coverage import sync_state
+from workers.importing import UNFINISHED
 from workers.mailbox import Mailbox, Services
 from workers.mailboxes import Mailboxes
 from workers.queue import type_and_place
+from workers.replaying import replay_local_changes
 
 log = logging.getLogger(__name__)
 
@@ -86,13 +89,21 @@ class Keeping:
         return mailbox
 
     def note_import(self, mailbox: Mailbox) -> None:
-        """Earlier snapshots lack this mail. Importing again also ends a wait for a lost node."""
+        """Earlier snapshots lack this mail."""
         # The last snapshot may have been dated by a node whose clock is ahead.
         saved_at = self.files.of([mailbox.id])[mailbox.id].snapshot_at or 0
         imported_at = max(self._services.clock(), saved_at + 0.001)
         self.files.note(mailbox.id, home=self._home, imported_at=imported_at)
         self._mark(mailbox.index.folder.path)
+
+    def stop_waiting(self, mailbox: Mailbox) -> None:
+        """Make do with the files that are here. Lists say that mail is missing, until an import."""
+        with mailbox.index.changing() as change:
+            change.meta[UNFINISHED] = "yes"
+        self.note_import(mailbox)
         mailbox.awaits = None
+        replay_local_changes(mailbox)
+        mailbox.wake()
 
     def send(self, inbox_id: str, to: Member) -> None:
         """An inbox that is not loaded here."""
@@ -112,12 +123,16 @@ class Keeping:
     def has(self, inbox_id: str) -> bool:
         return (self._root / inbox_id / copies.BODIES).exists()
 
-    def look_after_loaded(self) -> None:
+    def look_after_loaded(self, is_closing: Callable[[], bool] = lambda: False) -> None:
         """Note new inboxes as ours, and save the snapshots that are due."""
         mailboxes = [one for one in self._mailboxes.all() if not one.awaits]
         whereabouts = self.files.of([mailbox.id for mailbox in mailboxes])
         self._held.update(whereabouts)
         for mailbox in mailboxes:
+            if is_closing():
+                return
+            if mailbox.is_removed:
+                continue  # A round can take minutes, and it may be another node's by now.
             where = whereabouts[mailbox.id]
             try:
                 if where.home is None:

@@ -4,6 +4,7 @@ import hmac
 import secrets
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, event
@@ -11,6 +12,7 @@ from sqlalchemy import Connection, Engine, event
 from index.errors import Unavailable
 from index.state.database import DatabaseDown
 from index.state.nodes import FENCE_SQL, Member, Nodes
+from workers.cluster.runs import Runs
 from workers.options import NodeOptions
 
 TRUSTED_SHARE = 0.8
@@ -20,6 +22,14 @@ TRUSTED_SHARE = 0.8
 class LeaseLost(Unavailable):
     def __init__(self) -> None:
         super().__init__("Another node has taken this one's users. Nothing was changed; try again.")
+
+
+class CutOff(Unavailable):
+    def __init__(self) -> None:
+        super().__init__(
+            "This node cannot reach the state database and its lease has run out, so its answers "
+            "might be stale. Nothing was changed; try again."
+        )
 
 
 class Lease:
@@ -37,11 +47,17 @@ class Lease:
         self._url = options.node_url or options.public_url
         self._trusted_until = 0.0
         self._steady_since = 0.0
-        self._renewing = threading.Lock()
+        self._renewing = threading.RLock()
+        self._runs = Runs(options.home, options.node_id)
 
     @property
     def is_held(self) -> bool:
         return not self.is_lost and time.monotonic() < self._trusted_until
+
+    @property
+    def has_lapsed(self) -> bool:
+        """Another node may have our users by now."""
+        return self.run is not None and not self.is_held
 
     @property
     def is_steady(self) -> bool:
@@ -52,8 +68,13 @@ class Lease:
         run, asked_at = f"{secrets.token_hex(8)}.{self._key_id}", time.monotonic()
         me = Member(self.node_id, self._url, self.home, run, self.takes_users, True, 0)
         with self._renewing:
-            if not self._nodes.join(me, self.seconds):
+            ended = self._runs.ended()
+            # Noted first: a crash must not leave a lease that this folder does not know as its own.
+            self._runs.note([*ended, run])
+            if not self._nodes.join(me, self.seconds, ended):
+                self._runs.note(ended)
                 return False
+            self._runs.note([run])
             self.run, self.is_lost = run, False
             self._trust(asked_at)
         return True
@@ -73,6 +94,22 @@ class Lease:
                 self._trust(asked_at)
             else:
                 self.is_lost = True
+
+    def confirm(self) -> None:
+        """Renew a lease that has lapsed. Requests do not each wait for a database that is away."""
+        if self.has_lapsed and not self.is_cut_off:
+            with self._renewing, suppress(DatabaseDown):
+                if self.has_lapsed and not self.is_cut_off:
+                    self.renew()
+        if self.has_lapsed and self.is_cut_off:
+            raise CutOff
+
+    def leave(self) -> None:
+        """The lease is left to run out, so that a quick restart moves nobody."""
+        self.takes_users = False
+        if self.run is not None:
+            self._runs.note([self.run], has_stopped=True)
+        self.renew()
 
     def fence(self, engine: Engine) -> None:
         """From now on, a transaction on this engine commits only while the lease is ours."""

@@ -4,15 +4,27 @@ import os
 import secrets
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from index import copies, pages
-from index.clock import Clock
+from index.clock import MINUTE, Clock
 from index.state.inbox_files import InboxFiles, Whereabouts
 from workers.mailbox import Mailbox
 from workers.options import NodeOptions
 
 GROWTH = 0.1
-"""An inbox that has grown or shrunk by this share is saved at once, as during its first sync."""
+"""An inbox that has grown or shrunk by this share is saved early, as during its first sync."""
+MESSAGES_A_SECOND = 1
+"""About what Gmail's quota lets an inbox fetch."""
+
+
+class _Look(NamedTuple):
+    """An inbox as it was when last compared with its snapshot."""
+
+    at: float
+    changed_at: float
+    is_gmail: bool
+    is_saved: bool
 
 
 class Snapshots:
@@ -28,23 +40,30 @@ class Snapshots:
         self._home = home
         self._files = files
         self._clock = clock
-        self._looked_at: dict[str, tuple[object, bool]] = {}
-        """What each inbox's files were like when last compared, and whether that was saved."""
+        self._looked_at: dict[str, _Look] = {}
 
     def save_if_due(self, mailbox: Mailbox, last: Whereabouts) -> None:
-        marks, now = (_marks(mailbox.index.folder.path), mailbox.is_gmail), self._clock()
-        earlier, was_saved = self._looked_at.get(mailbox.id, (None, False))
-        is_old = not last.snapshot_has_import or now - (last.snapshot_at or 0) >= self._seconds
-        if marks == earlier and last.snapshot_has_import and (was_saved or not is_old):
+        changed_at, now = copies.changed_at(mailbox.index.folder.path), self._clock()
+        saved_at = last.snapshot_at or 0
+        look = _Look(now, changed_at, mailbox.is_gmail, is_saved=changed_at < saved_at)
+        earlier = self._looked_at.setdefault(mailbox.id, look)
+        has_changed = changed_at != earlier.changed_at
+        is_due = (
+            not last.snapshot_has_import
+            or (now - saved_at >= self._seconds and (has_changed or not earlier.is_saved))
+            # After a disconnect, the synced mail must leave the snapshot too.
+            or (earlier.is_gmail and not mailbox.is_gmail)
+        )
+        # Counting opens the files, and a large inbox takes a while to grow by its share.
+        pause = min(GROWTH * last.snapshot_messages / MESSAGES_A_SECOND, 10 * MINUTE)
+        if not is_due and not (has_changed and now - earlier.at >= pause):
             return
-        count = pages.size(mailbox.index)
-        has_grown = abs(count - last.snapshot_messages) > GROWTH * last.snapshot_messages
-        # After a disconnect, the synced mail must leave the snapshot too.
-        was_disconnected = isinstance(earlier, tuple) and earlier[1] and not mailbox.is_gmail
-        is_due = is_old or has_grown or was_disconnected
-        if is_due:
-            self._save(mailbox, count, now)
-        self._looked_at[mailbox.id] = (marks, is_due)
+        with copies.left_as_found(mailbox.index):
+            count = pages.size(mailbox.index)
+            is_due |= abs(count - last.snapshot_messages) > GROWTH * last.snapshot_messages
+            if is_due:
+                self._save(mailbox, count, now)
+        self._looked_at[mailbox.id] = look._replace(is_saved=is_due)
 
     def restore(self, inbox_id: str, name: str, folder: Path) -> None:
         with self._store.open(f"{self._root}/{inbox_id}/{name}", "rb") as stream:
@@ -89,13 +108,3 @@ class Snapshots:
 
 def _name(path: str) -> str:
     return path.rstrip("/").rpartition("/")[2]
-
-
-def _marks(folder: Path) -> list[tuple[str, int]]:
-    """Tells a change without opening an idle inbox. Every write goes to a log file first."""
-    marks = []
-    for path in sorted(folder.glob("*wal")):
-        with suppress(FileNotFoundError):
-            if (status := path.stat()).st_size:
-                marks.append((path.name, status.st_mtime_ns))
-    return marks
