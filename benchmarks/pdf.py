@@ -5,7 +5,6 @@ Run `python -m benchmarks.pdf`. The method is in docs/pdf.md.
 
 import inspect
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -20,9 +19,9 @@ from typing import Any
 
 import psutil
 
+from benchmarks.corpus import DATA
 from mailpane.simulator import Simulator
 
-DATA = Path(os.environ.get("MAILPANE_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
 FORM = DATA / "pdf" / "irs-1040-2024.pdf"
 ROUNDS = 7
 MAX_RATIO = 3

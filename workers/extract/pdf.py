@@ -1,7 +1,6 @@
 """Reads PDFs in a child process, so that a hostile one cannot stall or crash the service."""
 
 import json
-import os
 import subprocess
 import sys
 import threading
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from index.errors import Unavailable
 from workers.extract.errors import Unreadable
+from workers.pdf.confinement import child_environment
 
 MAX_PDF_BYTES = 52_428_800
 MAX_SECONDS = 20
@@ -21,7 +21,6 @@ NO_TEXT_LAYER = "[This PDF has no text layer: its pages are pictures, such as sc
 
 _CHILD = Path(__file__).with_name("pdf_child.py")
 _CHILDREN = threading.BoundedSemaphore(2)
-_PASSED_ON = ("PYTHONPATH", "PYTHONHOME", "HOME", "LD_LIBRARY_PATH", "SYSTEMROOT")
 _REASONS = {
     "encrypted": "This PDF is encrypted and needs a password. Download it to open it.",
     "corrupt": "This PDF is damaged, or is not a PDF.",
@@ -59,8 +58,7 @@ def _ask_child(data: bytes) -> bytes:
             input=data,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            # The service's secrets are in its environment.
-            env={name: os.environ[name] for name in _PASSED_ON if name in os.environ},
+            env=child_environment(),
             timeout=MAX_SECONDS,
         )
     except subprocess.TimeoutExpired:

@@ -4,20 +4,9 @@ import ctypes
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
-
-def _limit(memory_bytes: int, seconds: int) -> None:
-    if sys.platform == "win32":
-        return
-    import resource
-
-    # The parent keeps the time. The limit on CPU ends a child whose parent has died.
-    limits = {resource.RLIMIT_AS: memory_bytes, resource.RLIMIT_CPU: seconds + 5}
-    for kind, limit in (limits | {resource.RLIMIT_CORE: 0}).items():
-        with suppress(ValueError):  # Already lower, or not offered, as on macOS.
-            resource.setrlimit(kind, (limit, limit))
+from workers.pdf.confinement import limit_this_process
 
 
 def _read(data: bytes, max_pages: int, max_chars: int) -> dict[str, Any]:
@@ -64,5 +53,6 @@ def _filled_fields(page: Any) -> Iterator[str]:
 
 if __name__ == "__main__":
     memory_bytes, seconds, max_pages, max_chars = map(int, sys.argv[1:])
-    _limit(memory_bytes, seconds)
+    # The parent keeps the time. The limit on CPU ends a child whose parent has died.
+    limit_this_process(memory_bytes, seconds + 5)
     json.dump(_read(sys.stdin.buffer.read(), max_pages, max_chars), sys.stdout)

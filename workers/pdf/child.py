@@ -10,17 +10,8 @@ from pathlib import Path
 import msgspec
 
 from index.errors import Refusal
+from workers.pdf.confinement import limit_this_process
 from workers.pdf.shapes import Fault, Job, receive, send
-
-
-def _limit_memory(memory_bytes: int) -> None:
-    if sys.platform == "win32":
-        return
-    import resource
-
-    for kind, limit in {resource.RLIMIT_AS: memory_bytes, resource.RLIMIT_CORE: 0}.items():
-        with suppress(ValueError):  # Already lower, or not offered, as on macOS.
-            resource.setrlimit(kind, (limit, limit))
 
 
 def _answer(message: bytes) -> tuple[Fault | None, object]:
@@ -40,7 +31,7 @@ def _answer(message: bytes) -> tuple[Fault | None, object]:
 
 
 def main(memory_bytes: int, seconds: int) -> None:
-    _limit_memory(memory_bytes)
+    limit_this_process(memory_bytes)
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     with suppress(EOFError):
         while True:

@@ -23,6 +23,11 @@ def right_angle(value: Any) -> int:
     return whole(value) // 90 % 4 * 90
 
 
+def passwords_to_try(typed: str) -> list[str]:
+    # Many files have only an owner's password, and open with the empty one.
+    return list(dict.fromkeys([typed, typed.strip(), ""]))
+
+
 def locked(password: str) -> Invalid:
     if password:
         return Invalid("That password does not open this PDF. Ask the user for the right one.")
@@ -82,9 +87,7 @@ class File:
         if reader.encrypted:
             if not isinstance(reader.security_handler, StandardSecurityHandler):
                 raise Invalid("This PDF is encrypted for a certificate, not with a password.")
-            # Many files have only an owner's password, and open with the empty one.
-            tries = dict.fromkeys([password, password.strip(), ""])
-            opened = (p for p in tries if _opens(reader, p))
+            opened = (p for p in passwords_to_try(password) if _opens(reader, p))
             if (found := next(opened, None)) is None:
                 raise locked(password)
             password = found

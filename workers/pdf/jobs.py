@@ -5,7 +5,7 @@ from io import BytesIO
 
 from index.errors import Invalid, Refusal, TooLarge
 from workers.pdf import filling, stamp, xfa
-from workers.pdf.file import DAMAGED, File, locked
+from workers.pdf.file import DAMAGED, File, locked, passwords_to_try
 from workers.pdf.font import Font
 from workers.pdf.form import Form
 from workers.pdf.labels import describe
@@ -90,7 +90,7 @@ def _repaired(content: bytes, password: str) -> bytes:
     reader = PdfReader(BytesIO(content[content.index(b"%PDF-") :]))
     opener = None
     if reader.is_encrypted:
-        opener = next((p for p in (password, "") if reader.decrypt(p)), None)
+        opener = next((p for p in passwords_to_try(password) if reader.decrypt(p)), None)
         if opener is None:
             raise locked(password)
     writer = PdfWriter(clone_from=reader)

@@ -1,7 +1,6 @@
 """Runs PDF jobs in child processes, so that a hostile file cannot stall or crash the service."""
 
 import logging
-import os
 import subprocess
 import sys
 import threading
@@ -12,6 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from index.errors import Conflict, Invalid, TooLarge, Unavailable
+from workers.pdf.confinement import child_environment
 from workers.pdf.shapes import Fault, Job, receive, send
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,6 @@ MAX_CHILDREN = 2
 MAX_WAIT_SECONDS = 30
 IDLE_SECONDS = 120
 
-_PASSED_ON = ("PYTHONPATH", "PYTHONHOME", "HOME", "LD_LIBRARY_PATH", "SYSTEMROOT")
 _REFUSALS = {refusal.status: refusal for refusal in (Conflict, Invalid, TooLarge, Unavailable)}
 
 Result = TypeVar("Result")
@@ -38,8 +37,7 @@ class _Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            # The service's secrets are in its environment.
-            env={name: os.environ[name] for name in _PASSED_ON if name in os.environ},
+            env=child_environment(),
         )
 
     def ask(self, job: Job) -> bytes:

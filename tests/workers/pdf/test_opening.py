@@ -77,6 +77,16 @@ def test_a_flawed_file_that_viewers_open_is_filled_and_signed(desk, content):
     assert poppler.signatures(signed)[0]["intact"]
 
 
+def test_a_damaged_encrypted_file_takes_its_password_as_a_sound_one_does(desk):
+    damaged = b"Saved by a gateway\r\n" + encrypted(application(), "sesame")
+    with pytest.raises(Invalid, match="does not open"):
+        desk.open(damaged, "сезам")
+    assert "rebuilt" in desk.open(damaged, "sesame ").warnings[-1]
+    filled = desk.edit(f1="Ada").content
+    assert "Ada" in poppler.text(filled, "sesame")
+    assert poppler.text(filled) == ""
+
+
 def test_random_damage_gives_a_result_or_a_refusal(desk):
     chance, filled = random.Random(7), 0
     for _ in range(25):
