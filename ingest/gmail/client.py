@@ -14,6 +14,7 @@ from typing import Any
 
 from index.clock import DAY
 from index.records import Address, Label
+from ingest.compose.writing import MAX_LETTER_BYTES
 from ingest.gmail import answers
 from ingest.gmail.channel import Channel
 from ingest.gmail.errors import GmailError, Gone, Rejected, RetryLater
@@ -21,7 +22,6 @@ from ingest.gmail.failures import OTHER_WATCH
 from ingest.gmail.oauth import AccessToken, Grant, OAuthClient
 from ingest.gmail.quota import Quota
 from ingest.gmail.records import (
-    Change,
     DraftListing,
     DraftRef,
     Fetched,
@@ -32,25 +32,8 @@ from ingest.gmail.records import (
     Watch,
 )
 
-__all__ = [
-    "MAX_DRAFT_BYTES",
-    "MAX_FETCH",
-    "MAX_MODIFY",
-    "Change",
-    "DraftListing",
-    "DraftRef",
-    "Fetched",
-    "Gmail",
-    "HistoryPage",
-    "Listing",
-    "Profile",
-    "Sent",
-    "Watch",
-]
-
 MAX_FETCH = 25
 MAX_MODIFY = 1000
-MAX_DRAFT_BYTES = 36_700_160
 UPLOAD_FROM_BYTES = 3_000_000
 """A larger draft goes to the upload endpoint, as its base64 would not fit a plain request."""
 
@@ -277,7 +260,7 @@ def _segment(id: str) -> str:
 def _draft_content(raw: bytes, thread_id: str | None) -> dict[str, Any]:
     from googleapiclient.http import MediaIoBaseUpload
 
-    if len(raw) > MAX_DRAFT_BYTES:
+    if len(raw) > MAX_LETTER_BYTES:
         raise Rejected(413, "tooLarge", "A message may be 35 MB at most, once encoded.")
     message = {"threadId": thread_id} if thread_id else {}
     if len(raw) < UPLOAD_FROM_BYTES:

@@ -80,6 +80,26 @@ class GoogleIssuer:
             self._discovery = _get(f"{self.url}/.well-known/openid-configuration", Discovery)
         return self._discovery
 
+    def names(self) -> list[str]:
+        """What a token's `iss` may be. Google writes its name both ways."""
+        name = self.discovery().issuer or self.url
+        return [name, name.removeprefix("https://")]
+
+    def consent_url(self, query: Mapping[str, str], verifier: str) -> str:
+        """Where a browser gets a code that only the holder of `verifier` can use (PKCE)."""
+        try:
+            endpoint = self.discovery().authorization_endpoint
+        except RetryLater as error:
+            raise self.unreachable(error) from None
+        pkce = {"code_challenge": hashed(verifier), "code_challenge_method": "S256"}
+        encoded = urlencode({"response_type": "code", **query, **pkce})
+        return f"{endpoint}{'&' if '?' in endpoint else '?'}{encoded}"
+
+    def unreachable(self, error: RetryLater) -> BadGateway:
+        return BadGateway(
+            f"The sign-in service at {self.url} is not available. {error} Try again shortly."
+        )
+
     def signing_key(self, key_id: str | None) -> "PyJWK | None":
         if key_id not in self._keys or time.monotonic() - self._keys_fetched_at > HOUR:
             with self._keys_lock:
@@ -101,6 +121,10 @@ class GoogleIssuer:
             self._keys_tried_at = time.monotonic()
         self._keys = {key.key_id: key for key in found.keys}
         self._keys_fetched_at = self._keys_tried_at
+
+
+def hashed(secret: str) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(secret.encode()).digest()).rstrip(b"=").decode()
 
 
 def _get(url: str, shape: type[T]) -> T:
@@ -129,27 +153,19 @@ class OAuthClient:
         self, redirect_uri: str, state: str, login_hint: str | None = None
     ) -> tuple[str, str]:
         """Return the URL of the consent screen, and the PKCE verifier that `finish` needs."""
-        try:
-            endpoint = self.issuer.discovery().authorization_endpoint
-        except RetryLater as error:
-            raise self._unreachable(error) from None
         verifier = secrets.token_urlsafe(64)
-        challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest())
         query = {
-            "response_type": "code",
             "client_id": self.client_id,
             "redirect_uri": redirect_uri,
             "scope": " ".join(SCOPES),
             "state": state,
-            "code_challenge": challenge.rstrip(b"=").decode(),
-            "code_challenge_method": "S256",
             # Without both, a second sign-in yields no refresh token.
             "access_type": "offline",
             "prompt": "consent",
         }
         if login_hint:
             query["login_hint"] = login_hint
-        return f"{endpoint}{'&' if '?' in endpoint else '?'}{urlencode(query)}", verifier
+        return self.issuer.consent_url(query, verifier), verifier
 
     def finish(self, code: str, redirect_uri: str, verifier: str) -> Grant:
         form = {
@@ -161,7 +177,7 @@ class OAuthClient:
         try:
             answer = self._ask_for_token(form)
         except RetryLater as error:
-            raise self._unreachable(error) from None
+            raise self.issuer.unreachable(error) from None
         if answer.error in ("invalid_client", "unauthorized_client", "deleted_client"):
             raise BadGateway(_BAD_CLIENT)
         if answer.error == "redirect_uri_mismatch":
@@ -236,11 +252,6 @@ class OAuthClient:
         if answer.access_token or (answer.error and reply.status_code in (400, 401, 403)):
             return answer
         raise RetryLater(f"Google's sign-in service answered {reply.status_code} with no token.")
-
-    def _unreachable(self, error: RetryLater) -> BadGateway:
-        return BadGateway(
-            f"The sign-in service at {self.issuer.url} is not available. {error} Try again shortly."
-        )
 
 
 class AccessToken:

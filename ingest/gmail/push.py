@@ -44,14 +44,12 @@ class PushVerifier:
             key = self._issuer.signing_key(jwt.get_unverified_header(token).get("kid"))
             if key is None:
                 raise Unauthorized("The push token was not signed with one of Google's keys.")
-            issuer = self._issuer.discovery().issuer or self._issuer.url
             claims = jwt.decode(
                 token,
                 key,
                 algorithms=["RS256"],
                 audience=self._audience,
-                # Google writes its name both ways.
-                issuer=[issuer, issuer.removeprefix("https://")],
+                issuer=self._issuer.names(),
                 leeway=CLOCK_SKEW_SECONDS,
                 options={"require": ["exp", "iss", "aud"]},
             )

@@ -10,14 +10,13 @@ from index.state.outbox import Action, Detail, Kind, State
 from ingest.compose import Letter, write_letter
 from workers.mailbox import Mailbox
 from workers.outbox.draft_edit import DraftEdit
-from workers.outbox.drain import drain
+from workers.outbox.drain import drain, note_troubles
 from workers.outbox.requester import Requester
-from workers.outbox.sending import approval_advice
+from workers.outbox.sending import NOT_SENT, approval_advice
 
 WAIT_SECONDS = 20
 
 _REFUSALS = {kind.status: kind for kind in (Conflict, Forbidden, NotFound, TooLarge, Invalid)}
-_NOT_SENT = (State.FAILED, State.CANCELLED, State.HELD, State.REJECTED)
 
 
 def require_gmail(mailbox: Mailbox) -> None:
@@ -66,7 +65,7 @@ def earlier_send(requester: Requester, mailboxes: list[Mailbox], draft_id: str) 
     inboxes = {mailbox.id for mailbox in mailboxes}
     for one in requester.node.outbox.of_draft(requester.user_id, draft_id, Kind.SEND):
         is_news = one.state == State.REJECTED and not one.reported
-        if one.inbox_id in inboxes and (is_news or one.state not in _NOT_SENT):
+        if one.inbox_id in inboxes and (is_news or one.state not in NOT_SENT):
             return one
     return None
 
@@ -145,9 +144,9 @@ def _finished(requester: Requester, action: Action) -> Action:
             mailbox.progressed.wait(left)
     if action.state in (State.DONE, State.SCHEDULED):
         return action
-    if action.state in (*_NOT_SENT, State.AWAITING):
+    if action.state in (*NOT_SENT, State.AWAITING):
         node.outbox.move(action, action.state, reported=True)
-        mailbox.troubles = node.outbox.troubles(mailbox.id)
+        note_troubles(mailbox)
         if action.state == State.AWAITING:
             return action
         if requester.claim:

@@ -15,10 +15,15 @@ def drain(mailbox: Mailbox) -> None:
         try:
             mailbox.label_changes.run_if_due(partial(_carry_labels, mailbox))
             mailbox.draft_changes.run_if_due(partial(draft_lane.carry, mailbox))
-            mailbox.troubles = mailbox.services.outbox.troubles(mailbox.id)
+            note_troubles(mailbox)
         finally:
             with mailbox.progressed:
                 mailbox.progressed.notify_all()
+
+
+def note_troubles(mailbox: Mailbox) -> None:
+    """Lists warn of these, and must not wait for the state database to learn them."""
+    mailbox.troubles = mailbox.services.outbox.troubles(mailbox.id)
 
 
 def unfinished(mailbox: Mailbox) -> list[str]:

@@ -19,7 +19,7 @@ from ingest.sync.state import drafts_of
 from workers.asking import asking_gmail
 from workers.mailbox import Mailbox
 from workers.outbox.draft_lane import NO_DRAFT
-from workers.outbox.drain import drain
+from workers.outbox.drain import drain, note_troubles
 from workers.outbox.sending import barred, check_sendable
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 MAX_ALLOWED = 500
 
+_DECIDED = "This send no longer waits for approval."
 _FIELD = "allowed recipients"
 _DOMAIN = re.compile(
     r"""
@@ -120,7 +121,7 @@ def approve(node: "Node", user_id: str, approval_id: str, revision: str) -> None
         due_at = max(action.due_at or 0, now)
         if not writer.move(action, State.SCHEDULED, due_at=due_at, reported=False, **approved):
             raise Conflict(_DECIDED)
-    _refresh(mailbox)
+    note_troubles(mailbox)
     mailbox.wake(mailbox.draft_changes)
     if not node.is_started:
         drain(mailbox)
@@ -132,10 +133,7 @@ def reject(node: "Node", user_id: str, approval_id: str) -> None:
     error = "The user rejected this send. Nothing was sent; ask them what to change."
     if not node.outbox.move(action, State.REJECTED, error=error, error_status=403, reported=False):
         raise Conflict(_DECIDED)
-    _refresh(mailbox)
-
-
-_DECIDED = "This send no longer waits for approval."
+    note_troubles(mailbox)
 
 
 def _awaits(action: Action, chosen: Guards) -> bool:
@@ -168,7 +166,7 @@ def _letter(mailbox: Mailbox, action: Action) -> Letter:
             _, message = mailbox.gmail.get_draft(action.draft_id, urgent=True)
         except Gone:
             mailbox.services.outbox.move(action, State.FAILED, error=NO_DRAFT, error_status=404)
-            _refresh(mailbox)
+            note_troubles(mailbox)
             raise NotFound(NO_DRAFT) from None
         mailbox.mirror.note_draft(action.draft_id, message)
     return read_letter(message.raw)
@@ -191,10 +189,6 @@ def _summary(mailbox: Mailbox, action: Action) -> Waiting:
         to=", ".join(person.address for envelope in envelopes for person in envelope.to),
         subject=envelopes[0].subject if envelopes else "",
     )
-
-
-def _refresh(mailbox: Mailbox) -> None:
-    mailbox.troubles = mailbox.services.outbox.troubles(mailbox.id)
 
 
 def _patterns(typed: str) -> tuple[str, ...]:

@@ -32,6 +32,7 @@ GRACE = MINUTE
 TOO_LATE = HOUR
 """A send that Gmail would not take for this long is held: its moment may have passed."""
 
+NOT_SENT = (State.FAILED, State.CANCELLED, State.HELD, State.REJECTED)
 IN_DOUBT = (
     "Whether this was sent is unknown: Gmail's answer was lost. It will not be sent again by "
     "itself, and Mailpane keeps checking the draft and Sent."

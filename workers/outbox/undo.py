@@ -19,6 +19,7 @@ from index.state.outbox import (
 from workers.mailbox import Mailbox
 from workers.outbox.relabelling import Skipped, conflicts, current, enqueue, unfetched
 from workers.outbox.requester import Requester
+from workers.outbox.sending import NOT_SENT
 
 
 @dataclass
@@ -81,7 +82,7 @@ def _check(actions: list[Action], now: float) -> None:
         return
     if first.undone_at is not None:
         raise Conflict("This action was undone already.")
-    if first.state in (State.FAILED, State.HELD, State.CANCELLED, State.REJECTED):
+    if first.state in NOT_SENT:
         why = first.error or ""
         raise Conflict(f"This action did not happen, so there is nothing to undo. {why}".strip())
     if first.kind == Kind.SEND:

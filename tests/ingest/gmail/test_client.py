@@ -7,7 +7,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import requests
 
-from ingest.gmail.client import MAX_DRAFT_BYTES, Gmail
+from ingest.compose.writing import MAX_LETTER_BYTES
+from ingest.gmail.client import Gmail
 from ingest.gmail.errors import Gone, GrantRevoked, OverBudget, Rejected, RetryLater
 from ingest.gmail.oauth import GoogleIssuer, Grant, OAuthClient
 from ingest.gmail.push import PushVerifier, pushed_address
@@ -203,7 +204,7 @@ def test_a_draft_of_the_largest_size_is_uploaded_whole_into_its_thread(gmail, ma
     thread_id = mailbox.message(mailbox.deliver(b"Message-ID: <a@x>\r\n" + letter("big"))).thread_id
     head = b"In-Reply-To: <a@x>\r\nReferences: <a@x>\r\n" + letter("Re: big")
     line = random.Random(1).randbytes(450).hex().encode() + b"\r\n"
-    raw = (head + line * (MAX_DRAFT_BYTES // len(line) + 1))[:MAX_DRAFT_BYTES]
+    raw = (head + line * (MAX_LETTER_BYTES // len(line) + 1))[:MAX_LETTER_BYTES]
     draft = gmail.create_draft(raw[:4_000_000], thread_id)
     assert draft.thread_id == thread_id
     assert gmail.update_draft(draft.draft_id, raw, thread_id).thread_id == thread_id

@@ -9,9 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from index.records import Address
+from ingest.compose.writing import MAX_LETTER_BYTES
 from ingest.gmail import transport
-from ingest.gmail.client import MAX_DRAFT_BYTES, Change
 from ingest.gmail.errors import Gone, GrantRevoked, OverBudget, Rejected, RetryLater
+from ingest.gmail.records import Change
 from tests.clock import SimulatedClock
 from tests.ingest.gmail.scripted import HANG_UP, error, reply
 
@@ -280,5 +281,5 @@ def test_an_id_that_is_not_one_path_segment_never_reaches_gmail(server, id):
 
 
 def test_a_draft_past_gmails_limit_is_refused_before_it_is_uploaded(server):
-    assert raised(Rejected, server.gmail().create_draft, bytes(MAX_DRAFT_BYTES + 1)).status == 413
+    assert raised(Rejected, server.gmail().create_draft, bytes(MAX_LETTER_BYTES + 1)).status == 413
     assert server.seen == []
