@@ -4,7 +4,7 @@ import shutil
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -16,11 +16,13 @@ from benchmarks import corpus
 from benchmarks.report import Report, ms, p99
 from benchmarks.service import PUSH_PATH, Client, Service, is_ready, until
 from benchmarks.steady import read_times
+from index.records import Address
 from index.state.cipher import Cipher
 from index.state.database import open_database
 from index.state.inboxes import Inbox, Inboxes
 from index.state.keys import Keys
 from index.state.users import Users
+from index.tables import Tables, start_duckdb
 from ingest.gmail.oauth import Grant
 from mailpane.simulator import Mailbox, Simulator
 
@@ -28,11 +30,12 @@ INBOXES = 1000
 MESSAGES = 2000
 PUSHES_A_SECOND = 50
 SECONDS = 40
+FIRST = "first@example.com"
 
 
 def _synced_files(folder: Path, gmail: Simulator) -> Path:
     folder.mkdir()
-    service, box = Service(folder, gmail), gmail.add_mailbox(corpus.ME)
+    service, box = Service(folder, gmail), gmail.add_mailbox(FIRST, aliases=[corpus.ME])
     box.load(corpus.mailbox(MESSAGES, time.time()))
     with service.serving():
         client = service.client()
@@ -45,7 +48,7 @@ def _populate(service: Service, files: Path) -> tuple[list[str], list[Mailbox]]:
     """Each user gets a copy of one synced inbox. Gmail's side needs only its history from here."""
     gmail, engine = service.gmail, open_database(str(service.settings["DATABASE_URL"]))
     cipher = Cipher(str(service.settings["SECRET_KEY"]), "grant")
-    keys, boxes = [], []
+    keys, boxes, duckdb = [], [], start_duckdb(service.folder)
     for number in range(INBOXES):
         box = gmail.add_mailbox(f"user{number}@example.com", aliases=[corpus.ME])
         inbox = Inbox(
@@ -53,12 +56,16 @@ def _populate(service: Service, files: Path) -> tuple[list[str], list[Mailbox]]:
             name=box.address,
             address=box.address,
             source="gmail",
+            send_as=(Address("", box.address), Address("", corpus.ME)),
             created_at=time.time(),
             sealed_grant=cipher.seal(Grant(gmail.grant(box.address))),
             granted_at=time.time(),
         )
         Inboxes(engine).add(inbox)
-        shutil.copytree(files, service.folder / "home" / "inboxes" / inbox.id)
+        copy = shutil.copytree(files, service.folder / "home" / "inboxes" / inbox.id)
+        with closing(Tables(duckdb, copy / "index.duckdb")) as tables:
+            # Or each copy would be judged anew, for an address that none of its mail names.
+            tables.query("UPDATE meta SET value = replace(value, ?, ?)", [FIRST, box.address])
         keys.append(Keys(engine, time.time).create(inbox.user_id)[0])
         boxes.append(box)
     engine.dispose()

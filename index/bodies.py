@@ -22,6 +22,8 @@ from index.records import Body, NewMail, ParsedMail, Part
 from index.search import words
 
 FORMAT = 1
+CACHED_BYTES = 128 * 1024 * 1024
+"""For all of a process's connections together. Each would keep up to 2 MB."""
 
 _SCHEMA = f"""
 BEGIN;
@@ -136,6 +138,7 @@ class Bodies:
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(self._path, timeout=30, isolation_level=None, check_same_thread=False)
         db.execute("PRAGMA synchronous = FULL")
+        db.execute(f"PRAGMA soft_heap_limit = {CACHED_BYTES}")
         return db
 
     def close(self) -> None:

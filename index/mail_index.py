@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,7 +21,7 @@ from index.messages import Mark
 from index.overlay import Overlay
 from index.profile import Profile, Viewpoint, mailbox_of
 from index.records import NewMail
-from index.tables import Cursor, append, update
+from index.tables import Cursor, append
 
 Result = TypeVar("Result")
 
@@ -209,7 +210,11 @@ class MailIndex:
 
     def _write_meta(self, db: Cursor, meta: dict[str, str]) -> None:
         new = [(name, value) for name, value in meta.items() if self._meta.get(name) != value]
-        update(db, "meta", ("name", "value"), [row for row in new if row[0] in self._meta])
+        if changed := [row for row in new if row[0] in self._meta]:
+            # One statement for all: each costs a tenth of what a new message does.
+            cases = " ".join("WHEN ? THEN ?" for _ in changed)
+            sql = f"UPDATE meta SET value = CASE name {cases} END WHERE name IN ?"
+            db.execute(sql, [*chain(*changed), [name for name, _ in changed]])
         append(db, "meta", [row for row in new if row[0] not in self._meta])
 
     def _judge_again(self, files: Files) -> None:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from index.messages import Kind
 
-RULES = 2
+RULES = 3
 """Raise this when judging or ranking changes. Every inbox is then judged again as it opens."""
 
 

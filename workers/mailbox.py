@@ -96,6 +96,11 @@ class Mailbox:
     def is_watched(self) -> bool:
         return (self.inbox.watch_expires_at or 0) > self.services.clock()
 
+    @property
+    def due_at(self) -> float:
+        """No job is due before this."""
+        return min([duty.due_at for duties in self.duties.values() for duty in duties])
+
     def is_due(self, job: Job) -> bool:
         if self.is_removed or (job == "sync" and (not self.is_gmail or self.inbox.needs_reconnect)):
             return False

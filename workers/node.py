@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from sqlalchemy import Engine
@@ -47,6 +48,8 @@ JOBS: dict[Job, Callable[[Mailbox], None]] = {"drain": drain, "sync": sync}
 
 SWEEP_SECONDS = 0.1
 CLOSE_FILES_AFTER = 5 * MINUTE
+SWEEPS_TO_CLOSE = 500
+"""Closing an inbox takes milliseconds, so each sweep looks at only a few."""
 
 
 def open_state(options: NodeOptions) -> Engine:
@@ -156,7 +159,7 @@ class Node:
         """Gmail says that this account changed. Where to read from is our cursor's business."""
         self.meters.note_push(self.clock())
         for mailbox in self.mailboxes.all():
-            if mailbox.is_gmail and mailbox.inbox.address == address:
+            if mailbox.inbox.address == address and mailbox.is_gmail:
                 mailbox.wake(mailbox.history)
         if self._relay and pass_on:
             self._relay.pass_on(address)
@@ -207,10 +210,15 @@ class Node:
     def _sweep(self) -> None:
         """Announce whatever is due. This is the timer, and the net under a queue that lost work."""
         next_purge = 0.0
-        while not self._closing.wait(SWEEP_SECONDS):
+        for turn in count():
+            if self._closing.wait(SWEEP_SECONDS):
+                return
             try:
-                for mailbox in self.mailboxes.all():
-                    mailbox.wake()
+                mailboxes, now = self.mailboxes.all(), self.clock()
+                for mailbox in mailboxes:
+                    if mailbox.due_at <= now:
+                        mailbox.wake()
+                for mailbox in mailboxes[turn % SWEEPS_TO_CLOSE :: SWEEPS_TO_CLOSE]:
                     mailbox.index.folder.close_if_idle(CLOSE_FILES_AFTER)
                 self.documents.children.end_idle()
                 if self.clock() >= next_purge:
