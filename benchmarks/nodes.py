@@ -12,9 +12,10 @@ from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from api.google import PUSH_PATH
 from benchmarks import corpus
 from benchmarks.report import Report, ms, p99
-from benchmarks.service import PUSH_PATH, Client, Service, is_ready, until
+from benchmarks.service import Client, Service, is_ready, until
 from benchmarks.steady import read_times
 from index.records import Address
 from index.state.cipher import Cipher

@@ -22,10 +22,10 @@ from urllib.parse import urlsplit
 import psutil
 import requests
 
+from api.google import PUSH_PATH
 from benchmarks import corpus
 from mailpane.simulator import Mailbox, Simulator
 
-PUSH_PATH = "/api/v1/google/webhook/gmail"
 MAILPANE = str(Path(sys.executable).with_name("mailpane"))
 
 

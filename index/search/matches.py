@@ -85,6 +85,8 @@ def _stretches(files: Files, index: MailIndex, query: Query, size: int) -> Itera
             among = _few_rows(files, replacing(plan, lambda _: True), low, high)
             if among == []:
                 return
+            if among:
+                size //= _GROWTH  # Nearly every key found from here on is a match.
         floors = [keys.read(low, high, min(size, most), among) for keys in lists.values()]
         if not needs_words and not done:
             floors.append(_key_below(files.bodies, high, max(_FIRST_ROWS, size)))
