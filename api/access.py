@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 
 Method = Literal["api_key", "owner_token", "oauth", "session"]
 
-SENDING_TOOLS = frozenset({"gmail_send"})
-
 
 class RateLimited(Refusal):
     status = 429
@@ -63,7 +61,7 @@ def scope_of(tool: Tool) -> str:
         return ADMIN
     if tool.access is Access.READ:
         return READ
-    return EXECUTE if tool.name in SENDING_TOOLS else WRITE
+    return EXECUTE if tool.sends else WRITE
 
 
 class Gate:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import duckdb
 from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel
 from pydantic_core import to_json
@@ -16,6 +17,9 @@ from api.auth import Admitted
 from api.envelope import describe
 from api.runner import Runner
 from api.web.sessions import sign_in_link
+from index.errors import Invalid, NotFound
+from index.export import export
+from workers.mailboxes import NO_INBOX
 
 if TYPE_CHECKING:
     from workers.node import Node
@@ -45,6 +49,12 @@ class Import(BaseModel):
     paths: list[Path]
     name: str | None = None
     addresses: list[str] = []
+
+
+class Export(BaseModel):
+    folder: Path
+    inbox: str | None = None
+    all_users: bool = False
 
 
 class _Abandoned(BaseException):
@@ -83,6 +93,20 @@ def router(node: "Node", runner: Runner, stopping: asyncio.Event) -> APIRouter:
     def link_outcome(request: LinkState) -> dict[str, str | None] | None:
         outcome = node.linking.outcome(request.state)
         return None if outcome is None else {"address": outcome.address, "error": outcome.error}
+
+    @routes.post("/export")
+    def export_tables(user_id: User, request: Export) -> dict[str, int]:
+        if request.all_users and request.inbox:
+            raise Invalid("Give --inbox or --all-users, not both.")
+        mailboxes = node.mailboxes.of(user_id, request.inbox)
+        if not (mailboxes := node.mailboxes.all() if request.all_users else mailboxes):
+            elsewhere = "This node holds no such inbox. Run the command on the user's node."
+            raise NotFound(elsewhere if node.cluster else NO_INBOX)
+        try:
+            return export([(one.inbox, one.index) for one in mailboxes], request.folder)
+        except (OSError, duckdb.IOException) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise Invalid(f"{request.folder} cannot be written: {reason}.") from None
 
     @routes.post("/import")
     async def import_mail(user_id: User, request: Import, http: Request) -> StreamingResponse:

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from api.access import Principal, scope_of
 from api.arguments import validate
-from api.tool import Access, Caller, Tool
+from api.tool import Access, Caller, Host, Tool
 from index.errors import Conflict, NotFound, Refusal
 from index.state.cipher import Cipher
 from index.state.idempotency import Claim, Idempotency
@@ -54,12 +54,20 @@ class Runner:
         raise NotFound(f"There is no tool named {name[:64]!r}. {choices}")
 
     def run(
-        self, principal: Principal, tool: Tool, arguments: Any, idempotency_key: str | None = None
+        self,
+        principal: Principal,
+        tool: Tool,
+        arguments: Any,
+        idempotency_key: str | None = None,
+        host: Host | None = None,
     ) -> Reply:
         """Check access, validate, and call the handler, once per idempotency key. This blocks."""
         began, status = time.perf_counter(), 200
         try:
-            return self._run(principal, tool, arguments, idempotency_key)
+            principal.require(scope_of(tool))
+            return self._run(
+                principal, tool, validate(tool.request, arguments), idempotency_key, host
+            )
         except Exception as error:
             status = error.status if isinstance(error, Refusal) else 500
             raise
@@ -67,17 +75,19 @@ class Runner:
             self._node.meters.note_call(tool.name, time.perf_counter() - began, status)
 
     def _run(
-        self, principal: Principal, tool: Tool, arguments: Any, idempotency_key: str | None
+        self,
+        principal: Principal,
+        tool: Tool,
+        request: BaseModel,
+        idempotency_key: str | None,
+        host: Host | None,
     ) -> Reply:
-        principal.require(scope_of(tool))
-        request = validate(tool.request, arguments)
         result: BaseModel | None = None
 
         def call(claim: Claim | None) -> bytes:
             nonlocal result
-            caller = Caller(
-                self._node, principal.user_id, principal.client, claim, key_id=principal.key_id
-            )
+            user_id, client = principal.user_id, principal.client
+            caller = Caller(self._node, user_id, client, claim, host, principal.key_id)
             result = tool.handler(caller, request)
             return result.__pydantic_serializer__.to_json(result, by_alias=True)
 

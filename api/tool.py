@@ -1,6 +1,7 @@
 """A tool is declared once. REST, MCP, `mailpane call` and the reference page all read this."""
 
 import inspect
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -93,6 +94,8 @@ class Tool:
     """
     admin: bool = False
     """It needs an admin key."""
+    sends: bool = False
+    """It is closed to keys that may do everything but sending."""
     on_mcp: bool = True
     """False for what hostile mail must not be able to steer a model into."""
     images: Callable[[Any], list[tuple[str, bytes]]] | None = None
@@ -104,6 +107,12 @@ class Tool:
 TOOLS: dict[str, Tool] = {}
 
 
+def json_size(value: Any) -> int:
+    """The characters that a result, or a part of one, takes of a model's budget."""
+    data = value.model_dump(mode="json") if isinstance(value, BaseModel) else value
+    return len(json.dumps(data, ensure_ascii=False))
+
+
 def tool(
     access: Access = Access.READ,
     *,
@@ -111,6 +120,7 @@ def tool(
     destructive: bool = False,
     app_only: bool = False,
     admin: bool = False,
+    sends: bool = False,
     on_mcp: bool = True,
     text: Callable[[Any], str] | None = None,
     fit: Callable[[Any, Any, int], Any] | None = None,
@@ -132,6 +142,7 @@ def tool(
             destructive=destructive,
             app_only=app_only,
             admin=admin,
+            sends=sends,
             on_mcp=on_mcp,
             text=text,
             fit=fit,

@@ -228,6 +228,14 @@ def drain_node() -> None:
     node.drain()
 
 
+@node_app.command("stop-waiting")
+def stop_waiting(user: User = "me") -> None:
+    """Give up a user's imported mail that is on a lost disk."""
+    from mailpane.commands import node
+
+    node.stop_waiting(user)
+
+
 @node_app.command("list")
 def list_nodes(as_json: AsJson = False) -> None:
     """List the cluster's nodes."""
@@ -292,7 +300,7 @@ def list_keys(user: User = "me", as_json: AsJson = False) -> None:
 def revoke_key(
     key: Annotated[str, Argument(help="The key's id, its prefix, or the key.")], user: User = "me"
 ) -> None:
-    """End a key at once."""
+    """End a key at once, with the keys and webhooks that came from it."""
     from mailpane.commands import keys
 
     keys.revoke(user, key)

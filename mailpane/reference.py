@@ -21,7 +21,10 @@ same arguments and result. `/openapi.json` has the full schemas.
 
 A read-only key may call the tools marked *read*. A *write* needs an `Idempotency-Key` header on
 REST. A *link* tool is closed to read-only keys, but safe to repeat. In a result, `?` marks what
-can be null."""
+can be null.
+
+Without `inbox`, a list covers all inboxes, and an id finds its own. With several inboxes, a new
+draft or a disconnect must name one."""
 
 _SETTINGS_OPENING = f"""\
 Put `{PREFIX}` before each name. A setting is taken from the first of these that has it:
@@ -61,7 +64,8 @@ def tools_page(tools: Mapping[str, Tool]) -> str:
 
 def _section(tool: Tool) -> Iterator[str]:
     marks = [Access(tool.access).value]
-    marks += ["admin"] * tool.admin + ["not on MCP"] * (not tool.on_mcp)
+    marks += ["admin"] * tool.admin + ["sends"] * tool.sends
+    marks += ["not on MCP"] * (not tool.on_mcp)
     marks += ["destructive"] * tool.destructive + ["for views only on MCP"] * tool.app_only
     yield from ("", f"## {tool.name}", "", f"*{', '.join(marks)}*", "", tool.description, "")
     request = inlined(tool.request, "validation")

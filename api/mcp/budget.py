@@ -1,6 +1,5 @@
 """Cutting a result to the size that a model's client will take."""
 
-import json
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -9,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json, to_json
 
 from api.runner import Reply
-from api.tool import Tool
+from api.tool import Tool, json_size
 
 MAX_CHARACTERS = 40_000
 BUDGET = 36_000
@@ -51,7 +50,7 @@ def show(tool: Tool, reply: Reply) -> Shown:
                 return Shown(data, text, result)
             cut = model.model_dump(mode="json", by_alias=True)
         note = ""
-        if model is None or model is result or _size(cut) > MAX_CHARACTERS:
+        if model is None or model is result or json_size(cut) > MAX_CHARACTERS:
             note = _cut(cut, budget, reply.request)
             model = _as_model(tool, cut) if tool.text else None
         if note and isinstance(cut.get("warnings"), list):
@@ -74,11 +73,7 @@ def clip(text: str) -> str:
 
 
 def _fits(data: Data, text: str) -> bool:
-    return len(text) <= MAX_CHARACTERS and _size(data) <= MAX_CHARACTERS
-
-
-def _size(value: Any) -> int:
-    return len(json.dumps(value, ensure_ascii=False))
+    return len(text) <= MAX_CHARACTERS and json_size(data) <= MAX_CHARACTERS
 
 
 def _as_model(tool: Tool, data: Data) -> BaseModel | None:
@@ -95,12 +90,12 @@ def _text(tool: Tool, data: Data, model: BaseModel | None) -> str:
 def _cut(data: Data, budget: int, request: BaseModel) -> str:
     """Shorten the longest list or string in place until all fits. Returns what to tell."""
     lengths: dict[tuple[Any, ...], tuple[int, int]] = {}
-    while (excess := _size(data) - budget) > 0:
+    while (excess := json_size(data) - budget) > 0:
         holder, path = _longest(data)
         value = holder[path[-1]]
         if not isinstance(value, str | list | dict) or len(value) < 2:
             break
-        size = _size(value)
+        size = json_size(value)
         # At most half goes at a time, so that two long fields are both kept in part.
         shorter = _shorten(value, min(budget, max(size - excess, size // 2)))
         holder[path[-1]] = shorter
@@ -120,7 +115,7 @@ def _longest(data: Data) -> tuple[Any, tuple[Any, ...]]:
     path: tuple[Any, ...] = ()
     while True:
         places = holder if isinstance(holder, dict) else range(len(holder))
-        sizes = {place: _size(holder[place]) for place in places}
+        sizes = {place: json_size(holder[place]) for place in places}
         place = max(sizes, key=sizes.__getitem__)
         value, path = holder[place], (*path, place)
         is_record = isinstance(value, dict) and 0 < len(value) <= _MAX_FIELDS
@@ -132,10 +127,10 @@ def _longest(data: Data) -> tuple[Any, tuple[Any, ...]]:
 def _shorten(value: Any, room: int) -> Any:
     if isinstance(value, str):
         value = value[: min(room, len(value) - 1)]
-        return value[: max(1, min(len(value), len(value) * room // _size(value)))]
+        return value[: max(1, min(len(value), len(value) * room // json_size(value)))]
     count = 0
     for item in value.items() if isinstance(value, dict) else value:
-        room -= _size(item) + 2
+        room -= json_size(item) + 2
         if room < 0:
             break
         count += 1

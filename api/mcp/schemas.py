@@ -16,10 +16,12 @@ Schema = dict[str, Any]
 
 _IDEMPOTENCY_KEY = {
     "type": "string",
-    "description": "Any unique text. A retry with it changes nothing more.",
+    "description": "Unique; repeat it in a retry.",
 }
 _GUARDS = ("minLength", "maxLength", "maxItems", "maxProperties", "pattern")
 """Limits far above what a model writes. The server checks them, and names them if it must."""
+_LARGEST_SHOWN = 500
+"""A `maximum` above this is such a limit too."""
 
 
 def input_schema(tool: Tool) -> Schema:
@@ -33,7 +35,7 @@ def input_schema(tool: Tool) -> Schema:
 
 def output_schema(tool: Tool) -> Schema:
     # A cut result gains a note, so the top level must allow one.
-    schema = inlined(tool.result, "serialization")
+    schema = _rewrite(inlined(tool.result, "serialization"), _bare)
     return {k: v for k, v in schema.items() if (k, v) != ("additionalProperties", False)}
 
 
@@ -87,9 +89,17 @@ def _nullable(schema: Schema) -> bool:
     return {"type": "null"} in schema.get("anyOf", ())
 
 
+def _bare(node: Schema) -> Schema:
+    return {keyword: value for keyword, value in node.items() if keyword != "default"}
+
+
 def _one_type(node: Schema) -> Schema:
-    if node.get("default", ...) in (None, "", []):
-        del node["default"]
+    # What is left out is taken for empty, false or zero anyway.
+    for keyword in ("default", "minimum", "propertyNames"):
+        if not node.get(keyword, True):
+            del node[keyword]
+    if node.get("maximum", 0) > _LARGEST_SHOWN:
+        del node["maximum"]
     for guard in _GUARDS:
         node.pop(guard, None)
     if "const" in node:

@@ -1,28 +1,23 @@
 """What the operator sees, and each user's insights. See docs/monitoring.md."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
-import duckdb
 import msgspec
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import BaseModel
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
-from api import owner
 from api.access import Principal
 from api.auth import Admitted
 from api.cluster import from_a_node
 from api.ops import insights, overview
 from api.web.pages import notice, page
 from api.web.sessions import SignedIn, SignInNeeded
-from index.errors import Invalid, NotFound, Unauthorized
-from index.export import export
+from index.errors import NotFound, Unauthorized
 from index.state.keys import ADMIN, covers
 from workers import health
 from workers.cluster import peers
 from workers.cluster.gathering import from_others
-from workers.mailboxes import NO_INBOX
 from workers.node import Node
 from workers.report import NodeReport, report_of
 
@@ -30,12 +25,6 @@ from workers.report import NodeReport, report_of
 class Health(BaseModel):
     status: Literal["ok", "degraded"]
     components: dict[str, Literal["ok", "down"]]
-
-
-class Export(BaseModel):
-    folder: Path
-    inbox: str | None = None
-    all_users: bool = False
 
 
 async def _visitor(request: Request) -> Principal:
@@ -106,20 +95,5 @@ def router(node: Node) -> APIRouter:
     )
     def report() -> Response:
         return Response(msgspec.json.encode(report_of(node)), media_type="application/json")
-
-    @routes.post(f"{owner.PREFIX}/export", include_in_schema=False)
-    def export_tables(principal: Admitted, request: Export) -> dict[str, int]:
-        principal.require_owner()
-        if request.all_users and request.inbox:
-            raise Invalid("Give --inbox or --all-users, not both.")
-        mailboxes = node.mailboxes.of(principal.user_id, request.inbox)
-        if not (mailboxes := node.mailboxes.all() if request.all_users else mailboxes):
-            elsewhere = "This node holds no such inbox. Run the command on the user's node."
-            raise NotFound(elsewhere if node.cluster else NO_INBOX)
-        try:
-            return export([(one.inbox, one.index) for one in mailboxes], request.folder)
-        except (OSError, duckdb.IOException) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise Invalid(f"{request.folder} cannot be written: {reason}.") from None
 
     return routes

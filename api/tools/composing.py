@@ -20,7 +20,7 @@ from workers.mailbox import Mailbox
 from workers.outbox import drafting
 from workers.reading import find_message, whole_thread
 
-Addresses = Annotated[str | None, Field(description="Addresses, separated by commas.")]
+Addresses = Annotated[str | None, Field(description="Comma-separated.")]
 
 
 class Copies(InInbox):
@@ -32,7 +32,7 @@ class Copies(InInbox):
 class Compose(Copies):
     may_be_blank: ClassVar[tuple[str, ...]] = ("to", "subject", "body")
 
-    to: str = Field(description="Addresses, separated by commas.")
+    to: str = Field(description="Comma-separated.")
     subject: str
     body: str = Field(description="Plain text.")
     in_reply_to_thread_id: Id | None = None
@@ -47,11 +47,11 @@ class Reply(Copies):
 
 
 class Forward(Copies):
-    message_id: Id
-    to: str = Field(description="Addresses, separated by commas.")
-    body: str = ""
-
     may_be_blank: ClassVar[tuple[str, ...]] = ("to",)
+
+    message_id: Id
+    to: str = Field(description="Comma-separated.")
+    body: str = ""
 
 
 @tool(Access.WRITE, toolset="drafts")

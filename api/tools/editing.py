@@ -49,7 +49,7 @@ class Discarded(Snake):
 
 @tool(Access.WRITE, toolset="drafts")
 def gmail_update_draft(caller: Caller, request: UpdateDraft) -> Draft:
-    """Change a draft. What is omitted is kept, null clears, and a value replaces."""
+    """Change a draft. What is omitted is kept, an empty value clears, and any other replaces."""
 
     def edit() -> DraftEdit:
         given, changes = request.model_fields_set, DraftEdit(revision=request.seen)

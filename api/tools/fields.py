@@ -21,9 +21,7 @@ def _lower(value: Any) -> Any:
 
 ANY_CASE = BeforeValidator(_lower)
 Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256)]
-InboxName = Annotated[
-    str | None, Field(max_length=320, description="An inbox's name, address or id. Empty: all.")
-]
+InboxName = Annotated[str | None, Field(max_length=320, description="Name, address or id.")]
 QueryText = Annotated[str | None, Field(description="In Gmail's search syntax.")]
 
 

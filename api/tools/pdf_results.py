@@ -1,13 +1,12 @@
 """What the PDF tools return, and how it is cut for a model."""
 
 import base64
-import json
 from typing import Any, Self, TypeVar
 
 import msgspec
 from pydantic import Field
 
-from api.tool import Caller
+from api.tool import Caller, json_size
 from api.tools.fields import Snake
 from index.state.documents import Status
 from workers.pdf.shapes import Kind, Picture, Report, Viewing
@@ -131,7 +130,9 @@ def fit_edited(request: Any, result: Edited, budget: int) -> Edited:
     names = {op.name for op in request.ops if op.name}
     note = "`fields` has only fields that were set, and may lack some. pdf_read lists them all."
     cut = result.model_copy(update={"fields": [], "warnings": [*result.warnings, note]})
-    cut.fields = _fitting([one for one in result.fields if one.name in names], budget - _size(cut))
+    cut.fields = _fitting(
+        [one for one in result.fields if one.name in names], budget - json_size(cut)
+    )
     return cut
 
 
@@ -142,8 +143,8 @@ def fit_described(request: Any, result: Described, budget: int) -> Described:
     if len(cut.page_sizes) > _SIZES_SHOWN:
         cut.page_sizes = cut.page_sizes[:_SIZES_SHOWN]
         cut.warnings.append(f"page_sizes shows the first {_SIZES_SHOWN}. pdf_read takes `pages`.")
-    cut.fields = _fitting(result.fields, budget - _size(cut))
-    cut.text_layout = _fitting(result.text_layout, budget - _size(cut))
+    cut.fields = _fitting(result.fields, budget - json_size(cut))
+    cut.text_layout = _fitting(result.text_layout, budget - json_size(cut))
     for part, kept, whole in (
         ("fields", cut.fields, result.fields),
         ("text", cut.text_layout, result.text_layout),
@@ -162,10 +163,6 @@ Row = TypeVar("Row", bound=Snake)
 
 def _fitting(rows: list[Row], room: int) -> list[Row]:
     for count, row in enumerate(rows):
-        if (room := room - _size(row) - 2) < 0:
+        if (room := room - json_size(row) - 2) < 0:
             return rows[: max(1, count)]
     return rows
-
-
-def _size(model: Snake) -> int:
-    return len(json.dumps(model.model_dump(mode="json"), ensure_ascii=False))

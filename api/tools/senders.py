@@ -57,7 +57,7 @@ class Unsubscribed(Camel):
     message: str
 
 
-def senders_table(senders: list[SenderEntry]) -> str:
+def senders_text(page: SenderPage) -> str:
     headings = "sender kind count inInbox unread last canUnsubscribe inboxId messageId".split()
     rows = (
         [
@@ -65,16 +65,13 @@ def senders_table(senders: list[SenderEntry]) -> str:
             *(f"{one.unread_share:.0%}", f"{one.last_date:%Y-%m-%d}"),
             *("yes" if one.can_unsubscribe else "no", one.inbox_id, one.message_id),
         ]
-        for one in senders
+        for one in page.senders
     )
-    return table(headings, rows) if senders else "No senders here."
+    listed = table(headings, rows) if page.senders else "No senders here."
+    return f"{listed}\n\n{footer(page, len(page.senders))}"
 
 
-def _senders_text(page: SenderPage) -> str:
-    return f"{senders_table(page.senders)}\n\n{footer(page, len(page.senders))}"
-
-
-@tool(text=_senders_text)
+@tool(text=senders_text)
 def list_senders(caller: Caller, request: ListSenders) -> SenderPage:
     """List senders, busiest first, with the share unread and a message to unsubscribe by."""
     mailboxes = caller.node.mailboxes.of(caller.user_id, request.inbox)

@@ -34,7 +34,7 @@ class Sent(Snake):
     message: str | None = None
 
 
-@tool(Access.WRITE, toolset="drafts", destructive=True)
+@tool(Access.WRITE, toolset="drafts", destructive=True, sends=True)
 def gmail_send(caller: Caller, request: Send) -> Sent:
     """Send a draft, only if the user wants it sent. Calling again never sends it twice.
 

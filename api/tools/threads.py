@@ -1,12 +1,11 @@
 """Reading a thread."""
 
 import base64
-import json
 from datetime import datetime
 
 from pydantic import Field
 
-from api.tool import Caller, tool
+from api.tool import Caller, json_size, tool
 from api.tools.drafts import Draft, draft_of
 from api.tools.fields import Id, InInbox, Snake, moment
 from api.tools.messages import text_of
@@ -82,19 +81,19 @@ def _fit(request: GetThread, thread: Thread, budget: int) -> Thread:
         body = f"{fitted.draft.body[: budget // 4]}\n[Cut. gmail_get_draft has the rest.]"
         fitted.draft = fitted.draft.model_copy(update={"body": body})
     shortest = [_cut(message, SHORTEST_CUT, request) for message in thread.messages]
-    room = budget - _size(fitted) - 1500
+    room = budget - json_size(fitted) - 1500
     # The newest messages may take three quarters; the rest is kept for a glimpse of the older.
-    reserve = min(room // 4, sum(map(_size, shortest[:-1])))
+    reserve = min(room // 4, sum(map(json_size, shortest[:-1])))
     for message, short in zip(reversed(thread.messages), reversed(shortest), strict=True):
-        reserve -= _size(short) if fitted.messages else 0
+        reserve -= json_size(short) if fitted.messages else 0
         allowed, chars = room - max(reserve, 0), len(message.body_text or "")
-        while chars > SHORTEST_CUT and _size(_cut(message, chars, request)) > allowed:
+        while chars > SHORTEST_CUT and json_size(_cut(message, chars, request)) > allowed:
             chars = min(chars * 9 // 10, max(allowed, 0))
         cut = _cut(message, max(chars, SHORTEST_CUT), request)
-        if _size(cut) > room and fitted.messages:
+        if json_size(cut) > room and fitted.messages:
             break
         fitted.messages.insert(0, cut)
-        room -= _size(cut)
+        room -= json_size(cut)
     note = "This thread was cut to fit: HTML is left out, and older text may be shortened."
     if any(len(message.attachments) > MOST_FILES for message in thread.messages):
         note += f" Only the first {MOST_FILES} attachments of a message are listed."
@@ -115,10 +114,6 @@ def _cut(message: ThreadMessage, chars: int, request: GetThread) -> ThreadMessag
         if len(header := getattr(message, name) or "") > LONGEST_HEADER:
             update[name] = f"{header[:LONGEST_HEADER]}…"
     return message.model_copy(update=update)
-
-
-def _size(model: Snake) -> int:
-    return len(json.dumps(model.model_dump(mode="json"), ensure_ascii=False))
 
 
 @tool(fit=_fit)

@@ -7,8 +7,8 @@ from api.tool import Caller, tool
 from api.tools.fields import ANY_CASE, Arguments, Camel, Paging, moment, moment_or_none
 from api.tools.inbox import InboxPage, ShowInbox, inbox_page, inbox_text
 from api.tools.profile import TriageProfile, get_triage_profile
-from api.tools.senders import ListSenders, SenderPage, list_senders, senders_table
-from api.tools.tables import cell, footer
+from api.tools.senders import ListSenders, SenderPage, list_senders, senders_text
+from api.tools.tables import cell
 from index.state.outbox import Action, State
 from workers.outbox.undo import can_undo
 
@@ -57,8 +57,8 @@ class Activities(Camel):
 
 
 def _pane_text(result: TriagePane) -> str:
-    if page := result.newsletters:
-        return f"{senders_table(page.senders)}\n\n{footer(page, len(page.senders))}"
+    if result.newsletters:
+        return senders_text(result.newsletters)
     if profile := result.profile:
         kinds = (f"{sender} is {kind}" for sender, kind in profile.sender_kinds.items())
         names = (f"{name} ({id})" for id, name in profile.inbox_names.items())

@@ -1,7 +1,9 @@
 """The inbox view's list: a page of threads, with all that the view draws around it."""
 
 import re
-from collections import defaultdict
+from collections.abc import Set
+from functools import reduce
+from operator import or_
 from typing import Annotated, Literal
 
 from api.arguments import validate
@@ -11,12 +13,13 @@ from api.tools.inbox import ShowInbox, inbox_page
 from api.tools.inboxes import InboxEntry, list_inboxes
 from api.tools.rows import Page, Paged, Person, Row, best_first, paged, rows_of
 from api.tools.search import Search, query_for, search_mailbox
-from index import pages
+from index import listings, pages
 from index.backlog import Tier
 from index.files import Files
 from index.filters import Condition
 from index.keys import thread_key
-from index.labels import DRAFT, INBOX, SPAM, STARRED, TRASH, UNREAD, unpack
+from index.labels import DRAFT, INBOX, SPAM, STARRED, TRASH, UNREAD
+from index.listings import Member
 from index.messages import Mark
 from workers.coverage import coverage_of, opening
 from workers.finding import find_threads
@@ -24,6 +27,8 @@ from workers.linking import RECONNECT_PATH
 from workers.mailbox import Mailbox
 
 PEOPLE_SHOWN = 3
+
+Place = Literal["inbox", "archive", "trash", "spam"]
 
 
 class ListThreads(ShowInbox):
@@ -43,7 +48,7 @@ class ThreadRow(Row):
     people: list[Person]
     """Its latest senders. If they are all the user, those who were written to."""
     outgoing: bool
-    place: Literal["inbox", "archive", "trash", "spam"]
+    place: Place
     has_draft: bool
     labels: list[LabelName]
 
@@ -107,51 +112,46 @@ def _ranking(caller: Caller, request: ListThreads, mailboxes: list[Mailbox], tot
 def _as_threads(mailbox: Mailbox, rows: list[Row]) -> list[ThreadRow]:
     if not rows:
         return []
-    sql = "SELECT thread, key, id, labels, marks FROM messages WHERE thread IN ? ORDER BY key"
-    keys = [thread_key(row.thread_id) for row in rows]
-    members = defaultdict(list)
-    for thread, key, id, labels, marks in mailbox.index.remembered(
-        (sql, *keys), lambda files: files.tables.query(sql, [keys])
-    ):
-        members[thread].append((key, id, unpack(labels), marks))
+    members = listings.members(mailbox.index, [thread_key(row.thread_id) for row in rows])
     names = {one.id: one.name for one in mailbox.index.labels.visible() if one.type == "user"}
-    threads = []
     with mailbox.index.folder.opened() as files:
-        for row, thread in zip(rows, keys, strict=True):
-            place = _place(set(row.label_ids))
-            # What was thrown away is apart from the rest of its thread, as in Gmail.
-            apart = {place} if place in ("trash", "spam") else {"inbox", "archive"}
-            held = [one for one in members[thread] if _place(one[2]) in apart]
-            mail = [one for one in held if DRAFT not in one[2]] or held
-            if not mail:
-                continue
-            all_labels, marks = set[str]().union(*(one[2] for one in mail)), 0
-            for one in mail:
-                marks |= one[3]
-            others = [key for key, _, _, marks in mail if not marks & Mark.MINE]
-            outgoing = not others or bool(mail[-1][3] & Mark.WAITING)
-            whole = {
-                "unread": UNREAD in all_labels,
-                "starred": STARRED in all_labels,
-                "vip": bool(marks & Mark.VIP),
-                "pending": bool(marks & Mark.PENDING),
-                "has_attachments": bool(marks & Mark.HAS_ATTACHMENTS),
-            }
-            threads.append(
-                ThreadRow(
-                    **dict(row) | whole,
-                    message_ids=[one[1] for one in mail],
-                    people=_recipients(files, mail[-1][0]) if outgoing else _senders(files, others),
-                    outgoing=outgoing,
-                    place=_place(all_labels),
-                    has_draft=any(DRAFT in one[2] for one in held),
-                    labels=[LabelName(id=id, name=names[id]) for id in names if id in all_labels],
-                )
-            )
-    return threads
+        threads = [_thread(files, row, members[thread_key(row.thread_id)], names) for row in rows]
+    return [thread for thread in threads if thread]
 
 
-def _place(labels: set[str] | frozenset[str]) -> Literal["inbox", "archive", "trash", "spam"]:
+def _thread(
+    files: Files, row: Row, members: list[Member], label_names: dict[str, str]
+) -> ThreadRow | None:
+    place = _place(set(row.label_ids))
+    # What was thrown away is apart from the rest of its thread, as in Gmail.
+    together = {place} if place in ("trash", "spam") else {"inbox", "archive"}
+    held = [one for one in members if _place(one.labels) in together]
+    mail = [one for one in held if DRAFT not in one.labels] or held
+    if not mail:
+        return None
+    labels = {label for one in mail for label in one.labels}
+    marks = reduce(or_, (one.marks for one in mail))
+    others = [one.key for one in mail if not one.marks & Mark.MINE]
+    outgoing = not others or bool(mail[-1].marks & Mark.WAITING)
+    whole = {
+        "unread": UNREAD in labels,
+        "starred": STARRED in labels,
+        "vip": bool(marks & Mark.VIP),
+        "pending": bool(marks & Mark.PENDING),
+        "has_attachments": bool(marks & Mark.HAS_ATTACHMENTS),
+    }
+    return ThreadRow(
+        **dict(row) | whole,
+        message_ids=[one.id for one in mail],
+        people=_recipients(files, mail[-1].key) if outgoing else _senders(files, others),
+        outgoing=outgoing,
+        place=_place(labels),
+        has_draft=any(DRAFT in one.labels for one in held),
+        labels=[LabelName(id=id, name=name) for id, name in label_names.items() if id in labels],
+    )
+
+
+def _place(labels: Set[str]) -> Place:
     if TRASH in labels:
         return "trash"
     return "spam" if SPAM in labels else "inbox" if INBOX in labels else "archive"

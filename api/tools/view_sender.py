@@ -5,7 +5,7 @@ from pydantic import Field
 from api.tool import Access, Caller, tool
 from api.tools.changes import MAX_MESSAGES, Changed, Item, TriageMessages, triage_messages
 from api.tools.fields import CamelArguments, InboxName
-from index.messages import Mark
+from index.listings import newsletters_in_inbox
 from workers.coverage import opening
 
 
@@ -18,10 +18,10 @@ class ArchiveSender(CamelArguments):
 def inbox_view_archive_sender(caller: Caller, request: ArchiveSender) -> Changed:
     """Archive the newsletters from one address. Other mail from it, and VIP mail, stays."""
     # A search for from: would also take like addresses, and a list member's personal mail.
-    sql = "SELECT id FROM messages WHERE sender = ? AND marks & ? = ? ORDER BY key"
-    marks, items = Mark.IN_INBOX | Mark.NEWSLETTER, []
-    for mailbox in opening(caller.node.mailboxes.of(caller.user_id, request.inbox)).readable():
-        with mailbox.index.reading() as files:
-            rows = files.tables.query(sql, [request.address.strip().lower(), marks, marks])
-        items += [Item(inbox_id=mailbox.id, message_id=id) for (id,) in rows]
+    mailboxes = opening(caller.node.mailboxes.of(caller.user_id, request.inbox)).readable()
+    items = [
+        Item(inbox_id=mailbox.id, message_id=id)
+        for mailbox in mailboxes
+        for id in newsletters_in_inbox(mailbox.index, request.address.strip().lower())
+    ]
     return triage_messages(caller, TriageMessages(action="archive", items=items[:MAX_MESSAGES]))

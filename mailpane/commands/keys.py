@@ -45,8 +45,9 @@ def revoke(user: str, given: str) -> None:
             raise NotFound(f"The user {user!r} has no such key. See `mailpane key list`.")
         if len(found) > 1:
             raise Invalid("Several keys start that way. Give the id from `mailpane key list`.")
-        client.request("DELETE", f"auth/api-keys/{found[0]['id']}")
-    say(f"Revoked key {found[0]['id']} ({found[0]['name']}).")
+        [key] = found
+        client.request("DELETE", f"auth/api-keys/{key['id']}")
+    say(f"Revoked key {key['id']} ({key['name']}), and any keys and webhooks that came from it.")
 
 
 def _all_keys(client: Client) -> list[Any]:

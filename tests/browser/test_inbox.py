@@ -254,6 +254,15 @@ def test_no_inbox_and_a_failure_each_have_a_way_on(agent, site, google, check_ac
     expect(view.get_by_text("No inbox yet")).to_be_visible()
 
 
+@pytest.mark.parametrize("spelling", ["inbox", "inboxId"])
+def test_the_view_shows_the_inbox_that_the_model_named(agent, site, box, google, deliver, spelling):
+    work = google.add_mailbox("work@example.com")
+    deliver("At home")
+    deliver("At work", to=work)
+    view = agent.show("show_inbox", **{spelling: site.link(work)})
+    expect_subjects(view, ["At work"])
+
+
 def test_settings_show_the_inboxes_and_lead_to_the_page(agent, site, box, check_accessibility):
     view = agent.show("webhook_settings")
     expect(view.get_by_role("listitem")).to_contain_text(["me@example.com"])

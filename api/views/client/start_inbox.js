@@ -23,7 +23,7 @@ function begin(given) {
   visit({
     tab: boot.view === "ranked" ? "ranked" : word(given.filter) || "needs",
     query: boot.view === "ranked" ? text(given.query) : "",
-    inbox: text(given.inbox),
+    inbox: text(given.inbox || given.inboxId || given.inbox_id),
     offset: Number(given.offset) || 0,
     sort: word(given.sort) || "date",
     since: text(given.since),
