@@ -115,7 +115,9 @@ class Archive:
             if beginning and beginning.is_completed_by(read_body(raw)):
                 yield ArchivedMail(beginning.id, beginning.thread_id, ms, labels, raw, True)
             elif not is_held:
-                thread = thread or self._thread_id(threads.leader(number))
+                if not thread:
+                    leader = threads.leader(number)
+                    thread = mail_id if leader == number else self._thread_id(leader)
                 yield ArchivedMail(mail_id, thread, ms, labels, raw)
 
     def _reread(self) -> Iterator[tuple[bytes, list[Any]]]:

@@ -6,11 +6,11 @@ from ingest.mime.limits import MAX_HTML_ATTRIBUTES, MAX_HTML_TAGS, MAX_TEXT_CHAR
 
 # HTML reopens each unclosed formatting element in every later paragraph, merges the attributes of
 # repeated body tags, and recounts a select at each option. Under another name they are ordinary.
-_COSTLY = re.compile(
-    r"<(/?)(a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u|html|body|select|option)"
-    r"(?=[\s/>])",
-    re.IGNORECASE,
+_COSTLY = (
+    r"(?=(?:a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u|html|body|select|option)[\s/>])"
 )
+_COSTLY_START = re.compile(f"<{_COSTLY}", re.IGNORECASE)
+_COSTLY_END = re.compile(f"</{_COSTLY}", re.IGNORECASE)
 _SPACE = r" \t\n\r\f"
 _ATTRIBUTE = (
     rf"[{_SPACE}/]*+[^{_SPACE}/>][^{_SPACE}/>=]*+"
@@ -29,7 +29,7 @@ def tamed(html: str) -> str:
     if len(html) > _TOO_SHORT_TO_HURT:
         # Each attribute is compared with all before it. No tag may hide inside another.
         html = _TAG.sub(lambda tag: "<" + tag[1].replace("<", "&lt;"), html)
-    return _COSTLY.sub(r"<\1x-\2", html)
+    return _COSTLY_END.sub("</x-", _COSTLY_START.sub("<x-", html))
 
 
 def within_tags(html: str, limit: int) -> str:

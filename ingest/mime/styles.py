@@ -44,7 +44,7 @@ def read_sheet(css: str) -> dict[str, Style]:
 def look_of(tag: str, attributes: dict[str, str | None], sheet: dict[str, Style]) -> Look:
     inline = attributes.get("style") or ""
     style: Style = {"display": "none"} if "hidden" in attributes else {}
-    if sheet:
+    if sheet and ("class" in attributes or "id" in attributes):
         names = ["." + name for name in (attributes.get("class") or "").lower().split()]
         for name in (*names, "#" + (attributes.get("id") or "").lower()):
             for selector in (name, tag + name):
