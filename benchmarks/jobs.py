@@ -16,9 +16,10 @@ import mcp_types as types
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from api.google import PUSH_PATH
 from benchmarks.report import Report
-from benchmarks.service import PUSH_PATH, Service, is_ready, until
 from benchmarks.service import Client as Rest
+from benchmarks.service import Service, is_ready, until
 from index.clock import DAY
 from mailpane.simulator import Mailbox, Simulator
 from mailpane.simulator.sample import SAMPLE_LABELS, sample_mailbox

@@ -51,7 +51,7 @@ class InboxRows(NamedTuple):
         ]
         kept = np.append(~np.isin(self.key, list(relisted)), np.ones(len(added), bool)).nonzero()[0]
         order = kept[columns[0][kept].argsort(kind="stable")]
-        return self._make(column[order] for column in columns)
+        return type(self)(*(column[order] for column in columns))
 
     def newest(self, condition: Condition) -> Places:
         start, faded_before = self.key.searchsorted([condition.start, condition.faded_before])
