@@ -6,6 +6,7 @@ on the clock or on the order in which mail arrived.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import cache
 
 from index import labels as label
 from index import senders
@@ -19,6 +20,8 @@ from index.senders import Standing, Tally
 FEW = 4
 MANY = 12
 """Counts of recipients. Writing to more than `MANY` people says nothing about any one of them."""
+LONG = 2
+"""An exchange is long once so many messages have gone before."""
 
 MEANINGFUL_LABELS = {*LABEL_TERMS, *UNRANKED_LABELS, label.DONE.lower()}
 
@@ -89,7 +92,10 @@ class Judge:
         if mine and mine[-1] is spoken[-1] and self._awaits_answer(mine[-1], standing):
             marks[my_last] |= Mark.WAITING
 
-        terms = {m.key: self._terms(m, marks[m.key], standing(m.sender), my_last) for m in thread}
+        terms, earlier = {}, 0
+        for m in thread:
+            terms[m.key] = self._terms(m, marks[m.key], standing(m.sender), my_last, earlier)
+            earlier += _speaks(m)
         mail = [message for message in thread if label.DRAFT not in message.labels]
         thread_labels: Labels = frozenset().union(*(message.labels for message in mail))
         head = self._head(mail, marks, thread_labels)
@@ -100,7 +106,7 @@ class Judge:
                 its_terms |= self._terms_of_labels(thread_labels)
                 if owed:
                     its_terms |= terms[owed.key] & (Term.OWED | Term.VIP)
-                    its_terms &= ~Term.BETWEEN_OTHERS
+                    its_terms &= ~(Term.BETWEEN_OTHERS | Term.LONG_BETWEEN_OTHERS)
                 ranked = (mail[-1].key, pack(thread_labels))
             message.verdict = Verdict(
                 message.verdict.labels, its_marks, its_terms, *weigh(its_terms), *ranked
@@ -177,7 +183,10 @@ class Judge:
             if mailbox_of(to) not in self._view.addresses
         )
 
-    def _terms(self, message: Message, marks: int, sender: Standing, my_last: int) -> int:
+    def _terms(
+        self, message: Message, marks: int, sender: Standing, my_last: int, earlier: int
+    ) -> int:
+        """`earlier` counts the messages before it in its thread."""
         terms = self._terms_of_labels(message.labels)
         if marks & Mark.MINE:
             return terms
@@ -195,19 +204,22 @@ class Judge:
             terms |= _ANSWER_TERMS[sender.answered]
         if my_last >= 0:
             terms |= Term.IN_MY_THREAD
+        terms |= _terms_of_words(message.traits, first=not earlier)
         recipients = len(message.to_addresses) + len(message.cc_addresses)
         if recipients > MANY:
             terms |= Term.TO_MANY
         if not self._names_me(message.to_addresses):
             if message.traits & Trait.IS_REPLY and my_last < 0:
-                terms |= Term.BETWEEN_OTHERS
+                terms |= Term.LONG_BETWEEN_OTHERS if earlier >= LONG else Term.BETWEEN_OTHERS
             return terms | (Term.ASKS_OTHERS if message.traits & Trait.ASKS else 0)
         if message.traits & Trait.CLOSES:
             return terms
         if marks & Mark.IN_INBOX:
             terms |= Term.OWED
         if message.traits & Trait.ASKS:
-            terms |= Term.ASKS
+            terms |= Term.WANTS_ANSWER if message.traits & Trait.WANTS_ANSWER else Term.ASKS
+        if message.traits & Trait.GREETS and self._names_me(message.to_addresses[:1]):
+            terms |= Term.GREETS_ME
         if len(message.to_addresses) == 1 and recipients <= MANY:
             terms |= Term.ALONE_IN_TO if message.cc_addresses else Term.ONLY_TO_ME
         elif recipients <= FEW:
@@ -240,6 +252,19 @@ class Judge:
 
 _OWING = Mark.IN_INBOX | Mark.MINE | Mark.NEWSLETTER | Mark.AUTOMATED
 _NOT_IN_INBOX = label.DISCARDED | {label.DRAFT}
+
+
+@cache  # IntFlag is slow.
+def _terms_of_words(traits: int, first: bool) -> int:
+    """What a message's words are worth, whoever it is addressed to."""
+    if traits & Trait.CLOSES:
+        return 0
+    terms = Term.FIRST_PERSON if traits & Trait.FIRST_PERSON else 0
+    if traits & Trait.PASSES_ON:
+        return terms | Term.PASSED_ON
+    if first and not traits & (Trait.IS_REPLY | Trait.IS_FORWARD):
+        terms |= Term.OPENS
+    return terms
 
 
 def _speaks(message: Message) -> bool:

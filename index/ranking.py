@@ -9,10 +9,13 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from index.clock import DAY, HOUR
 from index.keys import KEYS_PER_SECOND, key_at, time_of
 
-RECENCY = 0.3
+RECENCY = 0.15
 RECENCY_SPAN = 7 * DAY
 FADE_FLOOR = 0.25
 FADE_SPAN = 28 * DAY
@@ -44,6 +47,12 @@ class Term:
     ALONE_IN_TO = 1 << 20
     ASKS_OTHERS = 1 << 21
     BETWEEN_OTHERS = 1 << 22
+    WANTS_ANSWER = 1 << 23
+    OPENS = 1 << 24
+    FIRST_PERSON = 1 << 25
+    PASSED_ON = 1 << 26
+    LONG_BETWEEN_OTHERS = 1 << 27
+    GREETS_ME = 1 << 28
 
 
 class Weight(NamedTuple):
@@ -56,9 +65,11 @@ WEIGHTS = {
     Term.NEEDS_REPLY: Weight(1.0, "Labelled Needs Reply", fades=False),
     Term.VIP: Weight(0.8, "From a VIP"),
     Term.OWED: Weight(0.4, "You haven't replied"),
+    Term.WANTS_ANSWER: Weight(0.4, "Asks for your answer"),
     Term.ASKS: Weight(0.2, "Asks you something"),
     Term.ASKS_OTHERS: Weight(0.1, "Asks a question"),
-    Term.IN_MY_THREAD: Weight(0.15, "You wrote in this thread"),
+    Term.IN_MY_THREAD: Weight(0.25, "You wrote in this thread"),
+    Term.OPENS: Weight(0.1, "Starts a conversation"),
     Term.MOSTLY_ANSWERED: Weight(0.45, "You usually answer this sender"),
     Term.OFTEN_ANSWERED: Weight(0.3, "You often answer this sender"),
     Term.SOMETIMES_ANSWERED: Weight(0.15, "You have answered this sender"),
@@ -67,13 +78,17 @@ WEIGHTS = {
     Term.ONLY_TO_ME: Weight(0.25, "Only to you"),
     Term.ALONE_IN_TO: Weight(0.25, "To you, with others in Cc"),
     Term.AMONG_FEW: Weight(0.1, "To you and a few others"),
+    Term.GREETS_ME: Weight(0.15, "Greets you by name"),
+    Term.FIRST_PERSON: Weight(0.1, "Written personally"),
     Term.CUSTOMER: Weight(0.3, "Labelled Customer/Prospect", fades=False),
     Term.TO_DO: Weight(0.25, "Labelled To Do", fades=False),
     Term.TRAVEL: Weight(0.2, "Labelled Travel", fades=False),
     Term.UNREAD: Weight(0.3, "Unread", fades=False),
     Term.IGNORED: Weight(-0.15, "You rarely answer this sender"),
     Term.TO_MANY: Weight(-0.15, "Sent to many people"),
+    Term.PASSED_ON: Weight(-0.15, "Passed on for information"),
     Term.BETWEEN_OTHERS: Weight(-0.2, "A reply between others"),
+    Term.LONG_BETWEEN_OTHERS: Weight(-0.35, "A long exchange between others"),
     Term.AUTOMATED: Weight(-0.2, "Automated"),
     Term.NEWSLETTER: Weight(-0.3, "Newsletter"),
 }
@@ -104,16 +119,20 @@ UNRANKED_LABELS = frozenset(
 _FADE_KEYS = FADE_SPAN * KEYS_PER_SECOND
 _RECENCY_KEYS = RECENCY_SPAN * KEYS_PER_SECOND
 
-SCORE_SQL = f"""boost
-    + signals * greatest({FADE_FLOOR}, 1 - greatest(? - key, 0) / {_FADE_KEYS})
-    + {RECENCY} * greatest(0, 1 - greatest(? - key, 0) / {_RECENCY_KEYS})"""
-"""`score`, for DuckDB to sort by. Both parameters are the key of now."""
-
 
 def score(key: int, boost: float, signals: float, now: float) -> float:
     age = float(max(key_at(now) - key, 0))
     fade = max(FADE_FLOOR, 1 - age / _FADE_KEYS)
     return boost + signals * fade + RECENCY * max(0, 1 - age / _RECENCY_KEYS)
+
+
+def scores(
+    keys: NDArray[np.int64], boosts: NDArray[np.float64], signals: NDArray[np.float64], now: float
+) -> NDArray[np.float64]:
+    """`score`, for whole columns."""
+    ages = np.maximum(key_at(now) - keys, 0)
+    fades = np.maximum(FADE_FLOOR, 1 - ages / _FADE_KEYS)
+    return boosts + signals * fades + RECENCY * np.maximum(0, 1 - ages / _RECENCY_KEYS)
 
 
 @lru_cache(maxsize=4096)

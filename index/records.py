@@ -68,6 +68,14 @@ class Trait(IntFlag):
     CAN_UNSUBSCRIBE = 32
     TO_MACHINES = 64
     """It only unsubscribes, or every address in To is a robot's. No answer will come."""
+    WANTS_ANSWER = 128
+    """It asks, and for words in return: a question, or "let me know"."""
+    FIRST_PERSON = 256
+    """The author says "I", "me" or "my", as announcements and reports seldom do."""
+    PASSES_ON = 512
+    """It asks nothing, and says "FYI" or adds little to the mail that it forwards."""
+    GREETS = 1024
+    """Its opening calls the first person in To by name."""
 
 
 class Envelope(Struct):

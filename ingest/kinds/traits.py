@@ -1,4 +1,4 @@
-"""Whether a message asks for something, ends a conversation, replies or forwards."""
+"""Whether a message asks for something, only informs, ends a conversation, replies or forwards."""
 
 import re
 
@@ -22,16 +22,35 @@ _URL = re.compile(r"(?:https?://|www\.|mailto:)\S+")
 # Not a mark inside a word or alone, where it stands for a character that a gateway lost.
 _QUESTION = re.compile(r"\?(?<![\n?]\?)(?!\?*+[\w=])")
 _WIDE_QUESTION = re.compile("[？؟¿]")
-_REQUEST = Phrases(
-    """please, pls, plz, kindly, can you, could you, would you, will you, let me know,
-    let us know, need you to, get back to me, call me, send me, tell me, give me, i need your,
-    awaiting your, rsvp, bitte, kannst du, könntest du, können sie, könnten sie, gib mir bescheid,
-    merci de me, merci de nous, merci de bien vouloir, veuillez, s il te plaît, s il vous plaît,
-    peux tu, pourrais tu, pouvez vous, pourriez vous, por favor, avísame, podrías, per favore,
-    fammi sapere, potresti, alsjeblieft, kun je, laat me weten, laat het me weten, proszę,
-    пожалуйста, прошу""",
-    unspaced="ください ますか でしょうか 请 請 吗 주세요",
+_FOR_ANSWER = Phrases(
+    """let me know, let us know, get back to me, tell me, please advise, pls advise, your thoughts,
+    please confirm, please reply, please respond, awaiting your, rsvp, gib mir bescheid,
+    sag mir bescheid, dis moi, dites moi, avísame, fammi sapere, laat me weten, laat het me weten,
+    daj znać, дайте знать""",
+    unspaced="ますか でしょうか 吗",
 )
+_REQUEST = Phrases(
+    """please, pls, plz, kindly, can you, could you, would you, will you, need you to, call me,
+    send me, give me, i need your, bitte, kannst du, könntest du, können sie, könnten sie,
+    merci de me, merci de nous, merci de bien vouloir, veuillez, s il te plaît, s il vous plaît,
+    peux tu, pourrais tu, pouvez vous, pourriez vous, por favor, podrías, per favore, potresti,
+    alsjeblieft, kun je, proszę, пожалуйста, прошу""",
+    unspaced="ください 请 請 주세요",
+)
+_FIRST_PERSON = Phrases(
+    """i, me, my, ich, mir, mich, mein, meine, je, j ai, moi, yo, mi, mio, mia, meu, minha, ik,
+    mij, mijn, mnie, я, мне, меня""",
+    unspaced="私 我 제가",
+)
+_FOR_INFORMATION = Phrases(
+    """fyi, for your information, for your info, zur info, zur kenntnis, pour info,
+    pour information, para tu información, para su información, per conoscenza, ter info,
+    к сведению""",
+    unspaced="ご参考 供参考",
+)
+_NO_NAMES = frozenset("all everyone hello hey hi me team".split())
+_COVER_NOTE = 200
+"""A forward's own words are only a cover note if they have fewer characters."""
 # Courtesies that are worded as requests.
 _COURTESY = re.compile(
     r"\b(?:(?:please |pls )?(?:let (?:me|us) know|call|contact|give me a call)"
@@ -57,7 +76,10 @@ _FILLER = frozenset(
     tante hartelijk groeten wel большое""".split()
 )
 _LINE_END = re.compile(r"(\w+)[,!]?$", re.MULTILINE)
+_CALLED = re.compile(r"\b([^\W\d_]{2,}+) ?(?:[-,:;!.–—，]|$)")
+_NAME = re.compile(r"[^\W\d_]+")
 _WORD = re.compile(r"\w+")
+_WANTS_ANSWER = Trait.ASKS.value | Trait.WANTS_ANSWER.value
 
 
 def traits_of(letter: Letter) -> Trait:
@@ -75,12 +97,19 @@ def traits_of(letter: Letter) -> Trait:
         letter.to and all(never_answers(one.address) for one in letter.to)
     ):
         traits |= Trait.TO_MACHINES.value
+    if _greets(letter):
+        traits |= Trait.GREETS.value
+    traits |= _tone(letter.own_words[:2000])
     # A subject is the author's own only where it starts a thread.
     starts = not traits & (Trait.IS_FORWARD.value | Trait.IS_REPLY.value)
-    if _asks(letter.own_words[:2000]) or (starts and letter.subject.endswith(("?", "？"))):
-        traits |= Trait.ASKS.value
-    elif not forward and not letter.has_files and _closes(letter):
+    if starts and letter.subject.endswith(("?", "？")):
+        traits = traits & ~Trait.PASSES_ON.value | _WANTS_ANSWER
+    if traits & Trait.ASKS.value:
+        return Trait(traits)
+    if not forward and not letter.has_files and _closes(letter):
         traits |= Trait.CLOSES.value
+    elif (forward or (starts and letter.quotes)) and len(letter.own_words) < _COVER_NOTE:
+        traits |= Trait.PASSES_ON.value
     return Trait(traits)
 
 
@@ -96,17 +125,37 @@ def is_forward(letter: Letter) -> bool:
     return bool(_FORWARD.match(letter.subject)) or letter.subject.endswith("(fwd)")
 
 
-def _asks(words: str) -> bool:
-    # Most text does not ask, and is spared the slower patterns.
-    return _sounds_asking(words) and _sounds_asking(
-        _COURTESY.sub("", _URL.sub("", words.lower()).replace("\n", " "))
+def _greets(letter: Letter) -> bool:
+    # A name that calls someone is set off, as it is not in "Mark the date".
+    called = _CALLED.findall(letter.own_words[:40].partition("\n")[0].lower())
+    if not called or not letter.to:
+        return False
+    first = letter.to[0]
+    names = _NAME.findall(
+        f"{first.name.partition('@')[0]} {first.address.partition('@')[0]}".lower()
     )
+    return not (set(called) - _NO_NAMES).isdisjoint(names)
 
 
-def _sounds_asking(words: str) -> bool:
-    if _QUESTION.search(words) or (not words.isascii() and _WIDE_QUESTION.search(words)):
-        return True
-    return _REQUEST.count(Wording(words)) > 0
+def _tone(words: str) -> int:
+    """Whether the words ask, for what, and in whose voice."""
+    wording = Wording(words)
+    # Most text does not ask, and is spared the slower patterns.
+    if traits := _asking(words, wording):
+        lower = words.lower()
+        meant = _COURTESY.sub("", _URL.sub("", lower).replace("\n", " "))
+        if len(meant) < len(lower):
+            traits = _asking(meant, wording := Wording(meant))
+    if not traits and _FOR_INFORMATION.count(wording):
+        traits = Trait.PASSES_ON.value
+    return traits | (Trait.FIRST_PERSON.value if _FIRST_PERSON.count(wording) else 0)
+
+
+def _asking(words: str, wording: Wording) -> int:
+    question = _QUESTION.search(words) or (not wording.ascii and _WIDE_QUESTION.search(words))
+    if question or _FOR_ANSWER.count(wording):
+        return _WANTS_ANSWER
+    return Trait.ASKS.value if _REQUEST.count(wording) else 0
 
 
 def _closes(letter: Letter) -> bool:

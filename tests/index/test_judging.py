@@ -139,12 +139,12 @@ def test_i_wait_only_for_people(subject, to, waits):
 def test_the_reasons_say_how_directly_i_am_addressed(to, cc, reason):
     people = [ME, *(f"p{n}@example.org" for n in range(20))]
     message = theirs(to=", ".join(people[:to]), cc=", ".join(people[to : to + cc]))
-    assert why(message) == ["You haven't replied", reason]
+    assert why(message) == ["You haven't replied", "Starts a conversation", reason]
 
 
 def test_each_unanswered_message_to_me_says_so_but_thanks_do_not():
     first, _ = judged(theirs(text="Can you come?"), theirs("Re: Plans"))
-    assert reasons(first.terms, 0, 1e9)[:2] == ["You haven't replied", "Asks you something"]
+    assert reasons(first.terms, 0, 1e9)[:2] == ["You haven't replied", "Asks for your answer"]
     assert "You haven't replied" not in why(theirs(text="Thanks!"))
     assert "You haven't replied" not in why(theirs(labels=[]))
 
@@ -156,6 +156,43 @@ def test_a_reply_between_others_counts_less_unless_i_have_a_part_in_the_thread()
     assert why(aside()) == ["Asks a question", "A reply between others"]
     assert why(theirs(), aside()) == ["You haven't replied", "Asks a question"]
     assert "A reply between others" not in why(mine(), aside())
+
+
+def signals(*thread):
+    return judged(*thread)[-1].signals
+
+
+def test_a_question_counts_more_than_a_request_and_that_more_than_news_or_an_fyi():
+    texts = ["Does Friday suit?", "Please book it.", "It is booked.", "FYI, it is booked."]
+    question, request, news, fyi = (signals(theirs(text=text)) for text in texts)
+    assert question > request > news > fyi
+
+
+def test_an_answer_to_me_counts_more_than_the_start_of_a_conversation():
+    assert signals(mine(), theirs("Re: Plans")) > signals(theirs()) > signals(theirs("Re: Plans"))
+    assert "Starts a conversation" not in why(theirs(), theirs())
+
+
+def test_a_greeting_counts_only_if_the_name_is_mine():
+    me, bo = f"Kim Lee <{ME}>", "Bo <bo@example.org>"
+    assert "Greets you by name" in why(theirs(text="Hi Kim,", to=f"{me}, {bo}"))
+    assert "Greets you by name" not in why(theirs(text="Hi Bo,", to=f"{me}, {bo}"))
+    assert "Greets you by name" not in why(theirs(text="Hi Bo,", to=f"{bo}, {me}"))
+
+
+def test_personal_words_count_until_i_have_answered():
+    assert "Written personally" in why(theirs(text="I booked it."))
+    answered, _ = judged(theirs(text="I booked it."), mine())
+    assert reasons(answered.terms, 0, 1e9) == ["You have written to them"]
+
+
+def test_an_exchange_between_others_counts_less_as_it_goes_on_unless_i_owe_a_reply():
+    def aside(**headers):
+        return theirs("Re: Plans", to="bo@example.org", cc=ME, **headers)
+
+    assert why(aside(), aside(auto_submitted="auto-replied"), aside()) == ["A reply between others"]
+    assert why(aside(), aside(), aside()) == ["A long exchange between others"]
+    assert why(theirs(), aside(), aside()) == ["You haven't replied"]
 
 
 def test_a_senders_history_gives_reasons_that_agree_with_each_other():

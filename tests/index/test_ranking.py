@@ -31,7 +31,7 @@ def test_every_term_has_a_weight_and_a_reason_of_its_own():
 
 
 def test_labels_hold_at_any_age_while_inferred_signals_fade_to_a_quarter():
-    assert score(Term.NEEDS_REPLY | Term.UNREAD, 0) == pytest.approx(1.6)
+    assert score(Term.NEEDS_REPLY | Term.UNREAD, 0) == pytest.approx(1.45)
     assert score(Term.NEEDS_REPLY | Term.UNREAD, 400 * DAY) == pytest.approx(1.3)
     assert score(Term.VIP, 21 * DAY) == score(Term.VIP, 400 * DAY) == pytest.approx(0.2)
     assert score(Term.VIP, -DAY) == score(Term.VIP, 0)

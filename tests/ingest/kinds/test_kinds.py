@@ -178,15 +178,19 @@ def test_one_click_needs_its_header_and_https():
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("Does Friday suit?", Trait.ASKS),
+        ("Does Friday suit?", Trait.ASKS | Trait.WANTS_ANSWER),
+        ("Let us know by Friday.", Trait.ASKS | Trait.WANTS_ANSWER),
+        ("I booked it.", Trait.FIRST_PERSON),
+        ("FYI, it is booked.", Trait.PASSES_ON),
+        ("FYI. Please pay it.", Trait.ASKS),
         ("Thanks. Please send the keys.", Trait.ASKS),
-        ("Bitte schick mir den Vertrag.", Trait.ASKS),
-        ("Vous venez demain ?", Trait.ASKS),
+        ("Bitte schick mir den Vertrag.", Trait.ASKS | Trait.FIRST_PERSON),
+        ("Vous venez demain ?", Trait.ASKS | Trait.WANTS_ANSWER),
         ("ご確認ください。", Trait.ASKS),
         ("It is at https://x.example/?a and ready.", 0),
         ("Please find it attached. Let me know if you have any questions.", 0),
         ("Friday.\n\nOn Mon, 3 Jun 2024, Bo wrote:\n> Which day?", 0),
-        ("Thanks, Bo!\n\nAnn\n\n> Could you check?", Trait.CLOSES),
+        ("Thanks, Bo!\n\nAnn\n\n> Could you check?", Trait.CLOSES | Trait.GREETS),
         ("Vielen Dank!\n\nVon meinem iPhone gesendet", Trait.CLOSES),
         ("ありがとうございます。", Trait.CLOSES),
         ("Thanks, but the total is wrong.", 0),
@@ -203,7 +207,42 @@ def test_asking_and_closing_are_read_from_the_authors_own_words(text, expected):
     [("AW: Plan", Trait.IS_REPLY), ("[Cooks] WG: Plan", Trait.IS_FORWARD), ("Recipe: soup", 0)],
 )
 def test_subjects_tell_replies_from_forwards(subject, expected):
-    assert mail("a@x.example", subject).envelope.traits == expected
+    assert mail("a@x.example", subject).envelope.traits & ~Trait.PASSES_ON == expected
+
+
+@pytest.mark.parametrize(
+    ("subject", "note", "passes_on"),
+    [
+        ("Fwd: Plan", "", True),
+        ("Plan", "See below.", True),
+        ("Re: Plan", "See below.", False),
+        ("Fwd: Plan", "Is this right?", False),
+        ("Is this right?", "FYI", False),
+        ("Fwd: Plan", "The dates below are wrong. " * 10, False),
+    ],
+)
+def test_a_forward_is_only_passed_on_if_it_adds_little_and_asks_nothing(subject, note, passes_on):
+    text = f"{note}\n\n---------- Forwarded message ---------\nCan you come?"
+    traits = mail("a@x.example", subject, text=text).envelope.traits
+    assert (Trait.PASSES_ON in traits) == passes_on
+
+
+@pytest.mark.parametrize(
+    ("to", "text", "greets"),
+    [
+        ("Mark Roe <mr@y.example>", "Hi Mark,\nIt is booked.", True),
+        ('"Roe, Mark" <mr@y.example>', "Dear Mr. Roe:", True),
+        ("mark.roe7@y.example", "mark - it is booked", True),
+        ("Zoë <z@y.example>", "Hallo Zoë\nEs ist gebucht.", True),
+        ("Mark Roe <mr@y.example>", "Mark the date.", False),
+        ("Mark Roe <mr@y.example>", "It is booked.\nMark", False),
+        ("hello@y.example", "Hello,", False),
+        ("Bo <bo@y.example>, Mark <mr@y.example>", "Hi Mark,", False),
+    ],
+)
+def test_a_greeting_names_the_first_recipient(to, text, greets):
+    raw = f"From: a@x.example\nTo: {to}\nContent-Type: text/plain; charset=utf-8\n\n{text}"
+    assert (Trait.GREETS in parse_mail(raw.encode()).envelope.traits) == greets
 
 
 @pytest.mark.parametrize(
