@@ -11,7 +11,7 @@ import { float } from "./writing.js";
 
 // The row's own looks say these already.
 const EVIDENT = /^(Unread|From a VIP|Labelled .*|Just now|.* ago)$/;
-const MOST_TELLING = "Asks you something";
+const MOST_TELLING = /^Asks (for your answer|you something)$/;
 
 /** @type {WeakMap<Row, {state: string, tag: Tag}>} */
 const drawn = new WeakMap();
@@ -92,7 +92,7 @@ function draw(row, isCursor, isSelected, isOpen) {
         { title: row.reasons.join(" · ") },
         h(
           "span.reason.clip",
-          { class: reasonFor(row) === MOST_TELLING && "telling" },
+          { class: MOST_TELLING.test(reasonFor(row)) && "telling" },
           reasonFor(row),
         ),
         showsInbox && h("span.mark", {}, inboxMark(row)),
@@ -178,6 +178,6 @@ function reasonFor({ reasons, outgoing, date, place }) {
   if (tab === "search" && place !== "inbox")
     return outgoing ? "Sent" : { archive: "Archived", trash: "In the trash", spam: "Spam" }[place];
   const kind = reasons.find((one) => one === "Newsletter" || one === "Automated");
-  const asks = reasons.find((one) => one === MOST_TELLING);
+  const asks = reasons.find((one) => MOST_TELLING.test(one));
   return kind ?? asks ?? reasons.find((one) => !EVIDENT.test(one)) ?? reasons[0] ?? "In your inbox";
 }
