@@ -15,10 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from benchmarks.public_mail import ABSENT, DATA, R_LIST, RECEIVED, empty_index, owner_of, threaded
+from benchmarks.corpus import DATA
+from benchmarks.public_mail import ABSENT, R_LIST, RECEIVED, empty_index, owner_of, threaded
 from index.labels import SENT
-from index.messages import Kind, kind_of
-from index.records import NewMail, ParsedMail
+from index.messages import kind_of
+from index.records import Kind, NewMail, ParsedMail
 from ingest.mime import header, parse_mail
 
 PEOPLE, REPLIES, BULK, LISTS = (

@@ -1,7 +1,6 @@
 """The public mailboxes, read as an import reads them, and an index to put them in."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +14,6 @@ from index.tables import start_duckdb
 from ingest.archive import open_archive
 from ingest.mime import parse_mail
 
-DATA = Path(os.environ.get("MAILPANE_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
 ABSENT = "Skipped: the public test data is absent. Set MAILPANE_TEST_DATA to its folder."
 R_LIST = "list-r-package-devel-2023-2025"
 

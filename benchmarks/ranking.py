@@ -9,7 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from benchmarks.public_mail import ABSENT, DATA, R_LIST, empty_index, owner_of, threaded
+from benchmarks.corpus import DATA
+from benchmarks.public_mail import ABSENT, R_LIST, empty_index, owner_of, threaded
 from index import pages
 from index.clock import DAY
 from index.filters import Condition

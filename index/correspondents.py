@@ -5,8 +5,8 @@ from typing import NamedTuple
 from index.files import Files
 from index.labels import SPAM, TRASH, UNREAD, pack
 from index.mail_index import MailIndex
-from index.messages import KIND_MARKS, Kind, Mark
-from index.records import Trait
+from index.messages import KIND_MARKS, Mark
+from index.records import Kind, Trait
 
 
 class Correspondent(NamedTuple):

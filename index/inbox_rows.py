@@ -45,7 +45,7 @@ class InboxRows(NamedTuple):
         if not relisted:
             return self
         added = [row for row in relisted.values() if row]
-        columns = [
+        columns: list[NDArray[Any]] = [
             np.concatenate((column, np.array([row[at] for row in added], column.dtype)))
             for at, column in enumerate(self)
         ]

@@ -11,10 +11,10 @@ from functools import cache
 from index import labels as label
 from index import senders
 from index.labels import Labels, pack
-from index.messages import KIND_MARKS, Kind, Mark, Message, Verdict
+from index.messages import KIND_MARKS, Mark, Message, Verdict
 from index.profile import Viewpoint, mailbox_of, patterns_of
 from index.ranking import LABEL_TERMS, UNRANKED_LABELS, Term, weigh
-from index.records import Nature, Trait
+from index.records import Kind, Nature, Trait
 from index.senders import Standing, Tally
 
 FEW = 4

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from enum import IntEnum
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -10,9 +10,8 @@ from msgspec.structs import astuple
 from index.bodies import Stored
 from index.keys import thread_key
 from index.labels import Labels, pack, unpack
+from index.records import Kind
 from index.tables import Cursor, append, update
-
-Kind = Literal["person", "newsletter", "automated"]
 
 
 class Origin(IntEnum):

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from index.messages import Kind
+from index.records import Kind
 
 RULES = 3
 """Raise this when judging or ranking changes. Every inbox is then judged again as it opens."""

@@ -1,8 +1,11 @@
 """What a message is, between the parser and the stores."""
 
 from enum import IntEnum, IntFlag
+from typing import Literal
 
 from msgspec import Struct
+
+Kind = Literal["person", "newsletter", "automated"]
 
 
 class Address(Struct, frozen=True, array_like=True):

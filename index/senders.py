@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from index.messages import Kind
+from index.records import Kind
 from index.tables import Cursor, append, update
 
 ANSWER_RATES = (0.04, 0.15, 0.3, 0.5)

@@ -7,8 +7,8 @@ from index.clock import DAY
 from index.keys import KEYS_PER_SECOND, key_at, time_of
 from index.labels import DRAFT, SPAM, UNREAD, pack
 from index.mail_index import SYNC, MailIndex
-from index.messages import Kind, Mark, kind_of
-from index.records import Nature
+from index.messages import Mark, kind_of
+from index.records import Kind, Nature
 
 Flow = Literal["person", "newsletter", "automated", "sent"]
 FLOWS: tuple[Flow, ...] = get_args(Flow)

@@ -14,7 +14,7 @@ from api.tools.fields import ANY_CASE, Arguments, Camel, CamelArguments, InInbox
 from api.tools.times import zone_named
 from index.errors import Conflict, Invalid, NewerFormat, Unreadable
 from index.filters import WAITING_LIMIT_DAYS
-from index.messages import Kind
+from index.records import Kind
 from ingest.mime import parse_addresses
 from workers.importing import inbox_name
 from workers.mailbox import Mailbox

@@ -12,8 +12,9 @@ from index import pages, ranking
 from index.bodies import Card
 from index.keys import time_of
 from index.labels import STARRED, UNREAD, unpack
-from index.messages import Kind, Mark, kind_of
+from index.messages import Mark, kind_of
 from index.pages import Hit
+from index.records import Kind
 from workers.coverage import Coverage
 from workers.mailbox import Mailbox
 

@@ -14,7 +14,8 @@ from index.backlog import Tier
 from index.correspondents import Correspondent, correspondents
 from index.errors import BadGateway, Refusal
 from index.keys import time_of
-from index.messages import Kind, Mark, kind_of
+from index.messages import Mark, kind_of
+from index.records import Kind
 from ingest.compose import Letter, recipients
 from ingest.compose.answers import reply_to
 from ingest.compose.headers import tamed

@@ -16,7 +16,7 @@ from api.tools.times import zone_of
 from index import statistics
 from index.backlog import Tier
 from index.clock import DAY, HOUR, MINUTE
-from index.messages import Kind
+from index.records import Kind
 from index.statistics import FLOWS, Flow
 from workers.coverage import coverage_of
 from workers.mailbox import Mailbox

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
 
+from index.profile import mailbox_of
 from index.records import Address, ParsedMail, Part
 from index.search.folding import fold
 
@@ -56,8 +57,6 @@ def whole_word(value: str) -> str:
 @lru_cache(maxsize=8192)
 def mailbox_word(address: str) -> str:
     """What `me` looks for: as a phrase, ann@example.com would also find mary.ann@example.com."""
-    from index.profile import mailbox_of  # It imports the stores, which import this.
-
     return whole_word(mailbox_of(address))
 
 

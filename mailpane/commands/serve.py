@@ -9,9 +9,13 @@ from mailpane.client import open_folder, send, start_host, until_handover
 from mailpane.folder import Folder
 from mailpane.terminal import note
 
+OPEN_FILES = 65_536
+"""An open inbox takes about seven, and many systems start a program with room for 1,024."""
+
 
 def run(address: str, port: int) -> None:
     settings, folder = open_folder("info")
+    _allow_open_files()
     with folder.turn():
         _take_over(folder)
         host = start_host(settings, folder, "server", address, (port,))
@@ -23,6 +27,18 @@ def run(address: str, port: int) -> None:
             link = sign_in_link(host.node, host.node.users.ensure(LOCAL_USER))
             note(f"Sign in, once, within an hour (`mailpane open` prints another link): {link}")
         host.run_until_stopped()
+
+
+def _allow_open_files() -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= allowed < OPEN_FILES:
+        with suppress(ValueError):  # macOS has a lower ceiling than it reports.
+            wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(most, OPEN_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 def _take_over(folder: Folder) -> None:

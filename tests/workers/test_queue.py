@@ -6,6 +6,7 @@ from queue import SimpleQueue
 import pytest
 import redis
 
+from tests.pane import wait_until
 from tests.programs import RedisServer, redis_url  # noqa: F401
 from workers import queue as queue_module
 from workers.broker import NAMESPACE, node_queue
@@ -32,15 +33,8 @@ class Job:
         return self.begun.get(timeout=PATIENCE)
 
 
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
-
 def settle(queue):
-    until(lambda: queue.backlog() == 0)
+    wait_until(lambda: queue.backlog() == 0)
 
 
 @pytest.fixture(params=["memory", "redis"])
@@ -151,7 +145,7 @@ def test_stop_finishes_the_job_in_hand_and_starts_no_other(url, start, job):
     queue.stop()
     assert job.finished == ["held"]
     queue.announce("sync", "late")
-    until(lambda: set(threading.enumerate()) <= before)
+    wait_until(lambda: set(threading.enumerate()) <= before)
 
 
 def test_work_announced_before_the_start_is_done(url, job):
@@ -178,7 +172,7 @@ def crowd(queue, job, client):
     for inbox in ("b", "c", "lost"):
         queue.announce("sync", inbox)
     key = f"{NAMESPACE}:{node_queue('n')}.msgs"
-    until(lambda: any(b'"lost"' in message for message in client.hvals(key)))
+    wait_until(lambda: any(b'"lost"' in message for message in client.hvals(key)))
 
 
 def test_work_flushed_from_redis_is_done_when_announced_again(redis_url, start, job, monkeypatch):  # noqa: F811
@@ -188,7 +182,7 @@ def test_work_flushed_from_redis_is_done_when_announced_again(redis_url, start, 
         crowd(queue, job, client)
         client.flushall()
     job.release.set()
-    until(lambda: queue.announce("sync", "lost") or "lost" in job.finished)
+    wait_until(lambda: queue.announce("sync", "lost") or "lost" in job.finished)
 
 
 def test_work_left_in_redis_is_done_after_a_restart(redis_url, start, job):  # noqa: F811
@@ -199,7 +193,7 @@ def test_work_left_in_redis_is_done_after_a_restart(redis_url, start, job):  # n
     queue.stop()
     assert "lost" not in job.finished
     start(redis_url, node_id="n", sync=job)
-    until(lambda: "lost" in job.finished)
+    wait_until(lambda: "lost" in job.finished)
 
 
 def test_work_is_done_while_redis_is_down_and_goes_through_it_once_it_is_back(start, job):
@@ -214,8 +208,8 @@ def test_work_is_done_while_redis_is_down_and_goes_through_it_once_it_is_back(st
             settle(queue)
             return "cmdstat_hset" in client.info("commandstats")
 
-        until(through_redis)
-    until(lambda: queue.announce("sync", "c") or "c" in job.finished)
+        wait_until(through_redis)
+    wait_until(lambda: queue.announce("sync", "c") or "c" in job.finished)
 
 
 def test_work_is_done_while_redis_hangs(start, job):

@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 EVENT_TYPES = (events.NEW_MESSAGE,)
 MAX_ACTIVE = 25
+_UNTIL_SUBSCRIBED = object()
+"""Most users have no webhook, and their pushes then cost the state database nothing."""
 
 
 class Webhooks:
@@ -100,12 +102,12 @@ class Webhooks:
                 return
             try:
                 current = edition(mailbox.index)
-                if self._collected.get(mailbox) == current:
+                if self._collected.get(mailbox) in (current, _UNTIL_SUBSCRIBED):
                     return
                 if subscribed := self._active(mailbox.inbox.user_id):
                     events.collect(mailbox, subscribed, self.store, self._cipher)
                     self.courier.wake()
-                self._collected[mailbox] = current
+                self._collected[mailbox] = current if subscribed else _UNTIL_SUBSCRIBED
             except Exception as error:
                 log.warning("Events of inbox %s must wait: %s", mailbox.id, type_and_place(error))
 

@@ -1,6 +1,7 @@
 import json
 
 import duckdb
+import psutil
 import pytest
 
 from tests.mailpane.commands.shell import fetch, until, write_mbox
@@ -62,3 +63,10 @@ def test_export_doctor_and_the_log_of_a_running_server(shell):
     assert "fail  settings" in doctor.communicate()[0] and doctor.returncode == 1
     (shell.home / "config.toml").unlink()
     assert "pass  index" in shell.run("doctor", "--fix")
+
+
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_NOFILE"), reason="limits cannot be read here")
+def test_a_server_makes_room_for_the_files_of_many_inboxes(shell):
+    shell.program[:0] = ["sh", "-c", 'ulimit -Sn 256 && exec "$@"', "sh"]
+    allowed, most = psutil.Process(shell.serve().pid).rlimit(psutil.RLIMIT_NOFILE)
+    assert allowed == min(most, 65_536)
