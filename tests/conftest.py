@@ -1,5 +1,8 @@
+import inspect
+
 import pytest
 
+from index.state.database import open_database
 from mailpane.simulator import Simulator
 from tests.clock import SimulatedClock
 from tests.programs import PostgresServer
@@ -7,6 +10,55 @@ from tests.programs import PostgresServer
 pytest.register_assert_rewrite("tests.pane")
 
 from tests.pane import ME, Pane  # noqa: E402
+
+ON_BOTH_DATABASES = (
+    "api/access/test_linking.py",
+    "api/access/test_oauth.py",
+    "api/access/test_settings.py",
+    "api/access/test_sign_in.py",
+    "api/tools/test_accounts.py",
+    "api/tools/test_changes.py",
+    "api/tools/test_curation.py",
+    "api/tools/test_guards.py",
+    "api/tools/test_idempotent_tools.py",
+    "api/tools/test_pdf.py",
+    "api/tools/test_profile.py",
+    "api/tools/test_sending.py",
+    "api/tools/test_snooze.py",
+    "api/tools/test_undo.py",
+    "api/transports/test_idempotency.py",
+    "api/transports/test_keys.py",
+    "workers/webhooks/test_webhooks.py",
+)
+"""The tests of what the state database keeps."""
+
+
+def pytest_generate_tests(metafunc):
+    is_listed = metafunc.definition.path.as_posix().endswith(ON_BOTH_DATABASES)
+    if is_listed and "database_url" in metafunc.fixturenames:
+        reads_the_sqlite_file = "state.db" in inspect.getsource(metafunc.function)
+        # Those through an MCP client are slow, and about the protocol.
+        if not reads_the_sqlite_file and "mcp" not in metafunc.fixturenames:
+            metafunc.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+
+
+@pytest.fixture
+def database_url(request):
+    """None is SQLite in the data folder."""
+    if getattr(request, "param", "sqlite") == "sqlite":
+        yield None
+        return
+    postgres = request.getfixturevalue("postgres")
+    url = postgres.new_database(like=request.getfixturevalue("migrated_database"))
+    yield url
+    postgres.drop_database(url)
+
+
+@pytest.fixture(scope="session")
+def migrated_database(postgres):
+    url = postgres.new_database()
+    open_database(url).dispose()
+    return url
 
 
 @pytest.fixture
@@ -16,8 +68,8 @@ def google():
 
 
 @pytest.fixture
-def pane(google, tmp_path):
-    pane = Pane(google, tmp_path / "home")
+def pane(google, tmp_path, database_url):
+    pane = Pane(google, tmp_path / "home", database_url=database_url)
     yield pane
     google.faults.clear()
     pane.close()

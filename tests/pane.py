@@ -68,6 +68,9 @@ class Pane:
         self.node = Node(options_for(self.gmail, self.home, **self._options), self.clock)
         self.app = create_app(self.node)
         self.http = TestClient(self.app, base_url=self.node.options.public_url).__enter__()
+        if cluster := self.node.cluster:
+            for user_id in self._users.intersection(cluster.nodes.users_of(cluster.node_id)):
+                cluster.owner(user_id)  # As a node does when it is started.
 
     def close(self):
         self.http.__exit__(None, None, None)

@@ -80,6 +80,7 @@ class PostgresServer:
         self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
         self._folder = Path(tempfile.mkdtemp())
         self.port = free_port()
+        self._url = f"postgresql://mailpane@127.0.0.1:{self.port}"
         if self._user:
             shutil.chown(self._folder, self._user)
         self._run("initdb", "--no-sync", "--auth=trust", "--username=mailpane", "--encoding=UTF8")
@@ -97,11 +98,17 @@ class PostgresServer:
         if (self._folder / "data" / "postmaster.pid").exists():
             self._run("pg_ctl", "stop", "--wait", "--mode=fast")
 
-    def new_database(self):
-        name, server = f"db_{uuid.uuid4().hex}", f"postgresql://mailpane@127.0.0.1:{self.port}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
+    def new_database(self, like="template1"):
+        name = f"db_{uuid.uuid4().hex}"
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {like.rpartition('/')[2]}")
+        return f"{self._url}/{name}"
+
+    def drop_database(self, url):
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def _execute(self, statement):
+        with psycopg.connect(f"{self._url}/postgres", autocommit=True) as connection:
+            connection.execute(statement)
 
     def __enter__(self):
         return self.start()

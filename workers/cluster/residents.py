@@ -79,7 +79,8 @@ class Residents:
         self._services.profiles.forget(user_id)
         try:
             for inbox in self._services.inboxes.of(user_id):
-                self._keeping.open(inbox, members)
+                if not self._mailboxes.get(inbox.id):
+                    self._keeping.open(inbox, members)
             for forget in self.on_arrival:
                 forget(user_id)
         except BaseException:
