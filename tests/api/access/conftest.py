@@ -7,9 +7,10 @@ from tests.pane import Pane  # noqa: E402
 
 
 @pytest.fixture
-def pane(google, tmp_path):
+def pane(google, tmp_path, database_url):
     allowed = ("@example.com", "guest@example.org", "partner.example")
-    pane = Pane(google, tmp_path / "home", allowed_users=allowed, admins=("boss@example.net",))
+    options = {"allowed_users": allowed, "admins": ("boss@example.net",)}
+    pane = Pane(google, tmp_path / "home", database_url=database_url, **options)
     yield pane
     google.faults.clear()
     pane.close()

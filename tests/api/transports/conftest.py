@@ -15,9 +15,10 @@ from workers.options import NodeOptions
 
 
 @pytest.fixture
-def node(tmp_path):
+def node(tmp_path, database_url):
     """All of a node that the transports use."""
-    engine, clock = open_database(sqlite_url(tmp_path / "state.db")), SimulatedClock()
+    engine = open_database(database_url or sqlite_url(tmp_path / "state.db"))
+    clock = SimulatedClock()
     yield SimpleNamespace(
         engine=engine,
         clock=clock,

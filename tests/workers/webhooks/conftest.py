@@ -46,10 +46,8 @@ def receiver():
 
 
 @pytest.fixture
-def pane(google, tmp_path, request):
-    on_postgres = getattr(request, "param", None) == "postgresql"
-    url = request.getfixturevalue("postgres").new_database() if on_postgres else None
-    pane = Pane(google, tmp_path / "home", webhook_allow_private=True, database_url=url)
+def pane(google, tmp_path, database_url):
+    pane = Pane(google, tmp_path / "home", webhook_allow_private=True, database_url=database_url)
     yield pane
     google.faults.clear()
     pane.close()

@@ -33,7 +33,6 @@ def is_signed_by(secret, post):
     return post.headers["X-Webhook-Signature"] == f"sha256={expected}"
 
 
-@pytest.mark.parametrize("pane", ["sqlite", "postgresql"], indirect=True)
 def test_a_new_message_is_posted_once_and_signed(pane, box, receiver, hook):
     date = "Mon, 21 Sep 2026 10:00:00 +0200"
     id = box.deliver(mail("Grüße", "See you there.", date=date))
@@ -151,7 +150,6 @@ def test_a_delivery_is_tried_six_times_across_restarts(status, pane, box, receiv
     assert pane.node.webhooks.courier.outcomes["abandoned"] == 1
 
 
-@pytest.mark.parametrize("pane", ["sqlite", "postgresql"], indirect=True)
 def test_a_retry_is_signed_with_the_new_secret_and_unsubscribing_ends_it(pane, box, receiver, hook):
     receiver.status = 503
     box.deliver(mail())
