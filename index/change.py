@@ -8,7 +8,7 @@ from index.bodies import Bodies
 from index.judging import Judge
 from index.keys import thread_key
 from index.labels import after, pack, unpack
-from index.messages import Mark, Message, Origin, Relisted
+from index.messages import Mark, Message, Origin, Rewritten
 from index.overlay import Overlay
 from index.records import NewMail
 from index.rejudge import Threads, copied, save_threads
@@ -49,7 +49,7 @@ class Change:
             for thread in self._load({message.thread for message in removed}):
                 self._after[thread] = [m for m in self._after[thread] if m.key not in keys]
 
-    def finish(self, judge: Judge, overlay: Overlay) -> Relisted:
+    def finish(self, judge: Judge, overlay: Overlay) -> Rewritten:
         mirrors = {m.key: m.mirror for thread in self._before.values() for m in thread}
         relabelled = []
         for thread in self._after.values():

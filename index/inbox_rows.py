@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from index import ranking
 from index.filters import Condition
-from index.messages import Mark, Relisted
+from index.messages import LISTED, Mark, Rewritten
 from index.tables import Tables
 
 Places = NDArray[np.intp]
@@ -40,16 +40,18 @@ class InboxRows(NamedTuple):
             columns[name] = np.array(list(map(sys.intern, columns[name])), object)
         return cls(**columns)
 
-    def after(self, relisted: Relisted) -> Self:
+    def after(self, rewritten: Rewritten) -> Self:
         """Applying a change twice changes nothing more."""
-        if not relisted:
+        if not rewritten:
             return self
-        added = [row for row in relisted.values() if row]
+        listed = (one for one in rewritten.values() if one and one.verdict.marks & LISTED)
+        added = [(message.key, message.thread, *message.verdict) for message in listed]
         columns: list[NDArray[Any]] = [
             np.concatenate((column, np.array([row[at] for row in added], column.dtype)))
             for at, column in enumerate(self)
         ]
-        kept = np.append(~np.isin(self.key, list(relisted)), np.ones(len(added), bool)).nonzero()[0]
+        stays = ~np.isin(self.key, list(rewritten))
+        kept = np.flatnonzero(np.append(stays, np.ones(len(added), bool)))
         order = kept[columns[0][kept].argsort(kind="stable")]
         return type(self)(*(column[order] for column in columns))
 

@@ -1,6 +1,7 @@
 """One inbox's index: one writer, any number of readers, and recovery after a crash."""
 
 import threading
+import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -17,7 +18,8 @@ from index.files import Files, Folder
 from index.inbox_rows import InboxRows
 from index.judging import MEANINGFUL_LABELS, Judge
 from index.labels import LabelList
-from index.messages import Mark
+from index.message_rows import MessageRows
+from index.messages import Mark, Rewritten
 from index.overlay import Overlay
 from index.profile import Profile, Viewpoint, mailbox_of
 from index.records import NewMail
@@ -38,9 +40,16 @@ class _Known:
     A write puts a new one in its place, so what a slow reader brings late is never seen.
     """
 
-    def __init__(self, rows: InboxRows | None = None) -> None:
-        self.rows = rows
+    def __init__(self) -> None:
+        self.inbox_rows: InboxRows | None = None
+        self.message_rows: MessageRows | None = None
         self.answers: dict[Hashable, Any] = {}
+
+    def after(self, rewritten: Rewritten) -> "_Known":
+        known, inbox_rows, message_rows = _Known(), self.inbox_rows, self.message_rows
+        known.inbox_rows = inbox_rows and inbox_rows.after(rewritten)
+        known.message_rows = message_rows and message_rows.after(rewritten)
+        return known
 
 
 class MailIndex:
@@ -57,6 +66,7 @@ class MailIndex:
         self._meta: dict[str, str] = {}
         self._backlog: list[Tally] = []
         self._known = _Known()
+        self._searched_at = 0.0
         self._showing_overlay = False
         self._needs_recovery = False
 
@@ -89,12 +99,26 @@ class MailIndex:
 
     def inbox_rows(self) -> InboxRows:
         self._show_overlay()
-        known = self._known
-        if (rows := known.rows) is None:
+        if (rows := self._known.inbox_rows) is None:
             with self.folder.opened() as files:
-                known = self._known  # Opening may have put a new one in its place.
-                rows = known.rows = InboxRows.read(files.tables)
+                known = self._known
+                rows = known.inbox_rows = InboxRows.read(files.tables)
         return rows
+
+    def message_rows(self) -> MessageRows:
+        self._show_overlay()
+        self._searched_at = time.monotonic()
+        if (rows := self._known.message_rows) is None:
+            with self.folder.opened() as files:
+                known = self._known
+                rows = known.message_rows = MessageRows.read(files.tables)
+        return rows
+
+    def rest_if_idle(self, seconds: float) -> None:
+        """Give back memory. New mail keeps the files open, but is no reason to keep all rows."""
+        if time.monotonic() - self._searched_at >= seconds:
+            self._known.message_rows = None
+        self.folder.close_if_idle(seconds)
 
     def cards(self, ids: Iterable[str]) -> dict[str, Card]:
         with self.folder.opened() as files:
@@ -138,6 +162,7 @@ class MailIndex:
             stored = files.bodies.write(mails, imported=True)
             with self._change(files) as change:
                 messages.insert(change.db, map(messages.new_message, stored))
+            self._known = _Known()
             return len(stored)
 
     def judge(self) -> None:
@@ -189,14 +214,13 @@ class MailIndex:
                     self._showing_overlay = True
                     touched = self.overlay.take_touched()
                     change.held(touched)
-                relisted = change.finish(self._judge, self.overlay)
+                rewritten = change.finish(self._judge, self.overlay)
                 change.meta[_SERIAL] = str(files.bodies.serial())
                 self._write_meta(db, change.meta)
                 waiting = tallies(db) if change.backlog.is_changed else self._backlog
             self._backlog = waiting
             self._meta.update(change.meta)
-            rows = self._known.rows
-            self._known = _Known(None if rows is None else rows.after(relisted))
+            self._known = self._known.after(rewritten)
         except BaseException:
             self.overlay.touch(touched)
             raise
@@ -242,7 +266,7 @@ class MailIndex:
 
     def _let_go(self) -> None:
         """The answers stay, so that a poll that finds nothing opens no file."""
-        self._known.rows = None
+        self._known.inbox_rows = self._known.message_rows = None
 
     # Recovery
 

@@ -91,8 +91,8 @@ class Message(Struct):
         return unpack(self.verdict.labels)
 
 
-Relisted = dict[int, tuple[Any, ...] | None]
-"""A change to `inbox_rows`: by key, the new row, or None for one that has left."""
+Rewritten = dict[int, Message | None]
+"""By key, the messages that came or whose verdict changed, and None for those that went."""
 
 VERDICT_COLUMNS = ", ".join(Verdict._fields)
 _FACTS = len(Message.__struct_fields__) - 1
@@ -144,7 +144,7 @@ def rewrite(db: Cursor, messages: Iterable[Message]) -> None:
     update(db, "messages", _CHANGING, rows)
 
 
-def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Message]) -> Relisted:
+def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Message]) -> Rewritten:
     """Write the difference between two sets of messages, each by key, to both tables."""
     # A key that one message frees can be taken by its like, as when a draft is saved again.
     kept = {key for key, message in after.items() if key in before and before[key].id == message.id}
@@ -161,9 +161,8 @@ def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Messag
     if outdated := [key for key in outdated if before[key].verdict.marks & LISTED]:
         db.execute("DELETE FROM inbox_rows WHERE key IN ?", [outdated])
     listed = [message for message in (*added, *changed) if message.verdict.marks & LISTED]
-    rows = {m.key: (m.key, m.thread, *m.verdict) for m in listed}
-    append(db, "inbox_rows", list(rows.values()))
-    return dict.fromkeys(outdated) | rows
+    append(db, "inbox_rows", [(m.key, m.thread, *m.verdict) for m in listed])
+    return dict.fromkeys(removed) | {message.key: message for message in (*added, *changed)}
 
 
 def rebuild_inbox_rows(db: Cursor) -> None:

@@ -5,17 +5,15 @@ from typing import Literal, NamedTuple
 
 from index import ranking
 from index.bodies import Card
-from index.files import Files
 from index.filters import Condition, Filter, to_the_minute
 from index.keys import key_at
-from index.labels import DISCARDED, pack
+from index.labels import DISCARDED
 from index.mail_index import MailIndex
-from index.messages import VERDICT_COLUMNS, Mark, Verdict
+from index.message_rows import Columns, LabelSets, Mask
+from index.messages import Mark, Verdict
 
 Sort = Literal["date", "score"]
 Group = Literal["message", "thread"]
-
-REMEMBERED_ROWS = 200
 
 
 class Hit(NamedTuple):
@@ -33,9 +31,6 @@ class Hit(NamedTuple):
 class Entry(NamedTuple):
     card: Card
     hit: Hit
-
-
-HIT_COLUMNS = f"key, thread, {VERDICT_COLUMNS}"
 
 
 def hits_of(rows: Iterable[Sequence[int]]) -> list[Hit]:
@@ -93,31 +88,20 @@ def labelled(
     index: MailIndex, label_ids: Sequence[str], since: float | None, count: int
 ) -> tuple[list[Hit], int]:
     """The newest messages with all these labels, and their total. Spam and trash only if named."""
-    tests = ["key >= ?", *("contains(labels, ?)" for _ in label_ids)]
-    values = [key_at(since or 0), *(pack([label_id]) for label_id in label_ids)]
-    if DISCARDED.isdisjoint(label_ids):
-        tests += ["NOT contains(labels, ?)" for _ in DISCARDED]
-        values += [pack([label_id]) for label_id in sorted(DISCARDED)]
-    source = f"FROM messages WHERE {' AND '.join(tests)}"
+    unwanted = DISCARDED if DISCARDED.isdisjoint(label_ids) else frozenset()
 
-    def ask(files: Files) -> tuple[list[Hit], int]:
-        page = f"SELECT {HIT_COLUMNS} {source} ORDER BY key DESC LIMIT ?"
-        [(total,)] = files.tables.query(f"SELECT count(*) {source}", values)
-        return hits_of(files.tables.query(page, [*values, count])), total
+    def passes(some: Columns, sets: LabelSets) -> Mask:
+        good = sets.where(lambda its: its.issuperset(label_ids) and its.isdisjoint(unwanted))
+        return good[some.labels]
 
-    if count <= REMEMBERED_ROWS:
-        return index.remembered((source, *values, count), ask)
-    with index.reading() as files:
-        return ask(files)
+    rows = index.message_rows()
+    keys = rows.passing(passes, key_at(since or 0), 2**63 - 1)
+    return list(map(Hit._make, rows.at(keys[:count]))), len(keys)
 
 
 def by_key(index: MailIndex, keys: Iterable[int]) -> list[Hit]:
     """Newest first."""
-    with index.reading() as files:
-        rows = files.tables.query(
-            f"SELECT {HIT_COLUMNS} FROM messages WHERE key IN ?", [list(keys)]
-        )
-    return hits_of(sorted(rows, reverse=True))
+    return list(map(Hit._make, index.message_rows().at(list(set(keys)))))
 
 
 def size(index: MailIndex) -> int:

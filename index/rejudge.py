@@ -8,7 +8,7 @@ from itertools import groupby, islice
 from index import messages, senders
 from index.judging import Judge
 from index.labels import pack
-from index.messages import VERDICT_COLUMNS, Mark, Message, Relisted, Verdict
+from index.messages import VERDICT_COLUMNS, Mark, Message, Rewritten, Verdict
 from index.profile import Viewpoint, patterns_of
 from index.senders import Standing, Tally
 from index.tables import Cursor, Tables, append
@@ -18,7 +18,7 @@ Threads = dict[int, list[Message]]
 THREADS_AT_ONCE = 2000
 
 
-def save_threads(db: Cursor, judge: Judge, before: Threads, after: Threads) -> Relisted:
+def save_threads(db: Cursor, judge: Judge, before: Threads, after: Threads) -> Rewritten:
     """Judge threads that changed and write them, then the threads that this affects."""
     everyone = (judge.correspondents(thread) for thread in (*before.values(), *after.values()))
     old = senders.load(db, set().union(*everyone))
@@ -29,10 +29,10 @@ def save_threads(db: Cursor, judge: Judge, before: Threads, after: Threads) -> R
         judge.count(thread, new)
     senders.save_changes(db, old, new)
     standings = _standings(new)
-    relisted = _save_verdicts(db, judge, before, after, standings)
+    rewritten = _save_verdicts(db, judge, before, after, standings)
 
     moved = [name for name in new if standings[name] != old.get(name, Tally()).standing()]
-    return relisted | rejudge_threads(db, judge, threads_with(db, moved) - after.keys())
+    return rewritten | rejudge_threads(db, judge, threads_with(db, moved) - after.keys())
 
 
 def threads_with(db: Cursor, addresses: Collection[str]) -> set[int]:
@@ -53,15 +53,15 @@ def threads_with(db: Cursor, addresses: Collection[str]) -> set[int]:
     return {thread for (thread,) in rows.fetchall()}
 
 
-def rejudge_threads(db: Cursor, judge: Judge, threads: Collection[int]) -> Relisted:
+def rejudge_threads(db: Cursor, judge: Judge, threads: Collection[int]) -> Rewritten:
     """Judge threads again whose own messages, and so whose share of the tallies, are unchanged."""
     ordered = sorted(threads)
-    relisted: Relisted = {}
+    rewritten: Rewritten = {}
     for start in range(0, len(ordered), THREADS_AT_ONCE):
         before = messages.load_threads(db, ordered[start : start + THREADS_AT_ONCE])
         tallies = senders.load(db, set().union(*map(judge.correspondents, before.values())))
-        relisted |= _save_verdicts(db, judge, before, copied(before), _standings(tallies))
-    return relisted
+        rewritten |= _save_verdicts(db, judge, before, copied(before), _standings(tallies))
+    return rewritten
 
 
 def rejudge_all(tables: Tables, judge: Judge) -> None:
@@ -135,7 +135,7 @@ def _standings(tallies: dict[str, Tally]) -> defaultdict[str, Standing]:
 
 def _save_verdicts(
     db: Cursor, judge: Judge, before: Threads, after: Threads, standings: dict[str, Standing]
-) -> Relisted:
+) -> Rewritten:
     for thread in after.values():
         judge.judge(thread, standings.__getitem__)
     return messages.save_changes(db, _by_key(before), _by_key(after))

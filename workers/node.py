@@ -219,7 +219,7 @@ class Node:
                     if mailbox.due_at <= now:
                         mailbox.wake()
                 for mailbox in mailboxes[turn % SWEEPS_TO_CLOSE :: SWEEPS_TO_CLOSE]:
-                    mailbox.index.folder.close_if_idle(CLOSE_FILES_AFTER)
+                    mailbox.index.rest_if_idle(CLOSE_FILES_AFTER)
                 self.documents.children.end_idle()
                 if self.clock() >= next_purge:
                     next_purge = self.clock() + HOUR

@@ -1,27 +1,28 @@
 """Runs a query, from the newest mail back, one stretch of keys at a time.
 
-For each stretch FTS5 lists the keys that have the words, and one DuckDB query tests all the rest.
+For each stretch FTS5 lists the keys that have the words, and the rows are tested for all the rest.
 Stretches start short, because most pages are filled by the first, and grow up to a fixed size.
 """
 
 import math
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
 from index.bodies import Bodies
-from index.files import Files
 from index.keys import key_at
 from index.mail_index import MailIndex
-from index.pages import HIT_COLUMNS, REMEMBERED_ROWS, Hit, hits_of
+from index.message_rows import Keys, MessageRows, is_among
+from index.pages import Hit
 from index.search.plan import Plan, RowTest, WordTest, plan_of, replacing, word_tests
 from index.search.query import Query
 
 _GROWTH = 8
 _FIRST_ROWS = 2048
-"""DuckDB tests this many rows in about the time that it takes to plan a query."""
 _MOST_KEYS = 65536
 """Held at once, over all of a query's word tests."""
 _FEW_ROWS = 20_000
@@ -36,45 +37,41 @@ class Found(NamedTuple):
 
 
 class _Stretch(NamedTuple):
-    test: RowTest
+    keys: Keys
+    """Those that match, newest first."""
     is_last: bool
 
 
 def search(index: MailIndex, query: Query, count: int) -> Found:
     """The newest `count` messages that surely match."""
-
-    def ask(files: Files) -> Found:
-        hits: list[Hit] = []
-        for (where, values), is_last in _stretches(files, index, query, count + count // 4 + 8):
+    rows, keys = index.message_rows(), list[int]()
+    is_all = True
+    with index.folder.opened() as files:
+        for found, is_last in _stretches(files.bodies, rows, index, query, count + count // 4 + 8):
             # One more than the page tells a full page from the end of the matches.
-            wanted = count + 1 - len(hits)
-            sql = f"SELECT {HIT_COLUMNS} FROM messages WHERE {where} ORDER BY key DESC LIMIT ?"
-            hits += hits_of(files.tables.query(sql, [*values, wanted]))
-            if len(hits) > count or (len(hits) == count and not is_last):
-                return Found(hits[:count], None)
-        return Found(hits, len(hits))
-
-    if count <= REMEMBERED_ROWS:
-        return index.remembered((query, index.labels, count), ask)
-    with index.reading() as files:
-        return ask(files)
+            keys += found[: count + 1 - len(keys)].tolist()
+            if len(keys) > count or (len(keys) == count and not is_last):
+                is_all = False
+                break
+    return Found(list(map(Hit._make, rows.at(keys[:count]))), len(keys) if is_all else None)
 
 
 def matching_threads(index: MailIndex, query: Query) -> set[int]:
     """The keys of all threads with a message that surely matches."""
-    threads: set[int] = set()
-    with index.reading() as files:
-        for (where, values), _ in _stretches(files, index, query, 256):
-            rows = files.tables.query(f"SELECT thread FROM messages WHERE {where}", values)
-            threads.update(thread for (thread,) in rows)
+    rows, threads = index.message_rows(), set[int]()
+    with index.folder.opened() as files:
+        for found, _ in _stretches(files.bodies, rows, index, query, 256):
+            threads |= rows.threads_of(found)
     return threads
 
 
-def _stretches(files: Files, index: MailIndex, query: Query, size: int) -> Iterator[_Stretch]:
+def _stretches(
+    bodies: Bodies, rows: MessageRows, index: MailIndex, query: Query, size: int
+) -> Iterator[_Stretch]:
     plan = plan_of(query, index.labels)
     start, end = query.period
     low, high = key_at(start), key_at(end) - 1 if end < math.inf else 2**63 - 1
-    lists = {test.expression: _Keys(files.bodies, test.expression) for test in word_tests(plan)}
+    lists = {test.expression: _Keys(bodies, test.expression) for test in word_tests(plan)}
     needs_words = replacing(plan, lambda test: not test.wanted) is False
     most = max(_MOST_KEYS // max(len(lists), 1), 1)
     among = None
@@ -82,43 +79,36 @@ def _stretches(files: Files, index: MailIndex, query: Query, size: int) -> Itera
     while plan is not False and low <= high:
         if done == 1 and lists:
             # The words did not fill the page at once, so the other tests may be the rarer.
-            among = _few_rows(files, replacing(plan, lambda _: True), low, high)
-            if among == []:
+            others = _passing(rows, replacing(plan, lambda _: True), low, high)
+            if not len(others):
                 return
-            if among:
+            if len(others) <= _FEW_ROWS:
+                among = others.tolist()
                 size //= _GROWTH  # Nearly every key found from here on is a match.
         floors = [keys.read(low, high, min(size, most), among) for keys in lists.values()]
         if not needs_words and not done:
-            floors.append(_key_below(files.bodies, high, max(_FIRST_ROWS, size)))
+            floors.append(_key_below(bodies, high, max(_FIRST_ROWS, size)))
         floor = max([low, *floors])
         found = {expression: keys.take(floor) for expression, keys in lists.items()}
-        if test := _row_test(plan, found, floor, high):
-            yield _Stretch(test, floor == low)
+        with_words = np.array(sorted(set().union(*found.values())), np.int64)
+        test = replacing(plan, partial(_listed, found))
+        matches = _passing(rows, test, floor, high, with_words if needs_words else None)
+        yield _Stretch(matches, floor == low)
         high, size, done = floor - 1, min(size * _GROWTH, _MOST_KEYS), done + 1
 
 
-def _row_test(plan: Plan, found: dict[str, list[int]], low: int, high: int) -> RowTest | None:
-    def listed(test: WordTest) -> Plan:
-        keys = found[test.expression]
-        if not keys:
-            return not test.wanted
-        return RowTest("key IN ?" if test.wanted else "key NOT IN ?", (keys,))
-
-    test = replacing(plan, listed)
-    if isinstance(test, RowTest):
-        return RowTest(f"key BETWEEN ? AND ? AND ({test.sql})", (low, high, *test.values))
-    return RowTest("key BETWEEN ? AND ?", (low, high)) if test else None
+def _listed(found: dict[str, list[int]], test: WordTest) -> Plan:
+    if not found[test.expression]:
+        return not test.wanted
+    keys = np.array(found[test.expression], np.int64)
+    return RowTest(lambda rows, _: is_among(rows.key, keys) == test.wanted)
 
 
-def _few_rows(files: Files, plan: Plan, low: int, high: int) -> list[int] | None:
-    """The keys that pass a plan without word tests, unless they are many."""
-    test = _row_test(plan, {}, low, high)
-    if test is None:
-        return []
-    rows = files.tables.query(
-        f"SELECT key FROM messages WHERE {test.sql} LIMIT ?", [*test.values, _FEW_ROWS + 1]
-    )
-    return [key for (key,) in rows] if len(rows) <= _FEW_ROWS else None
+def _passing(rows: MessageRows, plan: Plan, low: int, high: int, among: Keys | None = None) -> Keys:
+    """For a plan without word tests."""
+    if isinstance(plan, RowTest):
+        return rows.passing(plan.passes, low, high, among)
+    return rows.passing(lambda some, _: np.full(len(some.key), plan), low, high, among)
 
 
 def _key_below(bodies: Bodies, high: int, distance: int) -> int:

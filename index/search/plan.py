@@ -1,11 +1,14 @@
-"""A query as tests that the two stores can run, with all that each can answer alone in one test."""
+"""A query as tests of words and of rows, with all that FTS5 can answer alone in one test."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from functools import reduce
+from operator import and_, or_
+from typing import NamedTuple, TypeAlias
 
 from index import labels
 from index.keys import key_at
-from index.labels import LabelList, pack
+from index.labels import LabelList
+from index.message_rows import Columns, LabelSets, Mask, Test
 from index.records import Trait
 from index.search import query
 from index.search.folding import fold_name, split
@@ -20,10 +23,7 @@ class WordTest(NamedTuple):
 
 
 class RowTest(NamedTuple):
-    """A condition on `messages`."""
-
-    sql: str
-    values: tuple[Any, ...] = ()
+    passes: Test
 
 
 class Mixed(NamedTuple):
@@ -92,9 +92,10 @@ def _test(term: query.Term, known: LabelList) -> Plan:
             wanted = fold_name(name)
             return _labelled(*(id for id, its in _user_labels(known) if fold_name(its) == wanted))
         case query.Date(after, seconds):
-            return RowTest("key >= ?" if after else "key < ?", (key_at(seconds),))
+            bound = key_at(seconds)
+            return RowTest(lambda rows, _: rows.key >= bound if after else rows.key < bound)
         case query.Size(larger, size):
-            return RowTest("size > ?" if larger else "size < ?", (size,))
+            return RowTest(lambda rows, _: rows.size > size if larger else rows.size < size)
         case _:
             return _state(term, known)
 
@@ -111,7 +112,7 @@ def _state(state: query.Term, known: LabelList) -> Plan:
             in_inbox = _combined(True, [_labelled(labels.INBOX), uncategorised])
             return _combined(False, [_labelled(labels.PERSONAL), in_inbox])
         case query.HAS_ATTACHMENT:
-            return RowTest("traits & ? > 0", (int(Trait.HAS_ATTACHMENTS),))
+            return RowTest(lambda rows, _: rows.traits & Trait.HAS_ATTACHMENTS.value > 0)
     labelled = _labelled(*(id for id, _ in _user_labels(known)))
     return labelled if state == query.HAS_USER_LABELS else _negated(labelled)
 
@@ -132,9 +133,8 @@ def _user_labels(known: LabelList) -> list[tuple[str, str]]:
 
 def _labelled(*ids: str) -> Plan:
     """Has any of these labels."""
-    if len(ids) > 8:
-        return RowTest("list_has_any(string_split(labels, ?), ?)", (pack([]), list(ids)))
-    return _combined(False, [RowTest("contains(labels, ?)", (pack([id]),)) for id in ids])
+    wanted = frozenset(ids)
+    return bool(ids) and RowTest(lambda rows, sets: ~sets.where(wanted.isdisjoint)[rows.labels])
 
 
 def _negated(test: Plan) -> Plan:
@@ -143,7 +143,7 @@ def _negated(test: Plan) -> Plan:
     if isinstance(test, WordTest):
         return WordTest(test.expression, not test.wanted)
     if isinstance(test, RowTest):
-        return RowTest(f"NOT ({test.sql})", test.values)
+        return RowTest(lambda rows, sets: ~test.passes(rows, sets))
     return Mixed(not test.every, tuple(map(_negated, test.parts)))
 
 
@@ -169,8 +169,11 @@ def _combined(every: bool, parts: list[Plan]) -> Plan:
 def _one_row_test(every: bool, tests: list[RowTest]) -> RowTest:
     if len(tests) == 1:
         return tests[0]
-    sql = (" AND " if every else " OR ").join(f"({test.sql})" for test in tests)
-    return RowTest(sql, tuple(value for test in tests for value in test.values))
+
+    def passes(rows: Columns, sets: LabelSets) -> Mask:
+        return reduce(and_ if every else or_, (test.passes(rows, sets) for test in tests))
+
+    return RowTest(passes)
 
 
 def _one_word_test(every: bool, tests: list[WordTest]) -> WordTest:
