@@ -30,7 +30,9 @@ from mailpane.simulator import Mailbox, Simulator
 INBOXES = 1000
 MESSAGES = 2000
 PUSHES_A_SECOND = 50
-SECONDS = 40
+SECONDS = 60
+PAUSE = 0.05
+"""Between reads."""
 FIRST = "first@example.com"
 
 
@@ -82,6 +84,10 @@ def _deliver(boxes: list[Mailbox], stop: threading.Event, delivered: list[Mailbo
         delivered.append(box)
 
 
+def _fetched(boxes: list[Mailbox]) -> int:
+    return sum(len(box.fetched) for box in boxes)
+
+
 def main() -> int:
     report = Report()
     with ExitStack() as cleanup:
@@ -100,20 +106,25 @@ def main() -> int:
         cleanup.enter_context(owner.serving())
         until(lambda: all(box.calls["watch"] for box in boxes), 1)
         for key in keys:
-            until(partial(is_ready, Client.to(owner.url, key)))
+            client = Client.to(owner.url, key)
+            until(partial(is_ready, client))
+            client.timed("show_inbox")  # Or first reads would make the idle node look slow.
         until(lambda: owner.process.cpu_percent(2) < 20)
 
-        idle = read_times(owner.url, keys, SECONDS / 2)
+        idle = read_times(owner.url, keys, SECONDS / 2, PAUSE)
         stop, delivered = threading.Event(), list[Mailbox]()
         sender = threading.Thread(target=_deliver, args=(boxes, stop, delivered))
         sender.start()
         began, _ = time.monotonic(), owner.process.cpu_percent()
-        busy = read_times(owner.url, keys, SECONDS)
+        busy = read_times(owner.url, keys, SECONDS, PAUSE)
         stop.set()
         sender.join()
         load = owner.process.cpu_percent()
-        rate = sum(len(box.fetched) for box in boxes) / (time.monotonic() - began)
-        beside = f"of {PUSHES_A_SECOND} sent; the server used {load:.0f}% of a core"
+        ended = time.monotonic()
+        rate = _fetched(boxes) / (ended - began)
+        until(lambda: _fetched(boxes) >= len(delivered), seconds=10 * SECONDS)
+        behind = time.monotonic() - ended
+        beside = f"of {PUSHES_A_SECOND} sent, on {load:.0f}% of a core; level {behind:.0f} s later"
         report.at_least("new messages fetched a second", rate, PUSHES_A_SECOND - 1, "", beside)
         beside = f"{ms(p99(busy))} against {ms(p99(idle))}; median {ms(median(busy))}"
         report.at_most("read p99 under pushes, to idle", p99(busy) / p99(idle), 10, "x", beside)

@@ -19,6 +19,7 @@ from ingest.sync.backfill import Backfill
 from ingest.sync.fetching import FETCH, Haul, fetch, new_mail, note_failures, store
 from ingest.sync.progress import progress_of
 from ingest.sync.state import SyncState, drafts_of, keep, keep_drafts, state_of
+from ingest.sync.turns import turn_to_write
 
 FIRST_SCREEN = 100
 """Unread mail is fetched before anything else is listed, until the index holds this many."""
@@ -178,7 +179,7 @@ class Mirror:
         if is_saved and not page.changes:
             return
         haul = self._fetch_arrivals(page)
-        with self._index.changing() as change:
+        with turn_to_write(), self._index.changing() as change:
             touched = store(change, haul.mails) + history.apply(change, page)
             note_failures(change, haul.errors, {}, began)
             state = self._notice(change, state, touched)
