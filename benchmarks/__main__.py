@@ -1,7 +1,7 @@
 """python -m benchmarks [NAME ...]. It exits non-zero if a target is missed."""
 
+import subprocess
 import sys
-from importlib import import_module
 
 USUAL = "reads live changes sync importing commands jobs views ops pdf ranking kinds".split()
 LONG = ["nodes", "million"]
@@ -13,7 +13,8 @@ def main(names: list[str]) -> int:
     missed = []
     for name in names or USUAL:
         print(f"\n## {name}", flush=True)
-        if import_module(f"benchmarks.{name}").main():
+        # A process each, or one would count the memory that another left behind.
+        if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False).returncode:
             missed.append(name)
     print(f"\nMissed a target: {', '.join(missed)}." if missed else "\nAll targets are met.")
     return bool(missed)
