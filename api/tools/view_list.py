@@ -4,7 +4,9 @@ import re
 from collections.abc import Set
 from functools import reduce
 from operator import or_
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
+
+from pydantic import model_validator
 
 from api.arguments import validate
 from api.tool import Caller, tool
@@ -34,6 +36,12 @@ Place = Literal["inbox", "archive", "trash", "spam"]
 class ListThreads(ShowInbox):
     of: Annotated[Literal["filter", "ranking", "search"], ANY_CASE] = "filter"
     query: QueryText = None
+
+    @model_validator(mode="after")
+    def _has_what_to_search_for(self) -> Self:
+        if self.of == "search" and not self.query:
+            raise ValueError("A search needs a query.")
+        return self
 
 
 class LabelName(Camel):

@@ -82,4 +82,5 @@ def test_the_focus_is_one_users_and_lapses(pane, box):
 
 def test_a_search_without_a_query_is_refused_by_name(pane, box):
     for given in ({}, {"query": None}, {"query": ""}, {"query": "  "}):
-        assert "query" in str(pane.refusal(422, "inbox_view_threads", of="search", **given))
+        refusal = pane.refusal(422, "inbox_view_threads", of="search", **given)
+        assert "A search needs a query" in str(refusal)
