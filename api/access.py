@@ -39,6 +39,14 @@ class Principal:
     expires_at: float | None = None
     method: Method = "api_key"
     session: Session | None = None
+    consent_id: str | None = None
+
+    @property
+    def actor(self) -> str:
+        """Tells this key, app or browser from the user's others. Two can have the same name."""
+        if self.session:
+            return self.session.actor
+        return f"{self.method}:{self.key_id or self.consent_id or self.client}"
 
     @property
     def is_owner(self) -> bool:
@@ -158,7 +166,9 @@ class Gate:
         if found is None:
             raise Unauthorized("This token has expired, or was revoked. Refresh it, or sign in.")
         consent, scope = found
-        return Principal(consent.user_id, consent.name, (scope,), method="oauth")
+        return Principal(
+            consent.user_id, consent.name, (scope,), method="oauth", consent_id=consent.id
+        )
 
     async def _owner(self, headers: Headers) -> Principal:
         name = unquote(headers.get("x-mailpane-user", LOCAL_USER))

@@ -86,8 +86,17 @@ class Runner:
 
         def call(claim: Claim | None) -> bytes:
             nonlocal result
-            user_id, client = principal.user_id, principal.client
-            caller = Caller(self._node, user_id, client, claim, host, principal.key_id)
+            caller = Caller(
+                self._node,
+                principal.user_id,
+                principal.client,
+                claim,
+                host,
+                principal.key_id,
+                principal.actor,
+                principal.scopes,
+                principal.method,
+            )
             result = tool.handler(caller, request)
             return result.__pydantic_serializer__.to_json(result, by_alias=True)
 

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_type_hints
@@ -71,6 +71,11 @@ class Caller:
     host: Host | None = None
     """None on REST."""
     key_id: int | None = None
+    actor: str = ""
+    """Tells this key, app or browser from the user's others, as `client` cannot."""
+    scopes: Sequence[str] = ()
+    method: str = "session"
+    """How the caller signed in: api_key, owner_token, oauth or session."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from starlette.requests import HTTPConnection, Request, cookie_parser
 from starlette.responses import RedirectResponse, Response
 
 from index.errors import Forbidden, Unauthorized
+from index.state.secret import digest_of
 from index.state.sessions import SESSION_LASTS, Door, Sessions
 from workers.membership import may_join
 from workers.options import NodeOptions
@@ -28,6 +29,11 @@ class Session:
     user_id: str
     csrf_token: str = field(repr=False)
     is_admin: bool
+
+    @property
+    def actor(self) -> str:
+        """Names this browser in stored records, without giving away its token."""
+        return f"session:{digest_of(self.csrf_token)[:16]}"
 
     def check(self, csrf_token: str) -> None:
         if not hmac.compare_digest(csrf_token.encode(), self.csrf_token.encode()):

@@ -31,7 +31,7 @@ Text = Annotated[str, Form()]
 
 class _Settings:
     def __init__(self, node: "Node", request: Request, session: Session) -> None:
-        self.caller = Caller(node, session.user_id, "browser")
+        self.caller = Caller(node, session.user_id, "browser", actor=session.actor)
         self._request = request
 
     def show(self, status: int = 200, **news: Any) -> Response:

@@ -110,6 +110,8 @@ class Action(Struct, kw_only=True):
     kind: Kind
     verb: str
     client: str
+    actor: str | None = None
+    """The key, app or browser that asked. Unknown for actions from before schema 0010."""
     state: State = State.QUEUED
     created_at: float
     due_at: float | None = None
@@ -135,6 +137,7 @@ actions = Table(
     Column("kind", String, nullable=False),
     Column("verb", String, nullable=False),
     Column("client", String, nullable=False),
+    Column("actor", String),
     Column("state", String, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("due_at", Double),

@@ -109,6 +109,7 @@ def _action(
         kind=kind,
         verb=verb,
         client=requester.client,
+        actor=requester.actor,
         created_at=requester.node.clock(),
         draft_id=draft_id,
     )

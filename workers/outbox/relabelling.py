@@ -143,6 +143,7 @@ class LabelChange:
             kind=Kind.LABELS,
             verb=verb,
             client=self._requester.client,
+            actor=self._requester.actor,
             created_at=self._requester.node.clock(),
             detail=detail,
         )

@@ -1,5 +1,6 @@
 """Who asked for a change."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from index.state.idempotency import Claim
@@ -17,6 +18,12 @@ class Requester(Protocol):
 
     @property
     def client(self) -> str: ...
+
+    @property
+    def actor(self) -> str: ...
+
+    @property
+    def scopes(self) -> Sequence[str]: ...
 
     @property
     def claim(self) -> Claim | None: ...
