@@ -16,7 +16,7 @@ from index.clock import MINUTE
 from index.errors import Invalid, Refusal
 from index.state.cipher import Cipher
 from index.state.consents import Consents
-from index.state.keys import EXECUTE, LEVELS
+from index.state.keys import ASK_FIRST, EXECUTE, LEVELS
 from index.state.oauth_clients import OAuthClients
 
 if TYPE_CHECKING:
@@ -68,6 +68,7 @@ def router(node: "Node") -> APIRouter:
             name=asked.name,
             place=place_of(asked.redirect_uri),
             levels=levels,
+            suggested=min(asked.scope, ASK_FIRST, key=LEVELS.index),
             has_inbox=bool(node.mailboxes.of(session.user_id)),
         )
 

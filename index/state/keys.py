@@ -33,10 +33,18 @@ from index.state.users import owner_column
 
 PREFIX = "sk_live_"
 READ, WRITE, EXECUTE, ADMIN = "services:read", "services:write", "services:execute", "*"
-LEVELS = (READ, WRITE, EXECUTE)
+ASK_FIRST = "services:ask_first"
+"""It may send, but mail to someone whom the user has never written to waits for the user."""
+LEVELS = (READ, WRITE, ASK_FIRST, EXECUTE)
 """Each includes those before it. WRITE is everything but sending."""
-TEMPLATES = {"read_only": (READ,), "no_send": (WRITE,), "standard": (EXECUTE,), "admin": (ADMIN,)}
-Template = Literal["read_only", "no_send", "standard", "admin"]
+TEMPLATES = {
+    "read_only": (READ,),
+    "no_send": (WRITE,),
+    "ask_first": (ASK_FIRST,),
+    "standard": (EXECUTE,),
+    "admin": (ADMIN,),
+}
+Template = Literal["read_only", "no_send", "ask_first", "standard", "admin"]
 MAX_DAYS = 36_500
 MAX_LIVE_KEYS = 1000
 MAX_NAME_LENGTH = 100
@@ -91,7 +99,15 @@ def covers(granted: Sequence[str], scope: str) -> bool:
 
 
 def includes(granted: Sequence[str], scopes: Sequence[str]) -> bool:
+    sends_freely = covers(scopes, EXECUTE) and not asks_first(scopes)
+    if sends_freely and asks_first(granted):
+        return False
     return all(covers(granted, scope) for scope in scopes)
+
+
+def asks_first(granted: Sequence[str]) -> bool:
+    """Naming ASK_FIRST narrows a wildcard, so `mailpane mcp` can have the admin tools and ask."""
+    return ASK_FIRST in granted and EXECUTE not in granted
 
 
 def require_unrevoked(connection: Connection, key_id: int | None) -> None:

@@ -6,12 +6,18 @@ from mailpane.terminal import cell, local_time, new_table, print_json, print_tab
 
 
 def create(
-    user: str, name: str, admin: bool, read_only: bool, no_send: bool, days: int | None
+    user: str,
+    name: str,
+    admin: bool,
+    read_only: bool,
+    no_send: bool,
+    days: int | None,
+    ask_first: bool = False,
 ) -> None:
-    flags = {"admin": admin, "read_only": read_only, "no_send": no_send}
+    flags = {"admin": admin, "read_only": read_only, "no_send": no_send, "ask_first": ask_first}
     template, *others = [flag for flag, given in flags.items() if given] or ["standard"]
     if others:
-        raise Invalid("Give only one of --admin, --read-only and --no-send.")
+        raise Invalid("Give only one of --admin, --read-only, --no-send and --ask-first.")
     request = {"name": name, "scope_template": template, "expires_in_days": days}
     with Client(user) as client:
         say(client.request("POST", "auth/api-keys", request)["key"])
