@@ -40,6 +40,12 @@ class Principal:
     method: Method = "api_key"
     session: Session | None = None
     consent_id: str | None = None
+    by_owner: bool = False
+    """It is the data folder's owner, or a key that came from them."""
+
+    @property
+    def address(self) -> str | None:
+        return self.user_id if "@" in self.user_id else None
 
     @property
     def actor(self) -> str:
@@ -175,4 +181,4 @@ class Gate:
         user_id = self._user_ids.get(name) or await run_in_threadpool(self._node.users.ensure, name)
         self._user_ids[name] = user_id
         client = headers.get("x-mailpane-client", "command line")
-        return Principal(user_id, client, (ADMIN,), method="owner_token")
+        return Principal(user_id, client, (ADMIN,), method="owner_token", by_owner=True)

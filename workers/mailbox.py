@@ -50,6 +50,8 @@ class Mailbox:
         self.quota = services.quotas.for_inbox()
         self.imports_running = 0
         self.is_removed = False
+        self.is_suspended = False
+        """Its user is suspended, so its work waits."""
         self.awaits: str | None = None
         """The stopped node that has this inbox's imported mail, in words."""
         self.is_refetching = False
@@ -104,6 +106,8 @@ class Mailbox:
     def is_due(self, job: Job) -> bool:
         if self.is_removed or (job == "sync" and (not self.is_gmail or self.inbox.needs_reconnect)):
             return False
+        if self.is_suspended:
+            return job == "sync" and self.is_watched and self.watch.is_due  # To stop the watch.
         if self.awaits and not self.is_gmail:
             return False  # Its changes wait for the messages that they name.
         return any(duty.is_due for duty in self.duties[job])
