@@ -15,7 +15,7 @@ from api.tool import Access, Tool
 from api.web.sessions import LOCAL_USER, Browsers, Session
 from index.errors import Forbidden, Refusal, Unauthorized
 from index.state.consents import ACCESS_PREFIX, Consents
-from index.state.keys import ADMIN, EXECUTE, READ, WRITE, Keys, covers
+from index.state.keys import ADMIN, ASK_FIRST, EXECUTE, READ, WRITE, Keys, covers
 from workers.membership import unlisted
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def scope_of(tool: Tool) -> str:
         return ADMIN
     if tool.access is Access.READ:
         return READ
-    return EXECUTE if tool.sends else WRITE
+    return ASK_FIRST if tool.sends else WRITE
 
 
 class Gate:
@@ -181,4 +181,5 @@ class Gate:
         user_id = self._user_ids.get(name) or await run_in_threadpool(self._node.users.ensure, name)
         self._user_ids[name] = user_id
         client = headers.get("x-mailpane-client", "command line")
-        return Principal(user_id, client, (ADMIN,), method="owner_token", by_owner=True)
+        scopes = (ADMIN, ASK_FIRST) if "x-mailpane-ask-first" in headers else (ADMIN,)
+        return Principal(user_id, client, scopes, method="owner_token", by_owner=True)

@@ -280,12 +280,15 @@ def create_key(
     admin: Annotated[bool, Option("--admin", help="Give it every scope.")] = False,
     read_only: Annotated[bool, Option("--read-only", help="Allow only the read tools.")] = False,
     no_send: Annotated[bool, Option("--no-send", help="Allow everything but sending.")] = False,
+    ask_first: Annotated[
+        bool, Option("--ask-first", help="Ask before mail goes to someone new.")
+    ] = False,
     expires_in_days: Annotated[int | None, Option(min=1, help="Otherwise it lasts.")] = None,
 ) -> None:
     """Print a new key. It cannot be shown again."""
     from mailpane.commands import keys
 
-    keys.create(user, name, admin, read_only, no_send, expires_in_days)
+    keys.create(user, name, admin, read_only, no_send, expires_in_days, ask_first)
 
 
 @key_app.command("list")
