@@ -1,4 +1,6 @@
+import gc
 import inspect
+import os
 
 import pytest
 
@@ -31,6 +33,16 @@ ON_BOTH_DATABASES = (
     "workers/webhooks/test_webhooks.py",
 )
 """The tests of what the state database keeps."""
+
+
+def pytest_configure():
+    # Tests start hundreds of processes, and each would compile the whole project again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_finish():
+    # Every full collection would otherwise walk all the modules that the tests imported.
+    gc.freeze()
 
 
 def pytest_generate_tests(metafunc):

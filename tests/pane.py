@@ -5,12 +5,16 @@ import time
 import uuid
 from email.message import EmailMessage
 from email.utils import make_msgid
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import requests
 from fastapi.testclient import TestClient
 
 from api.app import create_app
 from index.labels import unpack
+from index.state.database import open_database, sqlite_url
 from index.state.keys import TEMPLATES, Keys
 from index.state.outbox import UNDER_WAY
 from workers.node import Node
@@ -48,6 +52,15 @@ def options_for(gmail, home, **changes):
     return NodeOptions(home=home, **defaults | changes)
 
 
+@cache
+def empty_state_database():
+    """The bytes of a migrated SQLite file. Migrating anew for each test is a third of its cost."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "state.db")
+        open_database(sqlite_url(path)).dispose()
+        return path.read_bytes()
+
+
 def wait_until(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -62,6 +75,9 @@ class Pane:
     def __init__(self, gmail, home, **options):
         self.gmail, self.clock, self.home = gmail, gmail.clock, home
         self._options, self._keys, self._users = options, {}, set()
+        if not options.get("database_url") and not home.exists():
+            home.mkdir(mode=0o700, parents=True)
+            (home / "state.db").write_bytes(empty_state_database())
         self._open()
 
     def _open(self):
