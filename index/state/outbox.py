@@ -63,7 +63,7 @@ class State(StrEnum):
     UNKNOWN = "unknown"
     """A send whose answer was lost."""
     HELD = "held"
-    """A send that was not made. Its draft is intact."""
+    """A send that was not made, or a change that waits for the user after a restore."""
     AWAITING = "awaiting_approval"
     """A send that only the user can release. No worker looks at it."""
     REJECTED = "rejected"
@@ -90,6 +90,10 @@ class Detail(Struct, omit_defaults=True):
     """The only content that may be sent; for an edit, the content that it writes."""
     approved: bool = False
     """The user approved that revision."""
+    asks_first: bool = False
+    """The send waits for the user if it goes to someone whom they have never written to."""
+    again: bool = False
+    """Send this reply even if the thread has been answered since the draft was made."""
     existing: list[str] = []
     """Drafts or messages that were there before the call, and so are not its result."""
     signs: list[str] = []
@@ -219,14 +223,21 @@ class Outbox:
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:
+        committing = False
         try:
             with self._one_writer:
                 with self._engine.begin() as connection:
                     writer = Writer(connection)
                     yield writer
+                    committing = True
                 for show in writer.after_commit:
                     show()
         except OperationalError as error:
+            if committing and self._engine.dialect.name != "sqlite":
+                raise Unavailable(
+                    "The database stopped answering, so whether the change was saved is unknown. "
+                    "Repeat the call with the same idempotency key: it is not made twice."
+                ) from error
             raise Unavailable(
                 "The change could not be saved, so it was not accepted. The server's disk may be "
                 "full, or its database down."
@@ -257,7 +268,7 @@ class Outbox:
         changed_labels = (
             (actions.c.kind == Kind.LABELS)
             & (actions.c.changed > 0)
-            & (actions.c.state != State.FAILED)
+            & actions.c.state.not_in([State.FAILED, State.HELD])
             & (actions.c.created_at > now - UNDO_FOR)
         )
         not_begun = actions.c.state.in_(NOT_BEGUN)
@@ -291,7 +302,9 @@ class Outbox:
     def purge(self, now: float) -> None:
         times = (actions.c.started_at, actions.c.due_at, actions.c.created_at)
         old = func.coalesce(*times) < now - KEPT_FOR
-        waiting = actions.c.state.in_([*UNDER_WAY, State.SCHEDULED])
+        waiting = actions.c.state.in_([*UNDER_WAY, State.SCHEDULED]) | (
+            (actions.c.state == State.HELD) & (actions.c.kind != Kind.SEND)
+        )
         with self.writing() as writer:
             writer.connection.execute(delete(actions).where(old, ~waiting))
 

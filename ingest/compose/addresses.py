@@ -22,7 +22,7 @@ _DOMAIN = re.compile(rf"(?:{_LABEL}\.)+(?=[a-z]){_LABEL}")
 _TOKEN = re.compile(
     r"""
       (?P<mark>[,;，；、\r\n])
-    | "(?P<quoted>(?:[^"\\\r\n]|\\.)*+)"(?!@)
+    | "(?P<quoted>(?>[^"\\\r\n]|\\.)*+)"(?!@)
     | “(?P<curly>[^“”\r\n]*+)”
     | <(?P<angle>[^<>\r\n]*+)(?:<mailto:[^<>\r\n]*+>)?>
     | \[mailto:(?P<square>[^\[\]\r\n]*+)\]

@@ -10,9 +10,11 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from index.clock import DAY
+from index.labels import DRAFT, SENT
 from index.records import Address, Label
 from ingest.compose.writing import MAX_LETTER_BYTES
 from ingest.gmail import answers
@@ -38,6 +40,15 @@ UPLOAD_FROM_BYTES = 3_000_000
 """A larger draft goes to the upload endpoint, as its base64 would not fit a plain request."""
 
 _ID = re.compile(r"[\w-][\w.:@=+~-]{0,255}", re.ASCII)
+
+
+class DraftSent(Gone):
+    """The draft is gone because it was sent: its id leads to this sent message."""
+
+    def __init__(self, message_id: str, thread_id: str) -> None:
+        super().__init__("The draft has been sent.")
+        self.message_id = message_id
+        self.thread_id = thread_id
 
 
 class _Resources:
@@ -72,6 +83,8 @@ class Gmail:
         on_refresh: Callable[[Grant], None],
     ) -> None:
         self.quota = quota
+        self.replaced_drafts: dict[str, str] = {}
+        """Gmail's id for each draft that had to be made anew, by the id that callers know."""
         self._api_url = api_url.rstrip("/") + "/"
         self._channel = Channel(self._api_url, AccessToken(oauth, grant, on_refresh), quota)
 
@@ -175,19 +188,27 @@ class Gmail:
 
     def list_drafts(self, page_token: str | None = None, *, urgent: bool = False) -> DraftListing:
         request = self._api.drafts.list(userId="me", pageToken=page_token, maxResults=500)
-        content = self._channel.call("drafts.list", request, urgent)
-        return answers.read(content, answers.draft_listing)
+        page = answers.read(
+            self._channel.call("drafts.list", request, urgent), answers.draft_listing
+        )
+        replaced = self.replaced_drafts
+        first_ids = {gmail_id: draft_id for draft_id, gmail_id in replaced.items()}
+        drafts = [
+            draft._replace(draft_id=first_ids.get(draft.draft_id, draft.draft_id))
+            for draft in page.drafts
+            if draft.draft_id not in replaced
+        ]
+        return DraftListing(drafts, page.next_token)
+
+    def gmail_id(self, draft_id: str) -> str:
+        """The id under which Gmail has this draft."""
+        return _segment(self.replaced_drafts.get(draft_id, draft_id))
 
     def get_draft(
         self, draft_id: str, raw: bool = True, *, urgent: bool = False
     ) -> tuple[str, Fetched]:
-        request = self._api.drafts.get(
-            userId="me", id=_segment(draft_id), format="raw" if raw else "minimal"
-        )
-        content = self._channel.call("drafts.get.raw" if raw else "drafts.get", request, urgent)
-        return answers.read(
-            content, lambda answer: (str(answer["id"]), answers.message(answer["message"], raw))
-        )
+        """Raises `Gone` for anything but a draft, and `DraftSent` if it is known to be sent."""
+        return draft_id, self._get_draft(self.gmail_id(draft_id), raw, urgent)
 
     def create_draft(
         self, raw: bytes, thread_id: str | None = None, *, urgent: bool = False
@@ -198,13 +219,20 @@ class Gmail:
     def update_draft(
         self, draft_id: str, raw: bytes, thread_id: str | None = None, *, urgent: bool = False
     ) -> DraftRef:
+        gmail_id = self.gmail_id(draft_id)
         request = self._api.drafts.update(
-            userId="me", id=_segment(draft_id), **_draft_content(raw, thread_id)
+            userId="me", id=gmail_id, **_draft_content(raw, thread_id)
         )
-        return answers.read(self._channel.call("drafts.update", request, urgent), answers.draft_ref)
+        content = self._write_draft("drafts.update", gmail_id, request, urgent)
+        return answers.read(content, answers.draft_ref)._replace(draft_id=draft_id)
 
     def delete_draft(self, draft_id: str, *, urgent: bool = False) -> None:
-        request = self._api.drafts.delete(userId="me", id=_segment(draft_id))
+        self.delete_draft_by_gmail_id(self.gmail_id(draft_id), urgent=urgent)
+
+    def delete_draft_by_gmail_id(self, gmail_id: str, *, urgent: bool = False) -> None:
+        # Given the id of a sent draft, drafts.delete destroys the sent message.
+        self._get_draft(gmail_id, False, urgent)
+        request = self._api.drafts.delete(userId="me", id=gmail_id)
         self._channel.call("drafts.delete", request, urgent)
 
     def send_draft(
@@ -220,9 +248,32 @@ class Gmail:
         After a `RetryLater` with `maybe_done`, the mail may be on its way: do not send again.
         """
         content = {"body": {}} if raw is None else _draft_content(raw, thread_id)
-        content["body"]["id"] = _segment(draft_id)
+        gmail_id = content["body"]["id"] = self.gmail_id(draft_id)
         request = self._api.drafts.send(userId="me", **content)
-        return answers.read(self._channel.call("drafts.send", request, urgent), answers.sent)
+        return answers.read(
+            self._write_draft("drafts.send", gmail_id, request, urgent), answers.sent
+        )
+
+    def _get_draft(self, gmail_id: str, raw: bool, urgent: bool) -> Fetched:
+        request = self._api.drafts.get(userId="me", id=gmail_id, format="raw" if raw else "minimal")
+        content = self._channel.call("drafts.get.raw" if raw else "drafts.get", request, urgent)
+        message = answers.read(content, lambda answer: answers.message(answer["message"], raw))
+        if DRAFT in message.labels:
+            return message
+        # A draft's id can outlive the draft, and then names the message that it became.
+        if SENT in message.labels:
+            raise DraftSent(message.id, message.thread_id)
+        raise Gone("That message is not a draft.")
+
+    def _write_draft(self, name: str, gmail_id: str, request: Any, urgent: bool) -> bytes:
+        try:
+            return self._channel.call(name, request, urgent)
+        except Rejected as error:
+            if error.status == 400:
+                # Gmail refuses a sent draft with a 400. Reading it raises `Gone` if that is why.
+                with suppress(RetryLater):
+                    self._get_draft(gmail_id, False, urgent)
+            raise
 
     def _get_messages(
         self, ids: Iterable[str], *, raw: bool, urgent: bool

@@ -74,6 +74,12 @@ class Mailbox:
         """Each message that left, as the sender's copy has it, so with Bcc."""
         self.replace_message_id = False
         """Whether sending gives a message a new Message-ID."""
+        self.sent_drafts_resolve = True
+        """Whether the id of a sent draft goes on naming the sent message."""
+        self.rewrites_drafts = False
+        """Whether the plain part and the HTML of a draft are rewritten when the API stores it."""
+        self.refuses_reply_updates = False
+        """Whether drafts.update answers "Message not a draft" for a reply."""
 
         self.messages: dict[str, StoredMessage] = {}
         self.label_names = {label: label for label in SYSTEM_LABELS}
@@ -89,6 +95,7 @@ class Mailbox:
         self._label_serial = count(1)
         self._draft_serial = count(1)
         self._draft_ids: dict[str, str] = {}
+        self._sent_drafts: dict[str, str] = {}
         self._threads: dict[str, list[StoredMessage]] = {}
         self._positions: defaultdict[str, list[Position]] = defaultdict(list)
         self._label_sets: dict[frozenset[str], frozenset[str]] = {}
@@ -244,6 +251,12 @@ class Mailbox:
     def draft(self, id: str) -> StoredMessage:
         return self.message(self.drafts.get(id, ""))
 
+    def named_by_draft_id(self, id: str) -> StoredMessage:
+        """What the API finds under a draft's id, which may be the message that it was sent as."""
+        if self.sent_drafts_resolve and id in self._sent_drafts:
+            return self.message(self._sent_drafts[id])
+        return self.draft(id)
+
     def save_draft(
         self, raw: bytes, draft_id: str | None = None, thread_id: str | None = None
     ) -> str:
@@ -272,6 +285,7 @@ class Mailbox:
             draft = self.draft(id)
             sent_id = self.send(draft.raw(), draft.thread_id)
             self.delete(draft.id)
+            self._sent_drafts[id] = sent_id
             return sent_id
 
     def send(self, raw: bytes, thread_id: str | None = None) -> str:

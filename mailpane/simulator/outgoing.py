@@ -2,7 +2,9 @@
 
 import re
 import secrets
+import textwrap
 from collections.abc import Iterable
+from email import message_from_bytes, policy
 from email.message import Message
 from email.utils import formataddr, formatdate, getaddresses
 
@@ -54,8 +56,23 @@ def stamp(raw: bytes, name: str, addresses: list[str], now: float, new_message_i
     if "date" not in headers:
         raw = _with_header(raw, "Date", formatdate(now, usegmt=True))
     if new_message_id or "message-id" not in headers:
-        raw = _with_header(raw, "Message-ID", f"<{secrets.token_hex(16)}@mail.simulator.example>")
+        raw = _with_header(raw, "Message-ID", _new_message_id())
     return raw
+
+
+def rewritten(raw: bytes) -> bytes:
+    """A draft as Gmail may store it: the text wrapped, the HTML reworked, the Message-ID new."""
+    message = message_from_bytes(raw, policy=policy.SMTP)
+    if (plain := message.get_body(["plain"])) is not None:
+        lines = plain.get_content().splitlines()
+        plain.set_content("\n".join(textwrap.fill(line, 70) for line in lines))
+    if (html := message.get_body(["html"])) is not None:
+        html.set_content(f'<div dir="ltr">{html.get_content()}</div>', subtype="html")
+    return _with_header(message.as_bytes(), "Message-ID", _new_message_id())
+
+
+def _new_message_id() -> str:
+    return f"<{secrets.token_hex(16)}@mail.simulator.example>"
 
 
 def _with_header(raw: bytes, name: str, value: str) -> bytes:

@@ -9,6 +9,7 @@ from index.labels import DRAFT
 from index.state import curations
 from index.state.outbox import NOT_BEGUN, Action, Detail, Kind, State
 from ingest.compose import Letter, read_letter, write_letter
+from ingest.gmail.client import DraftSent
 from ingest.gmail.errors import Gone, GrantRevoked, Rejected
 from ingest.gmail.records import DraftRef, Fetched
 from ingest.sync.state import drafts_of
@@ -139,8 +140,8 @@ def _discard(mailbox: Mailbox, action: Action) -> None:
     outbox.move(action, State.STARTED, started_at=mailbox.services.clock())
     try:
         mailbox.gmail.delete_draft(action.draft_id, urgent=True)
-    except Gone:
-        if not again:
+    except Gone as error:
+        if not again or isinstance(error, DraftSent):
             raise
     mailbox.mirror.note_draft(action.draft_id, None)
     with outbox.writing() as writer:

@@ -43,7 +43,7 @@ def undo(requester: Requester, undo_id: str | None, to_json: Callable[[Undone], 
             mailbox = node.mailboxes.one(user_id, action.inbox_id)
             if action.state == State.QUEUED and not action.undoable:
                 continue  # A snooze that has ended: its mail is on the way back already.
-            if action.state in NOT_BEGUN:
+            if action.state in (*NOT_BEGUN, State.HELD):
                 _cancel(writer, mailbox, action)
                 undone.changed += action.changed
             elif action.undoable and (deltas := _inverse(mailbox, action, undone)):
@@ -92,9 +92,9 @@ def _check(actions: list[Action], now: float) -> None:
 
 
 def _cancel(writer: Writer, mailbox: Mailbox, action: Action) -> None:
-    writer.move(action, State.CANCELLED, error=None)
-    if action.kind == Kind.SEND:
+    if action.kind == Kind.SEND or action.state == State.HELD:
         writer.after_commit.append(mailbox.draft_changes.wake)  # Its warning, if any, must go.
+    writer.move(action, State.CANCELLED, error=None)
     writer.after_commit.append(partial(mailbox.index.overlay.drop, action.seq))
 
 

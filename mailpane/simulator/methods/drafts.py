@@ -7,6 +7,8 @@ from mailpane.simulator.methods.call import COMPOSE, READ, SEND, Call, Method
 from mailpane.simulator.methods.listing import Listing
 from mailpane.simulator.wire import Json, decode
 
+_NOT_A_DRAFT = "Message not a draft"
+
 
 def _message(call: Call) -> Json:
     message = call.body.get("message") or {}
@@ -32,8 +34,15 @@ def _written(call: Call, message: Json, draft_id: str | None = None) -> tuple[by
     return raw, thread_id if alone or outgoing.continues(raw, thread) else ""
 
 
+def _require_draft(call: Call, id: str) -> None:
+    if "DRAFT" not in call.mailbox.named_by_draft_id(id).labels:
+        raise GmailError(400, _NOT_A_DRAFT)
+
+
 def _save(call: Call, draft_id: str | None) -> Json:
     raw, thread_id = _written(call, _message(call), draft_id)
+    if call.mailbox.rewrites_drafts:
+        raw = outgoing.rewritten(raw)
     id = call.mailbox.save_draft(raw, draft_id, thread_id)
     return {"id": id, "message": messages.summary(call.mailbox.draft(id))}
 
@@ -43,11 +52,16 @@ def create(call: Call) -> Json:
 
 
 def update(call: Call) -> Json:
+    _require_draft(call, call.id)
+    is_reply = "in-reply-to" in call.mailbox.draft(call.id).headers()
+    if is_reply and call.mailbox.refuses_reply_updates:
+        raise GmailError(400, _NOT_A_DRAFT)
     return _save(call, call.id)
 
 
 def get(call: Call) -> Json:
-    return {"id": call.id, "message": messages.resource(call, call.mailbox.draft(call.id))}
+    message = call.mailbox.named_by_draft_id(call.id)
+    return {"id": call.id, "message": messages.resource(call, message)}
 
 
 def list_drafts(call: Call) -> Json:
@@ -58,12 +72,13 @@ def list_drafts(call: Call) -> Json:
 
 
 def delete(call: Call) -> None:
-    call.mailbox.discard_draft(call.id)
+    call.mailbox.delete(call.mailbox.named_by_draft_id(call.id).id)
 
 
 def send_draft(call: Call) -> Json:
     if not (id := str(call.body.get("id") or "")):
         raise GmailError(400, "Invalid draft")
+    _require_draft(call, id)
     if call.media or _message(call).get("raw"):
         raw, thread_id = _written(call, _message(call), id)
         # Checked first, so that a refusal leaves the draft as it was.

@@ -52,8 +52,19 @@ def test_sending_a_draft_deletes_it_and_makes_a_new_message(gmail, refusal, mail
 
     assert sent["id"] != draft["message"]["id"]
     assert mailbox.state() == {sent["id"]: (draft["message"]["threadId"], frozenset({"SENT"}))}
-    assert refusal("drafts.send", body={"id": draft["id"]})[0] == 404
+    assert refusal("drafts.send", body={"id": draft["id"]})[0] == 400
     assert mailbox.sent == [raw]
+    mailbox.sent_drafts_resolve = False
+    assert refusal("drafts.send", body={"id": draft["id"]})[0] == 404
+
+
+def test_the_id_of_a_sent_draft_leads_to_the_sent_message(gmail, mailbox, note):
+    id = mailbox.save_draft(note("One"))
+    sent = mailbox.send_draft(id)
+    found = gmail("drafts.get", id=id)["message"]
+    assert (found["id"], found["labelIds"]) == (sent, ["SENT"])
+    gmail("drafts.delete", id=id)
+    assert sent not in mailbox.messages
 
 
 def test_a_draft_can_be_edited_as_it_is_sent(gmail, mailbox, note):
