@@ -47,8 +47,17 @@ def create(
     return _accept(requester, mailbox, action, raw)
 
 
-def update(requester: Requester, mailbox: Mailbox, draft_id: str, edit: DraftEdit) -> Action:
-    action = _action(requester, mailbox, Kind.UPDATE_DRAFT, "update draft", draft_id)
+def update(
+    requester: Requester,
+    mailbox: Mailbox,
+    draft_id: str,
+    edit: DraftEdit,
+    verb: str = "update draft",
+    *,
+    undoable: bool = True,
+) -> Action:
+    action = _action(requester, mailbox, Kind.UPDATE_DRAFT, verb, draft_id)
+    action.undoable, action.changed = undoable, 1
     return _accept(requester, mailbox, action, msgspec.msgpack.encode(edit))
 
 
