@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 import msgspec
 import zstandard
 
-from index.errors import NewerFormat, Unreadable, inbox_file
+from index import formats
+from index.errors import Unreadable
 from index.keys import message_key, next_key
 from index.labels import LabelList, Labels, pack, unpack
 from index.pool import Pool
 from index.records import Body, NewMail, ParsedMail, Part
 from index.search import words
 
-FORMAT = 1
 CACHED_BYTES = 128 * 1024 * 1024
 """For all of a process's connections together. Each would keep up to 2 MB."""
 
@@ -49,9 +49,10 @@ CREATE TABLE originals (key INTEGER PRIMARY KEY, raw BLOB NOT NULL);
 CREATE TABLE meta (name TEXT PRIMARY KEY, value NOT NULL);
 INSERT INTO meta VALUES ('serial', 0), ('labels', '{{}}');
 {words.SCHEMA};
-PRAGMA user_version = {FORMAT};
+PRAGMA user_version = 1;
 COMMIT;
 """
+"""Format 1. Changes go into `formats.SQLITE_STEPS`."""
 _WORD_COLUMNS = f"rowid, {', '.join(words.COLUMNS)}"
 _WORD_VALUES = ", ".join("?" * (len(words.COLUMNS) + 1))
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -131,9 +132,17 @@ class Bodies:
                 "restore a backup, or delete it: Gmail's mail is then fetched again, and imported "
                 "mail must be imported again",
             ) from error
-        if found > FORMAT:
-            self.close()
-            raise NewerFormat(inbox_file(path), found, FORMAT)
+        self._format: int = found or 1
+
+    def check_format(self) -> None:
+        formats.refuse_if_newer(self._path, self._format, formats.sqlite_format())
+
+    def migrate(self) -> None:
+        for number, step in enumerate(formats.SQLITE_STEPS[self._format - 1 :], self._format + 1):
+            with formats.migrating(self._path, number), self._transaction() as db:
+                step(db)
+                db.execute(f"PRAGMA user_version = {number}")
+            self._format = number
 
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(self._path, timeout=30, isolation_level=None, check_same_thread=False)

@@ -1,5 +1,6 @@
 """Expected failures. Their text is shown to the caller, so it says what to do next."""
 
+import math
 from pathlib import Path
 
 
@@ -50,6 +51,14 @@ class Unavailable(Refusal):
     code = "service_unavailable"
 
 
+class TryLater(Unavailable):
+    """The wait is known, and goes into the Retry-After header."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = math.ceil(seconds)
+
+
 class NewerFormat(Unavailable):
     def __init__(self, store: str, found: object, known: object) -> None:
         super().__init__(
@@ -63,6 +72,16 @@ class Unreadable(Unavailable):
         super().__init__(
             f"{inbox_file(path)} cannot be opened ({type(cause).__name__}). Check the disk and "
             f"the file's permissions. If it is damaged, {remedy}."
+        )
+
+
+class NotMigrated(Unreadable):
+    def __init__(self, path: Path, number: int, cause: Exception) -> None:
+        Unavailable.__init__(
+            self,
+            f"{inbox_file(path)} could not be upgraded to format {number} "
+            f"({type(cause).__name__}). Nothing is lost. Check the disk's free space; the upgrade "
+            "is tried again each time the inbox is opened.",
         )
 
 

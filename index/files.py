@@ -85,11 +85,16 @@ class Folder:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         bodies = Bodies(self.path / "mail.sqlite")
         try:
+            bodies.check_format()
             files = Files(bodies, Tables(self._instance, self.path / "index.duckdb"))
         except BaseException:
             bodies.close()
             raise
         try:
+            # Both are checked first, so that a newer Mailpane finds its inbox as it left it.
+            files.tables.check_format()
+            files.bodies.migrate()
+            files.tables.migrate()
             self._on_open(files)
         except sqlite3.DatabaseError as error:
             files.close()

@@ -16,6 +16,8 @@ DRAFT = "DRAFT"
 SPAM = "SPAM"
 TRASH = "TRASH"
 CHAT = "CHAT"
+SCHEDULED = "SCHEDULED"
+"""Ours, not Gmail's. Mail scheduled in Gmail has it in place of SENT, until it is sent."""
 PERSONAL = "CATEGORY_PERSONAL"
 SOCIAL = "CATEGORY_SOCIAL"
 PROMOTIONS = "CATEGORY_PROMOTIONS"
@@ -26,6 +28,7 @@ CATEGORIES = frozenset({PERSONAL, SOCIAL, PROMOTIONS, UPDATES, FORUMS})
 PLACES = frozenset({INBOX, SPAM, TRASH})
 """A message is in at most one of these."""
 DISCARDED = frozenset({SPAM, TRASH})
+UNSENT = frozenset({DRAFT, SCHEDULED})
 READ_ONLY = frozenset({SENT, DRAFT, CHAT})
 SYSTEM = PLACES | CATEGORIES | READ_ONLY | {UNREAD, STARRED, IMPORTANT}
 

@@ -8,10 +8,9 @@ from typing import Any
 
 import duckdb
 
-from index.errors import NewerFormat, Unreadable, inbox_file
+from index import formats
+from index.errors import Unreadable
 from index.pool import Pool
-
-FORMAT = 1
 
 Cursor = duckdb.DuckDBPyConnection
 
@@ -26,7 +25,7 @@ _VERDICT = """
 # No primary keys: each inbox has one writer, and an index would be held in memory.
 _SCHEMA = f"""
 CREATE TABLE meta (name VARCHAR, value VARCHAR);
-INSERT INTO meta VALUES ('format', '{FORMAT}');
+INSERT INTO meta VALUES ('format', '1');
 CREATE TABLE messages (
     key BIGINT, thread BIGINT, id VARCHAR, sender VARCHAR, sender_name VARCHAR,
     to_addresses VARCHAR[], cc_addresses VARCHAR[], nature TINYINT, traits INTEGER, size BIGINT,
@@ -42,6 +41,7 @@ CREATE TABLE backlog (
 );
 CREATE TABLE listed (id VARCHAR, label VARCHAR);
 """
+"""Format 1. Changes go into `formats.DUCKDB_STEPS`."""
 
 
 def start_duckdb(spill: Path) -> Cursor:
@@ -64,6 +64,7 @@ def start_duckdb(spill: Path) -> Cursor:
 class Tables:
     def __init__(self, instance: Cursor, path: Path) -> None:
         self._instance = instance
+        self._path = path
         self._name = f"inbox_{secrets.token_hex(8)}"
         self._cursors = Pool(self._connect)
         quoted = str(path).replace("'", "''")  # ATTACH takes no parameters.
@@ -76,20 +77,29 @@ class Tables:
         except duckdb.Error as error:
             raise Unreadable(path, error, "delete it, and it is rebuilt with no loss") from error
         try:
-            self._prepare(path)
+            self._format = self._read_format()
         except BaseException:
             self.close()
             raise
 
-    def _prepare(self, path: Path) -> None:
+    def _read_format(self) -> int:
         try:
             [(found,)] = self.query("SELECT value FROM meta WHERE name = 'format'")
         except duckdb.CatalogException:
             with self.transaction() as db:
                 db.execute(_SCHEMA)
-            return
-        if int(found) > FORMAT:
-            raise NewerFormat(inbox_file(path), found, FORMAT)
+            return 1
+        return int(found)
+
+    def check_format(self) -> None:
+        formats.refuse_if_newer(self._path, self._format, formats.duckdb_format())
+
+    def migrate(self) -> None:
+        for number, step in enumerate(formats.DUCKDB_STEPS[self._format - 1 :], self._format + 1):
+            with formats.migrating(self._path, number), self.transaction() as db:
+                step(db)
+                db.execute("UPDATE meta SET value = ? WHERE name = 'format'", [str(number)])
+            self._format = number
 
     def _connect(self) -> Cursor:
         return self._instance.cursor().execute(f"USE {self._name}")

@@ -169,7 +169,7 @@ class Settings(BaseSettings):
         None, title="`text` on a terminal, else `json`"
     )
     """The form of `serve`'s log."""
-    pdf_font: FullPath | None = Field(None, title="Source Sans Pro")
+    pdf_font: FullPath | None = Field(None, title="Source Sans 3")
     """A TrueType or OpenType file, for the text that is written into PDFs."""
     pdf_certificate: FullPath | None = Field(None, title="generated, self-signed")
     """A PKCS #12 file with the certificate and key that seal signed PDFs."""

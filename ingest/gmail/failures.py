@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from ingest.gmail.errors import GmailError, Gone, Rejected, RetryLater
 
+NOT_A_DRAFT = "notADraft"
 OTHER_WATCH = "otherWatch"
 PRECONDITION = "failedPrecondition"
 
@@ -28,6 +29,7 @@ _KNOWN_CAUSES = (
         None,
         "The topic must exist and let gmail-api-push@system.gserviceaccount.com publish.",
     ),
+    ("not a draft", NOT_A_DRAFT, "Gmail does not take it for a draft."),
     ("recipient address required", None, "The message has no recipient."),
     ("invalid to header", None, "An address in To is not valid."),
     ("invalid cc header", None, "An address in Cc is not valid."),

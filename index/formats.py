@@ -1,0 +1,45 @@
+"""The formats of an inbox's two files, and the migrations from each to the next.
+
+A file is made at format 1 and takes every step, so new and old files end up alike. To change a
+format, append a step. A released step never changes.
+
+Files are migrated as they open, wherever they came from. A step commits together with its format
+number, so after a crash it has either happened or runs again. It must therefore not commit by
+itself, as SQLite's `executescript` does. The SQLite file goes first: a DuckDB step may rely on
+the SQLite steps of its release, but not the other way round.
+"""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from index.errors import NewerFormat, NotMigrated, inbox_file
+
+SQLITE_STEPS: Sequence[Callable[[sqlite3.Connection], object]] = ()
+DUCKDB_STEPS: Sequence[Callable[[duckdb.DuckDBPyConnection], object]] = ()
+"""The first step leads from format 1 to format 2."""
+
+
+def sqlite_format() -> int:
+    return 1 + len(SQLITE_STEPS)
+
+
+def duckdb_format() -> int:
+    return 1 + len(DUCKDB_STEPS)
+
+
+def refuse_if_newer(path: Path, found: int, known: int) -> None:
+    if found > known:
+        raise NewerFormat(inbox_file(path), found, known)
+
+
+@contextmanager
+def migrating(path: Path, number: int) -> Iterator[None]:
+    """A step that fails, as on a full disk, is not to be taken for a damaged file."""
+    try:
+        yield
+    except Exception as error:
+        raise NotMigrated(path, number, error) from error
