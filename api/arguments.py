@@ -1,11 +1,14 @@
 """From the bytes of a request to a tool's validated arguments."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError, create_model
 from pydantic_core import from_json
 
+from api.spellings import Stray, strays
 from index.errors import Invalid, TooLarge
 
 MAX_DEPTH = 32
@@ -44,15 +47,62 @@ def parse(body: bytes) -> Any:
 
 
 def validate(model: type[Model], arguments: Any) -> Model:
+    """For a change. A misspelt `dryRun` or `send_at` must stop it, so no argument is ignored."""
+    if found := _strays(model, arguments):
+        raise InvalidArguments(map(_fault, found))
+    return _validated(model, arguments, [])
+
+
+def validate_leniently(model: type[Model], arguments: Any) -> tuple[Model, list[str]]:
+    """For a read: its arguments, and a warning for each one that is ignored."""
+    found = _strays(model, arguments)
+    warnings = [
+        f"The argument {'.'.join(str(_echo(step)) for step in one.path)} was ignored. {one.reason}"
+        for one in found
+    ]
+    return _validated(model, arguments, found), warnings
+
+
+def refuse_query_string(names: Iterable[str]) -> None:
+    """For a change, which would otherwise go ahead in spite of `?dryRun=true`."""
+    message = "Arguments go in the JSON body, and not in the address."
+    faults = [{"type": "extra_forbidden", "loc": ["query", name], "msg": message} for name in names]
+    if faults:
+        raise InvalidArguments(faults)
+
+
+@cache
+def with_warnings(result: type[BaseModel]) -> type[BaseModel]:
+    """A read's result, with a place to name the arguments that it ignored."""
+    if "warnings" in result.model_fields:
+        return result
+    warnings = Field([], description="Present only if an argument was ignored.")
+    name = f"{result.__name__}WithWarnings"
+    return create_model(name, __base__=result, warnings=(list[str], warnings))
+
+
+def _strays(model: type[BaseModel], arguments: Any) -> list[Stray]:
     if not isinstance(arguments, dict):
         fault = {"type": "dict_type", "loc": ["body"], "msg": "The arguments are a JSON object."}
         raise InvalidArguments([fault])
     _check_limits(arguments)
+    return list(islice(strays(model, arguments), MAX_FAULTS_SHOWN))
+
+
+def _fault(stray: Stray) -> dict[str, Any]:
+    return {"type": "extra_forbidden", "loc": ["body", *stray.path], "msg": stray.reason}
+
+
+def _validated(model: type[Model], arguments: dict[str, Any], ignored: list[Stray]) -> Model:
     try:
         return model.model_validate(arguments)
     except ValidationError as error:
-        faults = error.errors(include_url=False, include_context=False)[:MAX_FAULTS_SHOWN]
-        raise InvalidArguments({**f, "loc": ["body", *f["loc"]]} for f in faults) from None
+        errors = error.errors(include_url=False, include_context=False)[:MAX_FAULTS_SHOWN]
+    faults = [
+        {**one, "loc": ["body", *one["loc"]]} for one in errors if one["type"] != "extra_forbidden"
+    ]
+    # An argument is often missing because it was given under another name.
+    raise InvalidArguments([*faults, *map(_fault, ignored)])
 
 
 def _check_limits(arguments: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
 from api import rest
+from api.arguments import with_warnings
 from api.envelope import CODES
 from api.tool import Access, Tool
 from index.state.idempotency import MAX_KEY_LENGTH
@@ -21,6 +22,8 @@ _IDEMPOTENCY_KEY = {
     "description": "New for each change, and the same when that change is retried.",
     "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_LENGTH},
 }
+_IGNORES = "An unknown argument is ignored, and named in the result's `warnings`."
+_REFUSES = "An unknown argument is refused with a 422, and nothing is changed."
 
 
 class Error(BaseModel):
@@ -40,7 +43,7 @@ def document(app: FastAPI, tools: Mapping[str, Tool]) -> dict[str, Any]:
     )
     models: list[tuple[type[BaseModel], JsonSchemaMode]] = [(ErrorEnvelope, "serialization")]
     for tool in tools.values():
-        models += [(tool.request, "validation"), (tool.result, "serialization")]
+        models += [(tool.request, "validation"), (_result(tool), "serialization")]
     # The prefix keeps a tool's model from replacing a route's model of the same name.
     refs, definitions = models_json_schema(models, ref_template="#/components/schemas/tool.{model}")
     components = spec.setdefault("components", {})
@@ -57,7 +60,7 @@ def document(app: FastAPI, tools: Mapping[str, Tool]) -> dict[str, Any]:
     errors = {str(status): {"$ref": f"#/components/responses/{c}"} for status, c in CODES.items()}
 
     for tool in tools.values():
-        result = _json(refs[tool.result, "serialization"])
+        result = _json(refs[_result(tool), "serialization"])
         needs_body = any(field.is_required() for field in tool.request.model_fields.values())
         spec["paths"][rest.PATH.format(tool=tool.name)] = {
             "post": {
@@ -66,7 +69,11 @@ def document(app: FastAPI, tools: Mapping[str, Tool]) -> dict[str, Any]:
                 "description": tool.description,
                 "tags": [tool.toolset],
                 "parameters": [_IDEMPOTENCY_KEY] if tool.access is Access.WRITE else [],
-                "requestBody": {"required": needs_body, **_json(refs[tool.request, "validation"])},
+                "requestBody": {
+                    "description": _IGNORES if tool.access is Access.READ else _REFUSES,
+                    "required": needs_body,
+                    **_json(refs[tool.request, "validation"]),
+                },
                 "responses": {"200": {"description": "The result.", **result}},
             }
         }
@@ -77,6 +84,10 @@ def document(app: FastAPI, tools: Mapping[str, Tool]) -> dict[str, Any]:
             if path.startswith(("/api/v1/services/", "/api/v1/auth/", "/metrics")):
                 operation["security"] = _SECURITY
     return spec
+
+
+def _result(tool: Tool) -> type[BaseModel]:
+    return with_warnings(tool.result) if tool.access is Access.READ else tool.result
 
 
 def _json(schema: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from api.access import Gate, scope_of
-from api.arguments import parse
+from api.arguments import parse, refuse_query_string
 from api.runner import Runner
 from api.tool import Access
 from index.errors import Invalid
@@ -30,6 +30,8 @@ class ToolEndpoint:
                 f"{tool.name} changes something, so it needs an Idempotency-Key header: "
                 "any text that is new for each change, and the same when you retry it."
             )
+        if tool.access is not Access.READ:
+            refuse_query_string(request.query_params)
         body = await request.body()
         reply = await self._runner.in_thread(
             lambda: self._runner.run(principal, tool, parse(body), key)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import BaseModel
 
 from api.access import Principal, scope_of
-from api.arguments import validate
+from api.arguments import validate, validate_leniently, with_warnings
 from api.tool import Access, Caller, Host, Tool
 from index.errors import Conflict, NotFound, Refusal
 from index.state.cipher import Cipher
@@ -65,9 +65,12 @@ class Runner:
         began, status = time.perf_counter(), 200
         try:
             principal.require(scope_of(tool))
-            return self._run(
-                principal, tool, validate(tool.request, arguments), idempotency_key, host
-            )
+            if tool.access is Access.READ:
+                request, warnings = validate_leniently(tool.request, arguments)
+            else:
+                request, warnings = validate(tool.request, arguments), []
+            reply = self._run(principal, tool, request, idempotency_key, host)
+            return _warned(reply, warnings) if warnings else reply
         except Exception as error:
             status = error.status if isinstance(error, Refusal) else 500
             raise
@@ -129,6 +132,16 @@ class Runner:
         """Wait for running tools, so that the node is not closed under them."""
         threads, self._threads = self._threads, ThreadPoolExecutor(MAX_THREADS, "tool")
         threads.shutdown()
+
+
+def _warned(reply: Reply, warnings: list[str]) -> Reply:
+    assert reply.result  # Only a change is ever replayed.
+    fields = dict(reply.result)
+    fields["warnings"] = [*warnings, *fields.get("warnings", ())]
+    result = with_warnings(type(reply.result)).model_construct(**fields)
+    return Reply(
+        reply.request, result.__pydantic_serializer__.to_json(result, by_alias=True), result
+    )
 
 
 def _fingerprint(request: BaseModel) -> str:

@@ -1,7 +1,6 @@
 """What the tools' arguments and results are made of."""
 
 from datetime import UTC, datetime
-from functools import cache
 from typing import Annotated, Any, ClassVar
 
 from pydantic import (
@@ -13,6 +12,8 @@ from pydantic import (
     model_validator,
 )
 from pydantic.alias_generators import to_camel
+
+from api.spellings import chosen_spellings, is_blank, spellings
 
 
 def _lower(value: Any) -> Any:
@@ -48,26 +49,16 @@ class Arguments(Snake):
     def _as_meant(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        if not cls.omitted_differs_from_null:
-            given = {
-                name: value
-                for name, value in given.items()
-                if value is not None
-                and (name in cls.may_be_blank or not isinstance(value, str) or value.strip())
-            }
-        others = _other_spellings(cls)
-        meant = {others[name]: value for name, value in given.items() if name in others}
-        return meant | {name: value for name, value in given.items() if name not in others}
-
-
-@cache
-def _other_spellings(model: type[Arguments]) -> dict[str, str]:
-    """Models mix the families' spellings. Were `sendAt` ignored, the mail would go at once."""
-    fields = model.model_fields
-    others = {to_camel(name): name for name, field in fields.items() if field.alias is None}
-    if "inbox" in fields and "inbox_id" not in fields:
-        others |= {"inbox_id": "inbox", "inboxId": "inbox"}
-    return {other: name for other, name in others.items() if other != name}
+        # Models mix the two families' spellings, so either is taken.
+        meant = {own: given[name] for own, name in chosen_spellings(cls, given).items()}
+        meant |= {name: value for name, value in given.items() if name not in spellings(cls)}
+        if cls.omitted_differs_from_null:
+            return meant
+        return {
+            name: value
+            for name, value in meant.items()
+            if not is_blank(value) or (value is not None and name in cls.may_be_blank)
+        }
 
 
 class CamelArguments(Arguments, Camel):

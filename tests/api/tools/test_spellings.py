@@ -1,4 +1,4 @@
-"""Unknown fields are ignored, so a near miss must not turn a careful call into a rash one."""
+"""An argument means the same in either family's spelling."""
 
 import pytest
 
