@@ -1,6 +1,7 @@
 """What each operator's value means."""
 
 import calendar
+import difflib
 import re
 import unicodedata
 from datetime import datetime
@@ -31,7 +32,7 @@ _DATES = {"after": True, "newer": True, "before": False, "older": False}
 _AGES = {"newer_than": True, "older_than": False}
 _SIZES = {"size": True, "larger": True, "smaller": False}
 _NAMING = {"label", "in", "is", "has", "category", "rfc822msgid"}
-OPERATORS = {*TEXT_OPERATORS, *_DATES, *_AGES, *_SIZES, *_NAMING}
+OPERATORS = {*TEXT_OPERATORS, *_DATES, *_AGES, *_SIZES, *_NAMING, "header"}
 
 _CATEGORIES = {
     name: SystemLabel(id, f"category:{name}")
@@ -68,6 +69,40 @@ _CHOICES: dict[str, dict[str, query.Node]] = {
         "nouserlabels": query.NO_USER_LABELS,
     },
 }
+# What Gmail documents and the index cannot tell. Source: Gmail Help, "Refine searches in Gmail".
+_GMAIL_CHOICES = {
+    "in": ["snoozed", "scheduled", "muted"],
+    "is": ["snoozed", "scheduled", "muted"],
+    "category": ["reservations", "purchases"],
+    "has": """drive document spreadsheet presentation youtube yellow-star orange-star red-star
+        purple-star blue-star green-star red-bang yellow-bang orange-guillemet green-check blue-info
+        purple-question""".split(),
+}
+_ENCRYPTED_LABEL = "encryptedmail"
+
+# What people write for an operator or a term, where spelling would suggest another or none.
+_MEANT_OPERATORS = {
+    "from": "sender author by",
+    "to": "recipient",
+    "subject": "title",
+    "after": "since date received sent on start",
+    "before": "until end",
+    "filename": "attachment file filetype ext",
+    "label": "tag folder",
+    "category": "kind type",
+    "is": "status state priority",
+}
+_MEANT_TERMS = {
+    "-is:starred": "unstarred",
+    "-is:important": "unimportant",
+    "is:starred": "flagged star",
+    "is:unread": "new unseen",
+    "in:anywhere": "all",
+    "in:spam": "junk",
+    "in:trash": "bin deleted",
+    "has:attachment": "file files",
+    "filename:pdf": "pdf",
+}
 
 _YEAR_FIRST = re.compile(r"(?P<year>\d{4})[/.-](?P<month>\d\d?)[/.-](?P<day>\d\d?)", re.ASCII)
 _YEAR_LAST = re.compile(r"(?P<month>\d\d?)[/-](?P<day>\d\d?)[/-](?P<year>\d{4})", re.ASCII)
@@ -91,13 +126,54 @@ def meaning(operator: str, value: str, quoted: bool, asker: Asker) -> query.Node
     if operator == "label":
         return _label(value)
     if operator in _CHOICES:
-        return _CHOICES[operator].get(fold_name(value))
+        return _choice(operator, value)
+    if operator == "header":
+        return None
     value = unicodedata.normalize("NFKC", value).lower().replace(" ", "")
     if operator in _DATES:
         return Date(_DATES[operator], max(_moment(value, asker.zone), 0))
     if operator in _AGES:
         return Date(_AGES[operator], max(_ago(value, asker), 0))
-    return Size(_SIZES[operator], _bytes(value)) if operator in _SIZES else None
+    return Size(_SIZES[operator], _bytes(value))
+
+
+def unknown_operator(name: str) -> str:
+    """What to tell someone who wrote `name:`."""
+    known = sorted(OPERATORS - {""})
+    meant = _listed_under(name, _MEANT_OPERATORS) or _nearest(name, known)
+    return (
+        f"There is no operator {name[:30]}:. Did you mean {meant}:? The operators are "
+        f"{', '.join(known)}. To search for text with a colon, put it in quotes"
+    )
+
+
+def _choice(operator: str, value: str) -> query.Node | None:
+    name = fold_name(value)
+    if name in _CHOICES[operator]:
+        return _CHOICES[operator][name]
+    if name in map(fold_name, _GMAIL_CHOICES[operator]):
+        return None
+    # Gmail would match nothing and say nothing, so with a minus a change would take all mail.
+    known, shown = _values(operator), value[:30]
+    elsewhere = next((f"{other}:{name}" for other in _CHOICES if name in _values(other)), None)
+    meant = elsewhere or _listed_under(name, _MEANT_TERMS) or f"{operator}:{_nearest(name, known)}"
+    raise BadValue(
+        f"There is no {operator}:{shown}. Did you mean {meant}? {operator}: takes "
+        f"{', '.join(known)}. For a label of your own, write label:{shown.replace(' ', '-')}"
+    )
+
+
+def _values(operator: str) -> list[str]:
+    own = [name for name in _CHOICES[operator] if not name.startswith("category")]
+    return own + _GMAIL_CHOICES[operator]
+
+
+def _listed_under(word: str, table: dict[str, str]) -> str | None:
+    return next((meant for meant, words in table.items() if word in words.split()), None)
+
+
+def _nearest(word: str, known: list[str]) -> str:
+    return difflib.get_close_matches(word[:64], known, 1, cutoff=0)[0]
 
 
 def _text(operator: str, value: str, quoted: bool, asker: Asker) -> Term | None:
@@ -117,7 +193,7 @@ def _message_id(value: str) -> Term:
 
 
 def _label(name: str) -> Term | None:
-    if name.startswith("^"):
+    if name.startswith("^") or name.lower() == _ENCRYPTED_LABEL:
         return None  # Gmail's hidden labels.
     return _SYSTEM_LABELS.get(fold_name(name)) or UserLabel(name)
 

@@ -9,7 +9,14 @@ from zoneinfo import ZoneInfo
 
 from index.errors import Invalid
 from index.search.folding import fold, split
-from index.search.operators import OPERATORS, TEXT_OPERATORS, Asker, BadValue, meaning
+from index.search.operators import (
+    OPERATORS,
+    TEXT_OPERATORS,
+    Asker,
+    BadValue,
+    meaning,
+    unknown_operator,
+)
 from index.search.query import AllOf, AnyOf, Around, Node, Not, Query, Unanswerable, Words, joined
 
 MAX_LENGTH = 8192
@@ -33,7 +40,10 @@ _OPERATOR = re.compile(r"([^\W\d_][\w-]+)([:：])")
 _VALUE_STARTS = re.compile(r"(?!//)[^\s)}|:]")
 _CLOSERS = {"(": ")", "{": "}"}
 # Schemes of URLs without slashes, and what mail programs put before a subject.
-_NOT_OPERATORS = set("mailto tel sms urn cid re fw fwd aw wg sv vs tr rv res enc antw odp".split())
+_NOT_OPERATORS = set(
+    """mailto tel sms sip xmpp geo magnet urn cid doi isbn arxiv localhost
+    re fw fwd aw wg sv vs tr rv res enc antw odp""".split()
+)
 
 
 def parse(text: str, *, zone: ZoneInfo, now: float, me: Sequence[str] = ()) -> Query:
@@ -125,7 +135,7 @@ class _Parser:
         if self._next() in ("", ")", "}", "|"):
             raise self._malformed(f"{named}: needs a value", start)
         node = self._value(named, start, is_named=True)
-        return node if named in OPERATORS else self._unanswerable("", start)
+        return self._unanswerable("", start) if named == "header" else node
 
     def _operator(self) -> str | None:
         found = _OPERATOR.match(self._text, self._at)
@@ -136,6 +146,7 @@ class _Parser:
             is_prose = name in _NOT_OPERATORS or not name or " " in name or found[2] != ":"
             if is_prose or not _VALUE_STARTS.match(self._text, found.end()):
                 return None
+            raise self._malformed(unknown_operator(name), self._at)
         self._at = found.end()
         return name
 

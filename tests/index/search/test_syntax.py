@@ -24,6 +24,19 @@ from tests.pane import mail
         ("larger:big", "10M", 1),
         ("is:read AROUND 3 a", "word or phrase", 9),
         ("???", "Punctuation", 1),
+        ("in:inbox -is:needs-reply", "Did you mean is:", 11),
+        ("is:unred", "Did you mean is:unread?", 1),
+        ("is:(read OR stared)", "Did you mean is:starred?", 13),
+        ("is:unstarred", "Did you mean -is:starred?", 1),
+        ("is:attachment", "Did you mean has:attachment?", 1),
+        ("has:pdf", "Did you mean filename:pdf?", 1),
+        ("in:receipts", "label:receipts", 1),
+        ("category:promos", "Did you mean category:promotions?", 1),
+        ("a -form:ana", "Did you mean from:?", 4),
+        ("sender:ana", "Did you mean from:?", 1),
+        ("since:2026/01/01", "Did you mean after:?", 1),
+        ("older-than:7d", "Did you mean older_than:?", 1),
+        ("priority:(high OR low)", "in quotes", 1),
     ],
 )
 def test_a_malformed_query_is_refused_at_its_place(text, problem, place):
@@ -70,12 +83,23 @@ def test_a_query_at_the_limits_runs(shelf, level):
 
 @pytest.mark.parametrize(
     "term", ["has:drive", "is:muted", "in:snoozed", "category:purchases", "label:^smartlabel_x",
+             "has:red-bang", "in:scheduled", "label:encryptedmail",
              "header:(a b)", '"a AROUND 3 b"'],
 )  # fmt: skip
 def test_an_operator_that_only_gmail_knows_is_never_taken_for_words(term):
     parsed = query(f"report -{term}")
     assert parsed.unanswerable == (term,)
     assert parsed.for_gmail() == f"report -{term}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["https://a.example/b:c", "re:lunch", "Note: bring", "10:30", "localhost:8080", "std::map",
+     "mailto:a@b.example", '"status:open"', "subject:status:open", "C:\\Users"],
+)  # fmt: skip
+def test_text_with_a_colon_is_words(shelf, text):
+    shelf.add(one=mail(text.removeprefix("subject:")), other=mail("Other"))
+    assert shelf.find(text) == {"one"}
 
 
 def test_gmail_is_given_exact_times_and_every_address_of_mine():
