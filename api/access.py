@@ -134,6 +134,13 @@ class Gate:
             raise Unauthorized("This account is no longer among those that may use this server.")
         return principal
 
+    async def count(self, request: HTTPConnection, principal: Principal) -> None:
+        """Charge the request to its key, app or browser. The folder's owner is not limited."""
+        if principal.session:
+            await self._count(request, "user", principal.user_id)
+        elif not principal.is_owner:
+            await self._count(request, "key", principal.actor)
+
     async def count_stranger(self, request: HTTPConnection) -> None:
         await self._count(request, "address", request.client.host if request.client else "")
 
