@@ -1,12 +1,14 @@
 """The routes under /api/v1/auth: who am I, and my keys."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import BaseModel, Field
 
 from api.access import Gate, Method, Principal
+from api.arguments import parse, refuse_query_string, validate
+from api.tools.fields import Arguments
 from index.clock import DAY, Clock
 from index.errors import Forbidden, Refusal
 from index.state.keys import MAX_DAYS, MAX_ID, TEMPLATES, WRITE, Template, includes
@@ -18,7 +20,10 @@ class Me(BaseModel):
     auth_method: Method
 
 
-class KeyRequest(BaseModel):
+class KeyRequest(Arguments):
+    # A blank template is refused, where "not given" would make a key that can send.
+    omitted_differs_from_null: ClassVar[bool] = True
+
     name: str = "Default"
     expires_in_days: int | None = Field(None, ge=1, le=MAX_DAYS)
     scopes: list[str] | None = Field(None, max_length=20)
@@ -62,6 +67,12 @@ async def _admit(request: Request) -> Principal:
 Admitted = Annotated[Principal, Depends(_admit)]
 
 
+async def _refuse_unknown_arguments(request: Request, _principal: Admitted) -> None:
+    """A misspelt scope or lifetime would otherwise make a wider key than was asked for."""
+    refuse_query_string(request.query_params)
+    validate(KeyRequest if request.method == "POST" else Arguments, parse(await request.body()))
+
+
 def router(gate: Gate, clock: Clock) -> APIRouter:
     routes = APIRouter(prefix="/api/v1/auth", tags=["keys"])
 
@@ -74,7 +85,7 @@ def router(gate: Gate, clock: Clock) -> APIRouter:
             auth_method=principal.method,
         )
 
-    @routes.post("/api-keys")
+    @routes.post("/api-keys", dependencies=[Depends(_refuse_unknown_arguments)])
     def create_key(principal: Admitted, request: KeyRequest) -> NewKey:
         """Make a key. It can neither do more nor last longer than the key that makes it."""
         principal.require(WRITE)
@@ -103,7 +114,7 @@ def router(gate: Gate, clock: Clock) -> APIRouter:
         more = len(keys) > limit
         return KeyPage(items=items, next_cursor=str(items[-1].id) if more else None, has_more=more)
 
-    @routes.delete("/api-keys/{id}")
+    @routes.delete("/api-keys/{id}", dependencies=[Depends(_refuse_unknown_arguments)])
     def revoke_key(principal: Admitted, id: int) -> Revoked:
         """End a key that is no wider than this one, and the keys and webhooks that came from it.
 
