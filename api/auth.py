@@ -81,7 +81,7 @@ def router(gate: Gate, clock: Clock) -> APIRouter:
         """The user that this key belongs to."""
         return Me(
             user_id=principal.user_id,
-            email=principal.user_id if "@" in principal.user_id else None,
+            email=principal.address,
             auth_method=principal.method,
         )
 
@@ -98,7 +98,12 @@ def router(gate: Gate, clock: Clock) -> APIRouter:
         wanted_end = request.expires_in_days and clock() + request.expires_in_days * DAY
         end = min(filter(None, (wanted_end, principal.expires_at)), default=None)
         secret, key = gate.keys.create(
-            principal.user_id, request.name, scopes, end, principal.key_id
+            principal.user_id,
+            request.name,
+            scopes,
+            end,
+            principal.key_id,
+            by_owner=principal.by_owner,
         )
         return NewKey.model_validate(vars(key) | {"key": secret, "key_prefix": key.prefix})
 

@@ -18,6 +18,7 @@ from sqlalchemy import (
     Integer,
     String,
     Table,
+    false,
     func,
     insert,
     select,
@@ -67,6 +68,7 @@ api_keys = Table(
     Column("expires_at", Double),
     Column("last_used_at", Double),
     Column("made_by", Integer),
+    Column("by_owner", Boolean, nullable=False, server_default=false()),
 )
 _SELECT = select(*(column for column in api_keys.c if column.name != "digest"))
 
@@ -84,6 +86,8 @@ class Key:
     last_used_at: float | None
     made_by: int | None
     """The key that it was made with."""
+    by_owner: bool = False
+    """It came from the data folder's owner, directly or through other keys."""
 
     def works_at(self, now: float) -> bool:
         return not self.revoked and (self.expires_at is None or self.expires_at > now)
@@ -141,6 +145,8 @@ class Keys:
         scopes: Sequence[str] = TEMPLATES["standard"],
         expires_at: float | None = None,
         made_by: int | None = None,
+        *,
+        by_owner: bool = False,
     ) -> tuple[str, Key]:
         """The secret, which cannot be had again, and its record."""
         name = name.strip()
@@ -150,7 +156,9 @@ class Keys:
             raise Invalid(f"A key needs scopes of the form {', '.join(LEVELS)} or {ADMIN}.")
         secret = PREFIX + secrets.token_hex(24)
         prefix, now = secret[: len(PREFIX) + 4], self._clock()
-        key = Key(0, user_id, prefix, name, [*scopes], False, now, expires_at, None, made_by)
+        key = Key(
+            0, user_id, prefix, name, [*scopes], False, now, expires_at, None, made_by, by_owner
+        )
         row = asdict(key) | {"digest": digest_of(secret)}
         del row["id"]
         live = select(func.count()).where(
