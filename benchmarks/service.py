@@ -93,6 +93,7 @@ class Service:
             "PUBSUB_TOPIC": gmail.topic,
             "PUSH_AUDIENCE": self.url + PUSH_PATH,
             "PUSH_SERVICE_ACCOUNT": gmail.push_service_account,
+            "DOWNLOAD_MB_PER_DAY": 10**6,
             "QUOTA_UNITS_PER_MINUTE": 10**8,
             "PROJECT_QUOTA_UNITS_PER_MINUTE": 10**9,
             "BACKFILL_DAYS": 0,

@@ -25,6 +25,14 @@ class Tier(IntEnum):
     BEYOND = 5
     """Older than the backfill goes. Fetched only when asked for."""
     NOTHING = 6
+    NOT_MAIL = 7
+    """Chats. They stay here so that they are not fetched again."""
+
+
+_CONTEXT: dict[str, Any] = {
+    "context": int(Tier.CONTEXT),
+    "later": [int(Tier.WINDOW), int(Tier.BEYOND)],
+}
 
 
 class Tally(NamedTuple):
@@ -66,7 +74,9 @@ class Backlog:
             for place, (id, thread_id) in enumerate(threads.items(), position)
         ]
         append(self._db, "backlog", [row for row in rows if row[0] not in tiers])
-        moved = [(row[0], *row[2:4]) for row in rows if tiers.get(row[0], tier) > tier]
+        moved = [
+            (row[0], *row[2:4]) for row in rows if tier < tiers.get(row[0], tier) < Tier.NOTHING
+        ]
         update(self._db, "backlog", ("id", "tier", "position"), moved)
 
     def note_unread(self, refs: Mapping[str, str]) -> None:
@@ -85,6 +95,13 @@ class Backlog:
     def clear(self) -> None:
         self._change("DELETE FROM backlog")
 
+    def clear_mail(self) -> None:
+        self._change("DELETE FROM backlog WHERE tier != ?", [int(Tier.NOT_MAIL)])
+
+    def set_aside(self, chats: Mapping[str, str]) -> None:
+        self.strike(chats)
+        self.note(chats.items(), Tier.NOT_MAIL, 0)
+
     def postpone(self, message_id: str, due: float) -> None:
         self._change(
             "UPDATE backlog SET due = ?, failures = failures + 1 WHERE id = ?", [due, message_id]
@@ -93,17 +110,17 @@ class Backlog:
     def want_threads(self, threads: Collection[int]) -> None:
         if threads:
             self._change(
-                "UPDATE backlog SET tier = $context WHERE tier > $context AND thread IN $threads",
-                {"context": int(Tier.CONTEXT), "threads": list(threads)},
+                "UPDATE backlog SET tier = $context WHERE tier IN $later AND thread IN $threads",
+                _CONTEXT | {"threads": list(threads)},
             )
 
     def want_inbox_threads(self) -> None:
         self._change(
             """
-            UPDATE backlog SET tier = $context WHERE tier > $context AND thread IN (
+            UPDATE backlog SET tier = $context WHERE tier IN $later AND thread IN (
                 SELECT thread FROM backlog WHERE tier < $context
                 UNION SELECT thread FROM messages WHERE contains(mirror, $inbox)
             )
             """,
-            {"context": int(Tier.CONTEXT), "inbox": pack([INBOX])},
+            _CONTEXT | {"inbox": pack([INBOX])},
         )

@@ -96,7 +96,7 @@ class Judge:
         for m in thread:
             terms[m.key] = self._terms(m, marks[m.key], standing(m.sender), my_last, earlier)
             earlier += _speaks(m)
-        mail = [message for message in thread if label.DRAFT not in message.labels]
+        mail = [message for message in thread if message.labels.isdisjoint(label.UNSENT)]
         thread_labels: Labels = frozenset().union(*(message.labels for message in mail))
         head = self._head(mail, marks, thread_labels)
         for message in thread:
@@ -114,7 +114,7 @@ class Judge:
 
     def _is_mine(self, message: Message) -> bool:
         labels = message.labels
-        if label.SENT in labels or label.DRAFT in labels:
+        if label.SENT in labels or not labels.isdisjoint(label.UNSENT):
             return True
         # Spam often forges its victim's address.
         return mailbox_of(message.sender) in self._view.addresses and label.SPAM not in labels
@@ -268,8 +268,8 @@ def _terms_of_words(traits: int, first: bool) -> int:
 
 
 def _speaks(message: Message) -> bool:
-    """Drafts, bounces and auto-replies neither answer a message nor wait for an answer."""
-    return message.nature != Nature.MACHINE_REPLY and label.DRAFT not in message.labels
+    """Unsent mail, bounces and auto-replies neither answer a message nor wait for an answer."""
+    return message.nature != Nature.MACHINE_REPLY and message.labels.isdisjoint(label.UNSENT)
 
 
 def _last(messages: Iterable[Message]) -> Message | None:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from index import messages, rejudge
-from index.backlog import Backlog, Tally, tallies
+from index.backlog import Backlog, Tally, Tier, tallies
 from index.bodies import Card
 from index.change import Change
 from index.files import Files, Folder
@@ -119,6 +119,15 @@ class MailIndex:
         if time.monotonic() - self._searched_at >= seconds:
             self._known.message_rows = None
         self.folder.close_if_idle(seconds)
+
+    def is_own_address(self, address: str) -> bool:
+        return mailbox_of(address) in self._addresses
+
+    def chats_among(self, ids: Iterable[str]) -> set[str]:
+        if not any(tally.tier == Tier.NOT_MAIL for tally in self.backlog):
+            return set()
+        sql = "SELECT id FROM backlog WHERE tier = ? AND id IN ?"
+        return {id for (id,) in self.query(sql, [int(Tier.NOT_MAIL), list(ids)])}
 
     def cards(self, ids: Iterable[str]) -> dict[str, Card]:
         with self.folder.opened() as files:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from index.clock import DAY
 from index.keys import KEYS_PER_SECOND, key_at, time_of
-from index.labels import DRAFT, SPAM, UNREAD, pack
+from index.labels import DRAFT, SCHEDULED, SPAM, UNREAD, pack
 from index.mail_index import SYNC, MailIndex
 from index.messages import Mark, kind_of
 from index.records import Kind, Nature
@@ -17,8 +17,8 @@ Volumes = dict[tuple[int, Flow], int]
 """Messages by the Unix time at which their period began, and by kind."""
 
 _FLOW_MARKS = Mark.MINE | Mark.NEWSLETTER | Mark.AUTOMATED
-_COUNTED = "NOT contains(labels, $draft) AND NOT contains(labels, $spam)"
-_UNCOUNTED = {"draft": pack([DRAFT]), "spam": pack([SPAM])}
+_UNCOUNTED = {"draft": pack([DRAFT]), "scheduled": pack([SCHEDULED]), "spam": pack([SPAM])}
+_COUNTED = " AND ".join(f"NOT contains(labels, ${name})" for name in _UNCOUNTED)
 
 
 def edition(index: MailIndex) -> Hashable:
@@ -27,7 +27,7 @@ def edition(index: MailIndex) -> Hashable:
 
 
 def volumes(index: MailIndex, start: float, period: int = DAY) -> Volumes:
-    """Mail since `start`, drafts and spam aside."""
+    """Mail since `start`, unsent mail and spam aside."""
     with index.reading() as files:
         rows = files.tables.query(
             "SELECT key // $period, marks & $flow, count(*) FROM messages "

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from index.labels import DRAFT, pack
+from index.labels import DRAFT, SCHEDULED, pack
 from index.mail_index import MailIndex
 from index.messages import Mark
 
 
 class Latest(NamedTuple):
     key: int
-    """Of the thread's last message, drafts aside."""
+    """Of the thread's last message, unsent mail aside."""
     history_id: int
 
 
@@ -24,8 +24,8 @@ def triageable(index: MailIndex) -> dict[int, int]:
 def latest(index: MailIndex, threads: Iterable[int]) -> dict[int, Latest]:
     rows = index.query(
         "SELECT thread, max(key), max(history_id) FROM messages "
-        "WHERE thread IN ? AND NOT contains(mirror, ?) GROUP BY thread",
-        [list(threads), pack([DRAFT])],
+        "WHERE thread IN ? AND NOT contains(mirror, ?) AND NOT contains(mirror, ?) GROUP BY thread",
+        [list(threads), pack([DRAFT]), pack([SCHEDULED])],
     )
     return {thread: Latest(key, history_id) for thread, key, history_id in rows}
 

@@ -18,6 +18,7 @@ from workers.config import Changed
 SECRETS = frozenset(name for name, field in Settings.model_fields.items() if not field.repr)
 SET_BY_API = (
     "backfill_days",
+    "download_mb_per_day",
     "log_format",
     "log_level",
     "poll_seconds",

@@ -139,6 +139,9 @@ class Settings(BaseSettings):
     """Gmail quota units that one inbox may spend in a minute."""
     quota_prices: Annotated[dict[str, NonNegativeInt], NoDecode] = Field({}, title="Google's")
     """Units per call, where your Google project's differ, as JSON: `{"messages.get": 5}`."""
+    download_mb_per_day: int = Field(NodeOptions.download_mb_per_day, ge=100)
+    """Megabytes that one account may download in a day, of the 2,500 that Gmail allows all its
+    apps together. The backfill stops at 60% of it, and new mail at 90%."""
     redis_url: RedisUrl | None = Field(None, repr=False, title="a queue in memory")
     """Redis, for the work queue and for rate limits that all nodes share."""
     database_url: DatabaseUrl | None = Field(None, repr=False, title="SQLite in `HOME`")

@@ -1,11 +1,11 @@
 """Calling Gmail while a caller waits: its failures become refusals that say what to do."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from index.errors import BadGateway, Forbidden, NotFound, Unavailable
-from ingest.gmail.errors import Gone, GrantRevoked, Rejected, RetryLater
+from index.clock import when
+from index.errors import BadGateway, Forbidden, NotFound, TryLater, Unavailable
+from ingest.gmail.errors import Gone, GrantRevoked, Rejected, RetryLater, Unparsable
 from workers.mailbox import Mailbox
 
 
@@ -19,7 +19,9 @@ def asking_gmail(mailbox: Mailbox) -> Iterator[None]:
     except Gone:
         raise NotFound("Gmail no longer has this.") from None
     except RetryLater as error:
-        when = f"in {math.ceil(error.seconds)} seconds" if error.seconds else "in a moment"
-        raise Unavailable(f"{error} Try again {when}.") from None
-    except Rejected as error:
+        if wait := max(error.seconds or 0, mailbox.quota.pause_left()):
+            text = f"{error} Try again {when(mailbox.services.clock(), wait)}."
+            raise TryLater(text, wait) from None
+        raise Unavailable(f"{error} Try again in a moment.") from None
+    except (Rejected, Unparsable) as error:
         raise BadGateway(str(error)) from None

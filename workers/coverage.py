@@ -7,7 +7,7 @@ from typing import Literal
 
 from index import pages
 from index.backlog import Tier
-from index.clock import DAY
+from index.clock import DAY, MINUTE, in_words, when
 from index.errors import NewerFormat, Unavailable, Unreadable
 from index.state.outbox import Action, State
 from ingest.sync.fetching import FETCH
@@ -101,6 +101,25 @@ def holds(mailbox: Mailbox, needed: Tier, since: float = 0) -> bool:
     return progress.lacking > needed
 
 
+def rate_limit(mailbox: Mailbox) -> str | None:
+    """Says when a long rate limit of Gmail's ends, if one is in force."""
+    if not mailbox.quota.is_long_paused():
+        return None
+    end = when(mailbox.services.clock(), mailbox.quota.pause_left())
+    return f"Gmail is limiting this account, and takes calls again {end}."
+
+
+def download_wait(mailbox: Mailbox) -> str | None:
+    """Says when fetching goes on, if it waits for the download budget."""
+    now, resumes_at = mailbox.services.clock(), mailbox.quota.downloads.backlog_waits_until
+    if resumes_at <= now:
+        return None
+    return (
+        "Fetching has paused to stay inside Gmail's daily download limit, and goes on "
+        f"{when(now, resumes_at - now)}."
+    )
+
+
 def _check(mailbox: Mailbox, needed: Tier | None, since: float, coverage: Coverage) -> None:
     name, now = mailbox.inbox.name, mailbox.services.clock()
     if mailbox.awaits:
@@ -122,6 +141,10 @@ def _check(mailbox: Mailbox, needed: Tier | None, since: float, coverage: Covera
         return
     if mailbox.inbox.notice and sync_state(mailbox) == "syncing":
         coverage.warnings.append(mailbox.inbox.notice)
+    if limit := rate_limit(mailbox):
+        saved = " Changes are saved, and wait until then." if mailbox.index.overlay else ""
+        coverage.lacks(f"{name} cannot be synced. {limit} {last}{saved}")
+        return
     if needed is not None and not holds(mailbox, needed, since):
         coverage.lacks(_behind(mailbox, progress, needed))
     error = mailbox.history.error
@@ -149,12 +172,15 @@ def _was_stopped(mailbox: Mailbox, synced: float | None, now: float) -> bool:
 def _behind(mailbox: Mailbox, progress: Progress, needed: Tier) -> str:
     name, left = mailbox.inbox.name, progress.left(min(needed, Tier.WINDOW))
     error = f" The last attempt failed: {mailbox.backfill.error}" if mailbox.backfill.error else ""
+    if left and (waiting := download_wait(mailbox)):
+        return f"{name} lacks {_messages(left)} that may belong here. {waiting}"
     if progress.is_listing:
         held = pages.size(mailbox.index)
         return f"{name} is syncing: {_messages(held)} so far, and more are being listed.{error}"
     if left > progress.stuck:
         per_minute = 0.8 * mailbox.quota.units_per_minute / max(1, mailbox.quota.price(FETCH))
-        wait = f"about {left / per_minute:,.0f} minutes" if left > 1.5 * per_minute else "a minute"
+        seconds = left / per_minute * MINUTE + mailbox.quota.pause_left()
+        wait = in_words(seconds) if seconds > MINUTE else "a minute"
         return (
             f"{name} is syncing: {_messages(left)} that may belong here must still be fetched, "
             f"which takes up to {wait} of Gmail's quota.{error}"

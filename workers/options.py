@@ -25,6 +25,7 @@ class NodeOptions:
     quota_units_per_minute: int = 6000
     quota_prices: Mapping[str, int] = field(default_factory=dict)
     """Replaces single entries of the built-in price list."""
+    download_mb_per_day: int = 2000
     redis_url: str | None = field(default=None, repr=False)
     database_url: str | None = field(default=None, repr=False)
     node_id: str = "local"

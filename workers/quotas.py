@@ -1,9 +1,16 @@
-"""The Google project's quota, shared among nodes and among each node's inboxes."""
+"""What inboxes and nodes share: the Google project's quota, and each account's downloads."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 
-from index.clock import MINUTE, Clock
+from sqlalchemy.exc import SQLAlchemyError
+
+from index.clock import HOUR, MINUTE, Clock
+from index.state.database import DatabaseDown
+from index.state.downloads import Downloads
+from ingest.gmail.downloads import MB, DownloadBudget
 from ingest.gmail.errors import OverBudget
 from ingest.gmail.quota import Quota
 from workers.options import NodeOptions
@@ -37,8 +44,52 @@ class Pool(Quota):
             return self._ceiling(False) // len(self._askers)
 
 
+class StoredBudget(DownloadBudget):
+    """Keeps an account's count in the state database, and goes on in memory while that is down."""
+
+    def __init__(
+        self, bytes_per_day: float, clock: Clock, store: Downloads, address: Callable[[], str]
+    ) -> None:
+        super().__init__(bytes_per_day, clock)
+        self._store = store
+        self._address = address
+        self._saving = threading.Lock()
+        self._stored: Counter[int] = Counter()
+        self._read_at: float | None = None
+        self._pruned_at = 0.0
+
+    def save(self) -> None:
+        now = self._clock()
+        with self._saving, suppress(SQLAlchemyError, DatabaseDown):
+            unsaved = super()._spent()
+            # A commit for each new message would slow sync, so a restart may forget this much.
+            if unsaved.total() < self.bytes_per_day / 2000:
+                return
+            self._store.add(self._address(), unsaved)
+            self._stored += unsaved
+            self._read_at = None
+            with self._lock:
+                self._counted -= unsaved
+            if now - self._pruned_at > HOUR:
+                self._pruned_at = now
+                self._store.prune(now)
+
+    def _spent(self) -> Counter[int]:
+        now = self._clock()
+        with self._saving:
+            # Another user of the account may be adding to it, on any node.
+            if self._read_at is None or abs(now - self._read_at) > MINUTE:
+                self._read_at = now
+                with suppress(SQLAlchemyError, DatabaseDown):
+                    self._stored = Counter(self._store.of(self._address()))
+            return self._stored + super()._spent()
+
+
 class Quotas:
-    def __init__(self, options: NodeOptions, clock: Clock) -> None:
+    def __init__(
+        self, options: NodeOptions, clock: Clock, downloads: Downloads | None = None
+    ) -> None:
+        self._downloads = downloads
         self.project = Pool(options.project_quota_units_per_minute, options, clock)
         self.refetch = Pool(REFETCH_UNITS_PER_MINUTE, options, clock)
         self.may_call: Callable[[], bool] = lambda: True
@@ -50,8 +101,15 @@ class Quotas:
         for pool in (self.project, self.refetch):
             pool.units_per_minute = pool.whole // nodes
 
-    def for_inbox(self) -> "InboxQuota":
-        return InboxQuota(self, self._options, self._clock)
+    def for_inbox(self, address: Callable[[], str] | None = None) -> "InboxQuota":
+        """`address` gives the Gmail account's, which an import gains only when it is linked."""
+        quota = InboxQuota(self, self._options, self._clock)
+        budget = self._options.download_mb_per_day * MB, self._clock
+        if self._downloads and address:
+            quota.downloads = StoredBudget(*budget, self._downloads, address)
+        else:
+            quota.downloads = DownloadBudget(*budget)
+        return quota
 
 
 class InboxQuota(Quota):
@@ -74,7 +132,7 @@ class InboxQuota(Quota):
         if not self._shared.may_call():
             raise NoLease
         if seconds := self.wait(call, count, urgent=urgent):
-            raise OverBudget(seconds)
+            raise self.refusal(seconds)
         for pool in self._pools(urgent):
             pool.spend(call, count, urgent=urgent)
         super().spend(call, count, urgent=urgent)

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from cachetools import TTLCache, cachedmethod
 
+from index.backlog import Tier
 from index.bodies import Card
 from index.clock import MINUTE
 from index.errors import Invalid, NotFound, Refusal, TooLarge, Unavailable
 from index.keys import thread_key
 from index.records import ParsedMail, Part
 from ingest.compose import Attachment, read_letter
+from ingest.gmail.downloads import READS
 from ingest.gmail.errors import GmailError
 from ingest.mime import attachments, find_part
 from ingest.mime.body import is_enclosure, nodes_of, walk
@@ -121,7 +123,9 @@ class Originals:
     )
     def _fetched(self, held: Held) -> bytes:
         mailbox, card = held
-        with self._room_for(held.parsed().body.size), asking_gmail(mailbox):
+        size = held.parsed().body.size
+        with self._room_for(size), asking_gmail(mailbox):
+            mailbox.quota.downloads.require(size, READS)
             answer = mailbox.gmail.fetch([card.id], urgent=True)[card.id]
             if isinstance(answer, GmailError):
                 raise answer
@@ -248,8 +252,8 @@ def _thread(mailbox: Mailbox, thread_id: str) -> Thread:
         cards = files.bodies.thread(thread_id)
     rows = []
     if progress_of(mailbox.index).waiting:
-        sql = "SELECT id FROM backlog WHERE thread = ? ORDER BY position"
-        rows = mailbox.index.query(sql, [thread_key(thread_id)])
+        sql = "SELECT id FROM backlog WHERE thread = ? AND tier != ? ORDER BY position"
+        rows = mailbox.index.query(sql, [thread_key(thread_id), int(Tier.NOT_MAIL)])
     return Thread(mailbox, cards, [id for (id,) in rows])
 
 

@@ -20,7 +20,7 @@ from index.backlog import Tier
 from index.files import Files
 from index.filters import Condition
 from index.keys import thread_key
-from index.labels import DRAFT, INBOX, SPAM, STARRED, TRASH, UNREAD
+from index.labels import DRAFT, INBOX, SPAM, STARRED, TRASH, UNREAD, UNSENT
 from index.listings import Member
 from index.messages import Mark
 from workers.coverage import coverage_of, opening
@@ -134,7 +134,7 @@ def _thread(
     # What was thrown away is apart from the rest of its thread, as in Gmail.
     together = {place} if place in ("trash", "spam") else {"inbox", "archive"}
     held = [one for one in members if _place(one.labels) in together]
-    mail = [one for one in held if DRAFT not in one.labels] or held
+    mail = [one for one in held if one.labels.isdisjoint(UNSENT)] or held
     if not mail:
         return None
     labels = {label for one in mail for label in one.labels}

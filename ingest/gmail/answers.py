@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from index.labels import CHAT
 from index.records import Address, Label
 from ingest.gmail.errors import RetryLater
 from ingest.gmail.records import (
@@ -92,12 +93,15 @@ def _changes(record: Json) -> Iterator[Change]:
 
 
 def message(answer: Json, raw: bool) -> Fetched:
+    labels = _label_ids(answer)
+    has_raw = raw and ("raw" in answer or CHAT not in labels)
     return Fetched(
         *_ids(answer),
-        _label_ids(answer),
+        labels,
         int(answer.get("historyId") or 0),
         int(answer.get("internalDate") or 0),
-        from_base64(answer["raw"]) if raw else b"",
+        from_base64(answer["raw"]) if has_raw else b"",
+        int(answer.get("sizeEstimate") or 0),
     )
 
 

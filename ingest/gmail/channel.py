@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import requests
 
-from index.clock import HOUR
+from index.clock import DAY
 from ingest.gmail import batch
 from ingest.gmail.errors import GmailError, Gone, Rejected, RetryLater
 from ingest.gmail.failures import PRECONDITION, failure
@@ -17,6 +17,9 @@ from ingest.gmail.transport import exchange
 
 PRECONDITION_TRIES = 3
 """Gmail's "Precondition check failed" often passes. After this many in a row it is believed."""
+
+LONGEST_PAUSE = DAY
+"""Gmail's longest limits are daily ones, so a later time is not believed."""
 
 
 class Channel:
@@ -46,6 +49,7 @@ class Channel:
             answers = {0: _answer(reply)}
         else:
             answers = self._batch(name, urls)
+        self._quota.downloads.save()
         outcomes = [self._outcome(answers.get(number)) for number in range(len(urls))]
         errors = iter(self._weigh(name, [o for o in outcomes if isinstance(o, GmailError)]))
         return [next(errors) if isinstance(o, GmailError) else o for o in outcomes]
@@ -92,7 +96,9 @@ class Channel:
         def send(token: str) -> requests.Response:
             # Google compresses only for a user agent that names gzip.
             own = {"authorization": f"Bearer {token}", "user-agent": "mailpane (gzip)"}
-            return exchange(method, url, body=body, headers={**headers, **own}, fresh=fresh)
+            reply = exchange(method, url, body=body, headers={**headers, **own}, fresh=fresh)
+            self._quota.downloads.count(len(reply.content))
+            return reply
 
         token = self._token.get()
         reply = send(token)
@@ -114,7 +120,7 @@ class Channel:
             backoff = 2 ** min(self._limited_in_a_row - 1, 6) * random.uniform(1, 1.25)
             pause = max(backoff if e.seconds is None else e.seconds for e in limits)
             # A sending limit lasts hours, and is no reason to stop reading.
-            self._quota.cool_down(min(pause, backoff if name == "drafts.send" else HOUR))
+            self._quota.cool_down(min(pause, backoff if name == "drafts.send" else LONGEST_PAUSE))
 
         doubtful = [e for e in errors if isinstance(e, Rejected) and e.reason == PRECONDITION]
         self._preconditions[name] = self._preconditions[name] + 1 if doubtful else 0

@@ -29,8 +29,24 @@ class OverBudget(RetryLater):
 
     seconds: float
 
+    _TEXT = "This inbox's Gmail quota is used up for the moment."
+
     def __init__(self, seconds: float) -> None:
-        super().__init__("This inbox's Gmail quota is used up for the moment.", seconds=seconds)
+        super().__init__(self._TEXT, seconds=seconds)
+
+
+class Paused(OverBudget):
+    """Gmail named a time before which it is not to be called."""
+
+    _TEXT = "Gmail is limiting this account."
+
+
+class DownloadsSpent(OverBudget):
+    _TEXT = "This would pass the account's daily budget for downloads from Gmail."
+
+
+class Unparsable(GmailError):
+    """Gmail gave the message, and our parser failed on it."""
 
 
 class Gone(GmailError):

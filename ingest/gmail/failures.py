@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from ingest.gmail.errors import GmailError, Gone, Rejected, RetryLater
 
+NO_GMAIL = "mailServiceNotEnabled"
 NOT_A_DRAFT = "notADraft"
 OTHER_WATCH = "otherWatch"
 PRECONDITION = "failedPrecondition"
@@ -20,7 +21,7 @@ _RETRY_AT = re.compile(r"Retry after (\d{4}-\d\d-\d\dT[\d:.]{5,20}(?:Z|[+-]\d\d:
 # Gmail's own message can quote a header or a query, so it is recognised here but never passed on.
 _KNOWN_CAUSES = (
     ("only one user push", OTHER_WATCH, "Another topic is watching this mailbox."),
-    ("mail service not enabled", "mailServiceNotEnabled", "This Google account has no Gmail."),
+    ("mail service not enabled", NO_GMAIL, "This Google account has no Gmail."),
     ("has not been used in project", None, "Enable the Gmail API in the Google Cloud project."),
     ("insufficient", None, "The grant does not cover Gmail; connect the account again."),
     ("invalid topicname", None, "The topic must be in the OAuth client's Google Cloud project."),

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from types import MappingProxyType
 
 from index.clock import MINUTE, Clock
-from ingest.gmail.errors import OverBudget
+from ingest.gmail.downloads import DEFAULT_MB_PER_DAY, MB, DownloadBudget
+from ingest.gmail.errors import OverBudget, Paused
 
 PRICES: Mapping[str, int] = MappingProxyType(
     {
@@ -43,12 +44,13 @@ class Quota:
     ) -> None:
         self.clock = clock
         self.units_per_minute = units_per_minute
+        self.downloads = DownloadBudget(DEFAULT_MB_PER_DAY * MB, clock)
         self._prices = {**PRICES, **prices}
         self._lock = threading.Lock()
         self._spent: deque[tuple[float, int]] = deque()
         """When each charge stops counting, and its units."""
         self._used = 0
-        self._paused_until = 0.0
+        self._paused_until = self._long_pause_until = 0.0
 
     def price(self, call: str) -> int:
         return self._prices[call]
@@ -76,15 +78,29 @@ class Quota:
         with self._lock:
             now = self._advance()
             if seconds := self._wait(now, call, count, urgent):
-                raise OverBudget(seconds)
+                raise self.refusal(seconds)
             units = self.price(call) * count
             self._spent.append((now + MINUTE, units))
             self._used += units
+
+    def refusal(self, seconds: float) -> OverBudget:
+        """The error for a call that must wait this long."""
+        return Paused(seconds) if self.pause_left() else OverBudget(seconds)
+
+    def pause_left(self) -> float:
+        """Seconds until Gmail's rate limit ends; 0 if there is none."""
+        return max(0, self._paused_until - self.clock())
+
+    def is_long_paused(self) -> bool:
+        """Whether the pause is, or was at its start, longer than a minute's quota can explain."""
+        return self.clock() < self._long_pause_until
 
     def cool_down(self, seconds: float) -> None:
         """Hold back every call, urgent or not. A longer pause already begun stands."""
         with self._lock:
             self._paused_until = max(self._paused_until, self.clock() + seconds)
+            if seconds > 1.5 * MINUTE:
+                self._long_pause_until = self._paused_until
 
     def _advance(self) -> float:
         now = self.clock()

@@ -45,6 +45,9 @@ class Fetched(Struct, frozen=True):
     received_ms: int
     """0 if Gmail gave no date."""
     raw: bytes
+    """Empty for a chat, which Gmail has in no such form."""
+    size: int = 0
+    """Gmail's estimate, in bytes. 0 if it gave none."""
 
     def __repr__(self) -> str:
         return f"Fetched(id={self.id!r}, labels={sorted(self.labels)}, {len(self.raw)} bytes)"

@@ -1,4 +1,4 @@
-"""Working through the backlog, most wanted first, inside the quota."""
+"""Working through the backlog, most wanted first, inside the quota and the download budget."""
 
 from contextlib import suppress
 from itertools import takewhile
@@ -6,10 +6,12 @@ from itertools import takewhile
 from index.backlog import Tier
 from index.mail_index import MailIndex
 from ingest.gmail.client import MAX_FETCH, Gmail
-from ingest.gmail.errors import Gone, OverBudget, Rejected, RetryLater
+from ingest.gmail.downloads import BACKFILL, NEW_MAIL
+from ingest.gmail.errors import DownloadsSpent, Gone, Rejected, RetryLater
 from ingest.sync.fetching import FETCH, Haul, fetch
+from ingest.sync.sizes import SMALL, Sizes
 
-LARGE = "larger:3M"
+LARGE = f"larger:{SMALL}"
 LARGE_AT_ONCE = 2
 """A batch is held in memory whole, and 25 messages can come to a gigabyte."""
 
@@ -18,11 +20,17 @@ HEADROOM = 0.05
 
 
 class Backfill:
-    def __init__(self, index: MailIndex, gmail: Gmail) -> None:
+    def __init__(self, index: MailIndex, gmail: Gmail, sizes: Sizes) -> None:
         self._index = index
         self._gmail = gmail
+        self._sizes = sizes
         self._batch = MAX_FETCH
         self._large: set[str] | None = None
+        self._knows_all_large = False
+
+    def forget_large(self) -> None:
+        """A survey can bring mail that came after the large messages were listed."""
+        self._large, self._knows_all_large = None, False
 
     def room(self, *, urgent: bool) -> int:
         """How many messages may be fetched now."""
@@ -37,7 +45,9 @@ class Backfill:
             "ORDER BY tier, position LIMIT ?",
             [int(Tier.BEYOND), now, self._batch],
         )
+        budget = self._gmail.quota.downloads
         if not rows:
+            budget.backlog_waits_until = 0
             return Haul(), {}
         failures = {id: count for id, _, count in rows}
         if held := self._index.cards(failures):
@@ -46,13 +56,25 @@ class Backfill:
         rows = list(takewhile(lambda row: (row[1] == Tier.NEW) == urgent, rows))
         room = self.room(urgent=urgent)
         if not room:
-            raise OverBudget(max(1, self._gmail.quota.wait(FETCH, urgent=urgent)))
+            raise self._gmail.quota.refusal(max(1, self._gmail.quota.wait(FETCH, urgent=urgent)))
         ids = [row[0] for row in rows[:room]]
         if len(ids) > LARGE_AT_ONCE and not urgent:
             large = self._large_ids()
             for surplus in [id for id in ids if id in large][LARGE_AT_ONCE:]:
                 ids.remove(surplus)
+        try:
+            ids = self._fitting(ids, urgent)
+        except DownloadsSpent as spent:
+            budget.backlog_waits_until = now + spent.seconds
+            raise
+        budget.backlog_waits_until = 0
         return self._fetch(ids, urgent), failures
+
+    def _fitting(self, ids: list[str], urgent: bool) -> list[str]:
+        if urgent:
+            return self._sizes.fitting(ids, NEW_MAIL)
+        small = set(ids) - (self._large or set()) if self._knows_all_large else ()
+        return self._sizes.fitting(ids, BACKFILL, small)
 
     def _fetch(self, ids: list[str], urgent: bool) -> Haul:
         try:
@@ -76,6 +98,7 @@ class Backfill:
                     page = self._gmail.list_messages(query=LARGE, page_token=token, urgent=True)
                     large.update(id for id, _ in page.messages)
                     if not (token := page.next_token):
+                        self._knows_all_large = True
                         break
             self._large = large
         return self._large

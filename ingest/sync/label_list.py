@@ -1,7 +1,7 @@
 """Following the list of labels. History has no record of one being made, renamed or deleted."""
 
 from index.files import Files
-from index.labels import SYSTEM, pack, unpack
+from index.labels import SCHEDULED, SYSTEM, pack, unpack
 from index.mail_index import MailIndex
 from index.messages import Origin
 from ingest.gmail.client import Gmail
@@ -12,7 +12,7 @@ def labels_in_use(index: MailIndex) -> set[str]:
     def ask(files: Files) -> set[str]:
         sql = "SELECT DISTINCT mirror FROM messages WHERE origin != ?"
         rows = files.tables.query(sql, [int(Origin.IMPORT)])
-        return set().union(*(unpack(mirror) for (mirror,) in rows))
+        return set().union(*(unpack(mirror) for (mirror,) in rows)) - {SCHEDULED}
 
     return index.remembered("labels in use", ask)
 

@@ -1,23 +1,26 @@
 """One inbox's sync, in bounded steps. It never sleeps: a step says when the next is due."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from index import pages
 from index.backlog import Tier
 from index.change import Change
 from index.clock import MINUTE, Clock
-from index.labels import DRAFT, SYSTEM, unpack
+from index.labels import DRAFT, SCHEDULED, SYSTEM, unpack
 from index.mail_index import MailIndex
 from index.messages import Message
 from ingest.gmail.client import MAX_FETCH, Gmail
-from ingest.gmail.errors import Gone, OverBudget, Rejected, RetryLater
+from ingest.gmail.downloads import NEW_MAIL, READS
+from ingest.gmail.errors import DownloadsSpent, Gone, Rejected, RetryLater
 from ingest.gmail.records import DraftRef, Fetched, HistoryPage
 from ingest.sync import history, label_list, survey
 from ingest.sync.backfill import Backfill
-from ingest.sync.fetching import FETCH, Haul, fetch, new_mail, note_failures, store
+from ingest.sync.fetching import FETCH, Haul, fetch, new_mail, note_failures, store, store_haul
 from ingest.sync.progress import progress_of
+from ingest.sync.scheduled import ScheduledMail
+from ingest.sync.sizes import Sizes
 from ingest.sync.state import SyncState, drafts_of, keep, keep_drafts, state_of
 from ingest.sync.turns import turn_to_write
 
@@ -37,7 +40,9 @@ class Mirror:
         self._gmail = gmail
         self._clock = clock
         self._backfill_days = backfill_days
-        self._backfill = Backfill(index, gmail)
+        self._sizes = Sizes(gmail)
+        self._backfill = Backfill(index, gmail, self._sizes)
+        self._scheduled = ScheduledMail(index, gmail, clock)
         self._history_page: tuple[int, str] | None = None
         self._labels_stale = False
         self._unlisted_labels: set[str] = set()
@@ -49,16 +54,17 @@ class Mirror:
             state = progress.state
             can_fetch = progress.next_due is not None and progress.next_due <= now
             if state.cursor is None:
-                survey.begin(self._index, self._gmail, self._backfill_days, now)
-            elif (
-                can_fetch and (progress.left(Tier.NEW) or self._is_first_screen()) and self._fetch()
-            ):
+                self._begin_survey(now)
+            elif can_fetch and self._fetch_pressing():
                 pass
             elif state.listings:
                 survey.list_page(self._index, self._gmail)
             elif state.settling:
                 survey.settle(self._index)
+                self._scheduled.after_survey()
                 self.catch_up()
+            elif self._scheduled.is_due:
+                self._scheduled.refresh()
             elif self._labels_stale:
                 self.refresh_labels()
             elif state.drafts_stale:
@@ -86,13 +92,14 @@ class Mirror:
                 except Gone:
                     # Gmail has discarded history this old, which can happen within hours.
                     # Jumping to the newest cursor would lose the changes in between.
-                    survey.begin(self._index, self._gmail, self._backfill_days, began)
+                    self._begin_survey(began)
                     return False
                 self._apply(page, state, began)
                 if page.next_token:
                     self._history_page = (state.cursor, page.next_token)
                     continue
                 self.polled_at = began
+                self._scheduled.after_poll()
                 return True
 
     def survey_again(self) -> None:
@@ -135,27 +142,41 @@ class Mirror:
         for start in range(0, len(wanted), MAX_FETCH):
             with self.turn:
                 some = wanted[start : start + MAX_FETCH]
-                held = self._index.cards(some)
-                self._fetch_all([id for id in some if id not in held])
+                self._fetch_all(self._lacking(some))
+
+    def _lacking(self, ids: Collection[str]) -> list[str]:
+        held = self._index.cards(ids)
+        lacking = [id for id in ids if id not in held]
+        chats = self._index.chats_among(lacking) if lacking else ()
+        return [id for id in lacking if id not in chats]
+
+    def _begin_survey(self, now: float) -> None:
+        survey.begin(self._index, self._gmail, self._backfill_days, now)
+        self._backfill.forget_large()
 
     def _fetch_all(self, ids: list[str]) -> None:
         quota = self._gmail.quota
         while ids:
             room = quota.affordable(FETCH, urgent=True)
             if not room:
-                raise OverBudget(quota.wait(FETCH, urgent=True))
-            haul, ids = fetch(self._gmail, ids[:room], urgent=True), ids[room:]
+                raise quota.refusal(quota.wait(FETCH, urgent=True))
+            some = self._sizes.fitting(ids[:room], READS)
+            haul, ids = fetch(self._gmail, some, urgent=True), [id for id in ids if id not in some]
             gone = [id for id, error in haul.errors.items() if isinstance(error, Gone)]
             with self._index.changing() as change:
-                self._notice(change, state_of(self._index), store(change, haul.mails))
+                self._notice(change, state_of(self._index), store_haul(change, haul))
                 change.backlog.strike(gone)
             for error in haul.errors.values():
                 if not isinstance(error, Gone):
                     raise error
 
-    def _is_first_screen(self) -> bool:
-        unread_left = progress_of(self._index).left(Tier.UNREAD)
-        return unread_left > 0 and pages.size(self._index) < FIRST_SCREEN
+    def _fetch_pressing(self) -> bool:
+        """New mail and the first screen come before all else, unless they must wait for hours."""
+        progress = progress_of(self._index)
+        is_first_screen = progress.left(Tier.UNREAD) and pages.size(self._index) < FIRST_SCREEN
+        with suppress(DownloadsSpent):
+            return bool(progress.left(Tier.NEW) or is_first_screen) and self._fetch()
+        return False
 
     def _fetch(self) -> bool:
         now = self._clock()
@@ -163,7 +184,7 @@ class Mirror:
         if not failures:
             return False
         with self._index.changing() as change:
-            touched = [*store(change, haul.mails), *change.held(haul.held).values()]
+            touched = [*store_haul(change, haul), *change.held(haul.held).values()]
             change.backlog.strike(haul.held)
             self._notice(change, state_of(self._index), touched)
             note_failures(change, haul.errors, failures, now)
@@ -180,23 +201,22 @@ class Mirror:
             return
         haul = self._fetch_arrivals(page)
         with turn_to_write(), self._index.changing() as change:
-            touched = store(change, haul.mails) + history.apply(change, page)
+            touched = store_haul(change, haul) + history.apply(change, page)
             note_failures(change, haul.errors, {}, began)
             state = self._notice(change, state, touched)
             keep(change, state, cursor=cursor, synced_at=began)
 
     def _fetch_arrivals(self, page: HistoryPage) -> Haul:
         """New mail commits with its history, to show sooner. What fails goes to the backlog."""
-        came = history.arrivals(page)
-        held = self._index.cards(came)
-        if ids := [id for id in came if id not in held][: self._backfill.room(urgent=True)]:
+        if ids := self._lacking(history.arrivals(page))[: self._backfill.room(urgent=True)]:
             with suppress(RetryLater, Rejected, Gone):
-                return fetch(self._gmail, ids, urgent=True)
+                return fetch(self._gmail, self._sizes.fitting(ids, NEW_MAIL), urgent=True)
         return Haul()
 
     def _notice(self, change: Change, state: SyncState, touched: list[Message]) -> SyncState:
-        """Note that drafts or labels must be listed again, if these messages suggest it."""
-        labels = set().union(*(unpack(message.mirror) for message in touched))
+        """Note what must be listed again, if these suggest it: drafts, labels, scheduled mail."""
+        self._scheduled.notice(touched)
+        labels = set().union(*(unpack(message.mirror) for message in touched)) - {SCHEDULED}
         if labels - SYSTEM - self._unlisted_labels - self._index.labels.names().keys():
             self._labels_stale = True
         return keep(change, state, drafts_stale=True) if DRAFT in labels else state

@@ -9,7 +9,7 @@ from itertools import islice
 from index import pages
 from index.backlog import Tier
 from index.clock import DAY
-from index.labels import DRAFT, INBOX, SYSTEM, UNREAD, Labels, pack, unpack
+from index.labels import DRAFT, INBOX, SCHEDULED, SYSTEM, UNREAD, Labels, pack, unpack
 from index.mail_index import MailIndex
 from index.messages import Origin
 from index.tables import append
@@ -18,6 +18,7 @@ from ingest.gmail.errors import Gone, Rejected
 from ingest.gmail.records import Listing as Page
 from ingest.sync.history import KNOWN_LOST, forget
 from ingest.sync.label_list import labels_in_use
+from ingest.sync.scheduled import as_scheduled
 from ingest.sync.state import Listing, SyncState, drafts_of, keep, state_of
 
 _EVERYTHING = ""
@@ -44,7 +45,7 @@ def begin(index: MailIndex, gmail: Gmail, backfill_days: int, now: float) -> Non
         labels = {label.id for label in index.labels.gmail} | labels_in_use(index) | SYSTEM
         listings += [Listing((label,)) for label in sorted(labels - {INBOX, DRAFT})]
     with index.changing() as change:
-        change.backlog.clear()
+        change.backlog.clear_mail()
         change.db.execute("DELETE FROM listed")
         keep(
             change,
@@ -139,7 +140,8 @@ def _correct(index: MailIndex, listed: dict[str, Labels | None], twins: dict[str
                 message.mirror = pack({twins.get(label, label) for label in unpack(message.mirror)})
                 missing.append(message)
             else:
-                message.mirror = pack(labels)
+                is_scheduled = SCHEDULED in unpack(message.mirror)
+                message.mirror = pack(as_scheduled(labels) if is_scheduled else labels)
                 if message.origin == Origin.IMPORT:
                     message.origin = Origin.ADOPTED
         forget(change, missing)

@@ -1,5 +1,7 @@
 """Errors in the shape that Gmail gives them."""
 
+from datetime import UTC, datetime
+
 from mailpane.simulator.wire import Response
 
 # HTTP status: Google's name for it, the usual reason and the usual message.
@@ -40,3 +42,9 @@ class GmailError(Exception):
         if self.status == 401:
             response.headers["WWW-Authenticate"] = 'Bearer realm="gmail", error="invalid_token"'
         return response
+
+
+def limited_until(seconds: float) -> GmailError:
+    """Gmail names the end of a rate limit only in the text."""
+    stamp = datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+    return GmailError(429, f"User-rate limit exceeded.  Retry after {stamp.replace('+00:00', 'Z')}")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from random import Random
 
-from mailpane.simulator.errors import GmailError
+from mailpane.simulator.errors import GmailError, limited_until
 from mailpane.simulator.wire import HangUp
 
 Hook = Callable[[str], object]
@@ -44,6 +44,8 @@ class Faults:
             """Messages in history records have no labels."""
             self.bodies_as_attachments = False
             """In the full format, text too comes as an attachment id."""
+            self.downloads_per_day: float | None = None
+            """Bytes for each account, past which it is locked out. Gmail's are 2,500 MB."""
             self._rules: list[_Rule] = []
             self._before: list[tuple[str, Hook]] = []
             self._after: list[tuple[str, Hook]] = []
@@ -65,6 +67,10 @@ class Faults:
             method, lambda: GmailError(status, message, reason), times, after_effect, message_id
         )
         self._rules.append(rule)
+
+    def limit(self, method: str, until: float) -> None:
+        """Answer once with a 429 that names this Unix time."""
+        self._rules.append(_Rule(method, lambda: limited_until(until), 1, after_effect=False))
 
     def hang_up(self, method: str, after_effect: bool = False, times: int | None = 1) -> None:
         """Close the socket with no answer, before or after doing the work."""

@@ -7,9 +7,11 @@ from urllib.parse import unquote
 from mailpane.simulator import fields, multipart, uploads
 from mailpane.simulator.errors import GmailError
 from mailpane.simulator.faults import Faults
+from mailpane.simulator.mailbox import Mailbox
 from mailpane.simulator.methods import METHODS
 from mailpane.simulator.methods.call import Call, Method
 from mailpane.simulator.oauth import OAuth
+from mailpane.simulator.quota import Downloads
 from mailpane.simulator.wire import Json, Request, Response
 
 _BATCH_PATHS = ("/batch", "/batch/gmail/v1")
@@ -47,6 +49,7 @@ class Gmail:
         self._oauth = oauth
         self._faults = faults
         self._prices = prices
+        self._downloads: dict[str, Downloads] = {}
         self._uploads = uploads.Uploads(lambda upload: self._call(upload.request, upload))
 
     def respond(self, request: Request) -> Response:
@@ -71,6 +74,18 @@ class Gmail:
         except GmailError as error:
             return error.response()
 
+    def _check_downloads(self, mailbox: Mailbox) -> Downloads | None:
+        if (limit := self._faults.downloads_per_day) is None:
+            return None
+        with mailbox.locked():
+            downloads = self._downloads.setdefault(mailbox.address, Downloads(mailbox.clock))
+            try:
+                downloads.check(limit)
+            except GmailError:
+                mailbox.throttled += 1
+                raise
+        return downloads
+
     def _call(self, request: Request, upload: uploads.Upload | None = None) -> Response:
         method, (user, *ids) = _route(request.verb, request.path)
         grant = self._oauth.authenticate(request)
@@ -84,11 +99,14 @@ class Gmail:
         call.require(method.scopes)
         concerned = [*ids, *call.strings("ids")]
         self._faults.strike_before(method.name, concerned)
+        downloads = self._check_downloads(mailbox)
         prices = self._prices
         mailbox.charge(prices.get(f"{method.name}:{call.format}", prices[method.name]))
         try:
             with mailbox.locked():
                 response = _answer(method.run(call), request)
+                if downloads:
+                    downloads.count(len(response.body))
                 if upload:
                     upload.result = response
         finally:

@@ -26,6 +26,7 @@ class StoredMessage:
     history_id: int
     source: Raw
     known_size: int | None = None
+    is_scheduled: bool = False
     _snippet: str | None = None
     _words: dict[str, str] | None = None
 

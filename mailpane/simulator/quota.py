@@ -1,10 +1,9 @@
 """Gmail's prices, and one user's allowance."""
 
 from collections import deque
-from datetime import UTC, datetime
 
-from index.clock import MINUTE, Clock
-from mailpane.simulator.errors import GmailError
+from index.clock import DAY, HOUR, MINUTE, Clock
+from mailpane.simulator.errors import limited_until
 
 # For projects made since May 2026. A price for "method:format" comes before the method's own.
 _METHODS_BY_PRICE = {
@@ -37,9 +36,7 @@ class Quota:
         while self._charges and self._charges[0][0] + MINUTE <= now:
             self._in_window -= self._charges.popleft()[1]
         if limit is not None and self._in_window + units > limit:
-            when = datetime.fromtimestamp(self._freed_at(self._in_window + units - limit), UTC)
-            stamp = when.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-            raise GmailError(429, f"User-rate limit exceeded.  Retry after {stamp}")
+            raise limited_until(self._freed_at(self._in_window + units - limit))
         self._charges.append((now, units))
         self._in_window += units
 
@@ -50,3 +47,29 @@ class Quota:
                 # The stamp is cut to milliseconds, and must not name too early a time.
                 return charged_at + MINUTE + 0.001
         return self._clock() + MINUTE
+
+
+class Downloads:
+    """The bytes that one account has been sent in a sliding day, by all of its apps."""
+
+    LOCKOUT = 4 * HOUR
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._answers: deque[tuple[float, int]] = deque()
+        self._in_window = 0
+        self._locked_until = 0.0
+
+    def count(self, size: int) -> None:
+        self._answers.append((self._clock(), size))
+        self._in_window += size
+
+    def check(self, limit: float) -> None:
+        """The answer that passes the limit is still sent. Calls after it are refused for hours."""
+        now = self._clock()
+        while self._answers and self._answers[0][0] + DAY <= now:
+            self._in_window -= self._answers.popleft()[1]
+        if self._locked_until <= now and self._in_window > limit:
+            self._locked_until = now + self.LOCKOUT
+        if now < self._locked_until:
+            raise limited_until(self._locked_until)

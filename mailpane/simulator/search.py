@@ -108,6 +108,8 @@ class Query:
             case "in", "anywhere":
                 self.reaches_spam_and_trash = True
                 return _ALWAYS
+            case "in", "scheduled":
+                return Test(lambda message: message.is_scheduled)
             case "is", "read":
                 return Test(lambda message: "UNREAD" not in message.labels)
             case (("in" | "is" | "label"), name):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from index.errors import Refusal
 from ingest.gmail.errors import GmailError
-from workers.doctor import google, indexes, stores
+from workers.doctor import google, indexes, limits, stores
 from workers.doctor.finding import Finding
 from workers.queue import type_and_place
 
@@ -19,6 +19,7 @@ CHECKS: dict[str, Callable[["Node"], Finding]] = {
     "settings": stores.settings,
     "oauth_client": google.oauth_client,
     "grants": google.grants,
+    "limits": limits.limits,
     "watches": google.watches,
     "pubsub": google.pubsub,
     "database": stores.database,

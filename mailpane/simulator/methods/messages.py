@@ -43,7 +43,8 @@ def resource(call: Call, message: StoredMessage) -> Json:
         "internalDate": str(message.received_ms),
     }
     if format == "raw":
-        result["raw"] = encode(raw)
+        if "CHAT" not in message.labels:
+            result["raw"] = encode(raw)
     elif format == "full":
         expires = int(call.mailbox.clock()) + HOUR
         result["payload"] = mime.payload(
