@@ -1,7 +1,6 @@
 """One file with all that a service holds: the state database and every inbox's files."""
 
 import logging
-import os
 import shutil
 import tarfile
 import time
@@ -11,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import IO
 from urllib.parse import unquote
 
-from sqlalchemy import Engine, insert, select, update
+from sqlalchemy import Engine, insert, select
 from sqlalchemy.exc import DatabaseError
 
 from index import copies
@@ -20,13 +19,13 @@ from index.state.database import open_database, sqlite_url
 from index.state.dump import copy_state
 from index.state.inbox_files import inbox_files
 from index.state.inboxes import Inbox, Inboxes
-from index.state.outbox import NOT_BEGUN, Kind, State, actions
 from index.state.users import users
 from workers.cluster.keeping import TRANSFER_SECONDS
 from workers.cluster.lease import home_id
 from workers.importing import UNFINISHED
 from workers.node import Node, open_state
 from workers.options import NodeOptions
+from workers.outbox.held import hold_waiting
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +33,6 @@ FORMAT = 1
 FLAW_HEADER = "x-mailpane-flaw"
 _FORMAT_NAME = "mailpane-backup"
 _STATE = "state.db"
-
-HELD_BY_RESTORE = (
-    "This send was waiting when the backup was made, and may have been sent or cancelled since. "
-    "Check the draft; gmail_send sends it."
-)
 
 
 def back_up(
@@ -149,13 +143,21 @@ def restore(options: NodeOptions, path: Path, home_files: Sequence[str]) -> int:
                     # A node that gets a user first must know that the files are here.
                     here = insert(inbox_files).values(home=home_id(home))
                     connection.execute(here, [{"inbox_id": inbox.id} for inbox in inboxes])
-                waiting = (actions.c.kind == Kind.SEND, actions.c.state.in_(NOT_BEGUN))
-                held = {"state": State.HELD, "error": HELD_BY_RESTORE, "error_status": 400}
-                connection.execute(update(actions).where(*waiting).values(held))
+                hold_waiting(connection)
             saved.dispose()
     finally:
         engine.dispose()
     return len(inboxes)
+
+
+def hold(options: NodeOptions) -> int:
+    """For a database that was restored by other means. Returns the number of actions held."""
+    engine = open_state(options)
+    try:
+        with engine.begin() as connection:
+            return hold_waiting(connection)
+    finally:
+        engine.dispose()
 
 
 def _unpack(path: Path, work: Path, home_files: Sequence[str]) -> Engine:
@@ -173,7 +175,7 @@ def _unpack(path: Path, work: Path, home_files: Sequence[str]) -> Engine:
                     copies.unpack(content, work / "inboxes" / inbox_id, work)
                 elif member.name in (_STATE, *home_files):
                     with (work / member.name).open("wb") as file:
-                        os.fchmod(file.fileno(), 0o600)
+                        (work / member.name).chmod(0o600)
                         shutil.copyfileobj(content, file)
         if not (work / _STATE).exists():
             raise damaged

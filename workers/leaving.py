@@ -5,24 +5,46 @@ from typing import TYPE_CHECKING
 from index.profile import Profile
 from index.state.consents import Consents
 from index.state.keys import Keys
+from workers.disconnecting import Naming, Report, finish_work
 
 if TYPE_CHECKING:
     from workers.node import Node
 
 
-def delete_account(node: "Node", user_id: str) -> None:
-    """The user's row goes last, so that after a crash they can sign in and do it again."""
+def deletion_preview(node: "Node", user_id: str, naming: Naming = None) -> list[str]:
+    """What deleting would wake and cancel. Without `naming` it holds no mail content."""
+    linked = (mailbox for mailbox in node.mailboxes.of(user_id) if mailbox.is_gmail)
+    return _sentences([node.linking.preview_disconnect(mailbox) for mailbox in linked], naming)
+
+
+def delete_account(
+    node: "Node", user_id: str, *, force: bool = False, naming: Naming = None
+) -> list[str]:
+    """Returns what was woken and cancelled. `WorkWouldBeLost` is raised before anything goes.
+
+    The user's row goes last, so that after a crash they can sign in and do it again.
+    """
+    mailboxes, woken, reports = node.mailboxes, {}, []
+    # A dead grant comes first: it is sure to refuse, and no other inbox need be woken for nothing.
+    for mailbox in sorted(mailboxes.of(user_id), key=lambda one: not one.inbox.needs_reconnect):
+        if mailbox.is_gmail and not force:
+            woken[mailbox.id] = finish_work(mailbox, force=False).woken
     Keys(node.engine, node.clock).revoke_all(user_id)
     Consents(node.engine, node.clock).revoke_all(user_id)
-    mailboxes = node.mailboxes
     while True:
         for mailbox in mailboxes.of(user_id):
             if mailbox.is_gmail:
-                node.linking.disconnect(mailbox)
+                reports.append(node.linking.disconnect(mailbox, force=True))
+                reports[-1].woken += woken.get(mailbox.id, [])
             if not mailbox.is_removed:
                 mailboxes.remove(mailbox)
         with mailboxes.changing:
             # A link or an import that was under way may have added an inbox meanwhile.
             if not mailboxes.of(user_id):
                 node.profiles.save(user_id, Profile())  # It is also kept in memory.
-                return node.users.delete(user_id)
+                node.users.delete(user_id)
+                return _sentences(reports, naming)
+
+
+def _sentences(reports: list[Report], naming: Naming) -> list[str]:
+    return [f"{one.inbox_name}: {line}" for one in reports for line in one.sentences(naming)]

@@ -22,15 +22,18 @@ from ingest.gmail.client import Gmail
 from ingest.gmail.errors import GmailError
 from ingest.gmail.oauth import Grant
 from ingest.sync import adoption
+from workers.disconnecting import Report, finish_work, preview
 from workers.mailbox import Mailbox, Services
 from workers.mailboxes import Mailboxes
-from workers.outbox.drain import drain
+from workers.outbox.held import held_changes
+from workers.outbox.relabelling import WAKE
 
 log = logging.getLogger(__name__)
 
 CALLBACK_PATH = "/api/v1/google/callback"
 RECONNECT_PATH = "/api/v1/google/reconnect"
 RECONNECT_LINK_LASTS = 7 * DAY
+_UNSENT = (*OPEN, State.AWAITING)
 
 
 class Outcome(Struct, frozen=True):
@@ -67,7 +70,13 @@ class Linking:
         *,
         only_address: str | None = None,
     ) -> tuple[str, str]:
-        """The URL of Google's consent page, and the state that will come back from it."""
+        """The URL of Google's consent page, and the state that will come back from it.
+
+        A hint that names one of the user's linked accounts renews that account and no other.
+        """
+        hinted = (login_hint or "").strip().lower()
+        if any(one.is_gmail and one.inbox.address == hinted for one in self._mailboxes.of(user_id)):
+            only_address = hinted
         state = secrets.token_urlsafe(24)
         redirect_uri = (redirect_base or self._services.options.public_url) + CALLBACK_PATH
         url, verifier = self._services.google.oauth.begin(redirect_uri, state, login_hint)
@@ -112,17 +121,25 @@ class Linking:
         link = self._link_cipher.unseal(token, _ReconnectLink)
         return link.user_id if link else self._flows.user_of(state)
 
-    def disconnect(self, mailbox: Mailbox) -> None:
-        """Revoke the grant and delete what was synced. Imported mail stays."""
+    def preview_disconnect(self, mailbox: Mailbox) -> Report:
+        report = preview(mailbox)
+        if self.sharing_account(mailbox):
+            report.grant = "shared"
+        return report
+
+    def disconnect(self, mailbox: Mailbox, *, force: bool = False) -> Report:
+        """Wake snoozed mail, revoke the grant and delete what was synced. Imported mail stays."""
         with mailbox.working["drain"], mailbox.working["sync"]:
-            mailbox.label_changes.wake()
-            drain(mailbox)  # Changes that were accepted get their last chance.
-            if not self.sharing_account(mailbox):
-                self._revoke(mailbox)
+            report = finish_work(mailbox, force=force)
+            if self.sharing_account(mailbox):
+                report.grant = "shared"
+            elif not self._revoke(mailbox):
+                report.grant = "not_revoked"
             if mailbox.inbox.holds_import:
                 self._back_to_import(mailbox)
             else:
                 self._mailboxes.remove(mailbox)
+        return report
 
     def sharing_account(self, mailbox: Mailbox) -> list[Inbox]:
         """Other users' inboxes on this account, on any node. They share its watch and grant."""
@@ -137,7 +154,10 @@ class Linking:
         gmail = google.gmail(grant, google.quota(), lambda _grant: None)
         address = gmail.profile(urgent=True).address
         if flow.only_address not in (None, address):
-            raise Refusal(f"This link is for {flow.only_address}, but you chose {address}.")
+            raise Refusal(
+                f"This link is for {flow.only_address}, but you chose {address}. "
+                "Nothing was connected."
+            )
         adopted, notice = self._matching_import(user_id, address, gmail)
         with self._mailboxes.changing:
             mine = self._mailboxes.of(user_id)
@@ -192,7 +212,7 @@ class Linking:
                 )
         return None, notice
 
-    def _revoke(self, mailbox: Mailbox) -> None:
+    def _revoke(self, mailbox: Mailbox) -> bool:
         google = self._services.google
         # Stopping needs the grant, so it comes first.
         with suppress(GmailError, Refusal):
@@ -203,14 +223,20 @@ class Linking:
         except (GmailError, Refusal) as error:
             # Our copy is erased all the same, and it was the only one.
             log.warning("The grant of inbox %s was not revoked at Google: %s", mailbox.id, error)
+            return False
+        return True
 
     def _back_to_import(self, mailbox: Mailbox) -> None:
         outbox = self._services.outbox
-        unsendable = [one for one in outbox.in_state(mailbox.id, OPEN) if one.kind != Kind.LABELS]
+        # Label changes go on, since an import makes them locally.
+        ended = [
+            *(one for one in outbox.in_state(mailbox.id, _UNSENT) if one.kind != Kind.LABELS),
+            *(one for one in held_changes(mailbox) if one.verb != WAKE),
+        ]
         with outbox.writing() as writer:
             curations.erase(writer.connection, mailbox.id)
             webhooks.erase(writer.connection, mailbox.id)
-            for action in unsendable:
+            for action in ended:
                 if action.state != State.UNKNOWN:
                     writer.move(action, State.CANCELLED, error="The account was disconnected.")
         mailbox.relink(

@@ -1,6 +1,7 @@
 """Connecting Gmail accounts, and Gmail's watch on them."""
 
 from datetime import datetime
+from operator import not_
 
 from pydantic import Field
 
@@ -10,9 +11,9 @@ from index.errors import NotFound
 from workers import watching
 from workers.asking import asking_gmail
 from workers.coverage import coverage_of
+from workers.disconnecting import Mail, WorkWouldBeLost, by_subject
 from workers.mailbox import Mailbox
 from workers.mailboxes import only
-from workers.outbox.drain import unfinished
 
 
 class Connect(Arguments):
@@ -33,9 +34,22 @@ class Status(Snake):
     warnings: list[str] = Field([])
 
 
+class Disconnect(InInbox):
+    dry_run: bool = Field(False, description="Only say what would be woken and cancelled.")
+    force: bool = Field(
+        False, description="Go on though snoozed mail stays archived. Only if the user confirms."
+    )
+
+
 class Disconnected(Snake):
-    revoked: bool
-    warnings: list[str] = Field([], exclude_if=lambda warnings: not warnings)
+    """All but `revoked` is left out when empty or false."""
+
+    revoked: bool = Field(description="Google confirmed it. If not, `warnings` says what to do.")
+    dry_run: bool = Field(False, exclude_if=not_)
+    woken: int = Field(0, exclude_if=not_, description="Snoozed messages put back in the inbox.")
+    left_archived: list[str] = Field([], exclude_if=not_, description="Snoozed messages' ids.")
+    cancelled_sends: list[str] = Field([], exclude_if=not_, description="Their drafts' ids.")
+    warnings: list[str] = Field([], exclude_if=not_)
 
 
 class Watching(Snake):
@@ -76,16 +90,34 @@ def gmail_status(caller: Caller, request: InInbox) -> Status:
 
 
 @tool(Access.WRITE, toolset="settings", destructive=True)
-def gmail_disconnect(caller: Caller, request: InInbox) -> Disconnected:
-    """Revoke a Gmail grant and delete what was synced. Gmail's mail and imported mail stay."""
+def gmail_disconnect(caller: Caller, request: Disconnect) -> Disconnected:
+    """Revoke a Gmail grant and delete what was synced. Gmail's mail and imported mail stay.
+
+    Snoozed mail goes back to the inbox first, and waiting sends are cancelled. Show the user a
+    `dry_run` first.
+    """
     linked = _linked(caller, request)
     if not linked:
-        return Disconnected(revoked=False)
+        return Disconnected(revoked=False, dry_run=request.dry_run)
     meant = linked if request.inbox else caller.node.mailboxes.of(caller.user_id)
     mailbox = only(meant)
-    warnings = unfinished(mailbox)
-    caller.node.linking.disconnect(mailbox)
-    return Disconnected(revoked=True, warnings=warnings)
+    linking = caller.node.linking
+    try:
+        if request.dry_run:
+            report = linking.preview_disconnect(mailbox)
+        else:
+            report = linking.disconnect(mailbox, force=request.force)
+    except WorkWouldBeLost as refusal:
+        advice = "Nothing was disconnected. `force: true` disconnects anyway."
+        raise WorkWouldBeLost(f"{refusal} {advice}") from None
+    return Disconnected(
+        revoked=report.grant == "revoked" and not request.dry_run,
+        dry_run=request.dry_run,
+        woken=len(report.woken),
+        left_archived=[message.id for message in report.left_archived],
+        cancelled_sends=[draft.id for draft in report.cancelled_sends],
+        warnings=report.sentences(_by_subject_and_id),
+    )
 
 
 @tool(Access.WRITE, toolset="settings")
@@ -108,6 +140,10 @@ def gmail_watch_stop(caller: Caller, request: InInbox) -> Stopped:
         with asking_gmail(mailbox):
             watching.stop(mailbox, caller.node.linking.sharing_account(mailbox))
     return Stopped(stopped=True)
+
+
+def _by_subject_and_id(mail: Mail) -> str:
+    return f"{by_subject(mail)} ({mail.id})"
 
 
 def _linked(caller: Caller, request: InInbox) -> list[Mailbox]:

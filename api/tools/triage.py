@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
+from pydantic import Field
+
 from api.tool import Caller, tool
 from api.tools.fields import ANY_CASE, Arguments, Camel, Paging, moment, moment_or_none
 from api.tools.inbox import InboxPage, ShowInbox, inbox_page, inbox_text
@@ -10,6 +12,7 @@ from api.tools.profile import TriageProfile, get_triage_profile
 from api.tools.senders import ListSenders, SenderPage, list_senders, senders_text
 from api.tools.tables import cell
 from index.state.outbox import Action, State
+from workers.outbox.held import is_held_change, message_ids
 from workers.outbox.undo import can_undo
 
 Pane = Literal["mail", "newsletters", "rules"]
@@ -48,6 +51,9 @@ class Activity(Camel):
     undo_id: str | None
     can_undo: bool
     undone: bool
+    message_ids: list[str] = Field(
+        [], exclude_if=lambda ids: not ids, description="Of a held change: its first 25 messages."
+    )
 
 
 class Activities(Camel):
@@ -114,7 +120,8 @@ def _activity(action: Action, now: float) -> Activity:
         error=action.error,
         created_at=moment(action.created_at),
         due_at=moment_or_none(action.due_at),
-        undo_id=action.id if action.undoable else None,
+        undo_id=action.id if action.undoable or is_held_change(action) else None,
         can_undo=can_undo(action, now),
         undone=action.undone_at is not None,
+        message_ids=message_ids(action)[:25] if is_held_change(action) else [],
     )

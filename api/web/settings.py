@@ -12,14 +12,16 @@ from api.tools.fields import Arguments, Paging
 from api.tools.inboxes import list_inboxes
 from api.tools.triage import get_triage_activity
 from api.tools.webhooks import Subscribe, webhook_subscribe
-from api.web.pages import notice, page, page_router
+from api.web.held import held_requests
+from api.web.pages import page, page_router
 from api.web.sessions import Session, SignedIn, Submitted, browsers_of
 from index.clock import DAY
 from index.errors import Forbidden, Invalid, NotFound, Refusal
 from index.state.consents import Consents
 from index.state.keys import MAX_DAYS, TEMPLATES, Keys, Template
+from workers.disconnecting import WorkWouldBeLost, by_subject
 from workers.leaving import delete_account
-from workers.outbox import guards
+from workers.outbox import guards, held
 
 if TYPE_CHECKING:
     from workers.node import Node
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 ACTIVITY_SHOWN = 20
 
 Text = Annotated[str, Form()]
+Ticked = Annotated[bool, Form()]
 
 
 class _Settings:
@@ -42,12 +45,21 @@ class _Settings:
         live = {key.id for key in keys if key.works_at(now)}
         # An ended key stays in sight while what it made lives, so that it can still be revoked.
         makers = {one.made_by for one in webhooks} | {k.made_by for k in keys if k.id in live}
+        mailboxes = node.mailboxes.of(user_id)
+        defaults = {"section": None, "problem": None, "secret": None, "typed": {}, "report": []}
         return page(
             self._request,
             "web/templates/settings.html",
             status,
             leads_away=True,
             inboxes=list_inboxes(caller, Arguments()).inboxes,
+            previews={
+                one.id: node.linking.preview_disconnect(one).sentences(by_subject)
+                for one in mailboxes
+                if one.is_gmail
+            },
+            held=held_requests(mailboxes),
+            may_force=isinstance(news.get("problem"), WorkWouldBeLost),
             guards=guards.guards_of(node, user_id),
             waiting=len(guards.waiting(node, user_id)),
             mcp_url=f"{node.options.public_url}/mcp",
@@ -57,7 +69,7 @@ class _Settings:
             makers=makers,
             webhooks=webhooks,
             activity=get_triage_activity(caller, Paging(limit=ACTIVITY_SHOWN)).actions,
-            **{"section": None, "problem": None, "secret": None, "typed": {}} | news,
+            **defaults | news,
         )
 
     def change(self, section: str, change: Callable[[], object], **typed: object) -> Response:
@@ -84,27 +96,46 @@ def router(node: "Node") -> APIRouter:
     @routes.post("/inboxes")
     def connect(request: Request, session: Submitted, address: Text = "") -> Response:
         def begin() -> Response:
-            url, _ = node.linking.begin(session.user_id, login_hint=address[:320] or None)
+            only = address[:320] or None  # Only the Reconnect button names an address.
+            url, _ = node.linking.begin(session.user_id, login_hint=only, only_address=only)
             return RedirectResponse(url, 303)
 
         return _Settings(node, request, session).change("inboxes", begin)
 
     @routes.post("/inboxes/{inbox_id}/remove")
-    def remove_inbox(request: Request, session: Submitted, inbox_id: str, source: Text) -> Response:
-        def remove() -> None:
+    def remove_inbox(
+        request: Request, session: Submitted, inbox_id: str, source: Text, force: Ticked = False
+    ) -> Response:
+        settings = _Settings(node, request, session)
+
+        def remove() -> Response | None:
             mailbox = node.mailboxes.one(session.user_id, inbox_id)
             # A disconnect that is sent twice must not go on to delete the imported mail.
             if mailbox.inbox.source != source:
-                return
-            (node.linking.disconnect if mailbox.is_gmail else node.mailboxes.remove)(mailbox)
+                return None
+            if not mailbox.is_gmail:
+                node.mailboxes.remove(mailbox)
+            elif report := node.linking.disconnect(mailbox, force=force).sentences(by_subject):
+                return settings.show(section="inboxes", report=report)
+            return None
 
-        return _Settings(node, request, session).change("inboxes", remove)
+        return settings.change("inboxes", remove, inbox_id=inbox_id)
+
+    @routes.post("/held")
+    def resolve_held(
+        request: Request,
+        session: Submitted,
+        undo_id: Annotated[list[str], Form()],
+        decision: Annotated[held.Decision, Form()],
+    ) -> Response:
+        settings = _Settings(node, request, session)
+        return settings.change("held", lambda: held.resolve(settings.caller, undo_id, decision))
 
     @routes.post("/guards")
     def save_guards(
         request: Request,
         session: Submitted,
-        needs_approval: Annotated[bool, Form()] = False,
+        needs_approval: Ticked = False,
         allowed_recipients: Text = "",
     ) -> Response:
         return _Settings(node, request, session).change(
@@ -177,18 +208,26 @@ def router(node: "Node") -> APIRouter:
         return browsers_of(request).sign_out(request, "/sign-in")
 
     @routes.post("/delete-account")
-    def leave(request: Request, session: Submitted, account: Text = "") -> Response:
+    def leave(
+        request: Request, session: Submitted, account: Text = "", force: Ticked = False
+    ) -> Response:
         def delete() -> Response:
             if account.strip().lower() != session.user_id:
                 raise Invalid(f"Nothing was deleted. Type “{session.user_id}” to confirm.")
-            delete_account(node, session.user_id)
+            report = delete_account(node, session.user_id, force=force, naming=by_subject)
             request.app.state.gate.forget(session.user_id)
             request.scope["signed_in"] = None
-            text = "All that Mailpane held for it is gone. Your mail in Gmail is untouched."
-            response = notice(request, "Your account is deleted", text)
+            text = "All that Mailpane held for it is gone. Your mail stays in Gmail."
+            response = page(
+                request,
+                "web/templates/notice.html",
+                title="Your account is deleted",
+                text=text,
+                report=report,
+            )
             browsers_of(request).cookie.write(response, "")
             return response
 
-        return _Settings(node, request, session).change("account", delete)
+        return _Settings(node, request, session).change("account", delete, account=account)
 
     return routes

@@ -223,14 +223,16 @@ class OAuthClient:
 
     def revoke(self, grant: Grant) -> None:
         """End the grant at Google, or raise `RetryLater`. One that has already ended is fine."""
-        status = exchange(
+        reply = exchange(
             "POST",
             self.issuer.discovery().revocation_endpoint,
             body={"token": grant.refresh_token},
             fresh=True,
             timeout=TIMEOUT_SECONDS,
-        ).status_code
-        if status not in (200, 204, 400):
+        )
+        status = reply.status_code
+        has_ended = status == 400 and b"invalid_token" in reply.content
+        if status not in (200, 204) and not has_ended:
             raise RetryLater(f"Google answered {status} when asked to revoke the grant.")
 
     def _ask_for_token(self, form: Mapping[str, str]) -> _TokenAnswer:

@@ -34,12 +34,30 @@ def restore(path: Path) -> None:
         count = backup.restore(options, path.expanduser(), [n for n in HOME_FILES if n != kept])
     finally:
         folder.release()
-    say(f"Restored {_inboxes(count)} into {folder.home}.")
+    say(
+        f"Restored {_inboxes(count)} into {folder.home}.",
+        "Sends, snoozes and changes to Gmail that were waiting are held for their users to decide.",
+        "Keys, apps and users are as they were in the backup: end again any that you ended since.",
+    )
     if load_settings().database_url != settings.database_url:
         say(
             f"The restored {CONFIG_FILE} names another database than the one that was filled. "
             "Remove its database_url before you start Mailpane."
         )
+
+
+def hold() -> None:
+    from workers import backup
+
+    settings, folder = open_folder()
+    with folder.turn():
+        if not folder.take():
+            raise Conflict(f"Mailpane is running on {folder.home}. Stop it first.")
+    try:
+        count = backup.hold(settings.node_options("", ""))
+    finally:
+        folder.release()
+    say(f"Actions held for their users to decide: {count:,}.")
 
 
 def _inboxes(count: int) -> str:

@@ -114,6 +114,19 @@ def test_the_snooze_ends_and_the_scheduled_send_goes_once_each_at_its_time(opene
     assert {one["state"] for one in activity(pane)} == {"done"}
 
 
+@pytest.mark.parametrize("source", ["backup to sqlite", "backup to postgresql"])
+def test_after_a_restore_the_snooze_and_the_send_wait_for_the_user(opened, facts, box, source):
+    pane = opened(source)
+    pane.settle(4 * DAY)
+    assert ("INBOX" in box.labels(facts["snoozed"]), box.sent) == (False, [])
+    held = {one["action"]: one["undoId"] for one in activity(pane) if one["state"] == "held"}
+    assert held.keys() == {"wake", "send"}
+    pane.call("resolve_held_change", undoId=held["wake"], decision="apply")
+    pane.call("gmail_send", draft_id=facts["draft_id"])
+    pane.settle()
+    assert ("INBOX" in box.labels(facts["snoozed"]), len(box.sent)) == (True, 1)
+
+
 def test_an_app_stays_signed_in_and_the_guards_stand(opened, facts):
     pane, tokens = opened("data folder"), facts["app"]["tokens"]
     assert ME in over_mcp(pane, tokens["access_token"]).text

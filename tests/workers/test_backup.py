@@ -30,6 +30,8 @@ def test_a_backup_restores_into_either_database_without_refetching_or_resending(
     restored = Pane(google, options.home, database_url=url)
     try:
         assert sorted(restored.subjects(filter="all")) == ["Lunch", "Old"]
+        held = restored.call("get_triage_activity")["actions"][0]
+        restored.call("resolve_held_change", undoId=held["undoId"], decision="apply")
         restored.settle(3 * 86400)
         restored.call("gmail_archive_thread", thread_id=id)
         restored.settle()

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from index.state.outbox import Kind, State
 from ingest.gmail.errors import GrantRevoked
 from workers.mailbox import Mailbox
 from workers.outbox import draft_lane, label_lane
@@ -26,20 +25,13 @@ def note_troubles(mailbox: Mailbox) -> None:
     mailbox.troubles = mailbox.services.outbox.troubles(mailbox.id)
 
 
-def unfinished(mailbox: Mailbox) -> list[str]:
-    """What was accepted and would never reach Gmail if the account were disconnected now."""
-    mailbox.label_changes.wake()
-    drain(mailbox)
-    outbox, waiting = mailbox.services.outbox, (State.SCHEDULED, State.AWAITING, State.QUEUED)
-    warnings = [
-        f"Draft {send.draft_id} will not be sent. It stays in Gmail."
-        for send in outbox.in_state(mailbox.id, waiting, Kind.SEND)
-    ]
-    if outbox.in_state(mailbox.id, [State.SCHEDULED], Kind.LABELS):
-        warnings.append("Mail that was snoozed stays archived in Gmail, and will not come back.")
-    if outbox.in_state(mailbox.id, (State.QUEUED, State.STARTED), Kind.LABELS):
-        warnings.append("Gmail could not be reached, so it may lack the latest label changes.")
-    return warnings
+def drain_labels(mailbox: Mailbox) -> None:
+    """All that Gmail takes at this moment, also for a suspended user. Nothing is sent."""
+    with mailbox.working["drain"]:
+        mailbox.label_changes.wake()
+        while mailbox.label_changes.is_due:
+            mailbox.label_changes.run_if_due(partial(_carry_labels, mailbox))
+        note_troubles(mailbox)
 
 
 def _carry_labels(mailbox: Mailbox) -> float | None:

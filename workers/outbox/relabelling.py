@@ -18,6 +18,9 @@ from workers.outbox.requester import Requester
 LINGER_SECONDS = 0.15
 """A change waits this long for others like it: one call costs the same for 1 message or 1,000."""
 
+WAKE = "wake"
+"""The verb of the action that ends a snooze."""
+
 Reason = Literal["vip", "draft", "not_found", "changed_since"]
 
 
@@ -121,7 +124,7 @@ class LabelChange:
         action.undoable, action.changed = True, changed + len(unfetched)
         if until is not None:
             kept = tuple(id for id in chosen if held[id].labels.isdisjoint(DISCARDED))
-            wake = self._action(mailbox, "wake", Detail([Delta(kept, remove)], guarded=True))
+            wake = self._action(mailbox, WAKE, Detail([Delta(kept, remove)], guarded=True))
             wake.state, wake.due_at = State.SCHEDULED, until
             action.changed = len(chosen)
 

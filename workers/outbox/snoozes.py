@@ -1,9 +1,16 @@
 """The end of a snooze: a scheduled label change that puts mail back in the inbox."""
 
-from index.labels import Delta
+import math
+from collections.abc import Collection
+
+from index.errors import NewerFormat, Unreadable
+from index.labels import PLACES, Delta
 from index.state.outbox import Action, Detail, Kind, State
 from workers.mailbox import Mailbox
-from workers.outbox.relabelling import conflicts, current, show
+from workers.outbox.relabelling import WAKE, conflicts, current, show, unfetched
+
+_ON_ITS_WAY = (State.QUEUED, State.STARTED)
+_NOT_ON_ITS_WAY = (State.SCHEDULED, State.HELD, State.FAILED)
 
 
 def end_due(mailbox: Mailbox) -> float | None:
@@ -14,6 +21,45 @@ def end_due(mailbox: Mailbox) -> float | None:
         if (wake.due_at or 0) <= now:
             _end(mailbox, wake, wakes[:place], wakes[place + 1 :])
     return min((one.due_at - now for one in wakes if one.due_at and one.due_at > now), default=None)
+
+
+def snoozed(mailbox: Mailbox) -> set[str]:
+    """The messages that are archived until Mailpane puts them back."""
+    ids: set[str] = set()
+    for wake in _wakes(mailbox, (*_ON_ITS_WAY, *_NOT_ON_ITS_WAY)):
+        # Reads show the mail of a wake that is on its way as back already.
+        before = wake.seq if wake.state in _ON_ITS_WAY else math.inf
+        ids |= _archived(mailbox, wake.detail.deltas[0].ids, before)
+    return ids
+
+
+def archived_in_gmail(mailbox: Mailbox, ids: Collection[str]) -> set[str]:
+    """By what Gmail has confirmed, whatever changes wait."""
+    return _archived(mailbox, ids, before=0)
+
+
+def end_now(mailbox: Mailbox, ids: set[str]) -> None:
+    """End the snoozes of these messages early, held and failed ones too."""
+    outbox, now = mailbox.services.outbox, mailbox.services.clock()
+    for wake in _wakes(mailbox, _NOT_ON_ITS_WAY):
+        if ids.isdisjoint(wake.detail.deltas[0].ids):
+            continue
+        if outbox.move(wake, State.SCHEDULED, due_at=now, error=None, error_status=None):
+            _end(mailbox, wake, [], [])
+
+
+def _wakes(mailbox: Mailbox, states: tuple[State, ...]) -> list[Action]:
+    actions = mailbox.services.outbox.in_state(mailbox.id, states, Kind.LABELS)
+    return [one for one in actions if one.verb == WAKE and one.undone_at is None]
+
+
+def _archived(mailbox: Mailbox, ids: Collection[str], before: float) -> set[str]:
+    """A message whose labels cannot be seen counts as archived."""
+    try:
+        held, unseen = current(mailbox, ids, before), unfetched(mailbox, ids)
+    except (Unreadable, NewerFormat):
+        return set(ids)
+    return {id for id, message in held.items() if message.labels.isdisjoint(PLACES)} | set(unseen)
 
 
 def _end(mailbox: Mailbox, wake: Action, earlier: list[Action], later: list[Action]) -> None:

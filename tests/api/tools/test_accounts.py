@@ -137,5 +137,6 @@ def test_a_disconnect_names_the_accepted_changes_that_it_ends(pane, google, box)
     google.faults.fail("messages.batchModify", 503, times=None)
     google.faults.fail("messages.modify", 503, times=None)
     pane.call("triage_messages", action="star", query="starred")
-    send, snooze, change = pane.call("gmail_disconnect")["warnings"]
-    assert draft["draft_id"] in send and "snoozed" in snooze and "label changes" in change
+    assert "1 label change would be lost" in pane.refusal(409, "gmail_disconnect")
+    send, snooze, change = pane.call("gmail_disconnect", force=True)["warnings"]
+    assert draft["draft_id"] in send and "snoozed" in snooze and "1 label change" in change
