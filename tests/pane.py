@@ -100,7 +100,9 @@ class Pane:
     def key(self, user="me", template="standard"):
         if (user, template) not in self._keys:
             keys, user_id = Keys(self.node.engine, self.clock), self.node.users.ensure(user)
-            self._keys[user, template] = keys.create(user_id, "test", TEMPLATES[template])[0]
+            self._keys[user, template] = keys.create(
+                user_id, "test", TEMPLATES[template], by_owner=True
+            )[0]
             self._users.add(user_id)
         return self._keys[user, template]
 
