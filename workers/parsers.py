@@ -2,18 +2,18 @@
 
 import logging
 import pickle
-import subprocess
-import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from pathlib import Path
 from types import GenericAlias
 from typing import Any, Protocol, TypeVar, get_args, get_type_hints
 
 from msgspec import msgpack
 
 from index.errors import Unavailable
+from workers.child_process import Child, Crashed
 from workers.parsing import Fault, Work, attempt
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ MESSAGES_AT_ONCE = 500
 BYTES_AT_ONCE = 4 << 20
 """Several batches are under way at once, and each takes a few times its size."""
 
-_ENDED = (EOFError, OSError, pickle.UnpicklingError)
+_PROGRAM = Path(__file__).with_name("parsing.py")
 
 
 class Raw(Protocol):
@@ -36,12 +36,14 @@ Result = TypeVar("Result")
 
 
 class Parsers:
+    """Spreads batches of mail over child processes, and keeps their order."""
+
     def __init__(self) -> None:
-        self._children: list[_Child] = []
+        self._children: list[_Parser] = []
 
     def close(self) -> None:
         while self._children:
-            self._children.pop().end()
+            self._children.pop().child.end()
 
     def map(self, work: Work[Mail, Result], mails: Iterable[Mail]) -> Iterator[list[Result | None]]:
         """Batches of results in order, with None for a message that `work` fails on.
@@ -63,7 +65,7 @@ class Parsers:
             yield from (attempt(work, batch) for batch in first)
             return
         while len(self._children) < len(first):
-            self._children.append(_Child())
+            self._children.append(_Parser())
         busy = deque(self._children[: len(first)])
         for child in busy:
             child.give(work, first.pop(0))
@@ -77,44 +79,27 @@ class Parsers:
             yield results
 
 
-class _Child:
-    """It has one batch at a time and reads all of it before it answers, so no pipe can jam."""
+class _Parser:
+    """A child with its batch. If the child crashes, a new one finds the message at fault."""
 
     def __init__(self) -> None:
-        self._start()
-
-    def _start(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from workers.parsing import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,  # Ctrl-C is for the parent to handle.
-        )
-
-    def end(self) -> None:
-        with suppress(OSError), self._process:
-            self._process.kill()
+        self.child = Child(_PROGRAM)
 
     def give(self, work: Work[Any, Any], batch: list[Any]) -> None:
-        assert self._process.stdin
         self._job = work, batch
-        with suppress(OSError):  # `take` finds that it has ended.
-            pickle.dump(self._job, self._process.stdin)
-            self._process.stdin.flush()
+        self.child.send(pickle.dumps(self._job))
 
     def take(self) -> list[Any]:
         work, batch = self._job
         self._job = work, []
-        assert self._process.stdout
         [result_type] = get_args(get_type_hints(work)["return"])
         shape = GenericAlias(list, result_type | Fault)
-        with suppress(*_ENDED):
-            return list(msgpack.decode(pickle.load(self._process.stdout), type=shape))
+        with suppress(Crashed):
+            return list(msgpack.decode(self.child.receive(), type=shape))
         if not batch:
             raise Unavailable("The import's child process does not start. Is memory short?")
-        self.end()
-        self._start()
+        self.child.end()
+        self.child = Child(_PROGRAM)
         # An empty batch shows whether the fault lies with the mail at all.
         self._ask(work, [])
         if len(batch) == 1:

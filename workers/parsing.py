@@ -2,7 +2,6 @@
 
 import gc
 import pickle
-import sys
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -12,6 +11,7 @@ from index.bodies import PackedMail, packed
 from index.records import NewMail
 from ingest.archive import ArchivedMail
 from ingest.mime import describe, read_body
+from workers.child_process import serve
 
 Mail = TypeVar("Mail")
 Result = TypeVar("Result")
@@ -42,11 +42,7 @@ def attempt(work: Work[Mail, Result], batch: list[Mail]) -> list[Result | Fault]
     return [result for mail in batch for result in attempt(work, [mail])]
 
 
-def serve() -> None:
-    """Answers batches until a pipe fails, as both do when the parent dies."""
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+if __name__ == "__main__":
     gc.set_threshold(100_000)  # Parsing makes many objects and few cycles.
-    while True:
-        # Pickle can name a function, but is several times slower on the results.
-        pickle.dump(msgpack.encode(attempt(*pickle.load(sys.stdin.buffer))), answers)
-        answers.flush()
+    # Pickle can name a function, but is several times slower on the results.
+    serve(lambda job: msgpack.encode(attempt(*pickle.loads(job))))

@@ -1,26 +1,20 @@
 """Reads PDFs in a child process, so that a hostile one cannot stall or crash the service."""
 
-import json
-import subprocess
-import sys
-import threading
 from pathlib import Path
+from typing import Any
 
 from index.errors import Unavailable
+from workers.child_process import Busy, Children, Crashed, Limits, TimedOut
 from workers.extract.errors import Unreadable
-from workers.pdf.confinement import child_environment
 
 MAX_PDF_BYTES = 52_428_800
-MAX_SECONDS = 20
-MAX_MEMORY_BYTES = 1_073_741_824
+LIMITS = Limits(seconds=20, memory_bytes=1 << 30)
 MAX_PAGES = 2_000
 MAX_TEXT_CHARS = 2_000_000
-MAX_WAIT_SECONDS = 30
 
 NO_TEXT_LAYER = "[This PDF has no text layer: its pages are pictures, such as scans, or blank.]"
 
-_CHILD = Path(__file__).with_name("pdf_child.py")
-_CHILDREN = threading.BoundedSemaphore(2)
+_CHILDREN = Children(Path(__file__).with_name("pdf_child.py"), LIMITS)
 _REASONS = {
     "encrypted": "This PDF is encrypted and needs a password. Download it to open it.",
     "corrupt": "This PDF is damaged, or is not a PDF.",
@@ -30,7 +24,7 @@ _REASONS = {
 def pdf_text(data: bytes) -> str:
     if len(data) > MAX_PDF_BYTES:
         raise Unreadable(f"This PDF is larger than {MAX_PDF_BYTES >> 20} MiB. Download it instead.")
-    answer = json.loads(_ask_child(data))
+    answer = _ask_child(data)
     if "fault" in answer:
         raise Unreadable(_REASONS[answer["fault"]])
     pages: list[str] = answer["pages"]
@@ -48,25 +42,14 @@ def pdf_text(data: bytes) -> str:
     return "\n\n".join(pieces)
 
 
-def _ask_child(data: bytes) -> bytes:
-    limits = (MAX_MEMORY_BYTES, MAX_SECONDS, MAX_PAGES, MAX_TEXT_CHARS)
-    if not _CHILDREN.acquire(timeout=MAX_WAIT_SECONDS):
-        raise Unavailable("Too many PDFs are being read. Try again in a minute.")
+def _ask_child(data: bytes) -> dict[str, Any]:
     try:
-        child = subprocess.run(
-            [sys.executable, "-P", _CHILD, *(str(int(limit)) for limit in limits)],
-            input=data,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=child_environment(),
-            timeout=MAX_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise Unreadable(f"This PDF took longer than {MAX_SECONDS} seconds to read.") from None
-    finally:
-        _CHILDREN.release()
-    if child.returncode:
+        return _CHILDREN.run((data, MAX_PAGES, MAX_TEXT_CHARS), dict[str, Any])
+    except Busy:
+        raise Unavailable("Too many PDFs are being read. Try again in a minute.") from None
+    except TimedOut:
+        raise Unreadable(f"This PDF took longer than {LIMITS.seconds} seconds to read.") from None
+    except Crashed:
         raise Unreadable(
-            f"This PDF needs more than {MAX_MEMORY_BYTES >> 20:,} MiB of memory, or is damaged."
-        )
-    return child.stdout
+            f"This PDF needs more than {LIMITS.memory_bytes >> 20:,} MiB of memory, or is damaged."
+        ) from None

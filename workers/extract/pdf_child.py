@@ -1,12 +1,12 @@
-"""The child process of `pdf.py`: a PDF on standard input, JSON on standard output."""
+"""The program of `pdf.py`'s child process: it answers a PDF with the text of its pages."""
 
 import ctypes
-import json
-import sys
 from collections.abc import Iterator
 from typing import Any
 
-from workers.pdf.confinement import limit_this_process
+from msgspec import msgpack
+
+from workers.child_process import serve
 
 
 def _read(data: bytes, max_pages: int, max_chars: int) -> dict[str, Any]:
@@ -52,7 +52,4 @@ def _filled_fields(page: Any) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    memory_bytes, seconds, max_pages, max_chars = map(int, sys.argv[1:])
-    # The parent keeps the time. The limit on CPU ends a child whose parent has died.
-    limit_this_process(memory_bytes, seconds + 5)
-    json.dump(_read(sys.stdin.buffer.read(), max_pages, max_chars), sys.stdout)
+    serve(lambda job: msgpack.encode(_read(*msgpack.decode(job))))

@@ -1,5 +1,5 @@
 """Filling and signing PDFs.
 
-`documents`, `signing`, `seal` and `process` run in the service. Everything that parses a PDF runs
-in a child process, from `child` down, and `shapes` is what passes between the two.
+`documents`, `signing` and `seal` run in the service. Everything that parses a PDF runs in a child
+process, from `child` down, and `shapes` is what passes between the two.
 """

@@ -1,24 +1,20 @@
-"""The child process: jobs on standard input, a fault or a result for each on standard output."""
+"""The program of the child process: it answers each PDF job with a fault or a result."""
 
-import faulthandler
-import gc
-import sys
 import traceback
-from contextlib import suppress
 from pathlib import Path
 
-import msgspec
+from msgspec import msgpack
 
 from index.errors import Refusal
-from workers.pdf.confinement import limit_this_process
-from workers.pdf.shapes import Fault, Job, receive, send
+from workers.child_process import serve
+from workers.pdf.shapes import Fault, Job
 
 
 def _answer(message: bytes) -> tuple[Fault | None, object]:
     from workers.pdf import file, jobs
 
     try:
-        return None, jobs.run(msgspec.msgpack.decode(message, type=Job))
+        return None, jobs.run(msgpack.decode(message, type=Job))
     except Refusal as refusal:
         return Fault(refusal.status, str(refusal)), None
     except MemoryError:
@@ -30,19 +26,5 @@ def _answer(message: bytes) -> tuple[Fault | None, object]:
         return Fault(422, file.DAMAGED, cause), None
 
 
-def main(memory_bytes: int, seconds: int) -> None:
-    limit_this_process(memory_bytes)
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    with suppress(EOFError):
-        while True:
-            message = receive(sys.stdin.buffer)
-            # The parent keeps the time. This ends a child whose parent has died.
-            faulthandler.dump_traceback_later(seconds + 5, exit=True)
-            send(answers, msgspec.msgpack.encode(_answer(message)))
-            faulthandler.cancel_dump_traceback_later()
-            del message
-            gc.collect()
-
-
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    serve(lambda job: msgpack.encode(_answer(job)))

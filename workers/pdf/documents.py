@@ -1,22 +1,25 @@
 """A user's PDFs, from opening to export."""
 
+import logging
 import threading
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
+from msgspec import Raw, msgpack
 from sqlalchemy import Engine
 
 from index.clock import Clock
-from index.errors import Conflict, TooLarge
+from index.errors import Conflict, Invalid, TooLarge, Unavailable
 from index.state.cipher import Cipher
 from index.state.documents import Document, DocumentStore
+from workers.child_process import Busy, Children, Crashed, Limits, TimedOut
 from workers.options import NodeOptions
-from workers.pdf.process import Children
 from workers.pdf.shapes import (
     MAX_FILE_BYTES,
     AddText,
     Edit,
+    Fault,
     Job,
     Open,
     Picture,
@@ -28,13 +31,22 @@ from workers.pdf.shapes import (
     Viewing,
 )
 
+log = logging.getLogger(__name__)
+
+PROGRAM = Path(__file__).with_name("child.py")
+LIMITS = Limits(seconds=30, memory_bytes=1 << 30)
+
+_REFUSALS = {refusal.status: refusal for refusal in (Conflict, Invalid, TooLarge, Unavailable)}
+
 Result = TypeVar("Result")
 
 
 class Documents:
+    """Stores open PDFs, and has a child process do whatever parses one."""
+
     def __init__(self, engine: Engine, options: NodeOptions, clock: Clock) -> None:
         self.store = DocumentStore(engine, clock)
-        self.children = Children()
+        self.children = Children(PROGRAM, LIMITS)
         self._engine = engine
         self._font = str(options.pdf_font) if options.pdf_font else None
         self._passwords = Cipher(options.secret_key, "pdf password")
@@ -45,7 +57,7 @@ class Documents:
         self, user_id: str, filename: str, content: bytes, password: str, viewing: Viewing
     ) -> tuple[Document, Report]:
         require_size(len(content))
-        report = self.children.run(user_id, Open(Source(content, password), viewing), Report)
+        report = self._ask_child(user_id, Open(Source(content, password), viewing), Report)
         sealed = self._passwords.seal(password) if password else None
         pages = len(report.page_sizes)
         document = self.store.create(user_id, filename, report.content or content, pages, sealed)
@@ -98,10 +110,26 @@ class Documents:
         return Source(document.content, password or "", self._font)
 
     def run(self, document: Document, job: Job, shape: type[Result]) -> Result:
-        return self.children.run(document.user_id, job, shape)
+        return self._ask_child(document.user_id, job, shape)
 
     def close(self) -> None:
         self.children.end_idle(0)
+
+    def _ask_child(self, user_id: str, job: Job, shape: type[Result]) -> Result:
+        try:
+            fault, result = self.children.run(job, tuple[Fault | None, Raw], user_id)
+        except Busy:
+            raise Unavailable("Too many PDFs are being worked on. Try again in a minute.") from None
+        except TimedOut:
+            raise Invalid(f"This PDF took longer than {LIMITS.seconds} seconds.") from None
+        except Crashed:
+            memory = f"{LIMITS.memory_bytes >> 20:,} MiB of memory"
+            raise Invalid(f"This PDF needs more than {memory}, or is damaged.") from None
+        if fault:
+            if fault.cause:
+                log.info("A PDF was refused: %s", fault.cause)
+            raise _REFUSALS[fault.status](fault.message)
+        return msgpack.decode(result, type=shape)
 
 
 def require_size(size: int) -> None:

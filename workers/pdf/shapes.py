@@ -4,13 +4,12 @@ Positions are in points from the bottom left of a page as it is shown, that is, 
 rotation. Pages count from 1.
 """
 
-from typing import IO, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 MAX_FILE_BYTES = 20 << 20
 MAX_EDITED_BYTES = 30 << 20
-MAX_MESSAGE_BYTES = 96 << 20
 MAX_PAGES = 2_000
 MAX_FIELDS = 10_000
 MAX_LINES = 400
@@ -166,16 +165,3 @@ def shorten(label: str, length: int) -> str:
     if len(label) <= length:
         return label
     return f"{label[: length // 2]}…{label[-((length - 1) // 2) :]}"
-
-
-def send(pipe: IO[bytes], message: bytes) -> None:
-    pipe.write(len(message).to_bytes(4))
-    pipe.write(message)
-    pipe.flush()
-
-
-def receive(pipe: IO[bytes]) -> bytes:
-    size = int.from_bytes(pipe.read(4))
-    if not 0 < size <= MAX_MESSAGE_BYTES or len(message := pipe.read(size)) < size:
-        raise EOFError
-    return message

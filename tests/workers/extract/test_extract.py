@@ -9,6 +9,7 @@ from index.errors import Unavailable
 from ingest.mime import part_bytes, read_body
 from ingest.mime.body import walk
 from tests.data import public_data
+from workers import child_process
 from workers.extract import Unreadable, attachment_text, pdf
 
 
@@ -89,17 +90,20 @@ def test_a_damaged_pdf_is_refused(data):
 
 
 @pytest.mark.parametrize(
-    ("limit", "value", "reason"),
-    [("MAX_PDF_BYTES", 10, "larger"), ("MAX_SECONDS", 0.001, "seconds")],
+    ("holder", "limit", "value", "reason"),
+    [
+        (pdf, "MAX_PDF_BYTES", 10, "larger"),
+        (pdf._CHILDREN, "limits", pdf.LIMITS._replace(seconds=0.001), "seconds"),
+    ],
 )
-def test_a_pdf_past_a_limit_is_refused(monkeypatch, limit, value, reason):
-    monkeypatch.setattr(pdf, limit, value)
+def test_a_pdf_past_a_limit_is_refused(monkeypatch, holder, limit, value, reason):
+    monkeypatch.setattr(holder, limit, value)
     with pytest.raises(Unreadable, match=reason):
         read_pdf(make_pdf("x"))
 
 
 def test_a_pdf_that_unpacks_past_the_memory_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(pdf, "MAX_MEMORY_BYTES", 150 << 20)
+    monkeypatch.setattr(pdf._CHILDREN, "limits", pdf.LIMITS._replace(memory_bytes=150 << 20))
     assert read_pdf(make_pdf("small")) == "small"
     packer = zlib.compressobj(1)
     bomb = b"".join(packer.compress(b" " * (1 << 20)) for _ in range(160)) + packer.flush()
@@ -114,8 +118,8 @@ def test_a_long_pdf_says_where_it_was_cut(monkeypatch):
 
 
 def test_a_pdf_waits_for_a_free_child_and_then_gives_up(monkeypatch):
-    monkeypatch.setattr(pdf, "_CHILDREN", threading.Semaphore(0))
-    monkeypatch.setattr(pdf, "MAX_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(pdf._CHILDREN, "_turns", threading.Semaphore(0))
+    monkeypatch.setattr(child_process, "MAX_WAIT_SECONDS", 0.01)
     with pytest.raises(Unavailable, match="Try again"):
         read_pdf(make_pdf("x"))
 

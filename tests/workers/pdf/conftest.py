@@ -3,10 +3,10 @@ import pytest
 from index.state.database import open_database, sqlite_url
 from index.state.users import Users
 from tests.clock import SimulatedClock
+from workers.child_process import Children
 from workers.options import NodeOptions
 from workers.pdf import seal
-from workers.pdf.documents import Documents
-from workers.pdf.process import Children
+from workers.pdf.documents import LIMITS, PROGRAM, Documents
 from workers.pdf.shapes import SetField, Spot, Viewing
 from workers.pdf.signing import Intent, Signing
 
@@ -44,7 +44,7 @@ class Desk:
 
 @pytest.fixture(scope="session")
 def children():
-    running = Children()
+    running = Children(PROGRAM, LIMITS)
     yield running
     running.end_idle(0)
 

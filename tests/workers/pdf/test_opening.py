@@ -11,7 +11,8 @@ from index.state import documents as stored
 from index.state.users import Users
 from tests.workers.pdf import poppler
 from tests.workers.pdf.samples import application, encrypted, pdf, words
-from workers.pdf import process
+from workers.child_process import Children
+from workers.pdf.documents import LIMITS, PROGRAM
 from workers.pdf.shapes import MAX_FILE_BYTES, Viewing
 
 
@@ -114,14 +115,13 @@ def test_files_past_the_limits_are_refused(desk, monkeypatch):
 
 def test_a_job_past_its_time_is_ended_and_the_next_one_runs(desk, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(Invalid, match="took longer"):
-        patch.setattr(process, "MAX_SECONDS", 0)
+        patch.setattr(desk.documents.children, "limits", LIMITS._replace(seconds=0))
         desk.open(pdf(content=words("slow", 9, 9) * 50_000))
     assert desk.open(application()).fields
 
 
-def test_a_file_that_unpacks_past_the_memory_limit_is_refused(desk, monkeypatch):
-    monkeypatch.setattr(process, "MAX_MEMORY_BYTES", 300 << 20)
-    desk.documents.children = process.Children()
+def test_a_file_that_unpacks_past_the_memory_limit_is_refused(desk):
+    desk.documents.children = Children(PROGRAM, LIMITS._replace(memory_bytes=300 << 20))
     packer = zlib.compressobj(1)
     packed = b"".join(packer.compress(b" " * (1 << 20)) for _ in range(320)) + packer.flush()
     bomb = f"<</Filter /FlateDecode /Length {len(packed)}>>\nstream\n{packed.decode('latin-1')}"
