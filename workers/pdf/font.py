@@ -5,15 +5,17 @@ import re
 import unicodedata
 from io import BytesIO
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
-from font_source_sans_pro import font_files_ttf
 from fontTools.ttLib import TTFont, TTLibError
 
 from index.errors import Invalid, Unavailable
 from workers.pdf.file import File
 from workers.pdf.objects import Text, operands, pdf
 
+BUILT_IN = Path(__file__).with_name("fonts") / "SourceSans3-Regular.ttf"
+"""Adobe's release 3.052, unchanged. Its licence lies beside it."""
 NAME = "/Mailpane"
 CAPITAL = 0.66
 """The height of a capital letter, as a share of the font size. Lines are placed by it."""
@@ -37,9 +39,7 @@ class Font:
     def __init__(self, file: File, path: str | None) -> None:
         self._file = file
         try:
-            self._font = font = TTFont(
-                path or font_files_ttf["SourceSansPro"], fontNumber=0, recalcBBoxes=False
-            )
+            self._font = font = TTFont(path or BUILT_IN, fontNumber=0, recalcBBoxes=False)
             self._names: dict[int, str] = font.getBestCmap() or {}
             self._scale = 1000 / font["head"].unitsPerEm
         except (OSError, TTLibError, KeyError):

@@ -3,6 +3,8 @@
 from contextlib import closing
 from io import BytesIO
 
+import pypdfium2 as pdfium
+
 from index.errors import Invalid, Refusal, TooLarge
 from workers.pdf import filling, stamp, xfa
 from workers.pdf.file import DAMAGED, File, locked, passwords_to_try
@@ -84,21 +86,22 @@ def _open(job: Open) -> Report:
 
 
 def _repaired(content: bytes, password: str) -> bytes:
-    """An update needs a sound table of objects to add to. pypdf can do without one."""
-    from pypdf import PdfReader, PdfWriter
+    """An update needs a sound table of objects to add to. PDFium can do without one.
 
-    reader = PdfReader(BytesIO(content[content.index(b"%PDF-") :]))
-    opener = None
-    if reader.is_encrypted:
-        opener = next((p for p in passwords_to_try(password) if reader.decrypt(p)), None)
-        if opener is None:
-            raise locked(password)
-    writer = PdfWriter(clone_from=reader)
-    if opener:
-        writer.encrypt(opener, algorithm="AES-256")
-    output = BytesIO()
-    writer.write(output)
-    return output.getvalue()
+    Its copy of an encrypted file keeps the encryption.
+    """
+    for attempt in passwords_to_try(password):
+        try:
+            document = pdfium.PdfDocument(content, attempt or None)
+        except pdfium.PdfiumError as error:
+            if error.err_code != pdfium.raw.FPDF_ERR_PASSWORD:
+                raise
+            continue
+        with closing(document):
+            output = BytesIO()
+            document.save(output, flags=pdfium.raw.FPDF_NO_INCREMENTAL)
+            return output.getvalue()
+    raise locked(password)
 
 
 def _warnings(file: File, form: Form) -> list[str]:

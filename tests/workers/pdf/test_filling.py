@@ -2,12 +2,16 @@ from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
 import pytest
-from font_source_sans_pro import font_files_otf
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.t2CharStringPen import T2CharStringPen
+from fontTools.pens.transformPen import TransformPen
+from fontTools.ttLib import TTFont
 from pypdf import PdfReader
 
 from index.errors import Invalid, Unavailable
 from tests.workers.pdf import poppler
 from tests.workers.pdf.samples import application, pdf, stream, text_field, words
+from workers.pdf.font import BUILT_IN
 from workers.pdf.shapes import AddText, SetField
 
 SCRIPTS = "Zoë Łukasz Жанна Ωμέγα"
@@ -61,11 +65,33 @@ def test_a_character_that_the_font_lacks_is_named_and_nothing_changes(desk, op):
     assert desk.document.content == application()
 
 
+def wide_opentype_font(path):
+    """The letters of SCRIPTS, stretched, in PostScript outlines, unlike the built-in font."""
+    source = TTFont(BUILT_IN)
+    names = {ord(c): source.getBestCmap()[ord(c)] for c in SCRIPTS}
+    glyphs, outlines, metrics = source.getGlyphSet(), {}, {}
+    for name in dict.fromkeys([".notdef", *names.values()]):
+        metrics[name] = tuple(round(n * 1.2) for n in source["hmtx"][name])
+        pen = T2CharStringPen(metrics[name][0], glyphs)
+        glyphs[name].draw(TransformPen(pen, (1.2, 0, 0, 1, 0, 0)))
+        outlines[name] = pen.getCharString()
+    font = FontBuilder(1000, isTTF=False)
+    font.setupGlyphOrder(list(outlines))
+    font.setupCharacterMap(names)
+    font.setupCFF("Wide", {}, outlines, {})
+    font.setupHorizontalMetrics(metrics)
+    font.setupHorizontalHeader(ascent=1000, descent=-300)
+    font.setupNameTable({"psName": "Wide"})
+    font.setupPost()
+    font.save(path)
+    return path
+
+
 def test_the_operator_can_name_another_font(new_desk, tmp_path):
-    desk = new_desk(pdf_font=font_files_otf["SourceSansProBold"])
+    desk = new_desk(pdf_font=wide_opentype_font(tmp_path / "wide.otf"))
     desk.open(pdf())
     content = desk.edit(AddText(1, 20, 100, SCRIPTS, 20)).content
-    assert b"SourceSansPro-Bold" in content
+    assert b"+Wide" in content
     drawn = poppler.changed(poppler.picture(pdf()), poppler.picture(content))
     assert drawn[2] == pytest.approx(poppler.word_boxes(content)["Ωμέγα"][2], abs=2)
     desk = new_desk(pdf_font=tmp_path / "absent.ttf")
