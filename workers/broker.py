@@ -15,7 +15,7 @@ from typing import Any
 
 from dramatiq import Consumer, Message, MessageProxy
 from dramatiq.brokers.stub import StubBroker
-from dramatiq.errors import DecodeError
+from dramatiq.errors import BrokerConnectionError, DecodeError
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,10 @@ class NodeRedisBroker(MemoryBroker):
             retry=Retry(NoBackoff(), 0),
         )
         self._redis = RedisBroker(client=self._client, middleware=[], namespace=NAMESPACE)
-        self._redis_error = redis.RedisError
+        # With no timeout, Dramatiq's consumer does not sleep on an empty queue. Its sleeps would
+        # add 300 ms to a typical pickup, so `take` waits for a wake-up instead.
+        self._incoming = self._redis.consume(self.queue_name, prefetch=1, timeout=0)
+        self._redis_errors = (redis.RedisError, BrokerConnectionError)
         self._failed_at: float | None = None
         self._stopping = threading.Event()
         self._outgoing: SimpleQueue[Message[Any] | None] = SimpleQueue()
@@ -94,23 +97,21 @@ class NodeRedisBroker(MemoryBroker):
         self._courier.join(SOCKET_SECONDS)
         self._client.close()
 
-    def take(self) -> bytes | None:
+    def take(self) -> MessageProxy | None:
         """The next message, or None after a short wait.
 
         It is acknowledged at once. Dramatiq would take over a minute to redeliver what a dead
         process held, and the sweep finds that work within a second of the restart.
         """
         try:
-            for data in self._redis.do_fetch(self.queue_name, 1):
-                with suppress(DecodeError, KeyError, TypeError, AttributeError):
-                    options = Message.decode(data).options
-                    self._redis.do_ack(self.queue_name, options["redis_message_id"])
-                    return bytes(data)
-                return None
-            # Dramatiq's own consumer sleeps between looks, which adds 300 ms to a typical pickup.
+            if (message := next(self._incoming)) is not None:
+                self._incoming.ack(message)
+                return message
             if not self._stopping.is_set():
                 self._client.blpop([self._wake_key], BLOCK_SECONDS)
-        except self._redis_error as error:
+        except (DecodeError, KeyError, TypeError, AttributeError):
+            pass  # Something in the queue is not a message of ours.
+        except self._redis_errors as error:
             self._note_failure(error)
             self._stopping.wait(RECONNECT_SECONDS)
         return None
@@ -121,7 +122,7 @@ class NodeRedisBroker(MemoryBroker):
         try:
             self._redis.enqueue(message.copy(queue_name=self.queue_name))
             self._wake()
-        except self._redis_error as error:
+        except self._redis_errors as error:
             self._note_failure(error)
             return False
         if self._failed_at:
@@ -133,7 +134,7 @@ class NodeRedisBroker(MemoryBroker):
         while (message := self._outgoing.get()) is not None:
             if not self.send(message):
                 self.enqueue(message)
-        with suppress(self._redis_error):
+        with suppress(*self._redis_errors):
             self._wake()
 
     def _wake(self) -> None:
@@ -157,11 +158,10 @@ class _RedisConsumer(Consumer):
     def __next__(self) -> MessageProxy | None:
         if not self._room.acquire(timeout=self._timeout):
             return None
-        data = self._broker.take()
-        if data is None:
+        message = self._broker.take()
+        if message is None:
             self._room.release()
-            return None
-        return MessageProxy(Message.decode(data))
+        return message
 
     def ack(self, message: MessageProxy) -> None:
         self._room.release()
