@@ -2,11 +2,11 @@
 
 import asyncio
 import hashlib
+from contextlib import aclosing
 from typing import Any
 
-import aiohttp
+import httpx2
 from starlette.types import Receive, Scope, Send
-from yarl import URL
 
 from index.errors import Unavailable
 from index.state.nodes import Member
@@ -16,6 +16,7 @@ from workers.cluster.peers import SIGNATURE
 MISDIRECTED = 421
 """With the signature's header, it means that the user is not, or no longer, on that node."""
 WATCH_SECONDS = 0.25
+CONNECT_SECONDS = 1
 
 _OF_ONE_HOP = {
     *(b"connection", b"keep-alive", b"transfer-encoding", b"te", b"upgrade", b"expect"),
@@ -30,17 +31,21 @@ def target_of(scope: Scope) -> str:
 
 
 class Proxy:
+    """Forwards requests to the node that owns their user."""
+
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._session: aiohttp.ClientSession | None = None
+        # A bare transport adds no headers, keeps no cookies and follows no redirects. It drops an
+        # idle connection before the server's 5 seconds, so that none is closed under a request.
+        limits = httpx2.Limits(max_connections=None, keepalive_expiry=2)
+        self._transport = httpx2.AsyncHTTPTransport(limits=limits)
 
     def is_live(self, member: Member) -> bool:
         now = self._cluster.members.get(member.id)
         return now is not None and now.is_live and now.run == member.run
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
+        await self._transport.aclose()
 
     async def forward(
         self, to: Member, claim: str, scope: Scope, body: bytes, receive: Receive, send: Send
@@ -65,45 +70,35 @@ class Proxy:
     async def _relay(self, to: Member, claim: str, scope: Scope, body: bytes, send: Send) -> bool:
         method, target = scope["method"], target_of(scope)
         dropped = _OF_ONE_HOP | {b"content-length"} | ({b"authorization"} if claim else set())
-        headers = [
-            (name.decode("latin-1"), value.decode("latin-1"))
-            for name, value in scope["headers"]
-            if name not in dropped
-        ]
+        headers = [(name, value.strip()) for name, value in scope["headers"] if name not in dropped]
         digest = hashlib.sha256(body).hexdigest()
-        headers.append((SIGNATURE, self._cluster.peers.sign(to.id, method, target, digest, claim)))
-        headers.append(("x-request-id", scope["request_id"]))
-        url = URL(to.url + target, encoded=True)
+        signature = self._cluster.peers.sign(to.id, method, target, digest, claim)
+        headers.append((SIGNATURE.encode(), signature.encode()))
+        headers.append((b"x-request-id", scope["request_id"].encode()))
+        # The signature covers the target, so it goes as it came and is not normalized as a URL.
+        url = httpx2.URL(to.url)
+        extensions = {
+            "target": url.raw_path.rstrip(b"/") + target.encode("latin-1"),
+            "timeout": {"connect": CONNECT_SECONDS},
+        }
+        request = httpx2.Request(method, url, headers=headers, content=body, extensions=extensions)
         try:
-            async with self._client().request(
-                method, url, data=body or None, headers=headers, allow_redirects=False
-            ) as answer:
-                if answer.status == MISDIRECTED and SIGNATURE in answer.headers:
+            async with aclosing(await self._transport.handle_async_request(request)) as answer:
+                if answer.status_code == MISDIRECTED and SIGNATURE in answer.headers:
                     return False
-                passed = [(name.lower(), value) for name, value in answer.raw_headers]
+                passed = [(name.lower(), value) for name, value in answer.headers.raw]
                 passed = [header for header in passed if header[0] not in _OF_ONE_HOP]
                 await send(
-                    {"type": "http.response.start", "status": answer.status, "headers": passed}
+                    {"type": "http.response.start", "status": answer.status_code, "headers": passed}
                 )
-                async for chunk in answer.content.iter_any():
+                async for chunk in answer.aiter_raw():
                     await send({"type": "http.response.body", "body": chunk, "more_body": True})
                 await send({"type": "http.response.body"})
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
+        except (httpx2.ConnectError, httpx2.ConnectTimeout):
             return False
-        except aiohttp.ClientError:
+        except httpx2.TransportError:
             raise _no_answer() from None
         return True
-
-    def _client(self) -> aiohttp.ClientSession:
-        self._session = self._session or aiohttp.ClientSession(
-            # Shorter than the server's 5 seconds, so that it never closes a connection under us.
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=2),
-            timeout=aiohttp.ClientTimeout(sock_connect=1),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
-            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
-        )
-        return self._session
 
 
 def _no_answer() -> Unavailable:
