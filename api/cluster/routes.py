@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 from urllib.parse import quote
 
@@ -98,12 +98,14 @@ def operator_router(node: Node) -> APIRouter:
         path = request.path
         warnings: list[str] = []
         try:
-            with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as file:
-                inboxes = backup.back_up(node, file, request.home_files, warnings.append)
-                file.flush()
-                os.fsync(file.fileno())
-                Path(file.name).replace(path)
-                Path(file.name).touch()  # For the `with` to delete.
+            with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch:
+                draft = Path(scratch, "backup")
+                draft.touch(0o600)
+                with draft.open("wb") as file:
+                    inboxes = backup.back_up(node, file, request.home_files, warnings.append)
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(path)  # Windows cannot rename a file that is open.
         except OSError as error:
             raise Invalid(f"The backup cannot be written to {path}: {error.strerror}.") from None
         return {"inboxes": inboxes, "warnings": warnings}

@@ -1,13 +1,14 @@
 """The whole pipeline on a simulated Gmail. It reads no settings, so it touches nothing real."""
 
 import json
-import os
 import shlex
 import sys
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from io import SEEK_END
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -78,7 +79,14 @@ def _sample(gmail: Simulator, addresses: list[str]) -> Mailbox:
 
 def _saved_mail(gmail: Simulator, path: Path, addresses: list[str], cleanup: ExitStack) -> Mailbox:
     # A Takeout can be larger than memory, so the simulator reads each message from this file.
-    spool = cleanup.enter_context(TemporaryFile(buffering=0))  # noqa: SIM115
+    spool = cleanup.enter_context(TemporaryFile())  # noqa: SIM115
+    position = threading.Lock()
+
+    def read_at(offset: int, size: int) -> bytes:
+        with position:
+            spool.seek(offset)
+            return spool.read(size)
+
     with (
         TemporaryDirectory() as scratch,
         open_archive([path.expanduser()], addresses, scratch=Path(scratch)) as archive,
@@ -88,8 +96,9 @@ def _saved_mail(gmail: Simulator, path: Path, addresses: list[str], cleanup: Exi
 
         def spooled() -> Iterator[Any]:
             for mail in archive.mail():
-                read = partial(os.pread, spool.fileno(), len(mail.raw), spool.tell())
-                size = spool.write(mail.raw)
+                with position:
+                    offset, size = spool.seek(0, SEEK_END), spool.write(mail.raw)
+                read = partial(read_at, offset, size)
                 yield SimpleNamespace(**asdict(mail) | {"raw": read, "size": size})
 
         mailbox = gmail.add_mailbox(archive.owner[0], aliases=archive.owner[1:])
