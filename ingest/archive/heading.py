@@ -15,10 +15,10 @@ from ingest.mime.headers import first_fields
 _WANTED = re.compile(
     rb"\n(?:from|to|cc|date|subject|message-id|in-reply-to|references|delivered-to|list-id"
     rb"|list-post|x-mailing-list|status|x-(?:gm-thrid|gmail-labels|status|mozilla-status|folder))"
-    rb" ?:[^\n]*(?:\n[ \t][^\n]*)*+",
+    rb" ?:[^\n]*(?>\n[ \t][^\n]*)*+",
     re.I,
 )
-_RECEIVED = re.compile(rb"^received:[^\n]*(?:\n[ \t][^\n]*)*+", re.I | re.M)
+_RECEIVED = re.compile(rb"^received:[^\n]*(?>\n[ \t][^\n]*)*+", re.I | re.M)
 _MESSAGE_ID = re.compile(r"<([^<>]{1,500})>")
 _PREFIX = re.compile(
     r"\s*(?:(\[[^\]]{1,40}\])|(?:re|aw|sv|antw|odp|res|rif|r|ynt|отв|回复|回覆|答复|返信|답장"

@@ -12,7 +12,7 @@ _MAX_REOPENED_BYTES = 100_000_000
 _NODE_BYTES = 200
 
 _TAG = re.compile(
-    r"""<!--.*?(?:-->|\Z)|<(/?)([a-z][^\s/>]*+)(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+""",
+    r"""<!--.*?(?:-->|\Z)|<(/?)([a-z][^\s/>]*+)(?>=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+""",
     re.I | re.S,
 )
 # These close themselves, or have no content.
@@ -20,10 +20,10 @@ _FLAT = frozenset(
     "area base br col dd dt hr img input li link meta option p source tbody td th tr wbr".split()
 )
 _FORMATTING = r"(a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])"
-_REST_OF_TAG = r"""(?:[^<>"'=]|="[^"<>]*+"|='[^'<>]*+'|=(?!\s))*+>"""
+_REST_OF_TAG = r"""(?>[^<>"'=]|="[^"<>]*+"|='[^'<>]*+'|=(?!\s))*+>"""
 _FORMATTING_START = re.compile(rf"<{_FORMATTING}({_REST_OF_TAG})?", re.I)
 _PLAINLY_CLOSED = re.compile(
-    rf"<{_FORMATTING}{_REST_OF_TAG}(?:[^<]|<(?:br|img|/?span)\b{_REST_OF_TAG})*+</\1>", re.I
+    rf"<{_FORMATTING}{_REST_OF_TAG}(?>[^<]|<(?:br|img|/?span)\b{_REST_OF_TAG})*+</\1>", re.I
 )
 
 

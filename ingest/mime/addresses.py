@@ -9,9 +9,9 @@ from ingest.mime.limits import MAX_ADDRESSES
 _BARE = re.compile(r"[\w.+=-]++@[\w.-]+\w")
 _TOKEN = re.compile(
     r"""
-      (?<!\\)"(?P<quoted>(?:[^"\\]++|\\.)*+)"(?!@)
+      (?<!\\)"(?P<quoted>(?>[^"\\]++|\\.)*+)"(?!@)
     | <(?P<angle>[^<>]*+)>?
-    | \((?P<comment>(?:[^()]++|\([^()]*+\))*+)\)
+    | \((?P<comment>(?>[^()]++|\([^()]*+\))*+)\)
     | (?P<mark>[,;:])
     | (?P<word>(?:"[^"]*+"@)?[^\s"<>(),;:]++)
     """,
@@ -19,7 +19,7 @@ _TOKEN = re.compile(
 )
 # Before a letter it is no escape, but part of a name such as DOMAIN\user.
 _ESCAPE = re.compile(r"\\(\W)")
-_SPELT_OUT = re.compile(r"([\w.+=-]++) at ([\w-]++(?:\.[\w-]++)++)", re.IGNORECASE)
+_SPELT_OUT = re.compile(r"([\w.+=-]++) at ([\w-]++(?>\.[\w-]++)++)", re.IGNORECASE)
 _REACHABLE = re.compile(r'(?:"[^"]++"|[^\s@"<>,;]++)@[^\s@"<>,;]++')
 _WRAPPING = " \t'"
 

@@ -5,11 +5,11 @@ from urllib.parse import unquote_to_bytes
 
 from ingest.mime.charsets import decode_text
 
-_QUOTED = r'"((?:[^"\\]++|\\.)*+)"?'
+_QUOTED = r'"((?>[^"\\]++|\\.)*+)"?'
 # Careless senders leave spaces unquoted, or put no semicolon before the next parameter.
 _PARAMETER = re.compile(
     rf"(?<![^;\s])(?P<name>[\w-]++)(?:\*(?P<piece>[0-9]{{1,4}}))?(?P<encoded>\*?)\s*+=\s*+"
-    rf"(?P<value>(?:{_QUOTED}|[^;\s]|\s(?![\w*-]{{1,40}}=))*+)"
+    rf"(?P<value>(?:{_QUOTED}|[^;\s]|\s(?![\w*-]{{1,40}}=))*)"
 )
 _ESCAPE = re.compile(r"\\(.)")
 _CHARSET = re.compile(r"([\w.:-]{0,40})'[\w-]{0,40}'")

@@ -14,10 +14,10 @@ _COSTLY_END = re.compile(f"</{_COSTLY}", re.IGNORECASE)
 _SPACE = r" \t\n\r\f"
 _ATTRIBUTE = (
     rf"[{_SPACE}/]*+[^{_SPACE}/>][^{_SPACE}/>=]*+"
-    rf"""(?:[{_SPACE}]*+=[{_SPACE}]*+(?:"[^"]*+"?|'[^']*+'?|[^{_SPACE}>]*+))?+"""
+    rf"""(?>[{_SPACE}]*+=[{_SPACE}]*+(?:"[^"]*+"?|'[^']*+'?|[^{_SPACE}>]*+))?+"""
 )
 _TAG = re.compile(
-    rf"<(/?[a-zA-Z][^{_SPACE}/>]*+(?:{_ATTRIBUTE}){{0,{MAX_HTML_ATTRIBUTES}}}+)(?:{_ATTRIBUTE})*+"
+    rf"<(/?[a-zA-Z][^{_SPACE}/>]*+(?>{_ATTRIBUTE}){{0,{MAX_HTML_ATTRIBUTES}}}+)(?>{_ATTRIBUTE})*+"
 )
 _TOO_SHORT_TO_HURT = 30_000
 _PAGE_START = re.compile(r"\s*+<(?:!doctype html|html)", re.IGNORECASE)
