@@ -11,7 +11,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from index.errors import TooLarge
 from ingest.display.css import Styles
 from ingest.display.images import Image, Images, InlineImages
-from ingest.display.parsing import MAX_DEPTH, MAX_HTML_CHARS, MAX_TAGS, parse
+from ingest.mime import limits
+from ingest.mime.markup import parse_whole
 
 POLICY = (
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
@@ -70,11 +71,12 @@ def clean_html(
     `inline_images` takes a content id without angle brackets. `remote_images` is called at most
     once, with the addresses of the remote images; without it they are all blocked.
     """
-    source = parse(html)
+    source = parse_whole(html)
     if source is None:
         raise TooLarge(
-            f"This message's HTML is past a limit ({MAX_HTML_CHARS:,} characters, {MAX_TAGS:,} "
-            f"tags, nested {MAX_DEPTH:,} deep). Read its text instead."
+            f"This message's HTML is past a limit ({limits.MAX_SHOWN_CHARS:,} characters, "
+            f"{limits.MAX_SHOWN_TAGS:,} tags, nested {limits.MAX_SHOWN_DEPTH:,} deep, "
+            f"{limits.MAX_SHOWN_EXTRAS:,} options or extra attributes). Read its text instead."
         )
     # nh3 hides errors raised in its callbacks, so a first pass only lists the images to get.
     content_ids: dict[str, None] = {}

@@ -13,3 +13,10 @@ MAX_TEXT_CHARS = 2_000_000
 MAX_HTML_TAGS = 30_000
 """Building an HTML tree takes time in proportion to tags times depth."""
 MAX_HTML_ATTRIBUTES = 100
+
+MAX_SHOWN_CHARS = 10_000_000
+"""HTML that is to be shown is refused past this and the following limits."""
+MAX_SHOWN_TAGS = 50_000
+MAX_SHOWN_DEPTH = 2_000
+MAX_SHOWN_EXTRAS = 5_000
+"""Options, attributes of `html` and `body`, and any tag's attributes past MAX_HTML_ATTRIBUTES."""

@@ -6,31 +6,11 @@ This is for snippets and kinds, where a lost line costs little. It is not for re
 import re
 from typing import NamedTuple
 
+from ingest.mime import markers
+
 _WINDOW = 4_000
 _SNIPPET_CHARS = 200
 
-_WROTE = (
-    "wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|napisał\\S*"
-    "|kirjoitti|написал\\S*|пишет|写道|寫道|작성"
-)
-_ATTRIBUTION = re.compile(
-    rf"(?:{_WROTE})[^:：\n]{{0,100}}[:：]$|\d:\d\d.{{0,150}}:$|@\S+>:$", re.IGNORECASE
-)
-_DATED = re.compile(r"(?:On|Am|Le|El|Em|Il|Op|Den) .{0,30}\d")
-_QUOTE_RULE = re.compile(
-    r"-{2,}+ ?(?:original|forward|urspr|weitergel|message (?:d'origine|transf)|mensa[jg]e"
-    r"|messaggio|oorspr|doorgest|исходное|пересылаемое|原始|转发|転送)"
-    r"|begin forwarded message|anfang der weitergeleiteten|début du message",
-    re.IGNORECASE,
-)
-_SIGNATURE = re.compile(
-    r"--$|_{20}|Sent from my |Get Outlook for |Von meinem \w+ gesendet|Envoyé de mon "
-    r"|Enviado desde mi "
-)
-_FIELD = re.compile(
-    r"\*?(?:From|Von|De|Da|Van|От|发件人|差出人|Sent|Gesendet|Envoyé|Enviado|Date|Datum|To|An|À|Para"
-    r"|cc|Cc|Subject|Betreff|Objet|Asunto|Кому|收件人|发送时间|宛先) ?[:：]"
-)
 # Lotus Notes opens a quote with the writer's name and a time.
 _NOTES_TIME = re.compile(r"\d\d/\d\d/\d{2,4} \d\d:\d\d(?::\d\d)?(?: [AP]M)?$")
 # The line with which a newsletter links to its copy on the web.
@@ -54,22 +34,22 @@ def own_words(text: str) -> OwnWords:
     for at, line in enumerate(lines):
         if line[0] == ">":
             continue
-        if line[0] in "-_ABDEGSV":
-            if _QUOTE_RULE.match(line):
-                quotes = True
-                break
-            if signature is None and kept and _SIGNATURE.match(line):
-                signature = len(kept)
+        if (line[0] in "-_=" or line[-1] in ":：") and markers.announces_copy(line):
+            quotes = True
+            break
+        if signature is None and kept and markers.SIGNATURE.match(line):
+            signature = len(kept)
         if ":" in line or "：" in line:
             if _opens_copy(line, lines[at + 1 : at + 4]):
                 if kept and line[0].isdigit():
                     kept.pop()
                 quotes = True
                 break
-            if line[-1] in ":：" and _ATTRIBUTION.search(line[-200:]):
+            if line[-1] in ":：" and markers.ends_like_attribution(line):
                 marked = at + 1 < len(lines) and lines[at + 1][0] == ">"
-                wrapped = bool(kept and _DATED.match(kept[-1]) and not _DATED.match(line))
-                if marked or wrapped or _DATED.match(line) or "@" in line:
+                dated = markers.opens_like_attribution(line)
+                wrapped = bool(kept and not dated and markers.opens_like_attribution(kept[-1]))
+                if marked or wrapped or dated or "@" in line:
                     quotes = True
                     if wrapped:
                         kept.pop()
@@ -82,15 +62,23 @@ def own_words(text: str) -> OwnWords:
 
 def _opens_copy(line: str, below: list[str]) -> bool:
     """Whether another mail's headers start here, as Outlook and Lotus Notes copy them."""
-    if _FIELD.match(line):
-        return bool(below and _FIELD.match(below[0]))
-    return bool(_NOTES_TIME.search(line[-25:])) and any(map(_FIELD.match, below))
+    if _is_header(line):
+        return bool(below and _is_header(below[0]))
+    return bool(_NOTES_TIME.search(line[-25:])) and any(map(_is_header, below))
+
+
+def _is_header(line: str) -> bool:
+    """Mail programs write "From:". A memo's "FROM:" and a style's "a:link" are the author's."""
+    start = line.lstrip("*")[:2]
+    return start in ("cc", start.capitalize()) and markers.header_field(line) is not None
 
 
 def passed_on(text: str) -> str:
     """What a message says when its author added nothing: the copy, less its headers."""
     lines = (line.strip("> \t") for line in text[:_WINDOW].split("\n"))
-    return "\n".join(line for line in lines if not (_FIELD.match(line) or _QUOTE_RULE.match(line)))
+    return "\n".join(
+        line for line in lines if not (_is_header(line) or markers.announces_copy(line))
+    )
 
 
 def snippet_of(words: str) -> str:

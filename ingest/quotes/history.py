@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ingest.quotes import markers
+from ingest.mime import markers
 
 _PREFIX = re.compile(r" {0,3}>(?!From )[> \t]*")
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
-from ingest.display.parsing import parse
-from ingest.quotes import markers
+from ingest.mime import markers
+from ingest.mime.markup import parse_whole
 from ingest.quotes.history import history_lines
 
 _BLOCKS = frozenset(
@@ -101,7 +101,7 @@ def strip_html_quotes(html: str, subject: str = "") -> str:
     """As `strip_quotes`, for HTML. The result is not cleaned; with no quote it is the input."""
     if markers.is_forward_subject(subject):
         return html
-    document = parse(html)
+    document = parse_whole(html)
     if document is None or document.body is None:
         return html
     layout = _Layout(document.body)

@@ -5,7 +5,7 @@ from email.message import EmailMessage
 
 import pytest
 
-from ingest.display.parsing import MAX_DEPTH
+from ingest.mime.limits import MAX_SHOWN_DEPTH
 from tests.pane import mail
 from tests.workers.test_web import OUTSIDE, Site
 from workers.web import MAX_IMAGE_BYTES
@@ -79,6 +79,6 @@ def test_plain_mail_stays_text(show):
 
 
 def test_html_past_a_limit_is_shown_as_its_text(show):
-    page = show(mail(text="", html="<div>" * (MAX_DEPTH + 1) + "Deep down"))
+    page = show(mail(text="", html="<div>" * (MAX_SHOWN_DEPTH + 1) + "Deep down"))
     assert "Deep down" in page["html"]
     assert not page["designed"]

@@ -160,6 +160,20 @@ def test_html_past_a_limit_is_refused(html):
 
 
 @pytest.mark.parametrize(
+    "html",
+    [
+        "<p " + " ".join(f"a{n}" for n in range(6000)) + ">",
+        "".join(f"<body a{n}></body>" for n in range(6000)),
+        "<select>" + "<option>x" * 6000,
+    ],
+    ids=["attributes", "bodies", "options"],
+)
+def test_html_whose_tree_takes_quadratic_time_is_refused(html):
+    with pytest.raises(TooLarge, match="extra attributes"):
+        clean(html)
+
+
+@pytest.mark.parametrize(
     "opening",
     ["".join(f"<b id={n}>" for n in range(1000)), f"<i title='>{'x' * 100_000}'>"],
     ids="12",

@@ -13,10 +13,13 @@ _WROTE = re.compile(
     r"|写道|寫道|書きました|のメール|のメッセージ|작성|เขียนว่า|ने लिखा",
     re.I,
 )
-_OPENER = (
+_OPENING_WORDS = (
     r"on|am|le|el|il|em|op|den|på|dne|dňa|dnia|w dniu|in data|il giorno|pe|în|pada|vào|στις"
-    r"|no dia|at|בתאריך|في|در|เมื่อ"
+    r"|no dia|בתאריך|في|در|เมื่อ"
 )
+_OPENER = f"{_OPENING_WORDS}|at"
+# "At" is left out here, because it opens too many sentences about a time of day.
+_OPENS_LIKE_ATTRIBUTION = re.compile(rf"(?![a-z])(?i:{_OPENING_WORDS}) .{{0,30}}\d")
 _OPENS_WITH_DATE = re.compile(
     rf"(?:(?:{_OPENER}) (?:[^\s\d]+ ){{0,3}}|[在於]\s?"
     r"|(?:[^\s\d]{2,12}[.,] |\w{2,4} ){0,2})\d",
@@ -27,6 +30,9 @@ _TIME = re.compile(r"(?<![\d.])\d{1,2}[:.h]\d\d(?![\d]|\.\d)")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d/\d\d?/\d\d|\d\.\d\d?\.\d\d")
 _ADDRESS = re.compile(r"\w@\w")
 _ENDS_WITH_ADDRESS = re.compile(r"@[\w.-]+ ?[>)\]]* ?[:：]$")
+_ENDS_LIKE_ATTRIBUTION = re.compile(
+    rf"(?:{_WROTE.pattern})[^:：]{{0,100}}[:：]$|\d:\d\d.{{0,150}}:$|@\S+>:$", re.I
+)
 _SENTENCE_END = re.compile(r"(?:[^\W\d]{6}\.|[!?。])$")
 
 _ORIGINAL = re.compile(
@@ -51,6 +57,7 @@ _FORWARD = re.compile(
     r"|转发的?邮件\w{0,2}|轉寄的?郵件|転送(?:された)?メッセージ|전달된 메[시일]지?)[-_=:： ]*",
     re.I,
 )
+_RULED_START = re.compile(r"-{2,}+ ?(?:original|forward|urspr)", re.I)
 _FORWARD_SUBJECT = re.compile(
     r"\s*(?:\[[^\]]*\]\s*)?(?:fwd?|wg|tr|rv|enc|i|doorst|vb|vl|pd|转发|轉寄|転送|전달)\s?[:：]",
     re.I,
@@ -80,6 +87,10 @@ _FIELD_OF = {word: field for field, words in _FIELDS.items() for word in words.s
 _LABEL = re.compile(r"\*?([^:：*]{1,20})\*? ?[:：]")
 _RULE = re.compile(r"[-_=*—]{3,}")
 _FOOTER = re.compile(r"--$|_{20,}$|-{20,}$|\[\[alternative |sent from my ", re.I)
+SIGNATURE = re.compile(
+    r"--$|_{20}|Sent from my |Get Outlook for |Von meinem \w+ gesendet|Envoyé de mon "
+    r"|Enviado desde mi "
+)
 
 
 def is_forward(line: str) -> bool:
@@ -99,6 +110,21 @@ def opens_footer(line: str) -> bool:
     return _FOOTER.match(line) is not None
 
 
+def announces_copy(line: str) -> bool:
+    """Such as "-----Original Message-----" or "Begin forwarded message:"."""
+    line = line[:MAX_MARKER]
+    return bool(_RULED_START.match(line) or _ORIGINAL.match(line)) or is_forward(line)
+
+
+def opens_like_attribution(line: str) -> bool:
+    """Such as "On 3 May". With `ends_like_attribution`, a looser `dated_attribution`."""
+    return _OPENS_LIKE_ATTRIBUTION.match(line) is not None
+
+
+def ends_like_attribution(line: str) -> bool:
+    return _ENDS_LIKE_ATTRIBUTION.search(line[-200:]) is not None
+
+
 def points_below(text: str) -> bool:
     """Whether the author sends the reader to what follows, as in "my answers are in red"."""
     return _POINTS_BELOW.search(text) is not None
@@ -112,12 +138,12 @@ def opens_headers(lines: Sequence[str], at: int) -> bool:
     """Whether an Outlook-style copy of a mail's headers starts at this line."""
     if _ORIGINAL.fullmatch(lines[at]):
         return True
-    if not _field(lines[at]):
+    if not header_field(lines[at]):
         return False
     fields: dict[str, str] = {}
     strays = 0
     for line in lines[at : at + 12]:
-        if field := _field(line):
+        if field := header_field(line):
             fields.setdefault(field, line)
         elif line and (strays := strays + 1) > 2:
             break
@@ -159,6 +185,7 @@ def is_short_attribution(line: str) -> bool:
     return len(name.split()) <= 5 and not re.search(r"[!?]|\w{3}\. ", name)
 
 
-def _field(line: str) -> str | None:
+def header_field(line: str) -> str | None:
+    """Which header a line copies, such as "from" for "Von: Ann"."""
     label = _LABEL.match(line)
     return _FIELD_OF.get(label[1].strip().lower()) if label else None
