@@ -92,6 +92,12 @@ class Backlog:
         if ids:
             self._change("DELETE FROM backlog WHERE id IN ?", [list(ids)])
 
+    def strike_unless_new(self, ids: Collection[str]) -> None:
+        if ids:
+            self._change(
+                "DELETE FROM backlog WHERE id IN ? AND tier != ?", [list(ids), int(Tier.NEW)]
+            )
+
     def clear(self) -> None:
         self._change("DELETE FROM backlog")
 

@@ -16,6 +16,7 @@ from ingest.sync.progress import Progress, progress_of
 from workers.importing import UNFINISHED
 from workers.mailbox import Mailbox
 from workers.mailboxes import NO_INBOX
+from workers.outbox import held
 from workers.syncing import poll_seconds
 
 TROUBLES_SHOWN = 3
@@ -130,8 +131,11 @@ def _check(mailbox: Mailbox, needed: Tier | None, since: float, coverage: Covera
         coverage.lacks(f"An import into {name} was cut short. Run it again to add the rest.")
     elif not mailbox.is_gmail and not pages.size(mailbox.index):
         coverage.lacks(f"The mail imported as {name} is missing. Import it again.")
-    recent = [one for one in mailbox.troubles if _is_recent(one, now)]
+    recent = [
+        one for one in mailbox.troubles if _is_recent(one, now) and not held.is_held_change(one)
+    ]
     coverage.warnings += [_trouble(name, action) for action in recent[-TROUBLES_SHOWN:]]
+    coverage.warnings += held.warnings(mailbox)
     if not mailbox.is_gmail:
         return
     progress, synced = progress_of(mailbox.index), synced_at(mailbox)
@@ -175,8 +179,8 @@ def _behind(mailbox: Mailbox, progress: Progress, needed: Tier) -> str:
     if left and (waiting := download_wait(mailbox)):
         return f"{name} lacks {_messages(left)} that may belong here. {waiting}"
     if progress.is_listing:
-        held = pages.size(mailbox.index)
-        return f"{name} is syncing: {_messages(held)} so far, and more are being listed.{error}"
+        size = pages.size(mailbox.index)
+        return f"{name} is syncing: {_messages(size)} so far, and more are being listed.{error}"
     if left > progress.stuck:
         per_minute = 0.8 * mailbox.quota.units_per_minute / max(1, mailbox.quota.price(FETCH))
         seconds = left / per_minute * MINUTE + mailbox.quota.pause_left()
@@ -194,7 +198,7 @@ def _behind(mailbox: Mailbox, progress: Progress, needed: Tier) -> str:
 
 
 def _is_recent(action: Action, now: float) -> bool:
-    at = max(action.started_at or 0, action.created_at)
+    at = max(action.started_at or 0, action.due_at or 0, action.created_at)
     return now - at < TROUBLES_SHOWN_FOR * (7 if action.draft_id else 1)
 
 

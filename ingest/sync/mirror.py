@@ -165,7 +165,8 @@ class Mirror:
             gone = [id for id, error in haul.errors.items() if isinstance(error, Gone)]
             with self._index.changing() as change:
                 self._notice(change, state_of(self._index), store_haul(change, haul))
-                change.backlog.strike(gone)
+                # Gmail can announce a message before it can be fetched. The backfill tries again.
+                change.backlog.strike_unless_new(gone)
             for error in haul.errors.values():
                 if not isinstance(error, Gone):
                     raise error

@@ -104,9 +104,11 @@ class ScheduledMail:
                 answer = answers[id]
                 if isinstance(answer, GmailError):
                     forget(change, [message] if isinstance(answer, Gone) else [])
-                elif DRAFT in answer.labels or _has_other_date(message, answer):
+                elif TRASH in answer.labels:
+                    message.mirror = pack(as_scheduled(answer.labels))
+                elif message.origin == Origin.GMAIL and _is_remade(message, answer):
                     changed[id] = answer.thread_id
-                elif TRASH not in answer.labels:
+                else:
                     message.mirror, message.history_id = pack(answer.labels), answer.history_id
             change.backlog.note(changed.items(), Tier.NEW, 0)
         if changed:
@@ -116,5 +118,6 @@ class ScheduledMail:
                 change.remove(list(change.held(changed).values()))
 
 
-def _has_other_date(message: Message, answer: Fetched) -> bool:
-    return abs(time_of(message.key) - answer.received_ms / 1000) >= 1
+def _is_remade(message: Message, answer: Fetched) -> bool:
+    """It is a draft again, or went at another time than planned."""
+    return DRAFT in answer.labels or abs(time_of(message.key) - answer.received_ms / 1000) >= 1

@@ -52,3 +52,12 @@ def test_waits_grow_without_end_after_a_day_of_errors():
     assert waits == sorted(waits)
     assert max(waits[:30]) == HOUR
     assert sum(waits) > 365 * DAY
+
+
+def test_opening_new_mail_that_gmail_cannot_give_yet_does_not_lose_it(google, pane, box):
+    id = box.deliver(plain("early"))
+    google.faults.fail("messages.get", 404, times=2)
+    pane.settle()
+    pane.refusal(404, "get_message", messageId=id)
+    pane.settle(5)
+    assert pane.subjects() == ["early"]
