@@ -32,6 +32,7 @@ def test_a_disconnect_says_what_it_will_do_and_then_what_it_did(
     expect(inboxes).to_contain_text("2 snoozed messages will be put back in the inbox first")
     expect(inboxes).to_contain_text("“See you on Friday”")
 
+    page.expected_errors.append("409")
     site.gmail.faults.down = True
     page.get_by_role("button", name=f"Disconnect {ME}").click()
     expect(page.get_by_role("alert")).to_contain_text("2 snoozed messages would stay archived")
@@ -40,7 +41,7 @@ def test_a_disconnect_says_what_it_will_do_and_then_what_it_did(
 
     site.gmail.faults.down = False
     site.gmail.faults.fail("revoke", 503)
-    page.get_by_role("button", name=f"Disconnect {ME}").click()
+    page.get_by_role("button", name="Try again").click()
     expect(inboxes).to_contain_text("2 snoozed messages were put back in the inbox")
     expect(inboxes).to_contain_text("Google did not confirm")
     looks_right(page, check_accessibility, "disconnected")
