@@ -2,7 +2,7 @@
 
 import hmac
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import unquote
@@ -10,19 +10,26 @@ from urllib.parse import unquote
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
+from starlette.types import Scope
 
-from api.tool import Access, Tool
-from api.web.sessions import LOCAL_USER, Browsers, Session
+from api.tool import TOOLS, Access, Tool
+from api.web.sessions import Browsers, Session
 from index.errors import Forbidden, Refusal, Unauthorized
 from index.state.consents import ACCESS_PREFIX, Consents
-from index.state.keys import ADMIN, ASK_FIRST, EXECUTE, READ, WRITE, Keys, covers
-from workers.membership import unlisted
+from index.state.keys import ADMIN, ASK_FIRST, EXECUTE, READ, WRITE, Keys, asks_first, covers
+from index.state.users import LOCAL_USER, id_of
+from workers.membership import SUSPENDED
 
 if TYPE_CHECKING:
     from api.rate_limit import Counted, RateLimit
     from workers.node import Node
 
 Method = Literal["api_key", "owner_token", "oauth", "session"]
+
+_STARTS_A_USER = (
+    *("/api/v1/owner/new-user", "/api/v1/owner/link", "/api/v1/owner/import"),
+    *("/api/v1/auth/api-keys", "/mcp"),
+)
 
 
 class RateLimited(Refusal):
@@ -42,10 +49,13 @@ class Principal:
     consent_id: str | None = None
     by_owner: bool = False
     """It is the data folder's owner, or a key that came from them."""
+    google_address: str | None = None
+    is_suspended: bool = False
+    """Only the folder's owner can act for a suspended user, and no tool changes anything then."""
 
     @property
     def address(self) -> str | None:
-        return self.user_id if "@" in self.user_id else None
+        return self.google_address or (self.user_id if "@" in self.user_id else None)
 
     @property
     def actor(self) -> str:
@@ -78,6 +88,12 @@ def scope_of(tool: Tool) -> str:
     return ASK_FIRST if tool.sends else WRITE
 
 
+def starts_a_user(scope: Scope) -> bool:
+    """Whether the folder's owner may name a new user in this request. In any other, an unknown
+    name is a slip."""
+    return scope.get("method") == "POST" and scope["path"] in _STARTS_A_USER
+
+
 class Gate:
     """Admits a key, an OAuth token, a signed-in browser, or the token of the data folder's owner,
     who may act as any user."""
@@ -88,13 +104,12 @@ class Gate:
         self.browsers = Browsers(node)
         self._node = node
         self._owner_token = owner_token.encode() if owner_token else None
-        self._user_ids: dict[str, str] = {}
-        self._unlisted = unlisted(node.users, node.options)
+        self._membership = node.membership
 
     async def admit(self, request: HTTPConnection) -> Principal:
         """For REST. The request is counted against the rate limit."""
         try:
-            principal = await self.identify(request.headers)
+            principal = await self.identify(request.headers, starts_a_user(request.scope))
         except Unauthorized:
             await self.count_stranger(request)
             raise
@@ -102,18 +117,22 @@ class Gate:
             raise Unauthorized("This token was issued for /mcp. The REST API takes a key.")
         if principal.session:
             principal.session.check(request.headers.get("x-csrf-token", ""))
-            await self._count(request, "user", principal.user_id)
-        elif principal.key_id is not None:
-            await self._count(request, "key", str(principal.key_id))
+        await self.count(request, principal)
+        if principal.is_suspended:
+            tool = TOOLS.get(request.path_params.get("tool", ""))
+            if tool and tool.access is not Access.READ:
+                raise Forbidden(SUSPENDED)
         return principal
 
     async def admit_to_mcp(self, headers: Headers) -> Principal:
-        principal = await self.identify(headers)
+        principal = await self.identify(headers, may_start_user=True)
         if principal.session:
             raise Unauthorized("/mcp takes a key or an OAuth token, and not a browser's cookie.")
+        if principal.is_suspended:
+            raise Unauthorized(SUSPENDED)
         return principal
 
-    async def identify(self, headers: Headers) -> Principal:
+    async def identify(self, headers: Headers, may_start_user: bool = False) -> Principal:
         """Whose credentials these are. Nothing is counted, and the CSRF token is not checked."""
         scheme, _, bearer = headers.get("authorization", "").partition(" ")
         secret = headers.get("x-api-key", "").strip()
@@ -122,17 +141,25 @@ class Gate:
         if not secret:
             return await self._browser(headers)
         if self._owner_token and hmac.compare_digest(secret.encode(), self._owner_token):
-            return await self._owner(headers)
+            return await self._owner(headers, may_start_user)
         if secret.startswith(ACCESS_PREFIX):
             principal = await run_in_threadpool(self._client, secret)
         else:
             key = self.keys.remembered(secret) or await run_in_threadpool(
                 self.keys.authenticate, secret
             )
-            principal = Principal(key.user_id, key.name, key.scopes, key.id, key.expires_at)
-        if principal.user_id in self._unlisted:
-            raise Unauthorized("This account is no longer among those that may use this server.")
-        return principal
+            principal = Principal(
+                key.user_id, key.name, key.scopes, key.id, key.expires_at, by_owner=key.by_owner
+            )
+        user = self._membership.remembered(principal.user_id) or await run_in_threadpool(
+            self._membership.active, principal.user_id
+        )
+        scopes = principal.scopes
+        if ADMIN in scopes and not (principal.by_owner or self._membership.is_admin(user)):
+            # Its maker is no longer an admin, so it is an ordinary key.
+            ordinary = ASK_FIRST if asks_first(scopes) else EXECUTE
+            scopes = [ordinary if scope == ADMIN else scope for scope in scopes]
+        return replace(principal, scopes=scopes, google_address=user.address)
 
     async def count(self, request: HTTPConnection, principal: Principal) -> None:
         """Charge the request to its key, app or browser. The folder's owner is not limited."""
@@ -147,7 +174,7 @@ class Gate:
     def forget(self, user_id: str) -> None:
         """Drop all that is remembered of this user and their keys. This blocks."""
         self.keys.forget(user_id)
-        self._user_ids = {name: id for name, id in self._user_ids.copy().items() if id != user_id}
+        self._membership.forget(user_id)
 
     async def _count(self, request: HTTPConnection, counted: "Counted", name: str) -> None:
         if self._rate_limit:
@@ -172,7 +199,15 @@ class Gate:
         if not session:
             raise Unauthorized("Send a key as `Authorization: Bearer KEY` or `X-API-KEY: KEY`.")
         scopes = (ADMIN if session.is_admin else EXECUTE,)
-        return Principal(session.user_id, "browser", scopes, method="session", session=session)
+        return Principal(
+            session.user_id,
+            "browser",
+            scopes,
+            method="session",
+            session=session,
+            google_address=session.address,
+            is_suspended=session.is_suspended,
+        )
 
     def _client(self, secret: str) -> Principal:
         found = self.consents.find(secret, "access")
@@ -183,10 +218,17 @@ class Gate:
             consent.user_id, consent.name, (scope,), method="oauth", consent_id=consent.id
         )
 
-    async def _owner(self, headers: Headers) -> Principal:
-        name = unquote(headers.get("x-mailpane-user", LOCAL_USER))
-        user_id = self._user_ids.get(name) or await run_in_threadpool(self._node.users.ensure, name)
-        self._user_ids[name] = user_id
-        client = headers.get("x-mailpane-client", "command line")
-        scopes = (ADMIN, ASK_FIRST) if "x-mailpane-ask-first" in headers else (ADMIN,)
-        return Principal(user_id, client, scopes, method="owner_token", by_owner=True)
+    async def _owner(self, headers: Headers, may_start_user: bool) -> Principal:
+        name = id_of(unquote(headers.get("x-mailpane-user", LOCAL_USER)))
+        # An address may have changed hands, so it is looked up each time.
+        user = None if "@" in name else self._membership.remembered(name)
+        user = user or await run_in_threadpool(self._membership.named, name, create=may_start_user)
+        return Principal(
+            user.id,
+            headers.get("x-mailpane-client", "command line"),
+            (ADMIN, ASK_FIRST) if "x-mailpane-ask-first" in headers else (ADMIN,),
+            method="owner_token",
+            by_owner=True,
+            google_address=user.address,
+            is_suspended=self._membership.is_suspended(user),
+        )

@@ -59,6 +59,7 @@ def router(node: "Node") -> APIRouter:
         if opened is None:
             raise NotFound("This link has expired, or was altered. Ask for a new one.")
         user_id, inbox_id, message_id, part_id = opened
+        node.membership.active(user_id)
         file = node.originals.file(node.mailboxes.of(user_id, inbox_id), message_id, part_id)
         return file_response(file.filename, file.mime_type, file.data, node.options.home)
 

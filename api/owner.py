@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import duckdb
+import msgspec
 from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel
 from pydantic_core import to_json
@@ -19,6 +20,7 @@ from api.runner import Runner
 from api.web.sessions import sign_in_link
 from index.errors import Invalid, NotFound
 from index.export import export
+from workers import user_admin
 from workers.mailboxes import NO_INBOX
 
 if TYPE_CHECKING:
@@ -57,6 +59,14 @@ class Export(BaseModel):
     all_users: bool = False
 
 
+class Named(BaseModel):
+    name: str
+
+
+class Delete(Named):
+    step: user_admin.Deletion
+
+
 class _Abandoned(BaseException):
     """Stops an import. It is no Exception, so that it isn't taken for one bad message."""
 
@@ -83,6 +93,28 @@ def router(node: "Node", runner: Runner, stopping: asyncio.Event) -> APIRouter:
     @routes.post("/sign-in-link")
     def new_sign_in_link(user_id: User, request: SignIn) -> dict[str, str]:
         return {"url": sign_in_link(node, user_id, request.base)}
+
+    @routes.post("/new-user")
+    def new_user(user_id: User) -> dict[str, str]:
+        """The gate has created them: see `starts_a_user`."""
+        return {"id": user_id}
+
+    @routes.get("/users")
+    def list_users() -> Any:
+        return msgspec.to_builtins(user_admin.list_users(node))
+
+    @routes.post("/users/suspend")
+    def suspend_user(request: Named) -> dict[str, list[str]]:
+        return {"lines": user_admin.suspend(node, node.membership.named(request.name))}
+
+    @routes.post("/users/restore")
+    def restore_user(request: Named) -> dict[str, list[str]]:
+        return {"lines": user_admin.restore(node, node.membership.named(request.name))}
+
+    @routes.post("/users/delete")
+    def delete_user(request: Delete) -> dict[str, Any]:
+        user = node.membership.named(request.name)
+        return {"id": user.id, **msgspec.to_builtins(user_admin.delete(node, user, request.step))}
 
     @routes.post("/link")
     def begin_link(user_id: User, request: BeginLink) -> dict[str, str]:

@@ -103,7 +103,9 @@ def _fill(gmail: Simulator, settings: dict[str, str]) -> str:
             node.mailboxes.add(inbox)
             node.catch_up(inbox.user_id, 60)
         admin = node.users.ensure("admin")
-        return Keys(node.engine, node.clock).create(admin, "benchmark", TEMPLATES["admin"])[0]
+        return Keys(node.engine, node.clock).create(
+            admin, "benchmark", TEMPLATES["admin"], by_owner=True
+        )[0]
 
 
 @contextmanager

@@ -27,8 +27,12 @@ config_app = typer.Typer(help="Show and change settings.", no_args_is_help=True)
 app.add_typer(config_app, name="config")
 node_app = typer.Typer(help="See and change the nodes of a cluster.", no_args_is_help=True)
 app.add_typer(node_app, name="node")
+user_app = typer.Typer(help="List, add, suspend, restore and delete users.", no_args_is_help=True)
+app.add_typer(user_app, name="user")
 
-User = Annotated[str, Option(help="Whose mail. A user is created on first use.")]
+User = Annotated[str, Option(help="Whose mail. See `mailpane user list`.")]
+AnyUser = Annotated[str, Option(help="Whose mail. A new name starts a user.")]
+UserName = Annotated[str, Argument(help="The user's name or address.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Setting = Annotated[str, Argument(help="Such as poll_seconds or MAILPANE_POLL_SECONDS.")]
 Addresses = Annotated[
@@ -81,7 +85,7 @@ def serve(
 
 @app.command()
 def connect(
-    user: User = "me",
+    user: AnyUser = "me",
     address: Annotated[str | None, Option(help="The account that Google should offer.")] = None,
     browser: Annotated[bool, Option(help="Open the link as well as printing it.")] = True,
 ) -> None:
@@ -107,7 +111,7 @@ def import_mail(
     paths: Annotated[
         list[Path], Argument(help="mbox files (also .gz or .zip), Maildirs or folders of .eml.")
     ],
-    user: User = "me",
+    user: AnyUser = "me",
     name: Annotated[str | None, Option(help="The inbox's name.")] = None,
     addresses: Addresses = None,
     as_json: AsJson = False,
@@ -168,7 +172,7 @@ def call(
 
 @app.command()
 def mcp(
-    user: User = "me",
+    user: AnyUser = "me",
     toolsets: Annotated[
         str, Option(help="List only these: mail,drafts,curation,pdf,settings.")
     ] = "",
@@ -218,6 +222,14 @@ def restore(file: Annotated[Path, Argument(help="A file from `mailpane backup`."
     from mailpane.commands import backup
 
     backup.restore(file)
+
+
+@app.command("hold-waiting")
+def hold_waiting() -> None:
+    """After restoring the database by other means, hold the changes and sends that waited in it."""
+    from mailpane.commands import backup
+
+    backup.hold()
 
 
 @node_app.command("drain")
@@ -275,7 +287,7 @@ def set_config(
 
 @key_app.command("create")
 def create_key(
-    user: User = "me",
+    user: AnyUser = "me",
     name: Annotated[str, Option(help="Shown in the record of who did what.")] = "Default",
     admin: Annotated[bool, Option("--admin", help="Give it every scope.")] = False,
     read_only: Annotated[bool, Option("--read-only", help="Allow only the read tools.")] = False,
@@ -307,6 +319,52 @@ def revoke_key(
     from mailpane.commands import keys
 
     keys.revoke(user, key)
+
+
+@user_app.command("list")
+def list_users(as_json: AsJson = False) -> None:
+    """List the users, and who is suspended."""
+    from mailpane.commands import user
+
+    user.show(as_json)
+
+
+@user_app.command("add")
+def add_user(name: UserName) -> None:
+    """Start a user with no mail."""
+    from mailpane.commands import user
+
+    user.add(name)
+
+
+@user_app.command("suspend")
+def suspend_user(name: UserName) -> None:
+    """Stop a user's access, sync and sends. Nothing is deleted."""
+    from mailpane.commands import user
+
+    user.change("suspend", name)
+
+
+@user_app.command("restore")
+def restore_user(name: UserName) -> None:
+    """End a suspension. Sends whose time has passed are held."""
+    from mailpane.commands import user
+
+    user.change("restore", name)
+
+
+@user_app.command("delete")
+def delete_user(
+    name: UserName,
+    yes: Annotated[bool, Option("--yes", help="Do not ask for confirmation.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Even if their waiting changes cannot reach Gmail.")
+    ] = False,
+) -> None:
+    """Erase all that Mailpane holds for a user."""
+    from mailpane.commands import user
+
+    user.delete(name, yes, force)
 
 
 def main() -> None:

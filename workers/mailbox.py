@@ -39,6 +39,8 @@ class Services:
     announce: Callable[[Job, str], None]
     reconnect_url: Callable[[Inbox], str]
     note_import: Callable[["Mailbox"], None]
+    is_suspended: Callable[[str], bool]
+    """Of a user whose mailbox is being loaded."""
 
 
 class Mailbox:
@@ -47,7 +49,7 @@ class Mailbox:
         self.inbox = inbox
         self.index = index
         self.services = services
-        self.quota = services.quotas.for_inbox()
+        self.quota = services.quotas.for_inbox(lambda: self.inbox.address)
         self.imports_running = 0
         self.is_removed = False
         self.is_suspended = False

@@ -105,8 +105,9 @@ class Mailboxes:
         mailbox = Mailbox(inbox, index, services)
         mailbox.awaits, mailbox.is_refetching = awaits, refetching
         replay_local_changes(mailbox)
-        mailbox.troubles = services.outbox.troubles(inbox.id)
         with self.changing:
+            mailbox.is_suspended = services.is_suspended(inbox.user_id)
+            mailbox.troubles = services.outbox.troubles(inbox.id)
             self._by_id[inbox.id] = mailbox
             self._by_user[inbox.user_id] = (*self.of(inbox.user_id), mailbox)
         return mailbox

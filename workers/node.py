@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -12,12 +13,15 @@ from sqlalchemy import Engine
 
 from index.backlog import Tier
 from index.clock import HOUR, MINUTE, Clock
+from index.errors import Refusal
 from index.state.curations import Curations
 from index.state.database import open_database, sqlite_url
+from index.state.downloads import Downloads
 from index.state.inboxes import Inboxes
 from index.state.link_flows import LinkFlows
 from index.state.outbox import Outbox
 from index.state.profiles import Profiles
+from index.state.sessions import Sessions
 from index.state.users import Users
 from ingest.gmail.pull import Puller
 from workers.census import Census
@@ -30,6 +34,7 @@ from workers.importing import ImportReport, Progress, import_mail
 from workers.linking import Linking
 from workers.mailbox import Job, Mailbox, Services
 from workers.mailboxes import Mailboxes
+from workers.membership import Membership
 from workers.meters import Meters
 from workers.options import NodeOptions
 from workers.outbox.drain import drain
@@ -47,6 +52,8 @@ log = logging.getLogger(__name__)
 JOBS: dict[Job, Callable[[Mailbox], None]] = {"drain": drain, "sync": sync}
 
 SWEEP_SECONDS = 0.1
+SWEEPS_TO_REVIEW = 30
+"""A node of a cluster rereads its users, in case word of a suspension did not reach it."""
 CLOSE_FILES_AFTER = 5 * MINUTE
 SWEEPS_TO_CLOSE = 500
 """Closing an inbox takes milliseconds, so each sweep looks at only a few."""
@@ -82,18 +89,24 @@ class Node:
             self.profiles,
             self.outbox,
             self.google,
-            Quotas(options, clock),
+            Quotas(options, clock, Downloads(self.engine)),
             announce=self._announce,
             reconnect_url=lambda inbox: self.linking.reconnect_url(inbox),
             note_import=self._note_import,
+            is_suspended=lambda user_id: self.membership.refresh(user_id),
         )
         self.mailboxes = Mailboxes(self._services)
+        self.membership: Membership = Membership(
+            self._services, self.users, Sessions(self.engine, clock), self.mailboxes
+        )
         self.cluster: Cluster | None = None
         self._relay: Relay | None = None
         if self.engine.dialect.name == "postgresql":
             self.cluster = Cluster(self._services, self.mailboxes, self.engine)
+            self.cluster.residents.on_arrival.append(self.membership.refresh)
             self._relay = Relay(self.cluster)
         else:
+            self.membership.review(self.users.all())
             for inbox in self.inboxes.all():
                 self.mailboxes.load(inbox)
         self.linking: Linking = Linking(
@@ -203,9 +216,13 @@ class Node:
             self.webhooks.collect(mailbox)
             mailbox.quota.is_rationed = mailbox.is_refetching and holds(mailbox, Tier.CONTEXT)
         JOBS[job](mailbox)
-        if job == "sync":
+        if job == "sync" and not mailbox.is_removed:
             self.webhooks.collect(mailbox)
             self.census.keep_up(mailbox)
+
+    def _review_residents(self, cluster: Cluster) -> None:
+        with suppress(Refusal):  # The database is down, which the lease reports.
+            self.membership.review(self.users.among(cluster.residents.all()))
 
     def _sweep(self) -> None:
         """Announce whatever is due. This is the timer, and the net under a queue that lost work."""
@@ -221,6 +238,8 @@ class Node:
                 for mailbox in mailboxes[turn % SWEEPS_TO_CLOSE :: SWEEPS_TO_CLOSE]:
                     mailbox.index.rest_if_idle(CLOSE_FILES_AFTER)
                 self.documents.children.end_idle()
+                if self.cluster and turn % SWEEPS_TO_REVIEW == 0:
+                    self._review_residents(self.cluster)
                 if self.clock() >= next_purge:
                     next_purge = self.clock() + HOUR
                     self.outbox.purge(self.clock())

@@ -12,13 +12,14 @@ from index.state.outbox_counts import OutboxCount, count_actions
 from index.statistics import Flow
 from workers import health
 from workers.census import Count, total_volumes
+from workers.coverage import download_wait, rate_limit
 from workers.mailbox import Mailbox
 from workers.meters import ToolCalls
 
 if TYPE_CHECKING:
     from workers.node import Node
 
-InboxState = Literal["unreadable", "needs_reconnect", "failing", "syncing", "ready"]
+InboxState = Literal["unreadable", "needs_reconnect", "failing", "syncing", "ready", "suspended"]
 INBOX_STATES: tuple[InboxState, ...] = get_args(InboxState)
 """The worst comes first."""
 
@@ -105,13 +106,17 @@ def _inbox(
     mailbox: Mailbox, count: Count | None, outbox: OutboxCount, webhooks: int, now: float
 ) -> InboxReport:
     inbox, is_gmail = mailbox.inbox, mailbox.is_gmail
-    progress = count.progress if count and is_gmail else None
+    is_synced = is_gmail and not mailbox.is_suspended
+    progress = count.progress if count and is_synced else None
     synced_at = mailbox.polled_at or (progress and progress.state.synced_at) or inbox.granted_at
     to_fetch = progress.left() if progress else 0
     errors = (duty.error for duties in mailbox.duties.values() for duty in duties if duty.error)
+    error = rate_limit(mailbox) or next(errors, None) or download_wait(mailbox)
     state: InboxState = "ready"
     if count is None:
         state = "unreadable"
+    elif mailbox.is_suspended:
+        state = "suspended"
     elif inbox.needs_reconnect:
         state = "needs_reconnect"
     elif mailbox.awaits or (is_gmail and mailbox.history.failures > 1):
@@ -120,7 +125,7 @@ def _inbox(
         progress and (progress.is_listing or to_fetch > progress.stuck)
     ):
         state = "syncing"
-    can_watch = is_gmail and not inbox.needs_reconnect and mailbox.services.options.pubsub_topic
+    can_watch = is_synced and not inbox.needs_reconnect and mailbox.services.options.pubsub_topic
     watch_left = (inbox.watch_expires_at or 0) - now
     return InboxReport(
         id=inbox.id,
@@ -128,8 +133,8 @@ def _inbox(
         address=inbox.address,
         is_gmail=is_gmail,
         state=state,
-        error=f"It waits for {mailbox.awaits}." if mailbox.awaits else next(errors, None),
-        lag=max(0, now - synced_at) if is_gmail and synced_at else None,
+        error=f"It waits for {mailbox.awaits}." if mailbox.awaits else error,
+        lag=max(0, now - synced_at) if is_synced and synced_at else None,
         messages=count.messages if count else 0,
         to_fetch=to_fetch,
         wants_watch=bool(can_watch and inbox.watch_wanted),

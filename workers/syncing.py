@@ -17,6 +17,9 @@ def sync(mailbox: Mailbox) -> None:
         if not mailbox.is_due("sync"):
             return
         try:
+            if mailbox.is_suspended:
+                mailbox.watch.run_if_due(partial(watching.pause, mailbox))
+                return
             mailbox.history.run_if_due(partial(_follow_history, mailbox))
             mailbox.upkeep.run_if_due(partial(_keep_up, mailbox))
             mailbox.watch.run_if_due(partial(watching.keep_alive, mailbox))

@@ -27,12 +27,17 @@ def start(mailbox: Mailbox) -> Watch:
 
 
 def stop(mailbox: Mailbox, others: Iterable[Inbox]) -> None:
-    """Gmail keeps one watch per account, so it stays while another user's inbox relies on it."""
     with mailbox.working["sync"]:
-        if not any((other.watch_expires_at or 0) > mailbox.services.clock() for other in others):
-            mailbox.gmail.stop_watch(urgent=True)
+        _stop_unless_shared(mailbox, others)
         mailbox.update(watch_wanted=False, watch_expires_at=None)
     mailbox.wake(mailbox.history)
+
+
+def pause(mailbox: Mailbox) -> None:
+    """Stop a suspended user's watch. It is still wanted, so it starts when they are restored."""
+    linked = mailbox.services.inboxes.linked_to(mailbox.inbox.address)
+    _stop_unless_shared(mailbox, (other for other in linked if other.id != mailbox.id))
+    mailbox.update(watch_expires_at=None)
 
 
 def keep_alive(mailbox: Mailbox) -> float | None:
@@ -42,6 +47,12 @@ def keep_alive(mailbox: Mailbox) -> float | None:
         return wait
     start(mailbox)
     return None
+
+
+def _stop_unless_shared(mailbox: Mailbox, others: Iterable[Inbox]) -> None:
+    """Gmail keeps one watch per account, so it stays while another user's inbox relies on it."""
+    if not any((other.watch_expires_at or 0) > mailbox.services.clock() for other in others):
+        mailbox.gmail.stop_watch(urgent=True)
 
 
 def _until_renewal(mailbox: Mailbox) -> float:

@@ -13,7 +13,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api import downloads, owner
-from api.access import Gate
+from api.access import Gate, starts_a_user
 from api.cluster.proxy import MISDIRECTED, Proxy, target_of
 from api.google import PUSH_PATH
 from api.tool import TOOLS
@@ -27,6 +27,7 @@ from workers.node import Node
 _OF_THIS_NODE = (
     *("/health", "/metrics", "/ops", "/openapi.json", PUSH_PATH, PREFIX),
     *(f"{owner.PREFIX}/{name}" for name in ("hand-over", "drain", "nodes", "backup", "export")),
+    f"{owner.PREFIX}/users",
 )
 _TELLS_OF_AN_OUTAGE = ("/health/detail", "/metrics")
 _AS_OWNER = "owner"
@@ -115,7 +116,7 @@ class Forwarding:
             if user_id := await run_in_threadpool(self._node.linking.user_of, *secrets):
                 return user_id, False
         try:
-            principal = await self._gate.identify(Headers(scope=scope))
+            principal = await self._gate.identify(Headers(scope=scope), starts_a_user(scope))
         except Unavailable:
             raise
         except Refusal:
@@ -181,8 +182,9 @@ class Forwarding:
 def _placing(path: str) -> Placing:
     if path == f"{owner.PREFIX}/import":
         return "here"
-    # Making a key needs no node, so a command can do it before any has started.
-    return "nowhere" if path.startswith("/api/v1/auth/") else "anywhere"
+    # Making a key or a user needs no node, so a command can do it before any has started.
+    needs_no_node = ("/api/v1/auth/", f"{owner.PREFIX}/new-user")
+    return "nowhere" if path.startswith(needs_no_node) else "anywhere"
 
 
 async def _spool(receive: Receive, scope: Scope, file: IO[bytes]) -> str:

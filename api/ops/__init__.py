@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from api.access import Principal
 from api.auth import Admitted
 from api.cluster import from_a_node
-from api.ops import insights, overview
+from api.ops import insights, overview, users
 from api.web.pages import notice, page
 from api.web.sessions import SignedIn, SignInNeeded
 from index.errors import NotFound, Unauthorized
@@ -41,6 +41,9 @@ async def _visitor(request: Request) -> Principal:
 
 def router(node: Node) -> APIRouter:
     routes = APIRouter(tags=["operations"])
+    routes.include_router(users.router(node))
+    if node.cluster:
+        routes.include_router(users.peer_router(node))
 
     def all_reports() -> tuple[list[NodeReport], list[str]]:
         others, silent = from_others(node.cluster, "/report", NodeReport)
@@ -71,8 +74,7 @@ def router(node: Node) -> APIRouter:
         number: Annotated[int, Query(alias="page", ge=1)] = 1,
     ) -> HTMLResponse:
         if principal.session and not covers(principal.scopes, ADMIN):
-            text = "This page is for the people who run this server, named in MAILPANE_ADMINS."
-            return notice(request, "For admins only", text, 403)
+            return notice(request, "For admins only", users.FOR_ADMINS, 403)
         principal.require(ADMIN)
         context = overview.context(*all_reports(), find.strip(), number)
         return page(request, "ops/templates/ops.html", **context)

@@ -33,7 +33,8 @@ def _longest_lag(report: NodeReport) -> float:
 
 
 def _oldest_change(report: NodeReport) -> float:
-    times = (one.outbox.oldest_at for one in report.inboxes if one.state != "needs_reconnect")
+    stopped = ("needs_reconnect", "suspended")
+    times = (one.outbox.oldest_at for one in report.inboxes if one.state not in stopped)
     return max(0, report.at - min(filter(None, times), default=report.at))
 
 

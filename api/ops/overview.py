@@ -23,6 +23,7 @@ _STATES = {
     "failing": ("Sync failing", "bad"),
     "syncing": ("Syncing", "busy"),
     "ready": ("Ready", "good"),
+    "suspended": ("Suspended", "warn"),
 }
 
 
@@ -92,7 +93,7 @@ def context(reports: list[NodeReport], silent: list[str], find: str, number: int
 
 
 def _is_troubled(inbox: InboxReport) -> bool:
-    return bool(
+    return inbox.state != "suspended" and bool(
         inbox.state not in ("ready", "syncing")
         or inbox.error
         or (inbox.lag or 0) > LATE_AFTER
@@ -113,6 +114,7 @@ def _row(inbox: InboxReport, node: str) -> Row:
     user = "" if inbox.user_id == inbox.address else inbox.user_id
     total = inbox.messages + inbox.to_fetch
     watch = "None" if inbox.wants_watch else "Polled" if inbox.is_gmail else "–"
+    watch = "–" if inbox.state == "suspended" else watch
     return Row(
         name=inbox.address or "An import",
         whose=" · ".join(filter(None, (user, inbox.id, node))),

@@ -13,13 +13,11 @@ from starlette.responses import RedirectResponse, Response
 from index.errors import Forbidden, Unauthorized
 from index.state.secret import digest_of
 from index.state.sessions import SESSION_LASTS, Door, Sessions
-from workers.membership import may_join
 from workers.options import NodeOptions
 
 if TYPE_CHECKING:
     from workers.node import Node
 
-LOCAL_USER = "me"
 SIGN_IN_PATH = "/sign-in"
 LINK_PATH = "/sign-in/link"
 
@@ -29,6 +27,8 @@ class Session:
     user_id: str
     csrf_token: str = field(repr=False)
     is_admin: bool
+    address: str | None = None
+    is_suspended: bool = False
 
     @property
     def actor(self) -> str:
@@ -70,11 +70,15 @@ class Browsers:
         secret = self.cookie.read(headers)
         if not secret or not (visitor := self.store.find(secret)):
             return None
-        user_id, options = visitor.user_id, self._node.options
-        if visitor.door == "google" and not may_join(options, user_id):
+        user, membership = self._node.users.get(visitor.user_id), self._node.membership
+        if user is None:
             return None
-        is_admin = user_id in options.admins or (visitor.door == "link" and user_id == LOCAL_USER)
-        return Session(user_id, hmac.new(secret.encode(), b"csrf", "sha256").hexdigest(), is_admin)
+        # A suspension ends the sessions that came by a link, so this one is the operator's doing.
+        is_suspended = membership.is_suspended(user)
+        if is_suspended and visitor.door != "link":
+            return None
+        csrf_token = hmac.new(secret.encode(), b"csrf", "sha256").hexdigest()
+        return Session(user.id, csrf_token, membership.is_admin(user), user.address, is_suspended)
 
     def sign_in(self, request: Request, user_id: str, door: Door, then: str) -> Response:
         response = self.sign_out(request, then)

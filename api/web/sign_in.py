@@ -15,8 +15,8 @@ from index.clock import MINUTE
 from index.errors import Forbidden, Refusal
 from index.state.cipher import Cipher
 from ingest.gmail.identity import Identity
+from workers import user_admin
 from workers.linking import CALLBACK_PATH
-from workers.membership import may_join
 
 if TYPE_CHECKING:
     from workers.node import Node
@@ -84,12 +84,10 @@ def back_from_google(node: "Node", request: Request, state: str, code: str | Non
             raise Refusal("This sign-in has expired, or began in another browser. Try again.")
         if not code:
             raise Refusal("The sign-in was cancelled at Google.")
-        address = _identity(node).finish(code, attempt.secret)
-        if not may_join(node.options, address):
-            raise Forbidden(f"{address} may not use this server. Ask its operator to add you.")
+        user_id = user_admin.sign_in(node, _identity(node).finish(code, attempt.secret))
     except Refusal as problem:
         return _door(node, request, attempt.then, problem)
-    return browsers_of(request).sign_in(request, node.users.join(address), "google", attempt.then)
+    return browsers_of(request).sign_in(request, user_id, "google", attempt.then)
 
 
 def _door(node: "Node", request: Request, then: str, problem: Refusal | None = None) -> Response:

@@ -63,6 +63,13 @@ class Sessions:
             for table in (sessions, sign_in_links):
                 connection.execute(delete(table).where(table.c.user_id == user_id))
 
+    def end_links(self, user_id: str) -> None:
+        """End a user's one-time links, and the sessions that began with one."""
+        by_link = delete(sessions).where(sessions.c.user_id == user_id, sessions.c.door == "link")
+        with self._engine.begin() as connection:
+            connection.execute(delete(sign_in_links).where(sign_in_links.c.user_id == user_id))
+            connection.execute(by_link)
+
     def new_link(self, user_id: str) -> str:
         return self._add(sign_in_links, LINK_LASTS, user_id=user_id)
 

@@ -1,11 +1,19 @@
 """Asking Google who someone is, by OpenID Connect. This grants no access to their mail."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from index.errors import BadGateway, Forbidden, Refusal
 from ingest.gmail.errors import RetryLater
 from ingest.gmail.oauth import TIMEOUT_SECONDS, GoogleIssuer, hashed
 from ingest.gmail.transport import exchange
+
+
+class Person(NamedTuple):
+    sub: str
+    """Google's id for the account. Unlike the address, it never changes or passes to another."""
+    address: str
+    hosted_domain: str | None
+    """The organisation that manages the account. A private account has none."""
 
 
 class Identity:
@@ -27,14 +35,14 @@ class Identity:
         }
         return self._issuer.consent_url(self._client | query, secret)
 
-    def finish(self, code: str, secret: str) -> str:
-        """The person's address, in lower case."""
+    def finish(self, code: str, secret: str) -> Person:
         claims = self._claims(code, secret)
         if claims.get("nonce") != hashed("nonce" + secret):
             raise Forbidden("Google's answer belongs to another sign-in. Try again.")
         if claims.get("email_verified") not in (True, "true") or "@" not in str(claims["email"]):
             raise Forbidden("Google has not verified this account's address.")
-        return str(claims["email"]).lower()
+        hosted_domain = str(claims.get("hd") or "").lower() or None
+        return Person(str(claims["sub"]), str(claims["email"]).lower(), hosted_domain)
 
     def _claims(self, code: str, secret: str) -> dict[str, Any]:
         import jwt
@@ -62,7 +70,7 @@ class Identity:
                     "verify_signature": False,
                     "verify_aud": True,
                     "verify_iss": True,
-                    "require": ["email"],
+                    "require": ["sub", "email"],
                 },
             )
         except (ValueError, LookupError, TypeError, jwt.PyJWTError):

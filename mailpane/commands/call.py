@@ -9,6 +9,8 @@ from mailpane.terminal import note, print_json
 def run(user: str, tool: str, arguments: str, idempotency_key: str | None) -> None:
     body = sys.stdin.buffer.read() if arguments == "-" else os.fsencode(arguments)
     with Client(user) as client:
+        if tool.strip() == "gmail_connect":
+            client.request("POST", "owner/new-user")
         result = client.call(tool.strip(), body, idempotency_key)
         owner = client.owner()
         print_json(result)

@@ -20,9 +20,10 @@ import requests
 from msgspec.structs import asdict
 
 from api.google import PUSH_PATH
-from api.web.sessions import LOCAL_USER, sign_in_link
+from api.web.sessions import sign_in_link
 from index.errors import Invalid, Unavailable
 from index.state.keys import Keys
+from index.state.users import LOCAL_USER
 from ingest.archive import open_archive
 from mailpane.client import read_json, send
 from mailpane.folder import Folder

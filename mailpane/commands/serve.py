@@ -3,8 +3,9 @@ from contextlib import closing, suppress
 from http.client import HTTPException
 
 from api.oauth.redirects import LOOPBACK
-from api.web.sessions import LOCAL_USER, sign_in_link
+from api.web.sessions import sign_in_link
 from index.errors import Conflict
+from index.state.users import LOCAL_USER
 from mailpane.client import open_folder, send, start_host, until_handover
 from mailpane.folder import Folder
 from mailpane.terminal import note

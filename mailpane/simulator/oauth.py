@@ -46,6 +46,8 @@ class OAuth:
         self, issuer: str, mailboxes: Mapping[str, Mailbox], faults: Faults, clock: Clock
     ) -> None:
         self.withheld_scopes: set[str] = set()
+        self.claims: dict[str, Json] = {}
+        """By address, the claims that replace an account's usual ones."""
         self._issuer = issuer
         self._mailboxes = mailboxes
         self._faults = faults
@@ -209,9 +211,13 @@ class OAuth:
                 "nonce": nonce,
             }
             if _LONG_NAMES["email"] in grant.scopes:
+                domain = address.rpartition("@")[2]
+                is_private = domain in ("gmail.com", "googlemail.com")
                 claims |= {"email": address, "email_verified": True}
+                claims["hd"] = None if is_private else domain
             if _LONG_NAMES["profile"] in grant.scopes:
                 claims["name"] = grant.mailbox.name or None
+            claims |= self.claims.get(address, {})
             tokens["id_token"] = signing.sign(claims, self._clock())
         return tokens
 

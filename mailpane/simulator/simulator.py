@@ -79,6 +79,10 @@ class Simulator:
         self._mailboxes[address] = mailbox
         return mailbox
 
+    def identify(self, address: str, **claims: str | None) -> None:
+        """Set who signs in with an address: `sub` is the person; `hd=None` is a private one."""
+        self._oauth.claims[address.strip().lower()] = claims
+
     def mailbox(self, address: str) -> Mailbox:
         return self._mailboxes[address.strip().lower()]
 

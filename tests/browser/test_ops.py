@@ -1,9 +1,11 @@
 import time
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
 
 from api.web.sessions import sign_in_link
+from index.clock import DAY
 from mailpane.simulator.sample import SAMPLE_LABELS, sample_mailbox
 from tests.browser.looks import looks_right
 
@@ -51,3 +53,32 @@ def test_an_admin_sees_charts_and_every_inbox_but_no_mail(page, site, google, ch
     page.get_by_role("searchbox").fill("BO@")
     page.get_by_role("button", name="Find").click()
     expect(inboxes).to_have_count(1)
+
+
+def test_an_admin_suspends_restores_and_deletes_a_user(page, site, google, check_accessibility):
+    for name in ("ana@example.com", "a.person.with.a.very.long.name@departments.example.com"):
+        site.link(google.add_mailbox(name), name)
+    draft = site.call("gmail_compose", user="ana@example.com", to="bo@example.org", body="Hi")
+    tomorrow = datetime.fromtimestamp(site.node.clock() + DAY, UTC).isoformat()
+    site.call("gmail_send", user="ana@example.com", draft_id=draft["draft_id"], send_at=tomorrow)
+    visit(page, site, "root")
+    page.get_by_role("link", name="Manage users").click()
+    ana = page.locator("#users li", has_text="ana@")
+
+    ana.get_by_role("button", name="Suspend").click()
+    expect(ana).to_contain_text("Suspended")
+    looks_right(page, check_accessibility, "users")
+    site.node.membership.restore(site.node.users.get("ana@example.com"))
+    page.reload()
+    expect(ana).to_contain_text("Active")
+    ana.get_by_role("button", name="Suspend").click()
+    ana.get_by_role("button", name="Restore").click()
+    expect(ana).to_contain_text("Active")
+
+    ana.get_by_role("button", name="Delete").click()
+    expect(page.get_by_role("listitem")).to_contain_text(["send"])
+    looks_right(page, check_accessibility, "delete-user")
+    page.get_by_role("textbox").fill("ana@example.com")
+    page.get_by_role("button", name="Delete user").click()
+    expect(page.get_by_role("status")).to_contain_text("is deleted")
+    expect(ana).to_have_count(0)

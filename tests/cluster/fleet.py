@@ -108,7 +108,9 @@ class Fleet:
         if (user, template) not in self._keys:
             user_id = Users(self.engine, self.gmail.clock).ensure(user)
             keys = Keys(self.engine, self.gmail.clock)
-            self._keys[user, template] = keys.create(user_id, "test", TEMPLATES[template])[0]
+            self._keys[user, template] = keys.create(
+                user_id, "test", TEMPLATES[template], by_owner=True
+            )[0]
         return self._keys[user, template]
 
     def post(self, server, user, tool, idempotency_key=None, seconds=60, **arguments):

@@ -16,7 +16,7 @@ LONGEST_REQUEST_SECONDS = 60
 
 class Residents:
     def __init__(self, services: Services, mailboxes: Mailboxes, keeping: Keeping) -> None:
-        self.on_arrival: list[Callable[[str], None]] = []
+        self.on_arrival: list[Callable[[str], object]] = []
         """For whatever keeps users' state in memory, which another node may have changed."""
         self._services = services
         self._mailboxes = mailboxes

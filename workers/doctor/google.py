@@ -119,4 +119,6 @@ def pubsub(node: "Node") -> Finding:
 
 
 def _linked(node: "Node") -> list[Mailbox]:
-    return [mailbox for mailbox in node.mailboxes.all() if mailbox.is_gmail]
+    return [
+        mailbox for mailbox in node.mailboxes.all() if mailbox.is_gmail and not mailbox.is_suspended
+    ]

@@ -65,7 +65,7 @@ def outbox(node: "Node") -> Finding:
         count = counts[mailbox.id]
         if count.in_doubt:
             troubles[mailbox] = f"Sends in doubt: {count.in_doubt}. The user should look in Sent."
-        elif count.oldest_at and now - count.oldest_at > STUCK_AFTER:
+        elif now - (count.oldest_at or now) > STUCK_AFTER and not mailbox.is_suspended:
             why = mailbox.label_changes.error or mailbox.draft_changes.error or ""
             troubles[mailbox] = f"Changes waiting for Gmail: {count.depth}. {why}".strip()
     if not troubles:

@@ -12,12 +12,10 @@ from index.clock import Clock
 from index.errors import BadGateway, Invalid, NotFound
 from index.state import keys, webhooks
 from index.state.cipher import Cipher
-from index.state.users import Users
 from index.state.webhooks import Subscription, WebhookStore
 from index.statistics import edition
 from workers.mailbox import Mailbox
 from workers.mailboxes import Mailboxes
-from workers.membership import unlisted
 from workers.options import NodeOptions
 from workers.queue import type_and_place
 from workers.web import NotPublic, PublicWeb, any_web
@@ -39,11 +37,10 @@ class Webhooks:
         self.store = WebhookStore(engine)
         self._engine = engine
         self._mailboxes = mailboxes
-        self._unlisted = unlisted(Users(engine, clock), options)
         self._clock = clock
         self._cipher = Cipher(options.secret_key, "webhook")
         web = any_web() if options.webhook_allow_private else PublicWeb()
-        self.courier = Courier(self.store, self._listed_user_of, self._cipher, web, clock)
+        self.courier = Courier(self.store, self._active_user_of, self._cipher, web, clock)
         self._adding = threading.Lock()
         self._collected: WeakKeyDictionary[Mailbox, Hashable] = WeakKeyDictionary()
 
@@ -94,11 +91,7 @@ class Webhooks:
     def collect(self, mailbox: Mailbox) -> None:
         """Record events for what has been synced. After a failure, the next call catches up."""
         with mailbox.working["sync"]:
-            if (
-                mailbox.is_removed
-                or not mailbox.is_gmail
-                or mailbox.inbox.user_id in self._unlisted
-            ):
+            if mailbox.is_removed or not mailbox.is_gmail or mailbox.is_suspended:
                 return
             try:
                 current = edition(mailbox.index)
@@ -111,10 +104,9 @@ class Webhooks:
             except Exception as error:
                 log.warning("Events of inbox %s must wait: %s", mailbox.id, type_and_place(error))
 
-    def _listed_user_of(self, inbox_id: str) -> str | None:
+    def _active_user_of(self, inbox_id: str) -> str | None:
         mailbox = self._mailboxes.get(inbox_id)
-        user_id = mailbox.inbox.user_id if mailbox else None
-        return None if user_id in self._unlisted else user_id
+        return mailbox.inbox.user_id if mailbox and not mailbox.is_suspended else None
 
     def _active(self, user_id: str) -> list[Subscription]:
         return [one for one in self.store.of(user_id) if one.active]

@@ -151,6 +151,7 @@ def test_every_route_answers_404_to_another_users_ids_and_shows_nothing_of_their
         token = browser.csrf_token
         is_form = not path.startswith(("/api/", "/sign/"))
         body = {"data": FORM | {"csrf_token": token}} if is_form else {"json": BODY}
+        body = {} if method == "DELETE" else body
         return browser.http.request(method, url, headers={"X-CSRF-Token": token}, **body)
 
     for method, path in routes_of(pane):

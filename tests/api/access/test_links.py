@@ -19,6 +19,7 @@ def test_serve_and_open_print_links_that_sign_in_without_loading_the_mcp_sdk(tmp
         link = until(lambda: LINK.search(server.log.read_text()))[0]
         assert account_behind(link) == ("me", True)
         assert fetch("GET", link).status_code == 400
+        shell.run("user", "add", "ada")
         printed = shell.run("open", "--user", "Ada", "--no-browser")
         assert account_behind(printed.strip()) == ("ada", False)
         assert printed.partition("=")[2].strip() not in server.log.read_text()

@@ -7,9 +7,11 @@ from fastapi.testclient import TestClient
 from api.app import create_app
 from index.state.database import open_database, sqlite_url
 from index.state.keys import TEMPLATES, Keys
+from index.state.sessions import Sessions
 from index.state.users import Users
 from tests.api.transports.toy import TOYS
 from tests.clock import SimulatedClock
+from workers.membership import Membership
 from workers.meters import Meters
 from workers.options import NodeOptions
 
@@ -19,7 +21,7 @@ def node(tmp_path, database_url):
     """All of a node that the transports use."""
     engine = open_database(database_url or sqlite_url(tmp_path / "state.db"))
     clock = SimulatedClock()
-    yield SimpleNamespace(
+    node = SimpleNamespace(
         engine=engine,
         clock=clock,
         users=Users(engine, clock),
@@ -28,6 +30,9 @@ def node(tmp_path, database_url):
         changes=[],
         go_on=threading.Event(),
     )
+    no_mailboxes = SimpleNamespace(changing=threading.RLock())
+    node.membership = Membership(node, node.users, Sessions(engine, clock), no_mailboxes)
+    yield node
     engine.dispose()
 
 
@@ -35,7 +40,9 @@ def node(tmp_path, database_url):
 def new_key(node):
     def create(template="standard", user="ada", expires_at=None):
         keys = Keys(node.engine, node.clock)
-        return keys.create(node.users.ensure(user), "laptop", TEMPLATES[template], expires_at)[0]
+        return keys.create(
+            node.users.ensure(user), "laptop", TEMPLATES[template], expires_at, by_owner=True
+        )[0]
 
     return create
 

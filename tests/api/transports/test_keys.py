@@ -95,6 +95,8 @@ def test_only_the_owner_token_chooses_its_user_or_reaches_owner_routes(http, new
     as_bo = {"X-Mailpane-User": "Bo"}
     assert http.get("/api/v1/auth/me", headers=as_bo).json()["user_id"] == "ada"
     owner = bearer("the-owner-token") | as_bo
+    assert http.get("/api/v1/auth/me", headers=owner).status_code == 404
+    assert http.post("/api/v1/owner/new-user", headers=owner).status_code == 200
     assert http.get("/api/v1/auth/me", headers=owner).json()["user_id"] == "bo"
     admin = bearer(new_key("admin"))
     for route in ("import", "hand-over", "link", "link-outcome", "catch-up"):

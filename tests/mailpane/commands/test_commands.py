@@ -41,6 +41,7 @@ def test_imported_mail_is_shown_to_its_user_only_from_a_private_folder(shell):
     table = shell.run("inbox", "--inbox", "old", "--filter", "reply", "--sort", "score")
     assert "Ada Byron" in table
     assert "Budget [/bold]" in table
+    shell.run("user", "add", "Zoë")
     assert shell.call("list_inboxes", {}, "--user", "Zoë")["inboxes"] == []
     assert stat.S_IMODE(shell.home.stat().st_mode) == 0o700
     assert stat.S_IMODE((shell.home / "secret.key").stat().st_mode) == 0o600
