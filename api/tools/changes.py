@@ -79,11 +79,13 @@ class Changed(Camel):
 
 
 class Undo(CamelArguments):
-    undo_id: Id | None = Field(None, description="Omitted: the latest that can be undone.")
+    undo_id: Id | None = Field(None, description="Omitted: your own latest action.")
 
 
 class UndoResult(Camel):
     undone: bool
+    action: str
+    summary: str
     changed: int
     conflicts: list[Skip]
 
@@ -126,13 +128,19 @@ def triage_messages(caller: Caller, request: TriageMessages) -> Changed:
 
 @tool(Access.WRITE)
 def undo_view_action(caller: Caller, request: Undo) -> UndoResult:
-    """Undo a label change, or cancel a scheduled send. It works once, for 7 days.
+    """Undo a label change or a draft edit, or cancel a scheduled send. It works once, for 7 days.
 
     Only what really changed is restored. Mail that was changed again since is left alone.
     """
 
     def result(undone: Undone) -> UndoResult:
-        return UndoResult(undone=True, changed=undone.changed, conflicts=_skips(undone.conflicts))
+        return UndoResult(
+            undone=True,
+            action=undone.action,
+            summary=undone.summary,
+            changed=undone.changed,
+            conflicts=_skips(undone.conflicts),
+        )
 
     return result(undo(caller, request.undo_id, lambda undone: result(undone).model_dump_json()))
 

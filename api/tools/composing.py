@@ -1,17 +1,16 @@
 """Making drafts: new mail, replies and forwards. Nothing here sends."""
 
-from collections.abc import Callable
 from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from api.tool import Access, Caller, tool
-from api.tools.drafts import Draft, draft_of
+from api.tools.drafts import Draft, FromView, draft_of
 from api.tools.fields import Id, InInbox
 from api.tools.uploads import Upload, files_of
 from index import pages
 from index.errors import Invalid
-from index.labels import DRAFT, unpack
+from index.labels import UNSENT, unpack
 from index.state.outbox import Action
 from ingest.compose import Letter, forward, recipients, reply_to
 from ingest.compose.writing import MAX_FILES
@@ -23,7 +22,7 @@ from workers.reading import find_message, whole_thread
 Addresses = Annotated[str | None, Field(description="Comma-separated.")]
 
 
-class Copies(InInbox):
+class Copies(InInbox, FromView):
     cc: Addresses = None
     bcc: Addresses = None
     attachments: list[Upload] = Field([], max_length=MAX_FILES)
@@ -74,7 +73,7 @@ def gmail_compose(caller: Caller, request: Compose) -> Draft:
             caller, mailbox, "reply" if thread_id else "compose", letter, thread_id
         )
 
-    return saved_draft(caller, accept)
+    return saved_draft(caller, drafting.once(caller, accept), is_read=not request.from_view)
 
 
 @tool(Access.WRITE, toolset="drafts")
@@ -96,7 +95,7 @@ def gmail_reply_to_thread(caller: Caller, request: Reply) -> Draft:
         _add_copies(caller, letter, request)
         return drafting.create(caller, mailbox, "reply", letter, request.thread_id)
 
-    return saved_draft(caller, accept)
+    return saved_draft(caller, drafting.once(caller, accept), is_read=not request.from_view)
 
 
 @tool(Access.WRITE, toolset="drafts")
@@ -113,13 +112,13 @@ def gmail_forward(caller: Caller, request: Forward) -> Draft:
         _add_copies(caller, letter, request)
         return drafting.create(caller, mailbox, "forward", letter, card.thread_id)
 
-    return saved_draft(caller, accept)
+    return saved_draft(caller, drafting.once(caller, accept), is_read=not request.from_view)
 
 
-def saved_draft(caller: Caller, accept: Callable[[], Action]) -> Draft:
-    action = drafting.once(caller, accept)
+def saved_draft(caller: Caller, action: Action, *, is_read: bool) -> Draft:
     mailboxes = caller.node.mailboxes.of(caller.user_id, action.inbox_id)
-    return draft_of(caller, find_draft(mailboxes, action.draft_id or "", fresh=False))
+    found = find_draft(mailboxes, action.draft_id or "", fresh=False)
+    return draft_of(caller, found, is_read=is_read)
 
 
 def _reply(
@@ -132,7 +131,7 @@ def _reply(
     hits = pages.by_key(mailbox.index, (card.key for card in cards))
     with mailbox.index.folder.opened() as files:
         mail = files.bodies.parsed(
-            hit.key for hit in hits if DRAFT not in unpack(hit.verdict.labels)
+            hit.key for hit in hits if unpack(hit.verdict.labels).isdisjoint(UNSENT)
         )
     bodies = [mail[key].body for key in sorted(mail)]
     return mailbox, reply_to(bodies, senders_of(mailbox), reply_all=reply_all)

@@ -6,7 +6,7 @@ from datetime import datetime
 from pydantic import Field
 
 from api.tool import Caller, tool
-from api.tools.fields import Id, InInbox, Snake, moment
+from api.tools.fields import Arguments, Id, InInbox, Snake, moment
 from index.errors import Refusal
 from index.keys import time_of
 from ingest.compose import format_addresses
@@ -16,6 +16,7 @@ from workers.asking import asking_gmail
 from workers.coverage import Coverage, opening
 from workers.drafts import FoundDraft, find_draft, freshen
 from workers.mailbox import Mailbox
+from workers.outbox.draft_reads import note_read
 
 
 class DraftRef(InInbox):
@@ -24,6 +25,16 @@ class DraftRef(InInbox):
     def find(self, caller: Caller, *, fresh: bool) -> FoundDraft:
         mailboxes = caller.node.mailboxes.of(caller.user_id, self.inbox)
         return find_draft(mailboxes, self.draft_id, fresh=fresh)
+
+
+class FromView(Arguments):
+    """A view calls with its model's key or app, yet the model has not read what the view has."""
+
+    from_view: bool = Field(False, exclude=True, description="Set only by the composer view.")
+
+
+class GetDraft(DraftRef, FromView):
+    pass
 
 
 class DraftAsSeen(DraftRef):
@@ -80,8 +91,11 @@ class DraftList(Snake):
     warnings: list[str]
 
 
-def draft_of(caller: Caller, found: FoundDraft) -> Draft:
+def draft_of(caller: Caller, found: FoundDraft, *, is_read: bool = True) -> Draft:
+    """`is_read` says that the caller is given all of it, and so may replace any field."""
     letter = found.letter(caller.node.originals)
+    if is_read:
+        note_read(found.mailbox, found.ref.draft_id, caller.actor, letter)
     return Draft(
         inbox_id=found.mailbox.id,
         draft_id=found.ref.draft_id,
@@ -109,9 +123,9 @@ def draft_of(caller: Caller, found: FoundDraft) -> Draft:
 
 
 @tool(toolset="drafts")
-def gmail_get_draft(caller: Caller, request: DraftRef) -> Draft:
+def gmail_get_draft(caller: Caller, request: GetDraft) -> Draft:
     """Read a draft as it is now, with any edits made in Gmail."""
-    return draft_of(caller, request.find(caller, fresh=True))
+    return draft_of(caller, request.find(caller, fresh=True), is_read=not request.from_view)
 
 
 @tool(toolset="drafts")

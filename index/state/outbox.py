@@ -33,13 +33,15 @@ from sqlalchemy.exc import OperationalError
 from index.clock import DAY
 from index.errors import Unavailable
 from index.labels import Delta
-from index.state import guards
+from index.state import draft_records, guards
 from index.state.database import fields_of, metadata
 from index.state.inboxes import inbox_column
 from index.state.users import owner_column
 
 UNDO_FOR = 7 * DAY
 KEPT_FOR = 30 * DAY
+AUTOSAVE = "autosave draft"
+"""The verb of an edit that a person makes by typing. It is undone only by its id."""
 
 
 class Kind(StrEnum):
@@ -81,6 +83,8 @@ class Detail(Struct, omit_defaults=True):
     """The label changes that were asked for."""
     effect: list[Delta] = []
     """The labels that really changed, noted before the write. Undo inverts these."""
+    before: list[Delta] = []
+    """Until it begins, the labels that its messages had when accepted, each set as `add`."""
     guarded: bool = False
     """Leave alone any message that was changed since, as an undo or the end of a snooze must."""
     thread_id: str | None = None
@@ -90,14 +94,18 @@ class Detail(Struct, omit_defaults=True):
     """The only content that may be sent; for an edit, the content that it writes."""
     approved: bool = False
     """The user approved that revision."""
-    asks_first: bool = False
-    """The send waits for the user if it goes to someone whom they have never written to."""
     again: bool = False
     """Send this reply even if the thread has been answered since the draft was made."""
     existing: list[str] = []
     """Drafts or messages that were there before the call, and so are not its result."""
     signs: list[str] = []
-    """Hashes by which to know the message in Sent."""
+    """Hashes by which to know the message in Sent, or an edit's result."""
+    fields: list[str] = []
+    """The fields of the draft that an edit changes."""
+    fingerprints: draft_records.Fingerprints = {}
+    """Those fields as the edit left them."""
+    replaces: str | None = None
+    """Gmail's id of a draft that it would not update, and that the edit is making anew."""
 
 
 def new_action_id() -> str:
@@ -152,6 +160,7 @@ actions = Table(
     Column("draft_id", String),
     Column("detail", Text, nullable=False),
     Column("content", LargeBinary),
+    Column("sealed_undo", Text),
     Column("error", Text),
     Column("error_status", Integer),
     Column("reported", Boolean, nullable=False),
@@ -187,7 +196,21 @@ class Writer:
             return False
         for name, value in {"state": state, **values}.items():
             setattr(action, name, value)
+        if state == State.DONE and action.kind in (Kind.SEND, Kind.DISCARD_DRAFT):
+            self._forget_edits(action)
         return True
+
+    def keep_undo(self, action: Action, sealed: str) -> None:
+        """Keep what an edit replaces, for as long as it can be undone."""
+        statement = update(actions).where(actions.c.seq == action.seq)
+        self.connection.execute(statement.values(sealed_undo=sealed))
+
+    def _forget_edits(self, last: Action) -> None:
+        """The draft is gone, so its earlier text has nowhere to be restored to."""
+        its = (actions.c.inbox_id == last.inbox_id, actions.c.draft_id == last.draft_id)
+        edits = update(actions).where(*its, actions.c.kind == Kind.UPDATE_DRAFT, actions.c.undoable)
+        done = edits.where(actions.c.state == State.DONE)
+        self.connection.execute(done.values(undoable=False, sealed_undo=None))
 
     def requeue(self, action: Action, **values: Any) -> bool:
         """Put a scheduled action at the end of the order, unless it was cancelled."""
@@ -203,7 +226,7 @@ class Writer:
 
     def mark_undone(self, action_id: str, now: float) -> None:
         statement = update(actions).where(actions.c.id == action_id)
-        self.connection.execute(statement.values(undone_at=now))
+        self.connection.execute(statement.values(undone_at=now, sealed_undo=None))
 
     def stop_warning_of(self, inbox_id: str, draft_id: str) -> None:
         """The draft's earlier sends that were not made have been dealt with."""
@@ -264,9 +287,15 @@ class Outbox:
         untold = ~actions.c.reported | (actions.c.state == State.UNKNOWN)
         return self._find(actions.c.inbox_id == inbox_id, states, untold)
 
-    def latest_undoable(self, user_id: str, now: float) -> str | None:
-        changed_labels = (
-            (actions.c.kind == Kind.LABELS)
+    def latest_undoable(self, user_id: str, actor: str, now: float) -> str | None:
+        """Of the actions that this key, app or browser asked for."""
+        edited = (
+            (actions.c.kind == Kind.UPDATE_DRAFT)
+            & (actions.c.verb != AUTOSAVE)
+            & (actions.c.state != State.CANCELLED)
+        )
+        changed = (
+            ((actions.c.kind == Kind.LABELS) | edited)
             & (actions.c.changed > 0)
             & actions.c.state.not_in([State.FAILED, State.HELD])
             & (actions.c.created_at > now - UNDO_FOR)
@@ -275,7 +304,8 @@ class Outbox:
         latest = (
             select(actions.c.id)
             .where(actions.c.user_id == user_id, actions.c.undoable, actions.c.undone_at.is_(None))
-            .where(changed_labels | ((actions.c.kind == Kind.SEND) & not_begun))
+            .where(actions.c.actor == actor)
+            .where(changed | ((actions.c.kind == Kind.SEND) & not_begun))
             .order_by(actions.c.seq.desc())
         )
         with self._engine.connect() as connection:
@@ -299,6 +329,19 @@ class Outbox:
             this = actions.c.seq == action.seq
             return connection.scalar(select(actions.c.content).where(this)) or b""
 
+    def sealed_undo(self, action: Action) -> str:
+        with self._engine.connect() as connection:
+            this = actions.c.seq == action.seq
+            return connection.scalar(select(actions.c.sealed_undo).where(this)) or ""
+
+    def last_read(self, inbox_id: str, draft_id: str, actor: str) -> draft_records.Fingerprints:
+        with self._engine.connect() as connection:
+            return draft_records.last_read(connection, inbox_id, draft_id, actor)
+
+    def replaced_drafts(self, inbox_id: str) -> dict[str, str]:
+        with self._engine.connect() as connection:
+            return draft_records.replacements(connection, inbox_id)
+
     def purge(self, now: float) -> None:
         times = (actions.c.started_at, actions.c.due_at, actions.c.created_at)
         old = func.coalesce(*times) < now - KEPT_FOR
@@ -307,6 +350,9 @@ class Outbox:
         )
         with self.writing() as writer:
             writer.connection.execute(delete(actions).where(old, ~waiting))
+            expired = (actions.c.created_at < now - UNDO_FOR, actions.c.sealed_undo.is_not(None))
+            writer.connection.execute(update(actions).where(*expired).values(sealed_undo=None))
+            draft_records.purge(writer.connection, now)
 
     def _find(self, *tests: ColumnElement[bool]) -> list[Action]:
         with self._engine.connect() as connection:

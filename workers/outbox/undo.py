@@ -1,10 +1,12 @@
 """Undo: cancel what has not begun, and queue the inverse of what really changed."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from index.errors import Conflict, NotFound
+from index.errors import Conflict, NotFound, Unavailable
 from index.labels import Delta
 from index.state.outbox import (
     NOT_BEGUN,
@@ -16,7 +18,11 @@ from index.state.outbox import (
     Writer,
     new_action_id,
 )
+from ingest.compose import format_addresses
+from ingest.sync.state import drafts_of
 from workers.mailbox import Mailbox
+from workers.outbox import drafting
+from workers.outbox.draft_update import stored_inverse
 from workers.outbox.relabelling import Skipped, conflicts, current, enqueue, unfetched
 from workers.outbox.requester import Requester
 from workers.outbox.sending import NOT_SENT
@@ -24,6 +30,9 @@ from workers.outbox.sending import NOT_SENT
 
 @dataclass
 class Undone:
+    action: str = ""
+    """The verb of what was undone."""
+    summary: str = ""
     changed: int = 0
     conflicts: list[Skipped] = field(default_factory=list)
 
@@ -31,14 +40,25 @@ class Undone:
 def undo(requester: Requester, undo_id: str | None, to_json: Callable[[Undone], str]) -> Undone:
     node, user_id = requester.node, requester.user_id
     now = node.clock()
-    undo_id = undo_id or node.outbox.latest_undoable(user_id, now)
+    if requester.claim and requester.claim.action_id:
+        # An earlier attempt under this idempotency key queued the undo of an edit.
+        return _undo_edit(requester, requester.claim.action_id)
+    undo_id = undo_id or node.outbox.latest_undoable(user_id, requester.actor, now)
     if undo_id is None:
-        raise NotFound("There is nothing to undo.")
+        raise NotFound(
+            "There is nothing to undo that this key, app or browser did. get_triage_activity "
+            "lists every action with its undo id."
+        )
+    found = node.outbox.request(user_id, undo_id)
+    if found and found[0].kind == Kind.UPDATE_DRAFT and found[0].state == State.DONE:
+        return _undo_edit(requester, undo_id)
     undone, inverse_id = Undone(), new_action_id()
     # Workers wait for this transaction, so no action begins between being read and cancelled.
     with node.outbox.writing() as writer:
         actions = writer.request(user_id, undo_id)
-        _check(actions, now)
+        first = _check(actions, now)
+        if first.kind == Kind.UPDATE_DRAFT and first.state not in (State.QUEUED, State.HELD):
+            raise Conflict("This edit is on its way to Gmail. Undo it once it has arrived.")
         for action in actions:
             mailbox = node.mailboxes.one(user_id, action.inbox_id)
             if action.state == State.QUEUED and not action.undoable:
@@ -62,6 +82,7 @@ def undo(requester: Requester, undo_id: str | None, to_json: Callable[[Undone], 
                 enqueue(writer, mailbox, inverse)
                 undone.changed += inverse.changed
         writer.mark_undone(undo_id, now)
+        undone.action, undone.summary = first.verb, _summary(requester, first, undone)
         if requester.claim:
             requester.claim.record(writer.connection, to_json(undone))
     return undone
@@ -75,12 +96,72 @@ def can_undo(action: Action, now: float) -> bool:
     return action.state != State.FAILED and now - action.created_at < UNDO_FOR
 
 
-def _check(actions: list[Action], now: float) -> None:
+def _undo_edit(requester: Requester, undo_id: str) -> Undone:
+    """Write back what an edit replaced, and wait for Gmail as an edit does."""
+    node, user_id = requester.node, requester.user_id
+
+    def accept() -> Action:
+        edit = _check(node.outbox.request(user_id, undo_id), node.clock())
+        assert edit.draft_id
+        mailbox = node.mailboxes.one(user_id, edit.inbox_id)
+        inverse, verb = stored_inverse(mailbox, edit), f"undo {edit.verb}"
+        return drafting.update(requester, mailbox, edit.draft_id, inverse, verb, undoable=False)
+
+    try:
+        inverse = drafting.once(requester, accept)
+    except Conflict as conflict:
+        raise Conflict(f"{conflict}{_replaced_text(requester, undo_id)}") from None
+    fields = " and ".join(inverse.detail.fields) or "text"
+    summary = f"Undid an edit: restored the {fields} of {_draft_named(requester, inverse)}."
+    return Undone(inverse.verb.removeprefix("undo "), summary, changed=1)
+
+
+def _replaced_text(requester: Requester, undo_id: str) -> str:
+    """What could not be put back, in words, so that the caller can still merge it in."""
+    edit = requester.node.outbox.request(requester.user_id, undo_id)[0]
+    if not can_undo(edit, requester.node.clock()):
+        return ""
+    inverse = stored_inverse(requester.node.mailboxes.one(edit.user_id, edit.inbox_id), edit)
+    people = {"to": inverse.to, "cc": inverse.cc, "bcc": inverse.bcc}
+    texts = {name: format_addresses(some) for name, some in people.items() if some}
+    texts |= {name: text for name in ("subject", "body") if (text := getattr(inverse, name))}
+    return f" The edit replaced: {json.dumps(texts, ensure_ascii=False)}" if texts else ""
+
+
+def _summary(requester: Requester, action: Action, undone: Undone) -> str:
+    if action.kind == Kind.SEND:
+        send = "scheduled send" if action.due_at else "send"
+        return f"Cancelled the {send} of {_draft_named(requester, action)}. The draft is intact."
+    if action.kind == Kind.UPDATE_DRAFT:
+        return f"Cancelled an edit to {_draft_named(requester, action)} before Gmail had it."
+    summary = f"Undid “{action.verb}” on {_messages(undone.changed)}"
+    if undone.conflicts:
+        summary += f", and left alone {_messages(len(undone.conflicts))} changed since"
+    return f"{summary}."
+
+
+def _messages(count: int) -> str:
+    return "1 message" if count == 1 else f"{count:,} messages"
+
+
+def _draft_named(requester: Requester, action: Action) -> str:
+    index = requester.node.mailboxes.one(action.user_id, action.inbox_id).index
+    # A send can be cancelled even if its inbox's files cannot be read.
+    with suppress(Unavailable):
+        ids = [ref.message_id for ref in drafts_of(index) if ref.draft_id == action.draft_id]
+        for card in index.cards(ids).values():
+            if card.subject:
+                return f"the draft “{card.subject[:200]}”"
+    return f"draft {action.draft_id}"
+
+
+def _check(actions: list[Action], now: float) -> Action:
+    """Returns the action that was asked for, as opposed to one that it set up."""
     first = next((action for action in actions if action.undoable), None)
     if first is None:
         raise NotFound("There is no action with this undo id. get_triage_activity lists them.")
     if any(can_undo(action, now) for action in actions):
-        return
+        return first
     if first.undone_at is not None:
         raise Conflict("This action was undone already.")
     if first.state in NOT_SENT:

@@ -48,7 +48,8 @@ def test_a_revision_follows_the_content_and_nothing_else(pane, box):
 def test_a_stale_revision_is_refused_and_frees_its_key(pane, box, tool):
     draft = compose(pane)
     from_gmail(box, "My own words.", draft["draft_id"])
-    call = {"draft_id": draft["draft_id"], "subject": "New", "idempotency_key": "k"}
+    call = {"draft_id": draft["draft_id"], "idempotency_key": "k"}
+    call |= {"subject": "New"} if tool == "gmail_update_draft" else {}
     assert "changed" in pane.refusal(409, tool, revision=draft["revision"], **call)
     now = get(pane, draft)
     assert (now["subject"], now["body"].strip(), box.sent) == ("Plan", "My own words.", [])
@@ -59,7 +60,8 @@ def test_a_stale_revision_is_refused_and_frees_its_key(pane, box, tool):
 def test_a_revision_is_checked_when_gmail_returns_and_not_when_accepted(pane, box, google, tool):
     draft = compose(pane)
     google.faults.down = True
-    call = {"draft_id": draft["draft_id"], "revision": draft["revision"], "body": "Stale."}
+    call = {"draft_id": draft["draft_id"], "revision": draft["revision"]}
+    call |= {"body": "Stale."} if tool == "gmail_update_draft" else {}
     pane.refusal(503, tool, idempotency_key="k", **call)
     from_gmail(box, "My own words.", draft["draft_id"])
     google.faults.down = False
@@ -109,6 +111,7 @@ def test_drafts_made_edited_and_discarded_in_gmail_are_seen(pane, box):
     listed = pane.call("gmail_list_drafts")
     assert [one["draft_id"] for one in listed["drafts"]] == [theirs["draft_id"], ours["draft_id"]]
     from_gmail(box, "Edited there.", ours["draft_id"], cc="cy@example.org")
+    assert get(pane, ours)["subject"] == "Plan"
     edited = update(pane, ours, subject="Edited here")
     assert (edited["body"].strip(), edited["cc"]) == ("Edited there.", "cy@example.org")
     box.discard_draft(theirs["draft_id"])

@@ -26,7 +26,13 @@ def test_only_what_really_changed_is_restored(pane, box):
     pane.mailbox(box).label_changes.wake()
     pane.node.catch_up("me", 60)
     assert all("TRASH" in box.labels(id) for id in ids)
-    assert undo(pane, undo_id) == {"undone": True, "changed": 4, "conflicts": []}
+    assert undo(pane, undo_id) == {
+        "undone": True,
+        "action": "trash",
+        "summary": "Undid “trash” on 4 messages.",
+        "changed": 4,
+        "conflicts": [],
+    }
     assert pane.call("show_inbox", filter="all")["total"] == 1
     pane.settle()
     assert [box.labels(id) for id in ids] == [*before[:-1], set()]

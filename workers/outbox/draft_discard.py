@@ -1,0 +1,58 @@
+"""Discarding a draft. That stops any send of it, or says that it could not."""
+
+from index.errors import Conflict, NotFound
+from index.state.outbox import NOT_BEGUN, Action, Kind, State, Writer
+from ingest.gmail.client import DraftSent
+from ingest.gmail.errors import Gone
+from workers.mailbox import Mailbox
+
+WAS_SENT = "This draft has been sent, so it could not be discarded."
+MAY_BE_SENT = (
+    "This draft could not be discarded: it was handed to Gmail for sending, and may still go. "
+    "Gmail has not said whether it was sent. Look in Sent, or try again in a minute."
+)
+
+
+def stop_sends(mailbox: Mailbox, draft_id: str) -> None:
+    """Comes before a discard is queued, as a send that is ahead of it would go first."""
+    with mailbox.services.outbox.writing() as writer:
+        _cancel_sends(writer, mailbox, draft_id)
+
+
+def carry_discard(mailbox: Mailbox, action: Action) -> None:
+    assert action.draft_id
+    outbox, again = mailbox.services.outbox, action.state == State.STARTED
+    sends = {send.state for send in _sends(mailbox, action.draft_id)}
+    if State.DONE in sends:
+        raise NotFound(WAS_SENT)
+    if sends & {State.STARTED, State.UNKNOWN}:
+        # Deleting the draft would not stop Gmail, and would hide whether the mail went.
+        raise Conflict(MAY_BE_SENT)
+    try:
+        if not again:
+            # Seen first, so that a retry can take a missing draft for its own doing.
+            mailbox.gmail.get_draft(action.draft_id, raw=False, urgent=True)
+            outbox.move(action, State.STARTED, started_at=mailbox.services.clock())
+        mailbox.gmail.delete_draft(action.draft_id, urgent=True)
+    except DraftSent:
+        mailbox.mirror.note_draft(action.draft_id, None)
+        raise NotFound(WAS_SENT) from None
+    except Gone:
+        if not again:
+            raise
+    mailbox.mirror.note_draft(action.draft_id, None)
+    with outbox.writing() as writer:
+        writer.move(action, State.DONE)
+        writer.stop_warning_of(mailbox.id, action.draft_id)
+        _cancel_sends(writer, mailbox, action.draft_id)
+
+
+def _cancel_sends(writer: Writer, mailbox: Mailbox, draft_id: str) -> None:
+    for send in _sends(mailbox, draft_id):
+        if send.state in NOT_BEGUN:
+            writer.move(send, State.CANCELLED, error="Its draft was discarded.")
+
+
+def _sends(mailbox: Mailbox, draft_id: str) -> list[Action]:
+    sends = mailbox.services.outbox.of_draft(mailbox.inbox.user_id, draft_id, Kind.SEND)
+    return [send for send in sends if send.inbox_id == mailbox.id]
