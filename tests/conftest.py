@@ -21,6 +21,7 @@ ON_BOTH_DATABASES = (
     "api/tools/test_accounts.py",
     "api/tools/test_changes.py",
     "api/tools/test_curation.py",
+    "api/tools/test_draft_edits.py",
     "api/tools/test_guards.py",
     "api/tools/test_idempotent_tools.py",
     "api/tools/test_pdf.py",
