@@ -94,7 +94,7 @@ class DraftList(Snake):
 def draft_of(caller: Caller, found: FoundDraft, *, is_read: bool = True) -> Draft:
     """`is_read` says that the caller is given all of it, and so may replace any field."""
     letter = found.letter(caller.node.originals)
-    if is_read:
+    if is_read and caller.actor:
         note_read(found.mailbox, found.ref.draft_id, caller.actor, letter)
     return Draft(
         inbox_id=found.mailbox.id,

@@ -44,7 +44,10 @@ def carry(mailbox: Mailbox) -> None:
 def _carry_one(mailbox: Mailbox, action: Action) -> float | None:
     try:
         if action.kind == Kind.SEND:
-            return sending.advance(mailbox, action)
+            wait = sending.advance(mailbox, action)
+            if action.state == State.HELD and action.due_at:
+                _show_as_checked(mailbox, action)
+            return wait
         _STEPS[action.kind](mailbox, action)
         return None
     except GrantRevoked:
@@ -60,16 +63,21 @@ def _carry_one(mailbox: Mailbox, action: Action) -> float | None:
         if error.status >= 500:
             raise
         refusal = error
-        if isinstance(error, Conflict) and action.draft_id:
-            # The caller will read the draft again, and must then get what it was checked against.
-            with suppress(GmailError):
-                index_afresh(mailbox, action.draft_id)
+        if isinstance(error, Conflict):
+            _show_as_checked(mailbox, action)
     # A send in doubt stays so, whatever keeps us from finding out.
     if action.state != State.UNKNOWN:
         mailbox.services.outbox.move(
             action, State.FAILED, error=str(refusal), error_status=refusal.status
         )
     return None
+
+
+def _show_as_checked(mailbox: Mailbox, action: Action) -> None:
+    """Whoever reads the draft again must get the copy that their revision was refused for."""
+    if action.draft_id:
+        with suppress(GmailError):
+            index_afresh(mailbox, action.draft_id)
 
 
 def _create(mailbox: Mailbox, action: Action) -> None:

@@ -184,6 +184,25 @@ def test_reading_again_clears_a_conflict_with_a_copy_rewritten_in_place(pane, bo
     assert len(box.sent) == 1
 
 
+def test_a_send_held_for_a_copy_rewritten_in_place_can_be_scheduled_again(pane, box, ref):
+    box.draft(ref["draft_id"]).source = mail("Plan", "Noon?", sender=ME, to="bo@example.org")
+    for sent in (0, 1):
+        pane.call("gmail_send", send_at=later(pane, HOUR), **ref)
+        pane.settle(HOUR)
+        assert len(box.sent) == sent
+
+
+def test_reading_the_focused_email_is_not_reading_its_draft(pane, box, ref):
+    type_in_gmail(box, ref, "My own words.")
+    pane.settle()
+    thread_id = box.draft(ref["draft_id"]).thread_id
+    pane.call("inbox_view_focus", threadId=thread_id)
+    assert pane.call("gmail_get_focused_email")["focused"]
+    pane.refusal(409, UPDATE, body="Other.", **ref)
+    pane.call("gmail_get_thread", thread_id=thread_id)
+    pane.call(UPDATE, body="Other.", **ref)
+
+
 @pytest.fixture
 def reply(pane, box):
     box.refuses_reply_updates = True
