@@ -30,9 +30,7 @@ _TIME = re.compile(r"(?<![\d.])\d{1,2}[:.h]\d\d(?![\d]|\.\d)")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d/\d\d?/\d\d|\d\.\d\d?\.\d\d")
 _ADDRESS = re.compile(r"\w@\w")
 _ENDS_WITH_ADDRESS = re.compile(r"@[\w.-]+ ?[>)\]]* ?[:：]$")
-_ENDS_LIKE_ATTRIBUTION = re.compile(
-    rf"(?:{_WROTE.pattern})[^:：]{{0,100}}[:：]$|\d:\d\d.{{0,150}}:$|@\S+>:$", re.I
-)
+_ENDS_AFTER_TIME_OR_ADDRESS = re.compile(r"\d:\d\d.{0,150}:$|@\S+>:$")
 _SENTENCE_END = re.compile(r"(?:[^\W\d]{6}\.|[!?。])$")
 
 _ORIGINAL = re.compile(
@@ -122,7 +120,7 @@ def opens_like_attribution(line: str) -> bool:
 
 
 def ends_like_attribution(line: str) -> bool:
-    return _ENDS_LIKE_ATTRIBUTION.search(line[-200:]) is not None
+    return _ENDS_AFTER_TIME_OR_ADDRESS.search(line[-200:]) is not None or says_wrote(line[-110:])
 
 
 def points_below(text: str) -> bool:

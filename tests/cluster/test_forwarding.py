@@ -1,5 +1,7 @@
 import asyncio
 import json
+from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx2
 from mcp import Client
@@ -8,6 +10,8 @@ from mcp.client.streamable_http import streamable_http_client
 from tests.mailpane.commands.shell import fetch, until, write_mbox
 from tests.pane import mail
 from workers.cluster.peers import NO_BODY, SIGNATURE, Peers
+
+JSON = {"Content-Type": "application/json"}
 
 
 def test_any_node_takes_any_request_and_only_the_owner_has_the_mail(fleet, account):
@@ -27,6 +31,12 @@ def test_any_node_takes_any_request_and_only_the_owner_has_the_mail(fleet, accou
     until(lambda: "Plan" in fleet.subjects(other, "ada"), seconds=15)
     link = fleet.call(other, "ada", "attachment_link", messageId=new, partId="1")["url"]
     assert fetch("GET", link.replace(owner.url, other.url)).content == b"\0" * 300_000
+
+    # A target and a header that an HTTP client would tidy, or refuse.
+    with closing(HTTPConnection(other.url.removeprefix("http://"))) as raw:
+        headers = {"X-API-KEY": fleet.key("ada"), "X-Note": "caf\xe9 "}
+        raw.request("POST", '/api/v1/services/show_inbox?a=%7e"{|}', b"{}", headers | JSON)
+        assert json.load(raw.getresponse())["total"] == 4
 
     # An MCP session, the command line and a signed-in page.
     async def over_mcp():
