@@ -25,13 +25,17 @@ from sqlalchemy import (
 from index.clock import DAY, HOUR, MINUTE, Clock
 from index.errors import NotFound
 from index.state.database import metadata
+from index.state.keys import LEVELS
 from index.state.secret import digest_of
 from index.state.users import owner_column
 
 Kind = Literal["code", "access", "refresh"]
 LASTS: dict[Kind, int] = {"code": 5 * MINUTE, "access": HOUR, "refresh": 90 * DAY}
 RETRY_WINDOW = MINUTE
-"""A token that comes back this soon after it was spent is a client's retry, and not a thief's."""
+"""A code that comes back this soon after it was spent is a client's retry, and not a thief's."""
+REFRESH_GRACE = HOUR
+"""How long a spent refresh token goes on working. Hosts refresh from several processes at once, or
+from one that holds an old token, and sign the user out when that is refused."""
 ACCESS_PREFIX = "mp_access_"
 
 consents = Table(
@@ -83,18 +87,32 @@ class Consents:
     def give(
         self, user_id: str, client_id: str, name: str, place: str, scope: str, request: str
     ) -> str:
-        """The authorization code. `request` comes back as its detail."""
+        """The authorization code. `request` comes back as its detail.
+
+        What the user gave this app before is narrowed to `scope`, on each of their devices, which
+        stay signed in. An app that registers anew is known by its name and place.
+        """
         now = self._clock()
         consent = Consent(
             secrets.token_hex(8), user_id, client_id, name, place, scope, now, None, now + HOUR
         )
         with self._engine.begin() as connection:
             connection.execute(delete(consents).where(consents.c.expires_at <= now))
+            narrow = update(consents).where(
+                consents.c.user_id == user_id,
+                (consents.c.client_id == client_id)
+                | ((consents.c.name == name) & (consents.c.place == place)),
+                consents.c.scope.in_(LEVELS[LEVELS.index(scope) + 1 :]),
+            )
+            connection.execute(narrow, {"scope": scope})
             connection.execute(insert(consents), vars(consent))
             return self._issue(connection, consent.id, "code", request)
 
     def find(self, secret: str, kind: Kind) -> tuple[Consent, str] | None:
-        """The consent and detail of a token that has not expired, spent or not."""
+        """The consent and detail of a token that has not expired, spent or not.
+
+        An access token's detail is its scope, as far as the consent still allows it.
+        """
         query = _WITH_CONSENT.where(
             tokens.c.digest == digest_of(secret),
             tokens.c.kind == kind,
@@ -102,21 +120,34 @@ class Consents:
         )
         with self._engine.connect() as connection:
             row = connection.execute(query).first()
-        return (Consent(*row[:-1]), row.detail) if row else None
+        if row is None:
+            return None
+        detail = min(row.detail, row.scope, key=LEVELS.index) if kind == "access" else row.detail
+        return Consent(*row[:-1]), detail
 
     def exchange(self, consent: Consent, secret: str, scope: str) -> tuple[str, str] | None:
         """Spend a code or refresh token on an access token with this scope, and a refresh token.
 
-        None if it was spent already. Then two parties may hold it, so the consent ends.
+        None if it was spent already, unless it is a refresh token within its grace. A code that
+        comes back may have been stolen, so the consent ends. A stale refresh token fails alone.
         """
         now, this = self._clock(), tokens.c.digest == digest_of(secret)
         its_consent = consents.c.id == consent.id
         with self._engine.begin() as connection:
-            unspent = update(tokens).where(this, tokens.c.spent_at.is_(None))
-            if not connection.execute(unspent, {"spent_at": now}).rowcount:
-                spent_at = connection.scalar(select(tokens.c.spent_at).where(this))
-                if spent_at is not None and now - spent_at > RETRY_WINDOW:
+            # The consent is locked before its tokens, in the order that a revocation takes them.
+            lock = update(consents).where(its_consent).values(scope=consents.c.scope)
+            if not connection.execute(lock).rowcount:
+                return None
+            token = connection.execute(select(tokens.c.kind, tokens.c.spent_at).where(this)).first()
+            if token is None:
+                return None
+            if token.spent_at is None:
+                connection.execute(update(tokens).where(this), {"spent_at": now})
+            elif token.kind == "code":
+                if now - token.spent_at > RETRY_WINDOW:
                     connection.execute(delete(consents).where(its_consent))
+                return None
+            elif now - token.spent_at > REFRESH_GRACE:
                 return None
             renewal = {"renewed_at": now, "expires_at": now + LASTS["refresh"]}
             connection.execute(update(consents).where(its_consent), renewal)

@@ -183,7 +183,7 @@ def test_a_code_works_once_and_for_five_minutes(pane, app, me):
     assert error_of(app.exchange(late)) == "invalid_grant"
 
 
-def test_refresh_tokens_rotate_and_a_stolen_one_ends_the_consent(pane, app, me):
+def test_a_spent_refresh_token_works_for_an_hour_and_then_fails_alone(pane, app, me):
     first = app.connect(me)
     pane.clock.advance(HOUR)
     expired = over_mcp(pane, first["access_token"])
@@ -191,10 +191,44 @@ def test_refresh_tokens_rotate_and_a_stolen_one_ends_the_consent(pane, app, me):
     pane.restart()
     assert error_of(App(pane).refresh(first)) == "invalid_grant"
     second = app.refresh(first).json()
-    assert error_of(app.refresh(first)) == "invalid_grant" and works(pane, second)
+    parallel = app.refresh(first).json()
+    assert works(pane, second) and works(pane, parallel)
+    assert len({tokens["refresh_token"] for tokens in (first, second, parallel)}) == 3
+    pane.clock.advance(59 * MINUTE)
+    assert works(pane, stale := app.refresh(first).json())
     pane.clock.advance(2 * MINUTE)
-    assert error_of(app.refresh(first)) == "invalid_grant"
-    assert not works(pane, second) and error_of(app.refresh(second)) == "invalid_grant"
+    assert error_of(app.refresh(first)) == "invalid_grant" and works(pane, stale)
+    assert all(works(pane, app.refresh(tokens).json()) for tokens in (second, parallel, stale))
+
+
+def may_write(pane, tokens):
+    answer = over_mcp(pane, tokens["access_token"], "update_triage_profile", vips=["@example.org"])
+    assert answer.status_code == 200
+    return "needs the scope" not in answer.text
+
+
+@pytest.mark.parametrize("registers_anew", [False, True])
+def test_consenting_again_to_less_narrows_the_app_on_every_device(pane, app, me, registers_anew):
+    wide, unused_code = app.connect(me, scope="services:execute"), app.code(me)
+    again = App(pane) if registers_anew else app
+    again.connect(me, scope="services:read")
+    assert not may_write(pane, wide)
+    for later in (app.refresh(wide).json(), app.exchange(unused_code).json()):
+        assert later["scope"] == "services:read" and not may_write(pane, later)
+    assert may_write(pane, again.connect(me, scope="services:execute"))
+    assert not may_write(pane, wide)
+
+
+def test_consenting_to_less_leaves_other_apps_and_other_users_alone(pane, app, me):
+    elsewhere, uri = App(pane, redirect_uris=["https://example.org/cb"]), "https://example.org/cb"
+    back = me.submit(me.get(elsewhere.authorize_url(redirect_uri=uri)), decision="allow")
+    others = [
+        elsewhere.exchange(query_of(back.headers["location"])["code"], redirect_uri=uri).json(),
+        App(pane, client_name="Other").connect(me),
+        app.connect(Browser(pane).as_user("ada")),
+    ]
+    app.connect(me, scope="services:read")
+    assert all(may_write(pane, tokens) for tokens in others)
 
 
 def test_a_client_stays_connected_until_it_is_idle_for_90_days(pane, app, me):
@@ -229,7 +263,7 @@ def test_the_user_can_narrow_a_client_and_no_refresh_widens_it(pane, box, app, m
     over_mcp(pane, tokens["access_token"], "gmail_compose", **letter)
     [draft_id] = box.drafts
     answer = over_mcp(pane, tokens["access_token"], "gmail_send", draft_id=draft_id)
-    assert "needs the scope services:execute" in answer.text and draft_id in box.drafts
+    assert "needs the scope services:ask_first" in answer.text and draft_id in box.drafts
     assert "By Helper" in text_of(me.get("/settings"))
 
 

@@ -71,10 +71,15 @@ def test_it_signs_in_from_the_url_alone_calls_a_tool_and_refreshes(site, path, m
         ):
             names = {tool.name for tool in (await client.list_tools()).tools}
             assert ("gmail_send" in names) == (path == "/mcp")
-            first = memory.tokens.refresh_token
+            stale = memory.tokens
+            first = stale.refresh_token
             sign_in.context.token_expiry_time = 1
             result = await client.call_tool("show_inbox", {})
             assert "Lunch on Friday" in result.content[0].text
             assert memory.tokens.refresh_token != first and len(answers) == 1
+            # Another process of the same host still holds the tokens from before.
+            sign_in.context.current_tokens, sign_in.context.token_expiry_time = stale, 1
+            assert not (await client.call_tool("show_inbox", {})).is_error
+            assert len(answers) == 1
 
     asyncio.run(use())
