@@ -28,11 +28,12 @@ class _Reply(NamedTuple):
     answer: Message
 
 
-def run(user: str, toolsets: str) -> None:
+def run(user: str, toolsets: str, send_to_anyone: bool = False) -> None:
     with Client(user, "mcp") as client:
         client.owner()
         threading.Thread(target=_stand_by, args=[client], daemon=True).start()
-        Relay(client, f"/mcp?toolsets={quote(toolsets)}").run()
+        headers = {} if send_to_anyone else {"X-Mailpane-Ask-First": "1"}
+        Relay(client, f"/mcp?toolsets={quote(toolsets)}", headers).run()
 
 
 def _stand_by(client: Client) -> None:
@@ -44,9 +45,10 @@ def _stand_by(client: Client) -> None:
 
 
 class Relay:
-    def __init__(self, client: Client, path: str) -> None:
+    def __init__(self, client: Client, path: str, headers: dict[str, str]) -> None:
         self._client = client
         self._path = path
+        self._headers = headers | {"Accept": "application/json, text/event-stream"}
         self._writing = threading.Lock()
         self._opening = threading.Lock()
         self._initialize: Message = {}
@@ -95,7 +97,7 @@ class Relay:
             reply = self._post(request, session | once)
             if reply.status != 404 or not session:
                 break
-            # The session expired, or the folder has a new owner. The client need not know.
+            # The folder's new owner has another secret key. The client need not know.
             with self._opening:
                 if self._session is session:
                     self._open_session(self._initialize, announce=True)
@@ -116,9 +118,8 @@ class Relay:
             answer = self._answer(response, message["id"]) if _is_request(message) else {}
             return _Reply(response.status, response.headers.get("mcp-session-id", ""), answer)
 
-        accept = {"Accept": "application/json, text/event-stream"}
         body = json.dumps(message).encode()
-        return self._client.exchange("POST", self._path, body, read, headers | accept)
+        return self._client.exchange("POST", self._path, body, read, headers | self._headers)
 
     def _answer(self, response: HTTPResponse, request_id: Any) -> Message:
         """The response to a request. What the server sends before it is passed on."""
