@@ -50,7 +50,7 @@ def create_app(
     gate = Gate(node, owner_token)
     runner = Runner(node, TOOLS if tools is None else tools)
     stopping = asyncio.Event()
-    mcp = McpEndpoint(gate, runner, node.options.public_url, stopping)
+    mcp = McpEndpoint(gate, runner, node.options, stopping)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:

@@ -4,26 +4,23 @@ from dataclasses import replace
 from typing import Any
 
 import mcp_types as types
-from mcp.server.apps import client_supports_apps
 from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
+from api.mcp.capabilities import has_forms
 from api.tool import Answer, Host, Question
 
 Context = ServerRequestContext[Any, Any]
 _KEY = "question"
 
 
-def host_of(context: Context, params: types.CallToolRequestParams) -> Host:
-    capabilities = context.session.client_capabilities
-    modes = capabilities.elicitation if capabilities else None
-    # Naming no mode means forms, which was the only mode at first.
-    can_ask = modes is not None and (modes.form is not None or modes.url is None)
+def host_of(context: Context, params: types.CallToolRequestParams, shows_views: bool) -> Host:
+    can_ask = has_forms(context.session.client_capabilities)
     response = (params.input_responses or {}).get(_KEY)
     answer = None
     if can_ask and isinstance(response, types.ElicitResult):
         answer = _answer(params.request_state or "", response)
-    return Host(client_supports_apps(context), can_ask, answer)
+    return Host(shows_views, can_ask, answer)
 
 
 def repeats_calls(context: Context) -> bool:

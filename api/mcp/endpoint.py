@@ -9,22 +9,24 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from api.access import Gate
+from api.access import Gate, Principal, RateLimited
+from api.mcp.errors import rpc_error
 from api.oauth.resource import challenge
 from api.runner import Runner
 from api.tool import Toolset
 from index.errors import Invalid, Unauthorized, Unavailable
+from workers.options import NodeOptions
 
 TOOLSETS = get_args(Toolset)
 
 
 class McpEndpoint:
     def __init__(
-        self, gate: Gate, runner: Runner, public_url: str, stopping: asyncio.Event
+        self, gate: Gate, runner: Runner, options: NodeOptions, stopping: asyncio.Event
     ) -> None:
         self._gate = gate
         self._runner = runner
-        self._public_url = public_url
+        self._options = options
         self._stopping = stopping
         self._transport: asyncio.Future[ASGIApp] | None = None
         self._serving: asyncio.Task[None] | None = None
@@ -33,10 +35,9 @@ class McpEndpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         try:
-            scope["principal"] = await self._gate.admit_to_mcp(request.headers)
-        except Unauthorized as error:
-            headers = {"WWW-Authenticate": challenge(request, self._public_url)}
-            raise HTTPException(401, str(error), headers) from None
+            scope["principal"] = await self._admit(request)
+        except RateLimited as error:
+            return await rpc_error(error.status, str(error))(scope, receive, send)
         scope["toolsets"] = _toolsets(",".join(request.query_params.getlist("toolsets")))
         if self._stopping.is_set():
             raise Unavailable("Mailpane is stopping. Try again.")
@@ -56,10 +57,20 @@ class McpEndpoint:
             self._stopping.set()
             await self._serving
 
+    async def _admit(self, request: Request) -> Principal:
+        try:
+            principal = await self._gate.admit_to_mcp(request.headers)
+        except Unauthorized as error:
+            await self._gate.count_stranger(request)
+            headers = {"WWW-Authenticate": challenge(request, self._options.public_url)}
+            raise HTTPException(401, str(error), headers) from None
+        await self._gate.count(request, principal)
+        return principal
+
     async def _serve(self, ready: asyncio.Future[ASGIApp]) -> None:
         try:
             server = await run_in_threadpool(import_module, "api.mcp.server")
-            async with server.streamable_http(self._runner, self._public_url) as transport:
+            async with server.streamable_http(self._runner, self._options) as transport:
                 ready.set_result(transport)
                 await self._stopping.wait()
                 while self._calls:

@@ -31,12 +31,10 @@ async def list_resources(_context: Any, _params: Any) -> types.ListResourcesResu
     )
 
 
-async def read_resource(
-    public_url: str, _context: Any, params: types.ReadResourceRequestParams
-) -> types.ReadResourceResult:
-    if not (view := BY_URI.get(params.uri)):
-        message = f"There is no resource {params.uri[:200]!r}."
-        raise MCPError(code=types.INVALID_PARAMS, message=message, data={"uri": params.uri})
+def read_view(public_url: str, uri: str) -> types.ReadResourceResult:
+    if not (view := BY_URI.get(uri)):
+        message = f"There is no resource {uri[:200]!r}."
+        raise MCPError(code=types.INVALID_PARAMS, message=message, data={"uri": uri})
     html = document(view, {"release": _RELEASE, "publicUrl": public_url})
     return types.ReadResourceResult(
         contents=[

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaMode
 
-from api.arguments import parse
+from api.arguments import parse, with_warnings
 from api.tool import Access, Tool
 from index.errors import Refusal
 
@@ -35,7 +35,8 @@ def input_schema(tool: Tool) -> Schema:
 
 def output_schema(tool: Tool) -> Schema:
     # A cut result gains a note, so the top level must allow one.
-    schema = _rewrite(inlined(tool.result, "serialization"), _bare)
+    result = with_warnings(tool.result) if tool.access is Access.READ else tool.result
+    schema = _rewrite(inlined(result, "serialization"), _bare)
     return {k: v for k, v in schema.items() if (k, v) != ("additionalProperties", False)}
 
 

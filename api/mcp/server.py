@@ -9,24 +9,25 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import mcp_types as types
-from mcp.server.apps import EXTENSION_ID, client_supports_apps
-from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
-from mcp.server.auth.provider import AccessToken
-from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
+from mcp.server.apps import EXTENSION_ID
+from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from api.access import Principal, scope_of
+from api.access import Principal
 from api.envelope import MAX_TOOL_BODY, describe
 from api.mcp import asking, budget, resources, schemas
+from api.mcp.capabilities import Context, ViewHosts
+from api.mcp.listing import Listing
+from api.mcp.sessions import Sessions
 from api.runner import Runner
-from api.tool import Access, Host, Question, Tool
-from api.views.catalogue import BY_TOOL
+from api.tool import Host, Question, Tool
 from index.errors import Invalid, NotFound
-from index.state.keys import covers
+from workers.options import NodeOptions
 
 INSTRUCTIONS = (
     "Mailpane gives you the user's Gmail. Start with show_inbox, which lists what needs "
@@ -37,55 +38,59 @@ INSTRUCTIONS = (
     "`complete: false`, mail may be missing from it; tell the user what its `warnings` say."
 )
 
-Context = ServerRequestContext[Any, Request]
+HOST_ORIGINS = (
+    "https://claude.ai",
+    "https://claude.com",
+    "https://chatgpt.com",
+    "https://chat.openai.com",
+)
+"""Hosts that may name themselves in `Origin` when they call from their own servers."""
 
 
 @asynccontextmanager
-async def streamable_http(runner: Runner, public_url: str) -> AsyncIterator[ASGIApp]:
+async def streamable_http(runner: Runner, options: NodeOptions) -> AsyncIterator[ASGIApp]:
     """The transport, for requests whose scope has a `principal` and `toolsets`."""
-    public = urlsplit(public_url)
+    public = urlsplit(options.public_url)
     loopback = [f"http://{host}:*" for host in ("127.0.0.1", "localhost", "[::1]")]
-    manager = StreamableHTTPSessionManager(
-        _server(runner, public_url),
-        # A proxy may pass on any Host. A page that rebinds its name has a foreign Origin, and
-        # no key.
-        security_settings=TransportSecuritySettings(
-            validate_host=False, allowed_origins=[f"{public.scheme}://{public.netloc}", *loopback]
-        ),
-        max_request_body_size=MAX_TOOL_BODY,
+    # A proxy may pass on any Host. A page that rebinds its name has a foreign Origin, and no key.
+    security = TransportSecuritySettings(
+        validate_host=False,
+        allowed_origins=[f"{public.scheme}://{public.netloc}", *loopback, *HOST_ORIGINS],
+    )
+    server = _server(runner, options.public_url)
+    greeting = server.create_initialization_options(NotificationOptions(tools_changed=True))
+    sessions = Sessions(server, greeting, security, options.secret_key)
+    stateless = StreamableHTTPSessionManager(
+        server, stateless=True, security_settings=security, max_request_body_size=MAX_TOOL_BODY
     )
 
     async def transport(scope: Scope, receive: Receive, send: Send) -> None:
-        # The SDK ties a session to this identity, so that nobody else can use its id.
-        principal: Principal = scope["principal"]
-        scope["user"] = AuthenticatedUser(
-            AccessToken(
-                token="", client_id=str(principal.key_id), scopes=[], subject=principal.user_id
-            )
-        )
-        await manager.handle_request(scope, receive, send)
+        version = Headers(scope=scope).get("mcp-protocol-version")
+        has_session = version is None or version in HANDSHAKE_PROTOCOL_VERSIONS
+        await (sessions if has_session else stateless.handle_request)(scope, receive, send)
 
-    async with manager.run():
-        yield transport
+    async with stateless.run():
+        try:
+            yield transport
+        finally:
+            await sessions.close()
 
 
 def _server(runner: Runner, public_url: str) -> Server[Any]:
-    listed = {name: _listing(tool) for name, tool in runner.tools.items()}
+    listing, view_hosts = Listing(runner.tools), ViewHosts()
 
     async def list_tools(context: Context, _params: Any) -> types.ListToolsResult:
         assert context.request is not None
-        scope = context.request.scope
-        with_apps = client_supports_apps(context)
-        return types.ListToolsResult(
-            tools=[
-                listed[name]
-                for name, tool in runner.tools.items()
-                if tool.on_mcp
-                and tool.toolset in scope["toolsets"]
-                and covers(scope["principal"].scopes, scope_of(tool))
-                and (with_apps or not tool.app_only)
-            ]
-        )
+        scope, shows_views = context.request.scope, await view_hosts.shows_views(context)
+        tools = listing.offered(scope["principal"].scopes, scope["toolsets"], shows_views)
+        return types.ListToolsResult(tools=tools)
+
+    async def read_resource(
+        context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        view = resources.read_view(public_url, params.uri)
+        await view_hosts.remember(context)
+        return view
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams
@@ -96,10 +101,8 @@ def _server(runner: Runner, public_url: str) -> Server[Any]:
             tool = runner.find(params.name)
             if not tool.on_mcp:
                 raise NotFound(f"{tool.name} is served on REST and the command line only.")
-            if tool.app_only and not client_supports_apps(context):
-                raise NotFound(f"{tool.name} serves views, which this client does not show.")
             call = partial(_call, runner, tool, params.arguments or {}, request)
-            host = asking.host_of(context, params)
+            host = asking.host_of(context, params, await view_hosts.shows_views(context))
             try:
                 return await runner.in_thread(partial(call, host))
             except Question as question:
@@ -119,11 +122,11 @@ def _server(runner: Runner, public_url: str) -> Server[Any]:
         title="Mailpane",
         version=version("mailpane"),
         instructions=INSTRUCTIONS,
-        get_tool_input_schema=lambda name: listed[name].input_schema if name in listed else None,
+        get_tool_input_schema=listing.input_schema,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=resources.list_resources,
-        on_read_resource=partial(resources.read_resource, public_url),
+        on_read_resource=read_resource,
         on_list_resource_templates=resources.list_templates,
         on_list_prompts=resources.list_prompts,
     )
@@ -131,30 +134,14 @@ def _server(runner: Runner, public_url: str) -> Server[Any]:
     return server
 
 
-def _listing(tool: Tool) -> types.Tool:
-    ui: dict[str, Any] = {"visibility": ["app"]} if tool.app_only else {}
-    if view := BY_TOOL.get(tool.name):
-        ui["resourceUri"] = view.uri
-    return types.Tool(
-        name=tool.name,
-        description=tool.description,
-        input_schema=schemas.input_schema(tool),
-        output_schema=schemas.output_schema(tool),
-        annotations=types.ToolAnnotations(
-            read_only_hint=tool.access is Access.READ,
-            destructive_hint=tool.destructive,
-            idempotent_hint=tool.access is not Access.WRITE,
-        ),
-        _meta={"ui": ui} if ui else None,
-    )
-
-
 def _call(
     runner: Runner, tool: Tool, arguments: dict[str, Any], request: Request, host: Host
 ) -> types.CallToolResult:
     principal: Principal = request.scope["principal"]
     arguments = schemas.loosen(arguments, schemas.inlined(tool.request, "validation"))
+    camel_key = arguments.pop("idempotencyKey", None)
     key = arguments.pop("idempotency_key", None)
+    key = camel_key if key in (None, "") else key
     if not isinstance(key, str | int | None):
         raise Invalid("idempotency_key is a string.")
     # Models fill optional arguments with "", which must not make all their changes one.

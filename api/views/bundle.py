@@ -46,6 +46,13 @@ def bundle_of(entry: str) -> Bundle:
     )
 
 
+@cache
+def quoted_names() -> frozenset[str]:
+    """The names that stand in quotes in any module. A view calls no tool that is not among them."""
+    sources = "".join(map(_read, CLIENT.glob("*.js")))
+    return frozenset(re.findall(r'"(\w+)"', sources))
+
+
 def document(view: View, facts: Mapping[str, object]) -> str:
     """`facts` reach the script as `boot`."""
     bundle = bundle_of(view.entry)

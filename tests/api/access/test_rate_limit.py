@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.api.access.people import over_mcp
+from tests.api.access.people import App, over_mcp
 from tests.pane import Pane
 from tests.programs import RedisServer, redis_url  # noqa: F401
 
@@ -28,7 +28,7 @@ def test_each_answer_tells_of_the_tightest_window_and_a_429_says_when_to_return(
     assert "retry-after" not in answers[2].headers
 
     assert left(pane.post("list_inboxes", user="ada")) == (200, "2")
-    assert left(pane.http.get("/health")) == left(over_mcp(pane, pane.key())) == (200, None)
+    assert left(pane.http.get("/health")) == (200, None)
 
 
 def test_refused_requests_cost_nothing_so_waiting_as_told_is_enough(pane):
@@ -50,6 +50,16 @@ def test_a_browser_is_counted_by_user_and_strangers_by_address(pane, me):
     assert pane.http.post("/token").status_code == 429
     assert pane.http.get("/api/v1/auth/me", headers=guess).status_code == 429
     assert pane.post("list_inboxes").is_success
+
+
+def test_mcp_is_counted_by_key_with_rest_by_app_and_for_strangers_by_address(pane, me):
+    key, apps = pane.key(), [App(pane).connect(me)["access_token"] for _ in range(2)]
+    pane.restart(rate_limit="2/hour")
+    assert left(pane.http.get("/api/v1/auth/me", headers={"X-API-KEY": key})) == (200, "1")
+    assert [left(over_mcp(pane, key)) for _ in range(2)] == [(200, "0"), (429, "0")]
+    assert [over_mcp(pane, "sk_live_wrong").status_code for _ in range(3)] == [401, 401, 429]
+    for token in apps:
+        assert [over_mcp(pane, token).status_code for _ in range(3)] == [200, 200, 429]
 
 
 def test_no_limit_means_no_headers(pane):

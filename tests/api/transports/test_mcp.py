@@ -77,9 +77,9 @@ def test_a_result_comes_as_structured_content_and_as_text(call, mode):
 
 
 @each_era
-def test_view_tools_are_only_for_clients_with_apps(call, listed, mode):
+def test_view_tools_are_listed_only_for_clients_with_apps_and_answer_any(call, listed, mode):
     assert "toy_view" not in listed(mode=mode)
-    assert call("toy_view", {"size": 1}, mode=mode).is_error
+    assert call("toy_view", {"size": 1}, mode=mode).structured_content == {"data": "a"}
     assert listed(mode=mode, extensions=APPS)["toy_view"].meta == {"ui": {"visibility": ["app"]}}
     whole = call("toy_view", {"size": 90_000}, mode=mode, extensions=APPS)
     assert len(whole.structured_content["data"]) == 90_000
@@ -139,6 +139,7 @@ def test_an_idempotency_key_is_optional_and_a_blank_one_is_none(call):
     keys = ["k", "k", None, "", ""]
     counts = [call("toy_change", {"idempotency_key": k}).structured_content for k in keys]
     assert [count["changes"] for count in counts] == [1, 1, 2, 3, 4]
+    assert call("toy_change", {"idempotencyKey": "k"}).structured_content == counts[0]
 
 
 def test_following_a_cut_page_gives_every_row_once(call):
@@ -178,3 +179,22 @@ def test_foreign_origins_other_users_sessions_and_unknown_toolsets_are_refused(u
         other = session | {"X-API-KEY": new_key(user="bo")}
         assert http.post("/mcp", json=ping, headers=other).status_code == 404
         assert "mail, drafts" in http.post("/mcp?toolsets=post", json=INITIALIZE).text
+
+
+@each_era
+@pytest.mark.parametrize("origin", ["https://claude.ai", "https://chatgpt.com"])
+def test_claudes_and_chatgpts_origins_need_only_a_valid_key(url, new_key, origin, mode):
+    async def call(headers):
+        async with (
+            httpx2.AsyncClient(headers=headers, trust_env=False) as http,
+            Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=mode) as client,
+        ):
+            return await client.call_tool("toy_echo", {})
+
+    key = {"X-API-KEY": new_key()}
+    assert not asyncio.run(call(key | {"Origin": origin})).is_error
+    with httpx2.Client(base_url=url, trust_env=False) as http:
+        assert http.post("/mcp", json=INITIALIZE, headers={"Origin": origin}).status_code == 401
+        for other in (f"{origin}.example", origin.replace("https", "http"), "null"):
+            rebound = key | {"Origin": other, "Host": "rebound.example"}
+            assert http.post("/mcp", json=INITIALIZE, headers=rebound).status_code == 403
