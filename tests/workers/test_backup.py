@@ -62,6 +62,7 @@ def test_the_commands_back_up_a_running_server_with_its_keys(tmp_path):
         assert "Stop it first" in shell.fail("restore", "all.tar")
         shell.env["MAILPANE_HOME"] = str(tmp_path / "new")
         shell.run("restore", "all.tar")
+        assert "to decide: 0" in shell.run("hold-waiting")
         assert shell.call("show_inbox")["rows"][0]["subject"] == "Old"
     assert (tmp_path / "new" / "secret.key").read_text() == (shell.home / "secret.key").read_text()
 

@@ -1,5 +1,6 @@
 """Carrying label changes to Gmail, in order and in batches."""
 
+from contextlib import suppress
 from functools import partial
 from itertools import groupby
 
@@ -21,7 +22,7 @@ from index.labels import (
 from index.messages import Origin
 from index.state.outbox import UNDER_WAY, Action, Kind, State
 from ingest.gmail.client import MAX_FETCH, MAX_MODIFY
-from ingest.gmail.errors import Gone, Rejected, RetryLater
+from ingest.gmail.errors import DownloadsSpent, Gone, Rejected, RetryLater, Unparsable
 from ingest.sync.progress import progress_of
 from workers.mailbox import Mailbox
 from workers.outbox import snoozes
@@ -83,6 +84,9 @@ def _begin(mailbox: Mailbox, actions: list[Action]) -> list[Action]:
                 deltas = [_resolved(delta, done_label) for delta in action.detail.deltas]
                 if action.detail.guarded:
                     deltas = [_without_conflicts(delta, labels) for delta in deltas]
+                for seen in action.detail.before:
+                    for id in unseen.keys() & seen.ids:
+                        labels.setdefault(id, _resolved(seen, done_label).add)
                 for delta in deltas:
                     for id in unseen.keys() & delta.ids:
                         labels.setdefault(id, _assumed(delta, unseen[id]))
@@ -93,7 +97,9 @@ def _begin(mailbox: Mailbox, actions: list[Action]) -> list[Action]:
                     if id in labels
                 ]
                 effect = grouped(changes)
-                detail = msgspec.structs.replace(action.detail, deltas=deltas, effect=effect)
+                detail = msgspec.structs.replace(
+                    action.detail, deltas=deltas, effect=effect, before=[]
+                )
                 changed = action.changed if action.verb == "snooze" else len(_ids_of(effect))
                 now = mailbox.services.clock()
                 if writer.move(
@@ -114,13 +120,15 @@ def _prepare(mailbox: Mailbox, actions: list[Action]) -> str | None:
         return None
     lacking = unfetched(mailbox, _ids(actions))
     if len(lacking) <= MAX_FETCH or actions[0].detail.guarded:
-        mailbox.mirror.fetch_now(lacking)
+        # Neither is a reason to hold up a change, unless it must see the labels first.
+        with suppress(Unparsable, *([] if actions[0].detail.guarded else [DownloadsSpent])):
+            mailbox.mirror.fetch_now(lacking)
     deltas = [delta for action in actions for delta in action.detail.deltas]
     return ensure_done_label(mailbox, create=any(DONE in delta.add for delta in deltas)) or ""
 
 
 def _assumed(delta: Delta, tier: int) -> Labels:
-    """The labels of a message that was not fetched: those that make the change a real one."""
+    """The labels of a message that was never seen: those that make the change a real one."""
     labels = delta.remove - DISCARDED if delta.add & PLACES else delta.remove
     return labels if tier <= Tier.INBOX else labels - {INBOX, UNREAD}
 

@@ -120,7 +120,7 @@ class LabelChange:
             return
         changed = sum(delta.applied_to(held[id].labels) != held[id].labels for id in chosen)
         self.changed += changed
-        action = self._action(mailbox, self._verb, Detail([delta]))
+        action = self._action(mailbox, self._verb, Detail([delta], before=_by_labels(held, chosen)))
         action.undoable, action.changed = True, changed + len(unfetched)
         if until is not None:
             kept = tuple(id for id in chosen if held[id].labels.isdisjoint(DISCARDED))
@@ -152,6 +152,14 @@ class LabelChange:
         )
         self._actions.append((mailbox, action))
         return action
+
+
+def _by_labels(held: dict[str, Current], ids: list[str]) -> list[Delta]:
+    """Kept with the action, so that its undo is exact even if the index is lost meanwhile."""
+    groups: dict[Labels, list[str]] = {}
+    for id in ids:
+        groups.setdefault(held[id].labels, []).append(id)
+    return [Delta(tuple(its), labels) for labels, its in groups.items()]
 
 
 def _reason_to_skip(message: Current | None, spare_vips: bool) -> Reason | None:
