@@ -1,25 +1,40 @@
-"""Sending a draft, now or later."""
+"""Sending a draft, now or later, and asking the user first where that is needed."""
 
 from datetime import datetime
 
 from pydantic import Field
 
-from api.tool import Access, Caller, tool
+from api.tool import Access, Caller, Host, Question, tool
 from api.tools.drafts import DraftAsSeen
-from api.tools.fields import Snake, moment, moment_or_none
+from api.tools.fields import Arguments, Snake, moment, moment_or_none
 from api.tools.times import time_typed, zone_of
 from index.clock import DAY, MINUTE
-from index.errors import Invalid
-from index.state.outbox import Action, State
-from workers.outbox import drafting
+from index.errors import Forbidden, Invalid, NotFound
+from index.state.cipher import Cipher
+from index.state.keys import asks_first
+from index.state.outbox import Action, Detail, State
+from ingest.compose import Letter
+from workers.drafts import FoundDraft
+from workers.mailbox import Mailbox
+from workers.outbox import awaiting, drafting
 from workers.outbox.draft_edit import check_revision
-from workers.outbox.sending import approval_url, check_sendable
+from workers.outbox.new_recipients import new_recipients
+from workers.outbox.second_reply import other_reply
+from workers.outbox.sending import approval_advice, approval_url, check_sendable, settle_if_gone
+from workers.outbox.sent_mail import with_signs
 
 FURTHEST_AHEAD = 366 * DAY
+TOKEN_KEY = "mailpane/sendToken"
+TEXT_IN_FORM = 600
 
 
 class Send(DraftAsSeen):
     send_at: str | None = Field(None, description="An ISO time to send at, in place of now.")
+    again: bool = Field(False, description="Send a reply though the thread was answered since.")
+
+
+class Confirm(Arguments):
+    token: str = Field(max_length=1_000, repr=False)
 
 
 class Sent(Snake):
@@ -31,6 +46,7 @@ class Sent(Snake):
     undo_id: str | None = None
     awaiting_approval: bool = False
     approval_url: str | None = None
+    new_recipients: list[str] = []
     message: str | None = None
 
 
@@ -39,13 +55,89 @@ def gmail_send(caller: Caller, request: Send) -> Sent:
     """Send a draft, only if the user wants it sent. Calling again never sends it twice.
 
     With send_at it is scheduled: undo_view_action cancels it, and an edit to the draft holds it.
-    If the result is awaiting_approval, nothing is sent until the user opens approval_url.
+    If the result is awaiting_approval, nothing is sent until the user confirms; follow `message`.
     """
     action = drafting.once(caller, lambda: _accept(caller, request))
+    if action.state != State.AWAITING or not asks_first(caller.scopes):
+        return _result(caller, action)
+    mailbox = _mailbox(caller, action)
+    letter = request.find(caller, fresh=False).letter(caller.node.originals)
+    strangers = _strangers(caller, letter)
+    host = _host_that_confirms(caller)
+    if not host or not strangers:
+        return _result(caller, action, strangers)
+    about = f"{action.draft_id} {letter.revision}"
+    if host.answer:
+        # A form that was closed, or that showed another text, decides nothing.
+        if host.answer.values is not None and host.answer.about == about:
+            if host.answer.values.get("send") is True:
+                awaiting.release(mailbox, action, letter, approved=False)
+            else:
+                awaiting.reject(mailbox, action)
+            action = drafting.finished(caller, action)
+    elif host.can_ask:
+        raise _question(mailbox, action, letter, strangers, about)
+    if host.shows_views and action.state == State.AWAITING:
+        host.meta[TOKEN_KEY] = _cipher(caller).seal((caller.actor, action.id, letter.revision))
+    return _result(caller, action, strangers)
+
+
+@tool(Access.WRITE, toolset="drafts", destructive=True, sends=True, app_only=True)
+def gmail_composer_confirm(caller: Caller, request: Confirm) -> Sent:
+    """Send to someone new, once the person has confirmed it. It needs the view's token."""
+    sealed = _cipher(caller).unseal(request.token, tuple[str, str, str])
+    if not sealed or sealed[0] != caller.actor or not _host_that_confirms(caller):
+        raise Forbidden("Only the user can confirm a send. Give them its approval_url.")
+    _, action_id, revision = sealed
+    found = caller.node.outbox.request(caller.user_id, action_id)
+    if not found:
+        raise NotFound("There is no such send.")
+    action = found[0]
+    if action.state == State.AWAITING:
+        mailbox = _mailbox(caller, action)
+        letter = awaiting.current_letter(mailbox, action)
+        awaiting.require_as_shown(letter, revision)
+        awaiting.release(mailbox, action, letter, approved=False)
+    return _result(caller, drafting.finished(caller, action))
+
+
+def _host_that_confirms(caller: Caller) -> Host | None:
+    """The MCP host, if its word counts for the person's.
+
+    Whoever holds a key can pose as a host. And the approval guard asks for a signed-in browser.
+    """
+    if caller.method == "api_key" or caller.node.outbox.guards_of(caller.user_id).needs_approval:
+        return None
+    return caller.host
+
+
+def _question(
+    mailbox: Mailbox, action: Action, letter: Letter, strangers: list[str], about: str
+) -> Question:
+    # An agent wrote the subject and the text, so each is kept to one line, below the addresses.
+    fields = {"To": letter.to, "Cc": letter.cc, "Bcc": letter.bcc}
+    facts = {name: ", ".join(one.address for one in people) for name, people in fields.items()}
+    facts |= {
+        "Sends": f"{moment(action.due_at):%Y-%m-%d %H:%M} UTC" if action.due_at else "",
+        "Files": ", ".join(file.filename for file in letter.files),
+        "Subject": letter.subject,
+        "Text": letter.text[:TEXT_IN_FORM] + ("…" if letter.text[TEXT_IN_FORM:] else ""),
+    }
+    lines = [
+        f"You have never written to {', '.join(strangers)}. Send this message?",
+        *(f"{name}: {' '.join(value.split())}" for name, value in facts.items() if value),
+        f"Read all of it at {approval_url(mailbox, action)}",
+    ]
+    form = {"send": {"type": "boolean", "title": "Send it", "default": False}}
+    return Question("\n".join(lines), form, about)
+
+
+def _result(caller: Caller, action: Action, strangers: list[str] | None = None) -> Sent:
     later = Sent(send_at=moment_or_none(action.due_at), undo_id=action.id)
     if action.state == State.AWAITING:
-        mailbox = caller.node.mailboxes.one(caller.user_id, action.inbox_id)
-        later.awaiting_approval, later.message = True, action.error
+        mailbox = _mailbox(caller, action)
+        later.awaiting_approval, later.new_recipients = True, strangers or []
+        later.message = approval_advice(mailbox, action, strangers) if strangers else action.error
         later.approval_url = approval_url(mailbox, action)
         return later
     if action.state == State.SCHEDULED:
@@ -64,27 +156,58 @@ def _accept(caller: Caller, request: Send) -> Action:
     if earlier and not _can_be_replaced(caller, earlier):
         return earlier
     at = _time(caller, request.send_at) if request.send_at else None
-    if at is None and earlier is None:
+    if at is None and earlier is None and not asks_first(caller.scopes):
         mailbox = request.find(caller, fresh=False).mailbox
-        return drafting.send(caller, mailbox, request.draft_id, None, request.seen)
-    found = request.find(caller, fresh=True)
-    letter, guards = (
-        found.letter(caller.node.originals),
-        caller.node.outbox.guards_of(caller.user_id),
-    )
+        detail = Detail(revision=request.seen, again=request.again)
+        return drafting.send(caller, mailbox, request.draft_id, None, detail)
+    try:
+        found = request.find(caller, fresh=True)
+    except NotFound:
+        if earlier and settle_if_gone(_mailbox(caller, earlier), earlier) == State.DONE:
+            return earlier
+        raise
+    return _accept_as_read(caller, request, found, at, earlier)
+
+
+def _accept_as_read(
+    caller: Caller, request: Send, found: FoundDraft, at: float | None, earlier: Action | None
+) -> Action:
+    """The send is tied to the revision that is checked here, and no other can leave."""
+    letter = found.letter(caller.node.originals)
+    guards = caller.node.outbox.guards_of(caller.user_id)
     check_revision(letter, request.seen)
     check_sendable(letter, guards)
+    strangers, again = _strangers(caller, letter), request.again
+    must_ask = guards.needs_approval or bool(strangers)
     if earlier:
         # The approval page shows the draft as it is then, so an edit does not spoil a request.
         is_awaiting = earlier.state == State.AWAITING
-        stands = (
-            guards.needs_approval if is_awaiting else earlier.detail.revision == letter.revision
-        )
-        if stands and at in (None, earlier.due_at):
+        stands = must_ask if is_awaiting else earlier.detail.revision == letter.revision
+        again = again or earlier.detail.again
+        if stands and at in (None, earlier.due_at) and again == earlier.detail.again:
             return earlier
-        if at is None and is_awaiting and (earlier.due_at or 0) > caller.node.clock():
+        if at is None and (stands or is_awaiting) and (earlier.due_at or 0) > caller.node.clock():
             at = earlier.due_at
-    return drafting.send(caller, found.mailbox, request.draft_id, at, letter.revision, earlier)
+    if not again and (refusal := other_reply(found.mailbox, request.draft_id, letter)):
+        raise refusal
+    detail = with_signs(Detail(revision=letter.revision, again=again), found.mailbox, letter)
+    # Asked now, so that the user need not be there when a scheduled send is due.
+    ask_about = strangers if must_ask else None
+    return drafting.send(caller, found.mailbox, request.draft_id, at, detail, earlier, ask_about)
+
+
+def _strangers(caller: Caller, letter: Letter) -> list[str]:
+    if not asks_first(caller.scopes):
+        return []
+    return new_recipients(caller.node.mailboxes.of(caller.user_id), letter)
+
+
+def _mailbox(caller: Caller, action: Action) -> Mailbox:
+    return caller.node.mailboxes.one(caller.user_id, action.inbox_id)
+
+
+def _cipher(caller: Caller) -> Cipher:
+    return Cipher(caller.node.options.secret_key, "send confirmation")
 
 
 def _can_be_replaced(caller: Caller, send: Action) -> bool:

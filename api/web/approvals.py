@@ -52,10 +52,14 @@ def router(node: "Node") -> APIRouter:
 
     @routes.post("/{approval_id}/approve")
     def approve(
-        request: Request, session: Submitted, approval_id: str, revision: Annotated[str, Form()]
+        request: Request,
+        session: Submitted,
+        approval_id: str,
+        revision: Annotated[str, Form()],
+        again: Annotated[bool, Form()] = False,
     ) -> Response:
         try:
-            guards.approve(node, session.user_id, approval_id, revision)
+            guards.approve(node, session.user_id, approval_id, revision, again)
         except Conflict as changed:
             return letter(request, session.user_id, approval_id, str(changed))
         return RedirectResponse("/approvals?done=approved", 303)

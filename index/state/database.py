@@ -70,10 +70,12 @@ def _configure_sqlite(connection: Any, _record: Any) -> None:
 
 
 class DatabaseDown(Unavailable):
+    """It can strike after a commit, or during one, so it never says that nothing happened."""
+
     def __init__(self) -> None:
         super().__init__(
-            "The state database cannot be reached, so the request was not accepted. Try again "
-            "with the same idempotency key."
+            "The state database cannot be reached. If this request was a change, it may or may "
+            "not have been made. Repeat it with the same idempotency key, which makes it only once."
         )
 
 

@@ -25,12 +25,14 @@ from sqlalchemy import (
 from sqlalchemy.exc import OperationalError
 
 from index.clock import DAY, HOUR, Clock
-from index.errors import Conflict, Invalid, Refusal
+from index.errors import Conflict, Invalid, Refusal, Unavailable
 from index.state.database import metadata
 from index.state.users import owner_column
 
 KEPT_FOR = DAY
 MAX_KEY_LENGTH = 255
+
+_STORAGE_FAILURES = (OperationalError, Unavailable)
 
 idempotency_keys = Table(
     "idempotency_keys",
@@ -135,12 +137,12 @@ class Idempotency:
         try:
             result = change(claim)
         except Exception as error:
-            # Here and below: a full disk must not hide how the change itself went.
-            with suppress(OperationalError):
+            # Here and below: a full disk or a lost database must not hide how the change went.
+            with suppress(*_STORAGE_FAILURES):
                 self._settle_failure(claim, error)
             raise
         if claim.result_json is None:
-            with suppress(OperationalError), self._engine.begin() as connection:
+            with suppress(*_STORAGE_FAILURES), self._engine.begin() as connection:
                 claim.record(connection, result)
         return result
 
@@ -165,7 +167,7 @@ class Idempotency:
         if now < self._next_purge:
             return
         self._next_purge = now + HOUR
-        with suppress(OperationalError), self._engine.begin() as connection:
+        with suppress(*_STORAGE_FAILURES), self._engine.begin() as connection:
             old = idempotency_keys.c.created_at <= now - KEPT_FOR
             connection.execute(delete(idempotency_keys).where(old))
 

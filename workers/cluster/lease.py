@@ -17,18 +17,20 @@ from workers.options import NodeOptions
 
 TRUSTED_SHARE = 0.8
 """We stop acting this far into the lease, so that a call that has begun ends within it."""
+# A request can have committed before its node lost the lease, so neither refusal denies that.
+_REPEAT = "Repeat the request with the same idempotency key, which makes a change only once."
 
 
 class LeaseLost(Unavailable):
     def __init__(self) -> None:
-        super().__init__("Another node has taken this one's users. Nothing was changed; try again.")
+        super().__init__(f"Another node has taken this one's users. {_REPEAT}")
 
 
 class CutOff(Unavailable):
     def __init__(self) -> None:
         super().__init__(
             "This node cannot reach the state database and its lease has run out, so its answers "
-            "might be stale. Nothing was changed; try again."
+            f"might be stale. {_REPEAT}"
         )
 
 

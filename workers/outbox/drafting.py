@@ -1,9 +1,10 @@
 """Accepting drafts and sends. The caller waits for Gmail, up to a limit."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
+from sqlalchemy.exc import OperationalError
 
 from index.errors import Conflict, Forbidden, Invalid, NotFound, Refusal, TooLarge, Unavailable
 from index.state.outbox import Action, Detail, Kind, State
@@ -16,6 +17,7 @@ from workers.outbox.sending import NOT_SENT, approval_advice
 
 WAIT_SECONDS = 20
 
+_ASK_AGAIN = "To learn the result, call gmail_send with this draft again; it will not send twice."
 _REFUSALS = {kind.status: kind for kind in (Conflict, Forbidden, NotFound, TooLarge, Invalid)}
 
 
@@ -35,7 +37,7 @@ def once(requester: Requester, accept: Callable[[], Action]) -> Action:
     earlier = (
         outbox.request(requester.user_id, claim.action_id) if claim and claim.action_id else []
     )
-    return _finished(requester, earlier[0] if earlier else accept())
+    return finished(requester, earlier[0] if earlier else accept())
 
 
 def create(
@@ -84,16 +86,17 @@ def send(
     mailbox: Mailbox,
     draft_id: str,
     at: float | None,
-    revision: str | None,
+    detail: Detail,
     in_place_of: Action | None = None,
+    ask_about: Sequence[str] | None = None,
 ) -> Action:
+    """With `ask_about` it waits for the user. That names its new recipients, and may be empty."""
     action = _action(requester, mailbox, Kind.SEND, "send", draft_id)
-    action.undoable, action.changed, action.detail = True, 1, Detail(revision=revision)
+    action.undoable, action.changed, action.detail = True, 1, detail
     if at is not None:
         action.state, action.due_at = State.SCHEDULED, at
-        if requester.node.outbox.guards_of(requester.user_id).needs_approval:
-            # Asked now, so that the user need not be there when it is due.
-            action.state, action.error = State.AWAITING, approval_advice(mailbox, action)
+    if ask_about is not None:
+        action.state, action.error = State.AWAITING, approval_advice(mailbox, action, ask_about)
     require_gmail(mailbox)
     with requester.node.outbox.writing() as writer:
         # Looked for again under the outbox's lock: two callers may send one draft at the same time.
@@ -135,8 +138,23 @@ def _accept(
     return action
 
 
-def _finished(requester: Requester, action: Action) -> Action:
+def finished(requester: Requester, action: Action) -> Action:
     """The action once it is done, scheduled or awaiting approval. Any other outcome is raised."""
+    try:
+        action = _waited_for(requester, action)
+    except (Unavailable, OperationalError) as error:
+        # The action is committed, so whatever failed since, the answer must not deny it.
+        raise Unavailable(_out_of_sight(action)) from error
+    if action.state in (State.DONE, State.SCHEDULED, State.AWAITING):
+        return action
+    if action.state in NOT_SENT:
+        if requester.claim:
+            requester.claim.action_id = None  # Nothing came of it, so the key is free again.
+        raise _REFUSALS.get(action.error_status or 0, Refusal)(action.error or "It was undone.")
+    raise Unavailable(_still_open(action))
+
+
+def _waited_for(requester: Requester, action: Action) -> Action:
     node = requester.node
     mailbox = node.mailboxes.one(requester.user_id, action.inbox_id)
     mailbox.wake(mailbox.draft_changes)
@@ -149,20 +167,22 @@ def _finished(requester: Requester, action: Action) -> Action:
             if not found:
                 raise NotFound("The inbox was disconnected.")
             action, left = found[0], deadline - time.monotonic()
-            if action.state not in (State.QUEUED, State.STARTED, State.UNKNOWN) or left <= 0:
+            is_due = action.state == State.SCHEDULED and (action.due_at or 0) <= node.clock()
+            is_open = is_due or action.state in (State.QUEUED, State.STARTED, State.UNKNOWN)
+            if not is_open or left <= 0:
                 break
             mailbox.progressed.wait(left)
-    if action.state in (State.DONE, State.SCHEDULED):
-        return action
     if action.state in (*NOT_SENT, State.AWAITING):
         node.outbox.move(action, action.state, reported=True)
         note_troubles(mailbox)
-        if action.state == State.AWAITING:
-            return action
-        if requester.claim:
-            requester.claim.action_id = None  # Nothing came of it, so the key is free again.
-        raise _REFUSALS.get(action.error_status or 0, Refusal)(action.error or "It was undone.")
-    raise Unavailable(_still_open(action))
+    return action
+
+
+def _out_of_sight(action: Action) -> str:
+    how = "This was accepted, but Mailpane's storage failed before the outcome was known."
+    if action.kind != Kind.SEND:
+        return f"{how} To learn it, repeat the call later with the same idempotency key."
+    return f"{how} The mail may have been sent. {_ASK_AGAIN}"
 
 
 def _still_open(action: Action) -> str:
@@ -171,10 +191,9 @@ def _still_open(action: Action) -> str:
             "Gmail has not confirmed this yet. It is saved, and will be carried out when Gmail "
             "answers. To learn the result, repeat the call with the same idempotency key."
         )
-    again = "To learn the result, call gmail_send with this draft again; it will not send twice."
     if action.state == State.QUEUED:
         return (
             "Gmail has not taken this yet. It is queued, and will be sent if Gmail answers within "
-            f"the hour; undo_view_action with undoId {action.id} cancels it. {again}"
+            f"the hour; undo_view_action with undoId {action.id} cancels it. {_ASK_AGAIN}"
         )
-    return f"The outcome is unknown: Gmail has not said whether this was sent. {again}"
+    return f"The outcome is unknown: Gmail has not said whether this was sent. {_ASK_AGAIN}"

@@ -11,23 +11,22 @@ from typing import TYPE_CHECKING
 from index.errors import Conflict, Invalid, NotFound
 from index.state import guards
 from index.state.guards import Guards
-from index.state.outbox import Action, Detail, Kind, State
-from ingest.compose import Letter, read_letter, recipients
+from index.state.outbox import Action, Kind, State
+from ingest.compose import Letter, recipients
 from ingest.compose.addresses import MAX_TYPED_CHARS, deliverable
-from ingest.gmail.errors import Gone
 from ingest.sync.state import drafts_of
-from workers.asking import asking_gmail
 from workers.mailbox import Mailbox
-from workers.outbox.draft_lane import NO_DRAFT
-from workers.outbox.drain import drain, note_troubles
-from workers.outbox.sending import barred, check_sendable
+from workers.outbox import awaiting
+from workers.outbox.drain import drain
+from workers.outbox.new_recipients import new_recipients
+from workers.outbox.second_reply import other_reply
+from workers.outbox.sending import barred
 
 if TYPE_CHECKING:
     from workers.node import Node
 
 MAX_ALLOWED = 500
 
-_DECIDED = "This send no longer waits for approval."
 _FIELD = "allowed recipients"
 _DOMAIN = re.compile(
     r"""
@@ -63,6 +62,9 @@ class Approval:
     revision: str
     barred: list[str]
     """The recipients that are not allowed. With any, it cannot be approved."""
+    new_recipients: list[str]
+    is_second_reply: bool
+    """The thread was answered after this reply was written."""
 
 
 def guards_of(node: "Node", user_id: str) -> Guards:
@@ -102,38 +104,42 @@ def waiting(node: "Node", user_id: str) -> list[Waiting]:
 def approval(node: "Node", user_id: str, approval_id: str) -> Approval:
     """With the draft as Gmail has it now. 404 if there is none; 409 if it no longer waits."""
     mailbox, action = _find(node, user_id, approval_id)
-    letter = _letter(mailbox, action)
-    not_allowed = barred(letter, guards_of(node, user_id))
-    return Approval(_summary(mailbox, action), letter, letter.revision, not_allowed)
+    letter = awaiting.current_letter(mailbox, action)
+    return Approval(
+        _summary(mailbox, action),
+        letter,
+        letter.revision,
+        barred(letter, guards_of(node, user_id)),
+        new_recipients(node.mailboxes.of(user_id), letter),
+        _is_second_reply(mailbox, action, letter),
+    )
 
 
-def approve(node: "Node", user_id: str, approval_id: str, revision: str) -> None:
-    """Let this revision of the draft go, now or at its time. 409 if the draft has changed."""
+def approve(
+    node: "Node", user_id: str, approval_id: str, revision: str, again: bool = False
+) -> None:
+    """Let this revision of the draft go, now or at its time. 409 if the draft has changed.
+
+    `again` says that the user was shown that the thread has been answered since.
+    """
     mailbox, action = _find(node, user_id, approval_id)
-    letter = _letter(mailbox, action)
-    if letter.revision != revision:
-        raise Conflict("The draft has changed since it was shown. Read it again, then decide.")
-    check_sendable(letter, guards_of(node, user_id))
-    now = node.clock()
-    approved = {"detail": Detail(revision=revision, approved=True), "error": None}
-    with node.outbox.writing() as writer:
-        # Scheduled even if it is due, so that it goes behind any edit that is waiting.
-        due_at = max(action.due_at or 0, now)
-        if not writer.move(action, State.SCHEDULED, due_at=due_at, reported=False, **approved):
-            raise Conflict(_DECIDED)
-    note_troubles(mailbox)
-    mailbox.wake(mailbox.draft_changes)
+    letter = awaiting.current_letter(mailbox, action)
+    awaiting.require_as_shown(letter, revision)
+    if not (again or action.detail.again) and _is_second_reply(mailbox, action, letter):
+        raise Conflict("The thread has been answered since this page was shown. Decide again.")
+    awaiting.release(mailbox, action, letter, approved=True, again=again)
     if not node.is_started:
         drain(mailbox)
 
 
 def reject(node: "Node", user_id: str, approval_id: str) -> None:
     """The draft is kept."""
-    mailbox, action = _find(node, user_id, approval_id)
-    error = "The user rejected this send. Nothing was sent; ask them what to change."
-    if not node.outbox.move(action, State.REJECTED, error=error, error_status=403, reported=False):
-        raise Conflict(_DECIDED)
-    note_troubles(mailbox)
+    awaiting.reject(*_find(node, user_id, approval_id))
+
+
+def _is_second_reply(mailbox: Mailbox, action: Action, letter: Letter) -> bool:
+    assert action.draft_id
+    return other_reply(mailbox, action.draft_id, letter) is not None
 
 
 def _awaits(action: Action, chosen: Guards) -> bool:
@@ -155,21 +161,8 @@ def _find(node: "Node", user_id: str, approval_id: str) -> tuple[Mailbox, Action
             State.REJECTED: "It was rejected.",
         }
         outcome = outcomes.get(action.state) or action.error or "It is on its way."
-        raise Conflict(f"{_DECIDED} {outcome}")
+        raise Conflict(f"{awaiting.DECIDED} {outcome}")
     return node.mailboxes.one(user_id, action.inbox_id), action
-
-
-def _letter(mailbox: Mailbox, action: Action) -> Letter:
-    assert action.draft_id
-    with asking_gmail(mailbox), mailbox.mirror.turn:
-        try:
-            _, message = mailbox.gmail.get_draft(action.draft_id, urgent=True)
-        except Gone:
-            mailbox.services.outbox.move(action, State.FAILED, error=NO_DRAFT, error_status=404)
-            note_troubles(mailbox)
-            raise NotFound(NO_DRAFT) from None
-        mailbox.mirror.note_draft(action.draft_id, message)
-    return read_letter(message.raw)
 
 
 def _summary(mailbox: Mailbox, action: Action) -> Waiting:

@@ -5,45 +5,55 @@ did not take it. Otherwise the send is unknown until the draft and Sent show wha
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from hashlib import sha256
-from secrets import token_hex
 
 from msgspec.structs import replace
 
 from index.backlog import Tier
-from index.clock import DAY, HOUR, MINUTE
+from index.clock import HOUR, MINUTE
 from index.errors import Forbidden, Invalid
-from index.keys import key_at
-from index.labels import SENT, pack
 from index.state import guards
+from index.state.actors import may_still_send
 from index.state.guards import Guards
 from index.state.outbox import Action, Detail, Kind, State
 from ingest.compose import Letter, read_letter
 from ingest.compose.addresses import deliverable
+from ingest.gmail.client import DraftSent
 from ingest.gmail.errors import GmailError, Gone, OverBudget, RetryLater
+from ingest.gmail.records import Sent
 from ingest.sync.progress import progress_of
+from ingest.sync.state import drafts_of
 from workers.mailbox import Mailbox
 from workers.outbox.draft_edit import check_revision
+from workers.outbox.second_reply import fetch_replies, is_reply, other_reply
+from workers.outbox.sent_mail import find_sent, with_signs
 from workers.syncing import catch_up
 
 GRACE = MINUTE
 """How long Gmail may still be at work on a send that it never answered."""
 TOO_LATE = HOUR
-"""A send that Gmail would not take for this long is held: its moment may have passed."""
+"""A send that is this late is held: its moment may have passed."""
+LOOK_EVERY = 15
+"""While a send awaits approval, its draft may be sent or discarded in Gmail."""
 
 NOT_SENT = (State.FAILED, State.CANCELLED, State.HELD, State.REJECTED)
 IN_DOUBT = (
     "Whether this was sent is unknown: Gmail's answer was lost. It will not be sent again by "
     "itself, and Mailpane keeps checking the draft and Sent."
 )
+_INTACT = "Nothing was sent, and the draft is intact; gmail_send sends it."
 
 
 def release_due(mailbox: Mailbox) -> float | None:
-    """Queue the sends whose time has come. Returns the seconds until the next one's."""
+    """Queue the sends whose time has come. Returns the seconds until a send needs attention."""
     outbox, now = mailbox.services.outbox, mailbox.services.clock()
-    waits = []
-    for action in outbox.in_state(mailbox.id, [State.SCHEDULED], Kind.SEND):
+    waits: list[float] = []
+    for action in outbox.in_state(mailbox.id, [State.SCHEDULED, State.AWAITING], Kind.SEND):
+        if action.state == State.AWAITING:
+            if settle_if_gone(mailbox, action) == State.AWAITING:
+                waits.append(LOOK_EVERY)
+            continue
         if (wait := (action.due_at or 0) - now) > 0:
             waits.append(wait)
             continue
@@ -69,25 +79,42 @@ def _send(mailbox: Mailbox, action: Action) -> None:
     queued_at = action.started_at or action.created_at
     if now - queued_at > TOO_LATE:
         return _hold(mailbox, action, "Gmail could not be reached for an hour.")
-    _, draft = mailbox.gmail.get_draft(action.draft_id, urgent=True)
+    try:
+        _, draft = mailbox.gmail.get_draft(action.draft_id, urgent=True)
+    except Gone as gone:
+        if sent := _sent_elsewhere(mailbox, action, gone):
+            return _finish(mailbox, action, sent)
+        raise
+    if queued_at - (action.due_at or queued_at) > TOO_LATE:
+        why = "Mailpane was not running this inbox when the send fell due, over an hour earlier."
+        return _hold(mailbox, action, why)
     letter = read_letter(draft.raw)
     promised = action.detail
     if action.due_at and letter.revision != promised.revision:
         since = "approved" if promised.approved else "scheduled"
         return _hold(mailbox, action, f"The draft was changed after it was {since}.")
     check_revision(letter, promised.revision)
-    detail = replace(
-        promised,
-        thread_id=draft.thread_id,
-        signs=_signs(letter.message_id, letter.subject, [to.address for to in letter.to]),
-        existing=list(_recently_sent(mailbox, now)),
-    )
+    # An inbox's sends are made one by one, so of two replies that race, the second sees the first.
+    if is_reply(letter) and not promised.again:
+        fetch_replies(mailbox, draft.thread_id)
+        if refusal := other_reply(mailbox, action.draft_id, letter):
+            outbox.move(action, State.HELD, error=str(refusal), error_status=refusal.status)
+            return None
+    detail = replace(with_signs(promised, mailbox, letter), thread_id=draft.thread_id)
     # Guards are saved under the same lock, so none is set between this check and the start.
     with outbox.writing() as writer:
         chosen = guards.read(writer.connection, action.user_id)
         check_sendable(letter, chosen)
+        if not (
+            promised.approved or may_still_send(writer.connection, action.user_id, action.actor)
+        ):
+            why = "The key or app that asked for this can no longer send."
+            writer.move(action, State.HELD, error=f"{why} {_INTACT}", error_status=403)
+            return None
         if chosen.needs_approval and not promised.approved:
-            writer.move(action, State.AWAITING, error=approval_advice(mailbox, action))
+            advice = approval_advice(mailbox, action)
+            writer.move(action, State.AWAITING, detail=detail, error=advice)
+            mailbox.draft_changes.wake(LOOK_EVERY)
             return None
         if not writer.move(action, State.STARTED, detail=detail, started_at=now):
             return None  # Undone at the last moment.
@@ -96,6 +123,8 @@ def _send(mailbox: Mailbox, action: Action) -> None:
     try:
         raw = _undated(draft.raw) if is_bound else None
         sent = mailbox.gmail.send_draft(action.draft_id, raw, draft.thread_id, urgent=True)
+    except DraftSent as already:
+        sent = Sent(already.message_id, already.thread_id)
     except RetryLater as error:
         if error.maybe_done:
             return None
@@ -103,7 +132,7 @@ def _send(mailbox: Mailbox, action: Action) -> None:
             return _hold(mailbox, action, "The account has reached Gmail's sending limit.")
         outbox.move(action, State.QUEUED, started_at=queued_at)
         raise
-    return _finish(mailbox, action, sent.message_id, sent.thread_id)
+    return _finish(mailbox, action, sent)
 
 
 def _undated(raw: bytes) -> bytes:
@@ -133,25 +162,62 @@ def approval_url(mailbox: Mailbox, action: Action) -> str:
     return f"{mailbox.services.options.public_url}/approvals/{action.id}"
 
 
-def approval_advice(mailbox: Mailbox, action: Action) -> str:
+def approval_advice(mailbox: Mailbox, action: Action, strangers: Sequence[str] = ()) -> str:
+    url = approval_url(mailbox, action)
+    if not strangers:
+        return (
+            f"Not sent yet: the user approves each send. Ask them to open {url} and approve it "
+            "there."
+        )
     return (
-        "Not sent yet: the user approves each send. Ask them to open "
-        f"{approval_url(mailbox, action)} and approve it there."
+        f"Not sent yet: the user has never written to {', '.join(strangers)[:500]}, and must "
+        f"confirm. You cannot do that for them. Ask them to approve it at {url} or to send the "
+        "draft themselves, from its view or their mail app."
     )
 
 
-def _finish(mailbox: Mailbox, action: Action, message_id: str, thread_id: str) -> None:
+def settle_if_gone(mailbox: Mailbox, action: Action) -> State:
+    """Settle a waiting send if its draft has left the index, and Gmail agrees. Returns its state."""
     assert action.draft_id
-    detail = Detail(thread_id=thread_id, message_id=message_id)
-    mailbox.services.outbox.move(action, State.DONE, detail=detail, error=None)
+    if all(draft.draft_id != action.draft_id for draft in drafts_of(mailbox.index)):
+        with suppress(GmailError):
+            try:
+                mailbox.gmail.get_draft(action.draft_id, raw=False, urgent=True)
+            except Gone as gone:
+                settle_without_draft(mailbox, action, gone)
+    return action.state
+
+
+def settle_without_draft(mailbox: Mailbox, action: Action, gone: Gone) -> None:
+    """For a send that has not begun, and whose draft the user sent or discarded in Gmail."""
+    if sent := _sent_elsewhere(mailbox, action, gone):
+        _finish(mailbox, action, sent)
+    else:
+        error = "Its draft was sent or discarded in Gmail."
+        mailbox.services.outbox.move(action, State.CANCELLED, error=error, error_status=404)
+
+
+def _sent_elsewhere(mailbox: Mailbox, action: Action, gone: Gone) -> Sent | None:
+    if isinstance(gone, DraftSent):
+        return Sent(gone.message_id, gone.thread_id)
+    if not action.detail.signs:
+        return None
+    catch_up(mailbox)
+    return find_sent(mailbox, action, action.created_at, draft_is_gone=True)
+
+
+def _finish(mailbox: Mailbox, action: Action, sent: Sent) -> None:
+    assert action.draft_id
+    detail = Detail(thread_id=sent.thread_id, message_id=sent.message_id)
+    at = action.started_at or mailbox.services.clock()
+    mailbox.services.outbox.move(action, State.DONE, detail=detail, error=None, started_at=at)
     mailbox.mirror.note_draft(action.draft_id, None)
     with suppress(GmailError):
         catch_up(mailbox)  # So that the caller's next read shows the thread as answered.
 
 
 def _hold(mailbox: Mailbox, action: Action, why: str) -> None:
-    error = f"{why} Nothing was sent, and the draft is intact; gmail_send sends it."
-    mailbox.services.outbox.move(action, State.HELD, error=error, error_status=400)
+    mailbox.services.outbox.move(action, State.HELD, error=f"{why} {_INTACT}", error_status=400)
 
 
 def _settle(mailbox: Mailbox, action: Action) -> float | None:
@@ -160,37 +226,18 @@ def _settle(mailbox: Mailbox, action: Action) -> float | None:
     try:
         mailbox.gmail.get_draft(action.draft_id, raw=False, urgent=True)
         draft_is_gone = False
+    except DraftSent as already:
+        _finish(mailbox, action, Sent(already.message_id, already.thread_id))
+        return None
     except Gone:
         draft_is_gone = True
     if not catch_up(mailbox):
         return 1
-    # Gmail may replace the Message-ID. With the draft gone, subject and recipients are enough.
-    proofs = set(action.detail.signs if draft_is_gone else action.detail.signs[:1])
-    candidates = _recently_sent(mailbox, action.started_at)
-    keys = {key: id for id, key in candidates.items() if id not in action.detail.existing}
-    with mailbox.index.folder.opened() as files:
-        found = files.bodies.stored(keys)
-    for _, mail, _ in found:
-        envelope = mail.parsed.envelope
-        signs = _signs(
-            envelope.rfc_message_id, envelope.subject, [to.address for to in envelope.to]
-        )
-        if proofs.intersection(signs):
-            _finish(mailbox, action, mail.id, mail.thread_id)
-            return None
+    if sent := find_sent(mailbox, action, action.started_at, draft_is_gone):
+        _finish(mailbox, action, sent)
+        return None
     if not draft_is_gone and waited >= GRACE and not progress_of(mailbox.index).left(Tier.NEW):
         # A send consumes its draft, so this one never happened. Even so, only a person retries.
         _hold(mailbox, action, "Gmail never answered, and a minute later the draft was unsent.")
         return None
     return min(max(1, waited), HOUR if draft_is_gone or waited >= GRACE else GRACE - waited)
-
-
-def _recently_sent(mailbox: Mailbox, around: float) -> dict[str, int]:
-    sql = "SELECT id, key FROM messages WHERE key >= ? AND contains(mirror, ?)"
-    return dict(mailbox.index.query(sql, [key_at(around - DAY), pack([SENT])]))
-
-
-def _signs(message_id: str, subject: str, to: list[str]) -> list[str]:
-    """Two hashes to know a sent message by, the surer first."""
-    heading = " ".join([*subject.split(), *sorted(address.lower() for address in to)])
-    return [sha256(text.encode()).hexdigest() for text in (message_id or token_hex(), heading)]
