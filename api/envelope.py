@@ -14,7 +14,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.arguments import InvalidArguments
-from index.errors import Refusal, TooLarge
+from index.errors import Refusal, TooLarge, TryLater
 
 MIB = 1024 * 1024
 MAX_TOOL_BODY = 50 * MIB
@@ -97,6 +97,8 @@ async def handle_error(request: Request, error: Exception) -> Response:
 def error_response(scope: Scope, error: Exception) -> Response:
     status, body = describe(error, scope["request_id"])
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
+    if isinstance(error, TryLater):
+        headers["Retry-After"] = str(error.seconds)
     if status == 401:
         headers.setdefault("WWW-Authenticate", "Bearer")
     return JSONResponse({"error": body}, status, headers)

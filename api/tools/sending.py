@@ -46,7 +46,7 @@ class Sent(Snake):
     undo_id: str | None = None
     awaiting_approval: bool = False
     approval_url: str | None = None
-    new_recipients: list[str] = []
+    new_recipients: list[str] = Field(default_factory=list)
     message: str | None = None
 
 

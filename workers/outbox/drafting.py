@@ -6,9 +6,19 @@ from collections.abc import Callable, Sequence
 import msgspec
 from sqlalchemy.exc import OperationalError
 
-from index.errors import Conflict, Forbidden, Invalid, NotFound, Refusal, TooLarge, Unavailable
+from index.errors import (
+    Conflict,
+    Forbidden,
+    Invalid,
+    NotFound,
+    Refusal,
+    TooLarge,
+    TryLater,
+    Unavailable,
+)
 from index.state.outbox import Action, Detail, Kind, State
 from ingest.compose import Letter, write_letter
+from workers.coverage import rate_limit
 from workers.mailbox import Mailbox
 from workers.outbox.draft_edit import DraftEdit
 from workers.outbox.drain import drain, note_troubles
@@ -151,6 +161,9 @@ def finished(requester: Requester, action: Action) -> Action:
         if requester.claim:
             requester.claim.action_id = None  # Nothing came of it, so the key is free again.
         raise _REFUSALS.get(action.error_status or 0, Refusal)(action.error or "It was undone.")
+    mailbox = requester.node.mailboxes.one(requester.user_id, action.inbox_id)
+    if limit := rate_limit(mailbox):
+        raise TryLater(f"{_still_open(action)} {limit}", mailbox.quota.pause_left())
     raise Unavailable(_still_open(action))
 
 

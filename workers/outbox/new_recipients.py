@@ -6,7 +6,6 @@ the index does not hold yet counts for nothing, so while it is incomplete the us
 
 from collections.abc import Iterable
 
-from index.keys import key_at
 from index.labels import DRAFT, SENT, SPAM, pack
 from index.messages import Origin
 from index.records import Nature
@@ -16,14 +15,12 @@ from ingest.compose.addresses import deliverable
 from workers.coverage import opening
 from workers.mailbox import Mailbox
 
-CLOCK_SKEW = 60
-"""Mail that is dated further ahead than this is only scheduled."""
-
 
 def new_recipients(mailboxes: Iterable[Mailbox], letter: Letter) -> list[str]:
     """From To, Cc and Bcc. An address must match exactly: a +tag may belong to someone else."""
     linked = opening(mailbox for mailbox in mailboxes if mailbox.is_gmail).opened
-    own = {address.lower() for mailbox in linked for address in mailbox.inbox.addresses}
+    own = {mailbox.inbox.address for mailbox in linked}
+    own |= {alias.address for mailbox in linked for alias in mailbox.inbox.send_as}
     everyone = (one.address or one.name for one in (*letter.to, *letter.cc, *letter.bcc))
     return [
         address
@@ -41,14 +38,13 @@ def _wrote_to(mailbox: Mailbox, address: str) -> bool:
         sent = files.tables.query(
             """
             SELECT key FROM messages
-            WHERE key IN (SELECT unnest($keys::BIGINT[])) AND key < $soon
+            WHERE key IN (SELECT unnest($keys::BIGINT[]))
                 AND contains(mirror, $sent) AND origin != $imported AND nature != $automatic
                 AND NOT contains(mirror, $spam) AND NOT contains(mirror, $draft)
             ORDER BY key DESC
             """,
             {
                 "keys": [key for (key,) in keys],
-                "soon": key_at(mailbox.services.clock() + CLOCK_SKEW),
                 "sent": pack([SENT]),
                 "spam": pack([SPAM]),
                 "draft": pack([DRAFT]),

@@ -3,7 +3,7 @@
 import re
 
 from index.errors import Conflict
-from index.keys import key_at, thread_key, time_of
+from index.keys import thread_key, time_of
 from index.labels import SENT, pack
 from index.records import Nature
 from index.state.outbox import Kind, State
@@ -49,14 +49,8 @@ def other_reply(mailbox: Mailbox, draft_id: str, letter: Letter) -> AlreadyAnswe
             return AlreadyAnswered(surely=False)
     with mailbox.index.reading() as files:
         rows = files.tables.query(
-            "SELECT key, contains(mirror, ?) AND nature != ? FROM messages "
-            "WHERE thread = ? AND key < ?",
-            [
-                pack([SENT]),
-                int(Nature.MACHINE_REPLY),
-                thread_key(draft.thread_id),
-                key_at(now + 60),
-            ],
+            "SELECT key, contains(mirror, ?) AND nature != ? FROM messages WHERE thread = ?",
+            [pack([SENT]), int(Nature.MACHINE_REPLY), thread_key(draft.thread_id)],
         )
         if not any(is_sent for _, is_sent in rows):
             return None

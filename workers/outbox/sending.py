@@ -11,7 +11,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from index.backlog import Tier
-from index.clock import HOUR, MINUTE
+from index.clock import HOUR, MINUTE, when
 from index.errors import Forbidden, Invalid
 from index.state import guards
 from index.state.actors import may_still_send
@@ -129,7 +129,9 @@ def _send(mailbox: Mailbox, action: Action) -> None:
         if error.maybe_done:
             return None
         if (error.seconds or 0) > 2 * MINUTE and not isinstance(error, OverBudget):
-            return _hold(mailbox, action, "The account has reached Gmail's sending limit.")
+            ends = when(now, error.seconds or 0)
+            why = f"The account has reached Gmail's sending limit, which ends {ends}."
+            return _hold(mailbox, action, why)
         outbox.move(action, State.QUEUED, started_at=queued_at)
         raise
     return _finish(mailbox, action, sent)
@@ -177,7 +179,7 @@ def approval_advice(mailbox: Mailbox, action: Action, strangers: Sequence[str] =
 
 
 def settle_if_gone(mailbox: Mailbox, action: Action) -> State:
-    """Settle a waiting send if its draft has left the index, and Gmail agrees. Returns its state."""
+    """The state of a waiting send, which is settled first if its draft is gone."""
     assert action.draft_id
     if all(draft.draft_id != action.draft_id for draft in drafts_of(mailbox.index)):
         with suppress(GmailError):

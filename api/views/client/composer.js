@@ -282,12 +282,14 @@ function ending(draft) {
       const review = button("Review and approve", () => openLink(outcome.approval_url), {
         class: "primary",
       });
+      // After a press of Send here, only the approval page is left.
+      const open = !outcome.awaiting_approval && button("Open the draft", () => draft.review());
       const text = draft.error || `${what} is sent once you approve it in Mailpane.`;
       return blank(
         "hourglass",
         "Waiting for your approval",
         text,
-        h(".answers", {}, cancel, review),
+        h(".answers", {}, cancel, open, review),
       );
     }
     case "discarded":

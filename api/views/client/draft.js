@@ -1,14 +1,16 @@
 // A draft being edited. Each save names the revision that it builds on, so no edit is lost.
 
 import { Refusal, boot } from "./boot.js";
+import { confirmWith } from "./dialogs.js";
 import { redraw } from "./dom.js";
 import { host, read, write } from "./host.js";
-import { reasonOf } from "./words.js";
+import { longTime, reasonOf } from "./words.js";
 
 /** @type {Field[]} */
 const FIELDS = ["to", "cc", "bcc", "subject", "body"];
 /** @type {Record<string, string>} */
 const WAITS = { scheduled: "scheduled", awaiting_approval: "awaiting" };
+const SEND_TOKEN = "mailpane/sendToken";
 const SAVE_AFTER = 1500;
 const MAX_FILE_BYTES = 25_000_000;
 
@@ -170,14 +172,55 @@ export class Draft {
       if (!(await attaching)) throw new Error(this.error);
       if (this.#merges !== merges || this.disputed.length) throw new Stale();
       if (mustSave) await this.#store({}, null, { mayMerge: false });
-      const args = { ...this.#ref, revision: this.revision, send_at: at?.toISOString() };
-      this.outcome = await write("gmail_send", args).catch(async (error) => {
-        throw (await this.#catchUp().catch(() => false)) ? new Stale() : error;
-      });
+      this.outcome = await this.#confirmed(await this.#offer(at));
     });
-    const { awaiting_approval: isAwaiting, scheduled } = this.outcome;
-    if (isSent) this.#end(isAwaiting ? "awaiting" : scheduled ? "scheduled" : "sent");
+    const { awaiting_approval: isAwaiting, scheduled, isWithdrawn } = this.outcome;
+    if (isSent && !isWithdrawn)
+      this.#end(isAwaiting ? "awaiting" : scheduled ? "scheduled" : "sent");
     else if (this.status === "sending") this.status = "editing";
+  }
+
+  /**
+   * Call gmail_send. If the thread was answered meanwhile, the person decides.
+   * @param {Date} [at]
+   * @returns {Promise<Json>}
+   */
+  async #offer(at, again = false) {
+    const args = { ...this.#ref, revision: this.revision, send_at: at?.toISOString(), again };
+    return write("gmail_send", args).catch(async (error) => {
+      if (await this.#catchUp().catch(() => false)) throw new Stale();
+      if (!error.message.includes("again: true")) throw error;
+      const isWanted = await confirmWith(
+        "Send a second reply?",
+        "Another message of yours has gone in this thread since this draft was written.",
+        [{ label: "Send anyway", value: true }],
+      );
+      return isWanted ? this.#offer(at, true) : { isWithdrawn: true };
+    });
+  }
+
+  /**
+   * Put new recipients to the person. Only a view gets the token that confirms them.
+   * @param {Json} outcome
+   * @returns {Promise<Json>}
+   */
+  async #confirmed(outcome) {
+    const token = outcome._meta?.[SEND_TOKEN];
+    if (!token) return outcome;
+    const later = outcome.send_at ? ` It would go ${longTime(outcome.send_at)}.` : "";
+    const isWanted = await confirmWith(
+      "Send to someone new?",
+      `You have never written to ${outcome.new_recipients.join(", ")}.${later}`,
+      [{ label: "Yes, send it", value: true }],
+    );
+    if (isWanted) return write("gmail_composer_confirm", { token });
+    await write("undo_view_action", { undoId: outcome.undo_id });
+    return { isWithdrawn: true };
+  }
+
+  /** Show a draft that awaits approval, so that it can be read and sent from here. */
+  review() {
+    this.status = "editing";
   }
 
   async cancelSend() {

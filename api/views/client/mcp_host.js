@@ -110,7 +110,8 @@ export function mcpHost() {
     async call(name, args, key) {
       await abilities;
       const given = key ? { ...args, idempotency_key: key } : args;
-      return dataOf(await ask("tools/call", { name, arguments: given }));
+      const answer = await ask("tools/call", { name, arguments: given });
+      return { ...dataOf(answer), _meta: answer._meta };
     },
     openLink: (url) => attempt("openLinks", "ui/open-link", { url }),
     async download(uri, name) {

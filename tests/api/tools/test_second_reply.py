@@ -29,7 +29,7 @@ def reply(pane, thread):
 
 def mine(**headers):
     to, parent = "ana@example.org", "<lunch@example.org>"
-    return mail("Re: Lunch", sender=ME, to=to, in_reply_to=parent, **headers)
+    return mail("Re: Lunch", sender=ME, to=to, in_reply_to=parent, references=parent, **headers)
 
 
 def test_the_second_reply_is_refused_even_after_an_edit_and_again_sends_it(pane, box, reply):
