@@ -176,11 +176,18 @@ def mcp(
     toolsets: Annotated[
         str, Option(help="List only these: mail,drafts,curation,pdf,settings.")
     ] = "",
+    send_to_anyone: Annotated[
+        bool,
+        Option(
+            "--send-to-anyone",
+            help="Do not ask before mail goes to someone you have never written to.",
+        ),
+    ] = False,
 ) -> None:
     """Serve MCP on stdin and stdout."""
     from mailpane.commands import mcp
 
-    mcp.run(user, toolsets)
+    mcp.run(user, toolsets, send_to_anyone)
 
 
 @app.command()

@@ -163,6 +163,7 @@ class Mailbox:
                             self.update(sealed_grant=google.seal(refreshed))
 
                 gmail = google.gmail(grant, self.quota, keep)
+                gmail.replaced_drafts = self.services.outbox.replaced_drafts(self.id)
                 mirror = Mirror(self.index, gmail, self.services.clock, options.backfill_days)
                 self._link = gmail, mirror
             return self._link

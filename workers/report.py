@@ -119,7 +119,7 @@ def _inbox(
         state = "suspended"
     elif inbox.needs_reconnect:
         state = "needs_reconnect"
-    elif mailbox.awaits or (is_gmail and mailbox.history.failures > 1):
+    elif mailbox.awaits or (is_gmail and mailbox.history.failures > 1) or rate_limit(mailbox):
         state = "failing"
     elif mailbox.imports_running or (
         progress and (progress.is_listing or to_fetch > progress.stuck)

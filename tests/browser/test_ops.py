@@ -58,7 +58,9 @@ def test_an_admin_sees_charts_and_every_inbox_but_no_mail(page, site, google, ch
 def test_an_admin_suspends_restores_and_deletes_a_user(page, site, google, check_accessibility):
     for name in ("ana@example.com", "a.person.with.a.very.long.name@departments.example.com"):
         site.link(google.add_mailbox(name), name)
-    draft = site.call("gmail_compose", user="ana@example.com", to="bo@example.org", body="Hi")
+    draft = site.call(
+        "gmail_compose", user="ana@example.com", to="bo@example.org", subject="Hi", body="Hi"
+    )
     tomorrow = datetime.fromtimestamp(site.node.clock() + DAY, UTC).isoformat()
     site.call("gmail_send", user="ana@example.com", draft_id=draft["draft_id"], send_at=tomorrow)
     visit(page, site, "root")
