@@ -46,7 +46,6 @@ class _Settings:
         # An ended key stays in sight while what it made lives, so that it can still be revoked.
         makers = {one.made_by for one in webhooks} | {k.made_by for k in keys if k.id in live}
         mailboxes = node.mailboxes.of(user_id)
-        defaults = {"section": None, "problem": None, "secret": None, "typed": {}, "report": []}
         return page(
             self._request,
             "web/templates/settings.html",
@@ -69,7 +68,7 @@ class _Settings:
             makers=makers,
             webhooks=webhooks,
             activity=get_triage_activity(caller, Paging(limit=ACTIVITY_SHOWN)).actions,
-            **defaults | news,
+            **{"section": None, "problem": None, "secret": None, "typed": {}, "report": []} | news,
         )
 
     def change(self, section: str, change: Callable[[], object], **typed: object) -> Response:

@@ -62,6 +62,7 @@ def test_a_trash_waits_for_the_users_word(pane, box, id, back_up, decision, plac
     assert box.labels(id) == {place, "UNREAD"}
     again = {"undoId": undo_id, "decision": "apply"}
     assert "not held" in restored.refusal(409, "resolve_held_change", **again)
+    assert activity(restored)[0]["canUndo"] == (decision == "apply")
     if decision == "apply":
         restored.call("undo_view_action", undoId=undo_id)
         restored.settle()

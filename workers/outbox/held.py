@@ -19,6 +19,7 @@ HELD_SEND = (
     "Check the draft; gmail_send sends it."
 )
 HELD_CHANGE = "It was waiting when the backup was made, and may have been made or undone since."
+DISMISSED = "It was dismissed after a restore."
 
 
 def hold_waiting(connection: Connection) -> int:
@@ -83,7 +84,7 @@ def resolve(
                 if decision == "apply":
                     _release(writer, mailbox, action)
                 else:
-                    writer.move(action, State.CANCELLED, error="Dismissed after a restore.")
+                    writer.move(action, State.CANCELLED, undoable=False, error=DISMISSED)
         if requester.claim:
             requester.claim.record(writer.connection, result_json)
     for mailbox in touched:
