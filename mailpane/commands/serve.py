@@ -1,6 +1,7 @@
 import sys
 from contextlib import closing, suppress
 from http.client import HTTPException
+from urllib.parse import urlsplit
 
 from api.oauth.redirects import LOOPBACK
 from api.web.sessions import sign_in_link
@@ -22,7 +23,9 @@ def run(address: str, port: int) -> None:
         host = start_host(settings, folder, "server", address, (port,))
     with closing(host):
         note(f"Mailpane serves {folder.home} at {host.owner.url} (MCP at /mcp).")
-        is_local = address.strip("[] ") in LOOPBACK and not settings.database_url
+        # A server behind a proxy listens on loopback too, but has another public address.
+        hosts = {address.strip("[] "), urlsplit(host.node.options.public_url).hostname}
+        is_local = hosts.issubset(LOOPBACK) and not settings.database_url
         # The link makes an admin, and a hosted server's stderr is a log that many can read.
         if is_local or sys.stderr.isatty():
             link = sign_in_link(host.node, host.node.users.ensure(LOCAL_USER))

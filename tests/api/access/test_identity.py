@@ -3,6 +3,7 @@
 import pytest
 from sqlalchemy import text
 
+from index.errors import Conflict
 from tests.api.access.people import Browser, account, over_mcp, text_of
 from tests.api.access.test_sign_in import who
 
@@ -38,6 +39,14 @@ def test_a_reassigned_address_gets_a_new_account_and_the_old_one_is_suspended(pa
     assert who(sign_in(pane, ADA, sub="2")) == f"{ADA}#2"
     assert who(sign_in(pane, "ada.old@example.com", sub="1")) == ADA
     assert over_mcp(pane, key).status_code == 200
+
+
+def test_the_operator_must_say_which_holder_of_a_reassigned_address_is_meant(pane):
+    sign_in(pane, ADA, sub="1"), sign_in(pane, ADA, sub="2")
+    named = pane.node.membership.named
+    with pytest.raises(Conflict, match="changed hands"):
+        named(ADA, create=True)
+    assert [named(f"{ADA}#{n}").google_sub for n in (1, 2)] == ["1", "2"]
 
 
 def test_a_renamed_person_keeps_their_account_and_the_lists_go_by_the_new_address(pane):

@@ -29,6 +29,14 @@ def test_serve_and_open_print_links_that_sign_in_without_loading_the_mcp_sdk(tmp
         assert "fastapi" in loaded and "mcp" not in loaded
 
 
+def test_a_server_behind_a_proxy_keeps_the_admins_link_out_of_its_log(tmp_path):
+    with Shell(tmp_path) as shell:
+        shell.env["MAILPANE_PUBLIC_URL"] = "https://mail.example.com"
+        server = shell.serve()
+        assert "token=" in shell.run("open", "--no-browser")
+        assert "token=" not in server.log.read_text()
+
+
 def test_open_says_so_when_there_is_no_server(tmp_path):
     with Shell(tmp_path) as shell:
         assert "mailpane serve" in shell.fail("open", "--no-browser")

@@ -18,7 +18,7 @@ from tests.clock import SimulatedClock
 @pytest.fixture
 def database(postgres):
     engine, clock = open_database(postgres.new_database()), SimulatedClock()
-    Users(engine, clock).join("ada")
+    Users(engine, clock).ensure("ada")
     yield engine, clock
     engine.dispose()
 

@@ -7,8 +7,9 @@ import pytest
 from index.clock import DAY, MINUTE
 from tests.api.access.people import App, Browser, account, over_mcp, text_of
 from tests.api.access.test_sign_in import who
-from tests.pane import Pane, mail
+from tests.pane import Pane, mail, options_for
 from tests.workers.webhooks.conftest import receiver  # noqa: F401
+from workers import backup
 
 ADA, BOSS = "ada@example.com", "boss@example.net"
 
@@ -154,6 +155,29 @@ def test_deleting_asks_first_wakes_snoozes_sends_nothing_and_shows_no_mail(pane,
     Browser(pane).with_google(ADA)
     assert boss.submit(question, confirm=ADA).status_code == 409
     assert pane.node.users.joined() == [ADA]
+
+
+def test_a_user_whose_snoozes_cannot_be_woken_is_deleted_only_on_a_second_yes(pane, box):
+    snooze(pane, box, DAY)
+    pane.gmail.revoke(ADA)
+    boss = admin(pane)
+    warning = boss.submit(boss.get(f"/ops/users/delete?user={ADA}"), confirm=ADA)
+    assert "Delete anyway" in text_of(warning) and "Secret" not in warning.text
+    assert pane.node.users.joined() == [ADA]
+    assert "is deleted" in text_of(boss.submit(warning, confirm=ADA))
+    assert pane.node.users.joined() == []
+
+
+def test_a_suspension_is_in_the_backup(pane, box, tmp_path):
+    key = pane.key(ADA)
+    admin(pane).post("/ops/users/suspend", user=ADA)
+    with (tmp_path / "backup").open("wb") as file:
+        backup.back_up(pane.node, file, [])
+    (tmp_path / "new").mkdir()
+    backup.restore(options_for(pane.gmail, tmp_path / "new"), tmp_path / "backup", [])
+    pane.home = tmp_path / "new"
+    pane.restart()
+    assert "suspended" in over_mcp(pane, key).text and pane.mailbox(box, ADA).is_suspended
 
 
 def test_only_an_admin_manages_users_and_never_themselves_or_the_local_user(pane, box, me):
