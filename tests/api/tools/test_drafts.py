@@ -164,6 +164,7 @@ def test_files_are_added_copied_kept_and_removed_by_ids_that_last(pane, box):
 def test_a_draft_sent_in_gmail_is_not_sent_again(pane, box):
     draft = compose(pane)
     box.send_draft(draft["draft_id"])
+    box.sent_drafts_resolve = False
     assert "sent or discarded" in pane.refusal(404, "gmail_send", draft_id=draft["draft_id"])
     assert [parsed(raw)["subject"] for raw in box.sent] == ["Plan"]
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.workers.outbox.letters import compose
 
-TOOLS = ["gmail_discard_draft", "gmail_update_draft", "gmail_get_draft", "gmail_send"]
+TOOLS = ["gmail_discard_draft", "gmail_update_draft", "gmail_get_draft"]
 
 
 @pytest.mark.parametrize("tool", TOOLS)
@@ -16,17 +16,24 @@ def test_mail_that_was_just_sent_in_gmail_is_not_taken_for_a_draft(pane, box, to
     assert pane.call("gmail_list_drafts")["drafts"] == []
 
 
-@pytest.mark.parametrize(
-    ("tool", "method", "more"),
-    [("gmail_update_draft", "drafts.update", {"body": "One?"}), ("gmail_send", "drafts.send", {})],
-)
-def test_a_draft_that_is_sent_in_gmail_at_the_last_moment_is_left_alone(
-    pane, box, google, tool, method, more
+def test_a_draft_that_is_sent_in_gmail_at_the_last_moment_is_not_edited(pane, box, google):
+    draft_id = compose(pane)["draft_id"]
+    google.faults.before("drafts.update", lambda _: box.send_draft(draft_id))
+    assert "sent" in pane.refusal(404, "gmail_update_draft", draft_id=draft_id, body="One?")
+    assert (len(box.messages), len(box.sent), box.drafts) == (1, 1, {})
+
+
+@pytest.mark.parametrize("at_the_last_moment", [False, True])
+def test_sending_a_draft_that_went_from_gmail_gives_that_message(
+    pane, box, google, at_the_last_moment
 ):
     draft_id = compose(pane)["draft_id"]
-    google.faults.before(method, lambda _: box.send_draft(draft_id))
-    assert "sent" in pane.refusal(404, tool, draft_id=draft_id, **more)
-    assert (len(box.messages), len(box.sent), box.drafts) == (1, 1, {})
+    if at_the_last_moment:
+        google.faults.before("drafts.send", lambda _: box.send_draft(draft_id))
+    else:
+        box.send_draft(draft_id)
+    result = pane.call("gmail_send", draft_id=draft_id)
+    assert (list(box.messages), len(box.sent)) == ([result["message_id"]], 1)
 
 
 def test_discarding_stops_a_send_that_gmail_has_put_off(pane, box, google):
