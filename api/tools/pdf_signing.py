@@ -4,12 +4,13 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
-from api.tool import Access, Answer, Caller, Question, tool
+from api.tool import Access, Answer, Caller, Host, Question, tool
 from api.tools.fields import Arguments, Snake
 from api.tools.pdf import Acknowledge, DocumentRef, PageNumber
 from api.tools.pdf_results import PageImage, viewing
 from index.errors import Invalid, Unavailable
 from index.state.documents import Document, Status
+from index.state.keys import ASK_FIRST, covers
 from workers.pdf.shapes import Spot
 from workers.pdf.signing import CONSENT, MAX_NAME, Channel, Intent, placement_of, utc
 
@@ -101,13 +102,13 @@ def pdf_request_signature(caller: Caller, request: RequestSignature) -> Signatur
 
     Finish editing first: the document is frozen while it waits, and final once signed.
     """
-    signing, host, document = caller.node.signing, caller.host, request.find(caller)
+    signing, host, document = caller.node.signing, _signing_host(caller), request.find(caller)
 
     def result(status: Outcome, guidance: str) -> SignatureRequest:
         return SignatureRequest(doc_id=document.id, status=status, guidance=guidance)
 
     if request.cancel:
-        signing.cancel(document, "agent" if host else "rest", caller.client)
+        signing.cancel(document, "agent" if caller.host else "rest", caller.client)
         return result("open", "The request is withdrawn. The document can be edited again.")
     if host and host.answer and document.status != "signed":
         values = host.answer.values or {}
@@ -176,13 +177,13 @@ def pdf_signer_document(caller: Caller, request: GetPage) -> SignerDocument:
 
 @tool(Access.WRITE, toolset="pdf", app_only=True)
 def pdf_signer_sign(caller: Caller, request: Sign) -> Signed:
-    """Sign with the name that the person typed. It needs the view's token, and fails on REST."""
-    signing, host, document = caller.node.signing, caller.host, request.find(caller)
+    """Sign with the name that the person typed. It needs the view's token. A key cannot sign."""
+    signing, host, document = caller.node.signing, _signing_host(caller), request.find(caller)
     answer = host.answer if host and host.answer and _is_about(host.answer, document) else None
     intent = Intent(
         request.typed_name,
         request.consent,
-        _channel(caller),
+        "app" if host else "agent" if caller.host else "rest",
         caller.client,
         token=request.token,
         confirmed_via_elicitation=answer is not None
@@ -207,12 +208,20 @@ def pdf_signer_sign(caller: Caller, request: Sign) -> Signed:
 @tool(Access.WRITE, toolset="pdf", app_only=True)
 def pdf_signer_cancel(caller: Caller, request: DocumentRef) -> Cancelled:
     """Decline to sign. The document can be edited again."""
-    document = caller.node.signing.cancel(request.find(caller), _channel(caller), caller.client)
+    channel: Channel = "app" if caller.host else "rest"
+    document = caller.node.signing.cancel(request.find(caller), channel, caller.client)
     return Cancelled(doc_id=document.id, status=document.status)
 
 
-def _channel(caller: Caller) -> Channel:
-    return "app" if caller.host else "rest"
+def _signing_host(caller: Caller) -> Host | None:
+    """The MCP client, if its word that a person signed is taken.
+
+    Any program can claim to show views or to have asked. So a signature is taken only from an app
+    that the person let in and trusts to send mail as them. `mailpane mcp` counts as one: whoever
+    can run it can also open the signed-in page.
+    """
+    is_app = caller.method in ("oauth", "owner_token")
+    return caller.host if is_app and covers(caller.scopes, ASK_FIRST) else None
 
 
 def _question(

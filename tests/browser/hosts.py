@@ -15,14 +15,14 @@ def build_host(node_modules):
 class Agent:
     """The MCP host of host.js, as the user `me`."""
 
-    def __init__(self, page, site, script, width=760):
+    def __init__(self, page, site, script, width=760, token=None):
         self.page = page
         page.set_viewport_size({"width": width, "height": 640})
         html = '<!doctype html><link rel="icon" href="data:,"><body style="margin: 0">'
         page.route("**/test-host", lambda route: route.fulfill(body=html, content_type="text/html"))
         page.goto(f"{site.url}/test-host")
         page.add_script_tag(content=script)
-        page.evaluate("key => connect(key)", site.key())
+        page.evaluate("key => connect(key)", token or site.key())
 
     def show(self, tool, /, *, theme="light", text_only=False, **arguments):
         """Call a tool as a model would. Returns the frame of its view."""

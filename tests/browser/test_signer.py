@@ -1,7 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.hosts import Tab
+from tests.api.access.people import App, Browser
+from tests.browser.hosts import Agent, Tab
 from tests.browser.views import control, sent_mail
 from tests.pane import mail
 from tests.workers.pdf import poppler, samples
@@ -22,6 +23,14 @@ def form(site, box):
     return row["threadId"], doc_id
 
 
+@pytest.fixture
+def app(page, site, host_script):
+    """A host that the person let in on the consent page, and that may send."""
+    token = App(site).connect(Browser(site, site.http).as_user("me"))["access_token"]
+    site.http.cookies.clear()
+    return Agent(page, site, host_script, token=token)
+
+
 def sign(view, name):
     view.get_by_label("Your full name").fill(name)
     expect(control(view, "Sign")).to_be_disabled()
@@ -29,10 +38,8 @@ def sign(view, name):
     control(view, "Sign").click()
 
 
-def test_a_form_from_mail_is_filled_signed_and_sent_back(
-    agent, page, box, form, check_accessibility
-):
-    thread_id, doc_id = form
+def test_a_form_from_mail_is_filled_signed_and_sent_back(app, page, box, form, check_accessibility):
+    agent, (thread_id, doc_id) = app, form
     view = agent.show("pdf_request_signature", doc_id=doc_id, placement=PLACE)
     expect(view.locator(".spot")).to_have_text("Sign here")
     leaf, spot = view.locator(".leaf").bounding_box(), view.locator(".spot").bounding_box()
@@ -55,11 +62,12 @@ def test_a_form_from_mail_is_filled_signed_and_sent_back(
     assert "Zoë Müller" in text and "Łódź" in text
 
 
-def test_a_host_that_drops_the_token_leads_to_the_page_which_signs_only_what_it_showed(
+def test_a_host_with_a_key_leads_to_the_page_which_signs_only_what_it_showed(
     agent, page, site, form, check_accessibility
 ):
     _, doc_id = form
-    view = agent.show("pdf_request_signature", text_only=True, doc_id=doc_id, placement=PLACE)
+    view = agent.show("pdf_request_signature", doc_id=doc_id, placement=PLACE)
+    expect(view.get_by_label("Your full name")).to_be_hidden()
     control(view, "Sign in your browser").click()
     [url] = agent.heard("links")
     Tab(page, site)
@@ -80,3 +88,10 @@ def test_a_host_that_drops_the_token_leads_to_the_page_which_signs_only_what_it_
     expect(page.get_by_text("By Zoë Müller")).to_be_visible()
     attempt = site.call("pdf_read", doc_id=doc_id)["signing_attempts"][-1]
     assert (attempt["outcome"], attempt["record"]["channel"]) == ("signed", "web")
+
+
+def test_a_host_that_drops_the_token_leads_to_the_page(app, site, form):
+    _, doc_id = form
+    view = app.show("pdf_request_signature", text_only=True, doc_id=doc_id, placement=PLACE)
+    control(view, "Sign in your browser").click()
+    assert app.heard("links") == [f"{site.url}/sign/{doc_id}"]

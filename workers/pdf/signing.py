@@ -150,7 +150,10 @@ class Signing:
 
     def _check(self, document: Document, intent: Intent) -> None:
         if intent.channel in ("rest", "agent"):
-            raise Forbidden(f"An API key cannot sign. The user can, at {self.url(document)}")
+            raise Forbidden(
+                "An API key cannot sign, and nor can an app that may not send. The user can, at "
+                f"{self.url(document)}"
+            )
         if document.status == "signed":
             raise Conflict("This document is already signed.")
         if document.status == "open":

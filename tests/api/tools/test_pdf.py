@@ -15,6 +15,8 @@ from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
 from api.app import create_app
 from api.mcp.budget import MAX_CHARACTERS
 from api.tools.pdf_signing import TOKEN_KEY
+from index.state.keys import ASK_FIRST, EXECUTE, WRITE
+from tests.api.access.people import App, Browser
 from tests.api.transports.toy import serving
 from tests.pane import PUBLIC_URL, mail
 from tests.workers.pdf import poppler
@@ -43,11 +45,15 @@ def doc(pane, receive):
 
 @pytest.fixture
 def mcp(pane):
-    """Calls one tool through a real MCP client. `person` answers elicitations."""
+    """Calls one tool through a real MCP client, as an app that asks before it sends.
+
+    `person` answers elicitations.
+    """
+    usual = app_token(pane, ASK_FIRST)
 
     @asynccontextmanager
-    async def connect(template="standard", **options):
-        headers = {"X-API-KEY": pane.key(template=template)}
+    async def connect(token=usual, **options):
+        headers = {"Authorization": f"Bearer {token}"}
         async with (
             httpx2.AsyncClient(headers=headers, trust_env=False) as http,
             Client(streamable_http_client(url + "/mcp", http_client=http), **options) as client,
@@ -67,6 +73,10 @@ def mcp(pane):
 
     with serving(create_app(pane.node)) as url:
         yield call
+
+
+def app_token(pane, scope):
+    return App(pane).connect(Browser(pane).as_user("me"), scope=scope)["access_token"]
 
 
 def set_field(name, value):
@@ -157,15 +167,35 @@ def test_the_view_signs_with_a_token_that_only_meta_carries(pane, doc, mcp, mode
     assert attempts(pane, doc) == [("refused", "app"), ("signed", "app")]
 
 
-def test_the_token_goes_to_any_key_that_may_write_and_claims_views(doc, mcp):
-    """The limit that docs/security.md states."""
+def test_keys_and_apps_that_may_not_send_are_led_to_the_page_and_cannot_sign(pane, doc, mcp):
+    def agree(_form):
+        return {"full_name": "Anyone", "consent": True}
+
     asked = {"doc_id": doc, "placement": IN_FIELD}
-    assert mcp("pdf_request_signature", asked, template="read_only", extensions=APPS).is_error
-    host = {"template": "no_send", "extensions": APPS}
-    token = mcp("pdf_request_signature", asked, **host).meta[TOKEN_KEY]
+    token = mcp("pdf_request_signature", asked, extensions=APPS).meta[TOKEN_KEY]
     sign = {"doc_id": doc, "typed_name": "Anyone", "consent": True, "token": token}
-    assert mcp("pdf_signer_sign", sign, template="read_only", extensions=APPS).is_error
-    assert mcp("pdf_signer_sign", sign, **host).structured_content["status"] == "signed"
+    keys = [pane.key(template=template) for template in ("no_send", "standard", "admin")]
+    for secret in (*keys, app_token(pane, WRITE)):
+        for host in ({"extensions": APPS}, {"person": agree}):
+            result = mcp("pdf_request_signature", asked, token=secret, **host)
+            assert TOKEN_KEY not in (result.meta or {})
+            assert result.structured_content["status"] == "awaiting_user_signature"
+            assert f"signs it at {PUBLIC_URL}/sign/{doc} " in result.structured_content["guidance"]
+        refused = mcp("pdf_signer_sign", sign, agree, token=secret, extensions=APPS)
+        assert refused.meta["mailpane/status"] == 403
+        assert f"{PUBLIC_URL}/sign/{doc}" in refused.content[0].text
+    assert attempts(pane, doc) == [("refused", "agent")] * 4
+    signed = mcp("pdf_signer_sign", sign, token=app_token(pane, EXECUTE), extensions=APPS)
+    assert signed.structured_content["status"] == "signed"
+
+
+def test_on_mcp_an_unknown_argument_stops_a_change_and_is_named_by_a_read(doc, mcp):
+    refused = mcp("pdf_edit", {"doc_id": doc, "ops": [set_field("f1", "A") | {"size": 8}]})
+    assert refused.is_error and "Did you mean font_size?" in refused.content[0].text
+    mcp("pdf_request_signature", {"doc_id": doc, "placement": IN_FIELD})
+    for name in ("pdf_read", "pdf_signer_document"):
+        read = mcp(name, {"doc_id": doc, "colour": "red"}, extensions=APPS)
+        assert "colour was ignored" in read.structured_content["warnings"][0]
 
 
 @each_era
