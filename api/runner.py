@@ -19,6 +19,7 @@ from api.tool import Access, Caller, Host, Tool
 from index.errors import Conflict, NotFound, Refusal
 from index.state.cipher import Cipher
 from index.state.idempotency import Claim, Idempotency
+from ingest.mime.invisible import may_smuggle, without_smuggled
 
 if TYPE_CHECKING:
     from workers.node import Node
@@ -34,7 +35,7 @@ class Reply:
     request: BaseModel
     json: bytes
     result: BaseModel | None
-    """None when the JSON is a replay."""
+    """None when there is only the JSON, as in a replay."""
 
 
 class Runner:
@@ -70,7 +71,7 @@ class Runner:
             else:
                 request, warnings = validate(tool.request, arguments), []
             reply = self._run(principal, tool, request, idempotency_key, host)
-            return _warned(reply, warnings) if warnings else reply
+            return _without_smuggled(_warned(reply, warnings) if warnings else reply)
         except Exception as error:
             status = error.status if isinstance(error, Refusal) else 500
             raise
@@ -142,6 +143,14 @@ def _warned(reply: Reply, warnings: list[str]) -> Reply:
     return Reply(
         reply.request, result.__pydantic_serializer__.to_json(result, by_alias=True), result
     )
+
+
+def _without_smuggled(reply: Reply) -> Reply:
+    """Any field can hold a stranger's invisible sentence: a subject, a name, a file's text."""
+    if not may_smuggle(reply.json):
+        return reply
+    cleaned = without_smuggled(reply.json.decode()).encode()
+    return reply if cleaned == reply.json else Reply(reply.request, cleaned, None)
 
 
 def _fingerprint(request: BaseModel) -> str:

@@ -105,6 +105,8 @@ class ParsedMail(Struct):
     envelope: Envelope
     text: str
     """The readable text of the whole message."""
+    text_rules: int = 0
+    """The version of the rules that gave `text`."""
 
 
 class NewMail(Struct):

@@ -1,5 +1,6 @@
 """The thread that the person has open in a view, so that "this email" means something."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -75,7 +76,8 @@ def gmail_get_focused_email(caller: Caller, request: Arguments) -> Focused:
         return Focused(focused=False)
     wanted = GetThread(inbox=focus.inbox_id, thread_id=focus.thread_id, strip_quoted_replies=True)
     try:
-        thread = gmail_get_thread(caller, wanted)
+        # With no actor, as the draft is left out of this result and must not count as read.
+        thread = gmail_get_thread(replace(caller, actor=""), wanted)
     except NotFound:
         return Focused(focused=False)
     last = thread.messages[-1] if thread.messages else None

@@ -12,8 +12,8 @@ from index.errors import NotFound, Refusal, TooLarge
 from index.records import ParsedMail
 from ingest.display import clean_html, text_as_html
 from ingest.display.images import Image
-from ingest.mime import attachments, html_of
-from ingest.mime.text import join_texts, split_text
+from ingest.mime import attachments, html_of, readable_text, visible_html
+from ingest.mime.text import TEXT_RULES, join_texts, split_text
 from ingest.quotes import strip_html_quotes, strip_quotes
 from workers.mailbox import Mailbox
 from workers.reading import ROOT_PART, find_message
@@ -89,7 +89,7 @@ def get_message(caller: Caller, request: GetMessage) -> Message:
 
 
 def text_of(mail: ParsedMail, without_quotes: bool) -> str:
-    text = mail.text
+    text = mail.text if mail.text_rules == TEXT_RULES else readable_text(mail.body)
     if without_quotes:
         # Attached mail follows the quoted history, and must not go with it.
         own, attached = split_text(mail.body.root)
@@ -103,10 +103,12 @@ def get_message_html(caller: Caller, request: GetHtml) -> Html:
     held = find_message(request.mailboxes(caller), request.message_id)
     mail = held.parsed()
     if html := html_of(mail.body):
+        is_for_model = caller.host is not None and not caller.host.shows_views
         try:
             own = strip_html_quotes(html, mail.envelope.subject)
+            shown = own if request.strip_quoted else html
             cleaned = clean_html(
-                own if request.strip_quoted else html,
+                visible_html(shown) if is_for_model else shown,
                 inline_images=_until_refused(caller.node.originals.inline_images(held, mail)),
                 remote_images=caller.node.web.images if request.allow_images else None,
             )

@@ -16,7 +16,7 @@ from index.labels import DRAFT, unpack
 from index.records import ParsedMail, Part
 from ingest.compose import format_addresses
 from ingest.display import inline_cids
-from ingest.mime import html_of
+from ingest.mime import html_of, visible_html
 from ingest.mime.body import is_attachment, walk
 from ingest.quotes import strip_html_quotes
 from ingest.sync.state import drafts_of
@@ -163,6 +163,8 @@ def _message(
     envelope, html, originals = mail.envelope, html_of(mail.body), caller.node.originals
     if html and request.strip_quoted_replies:
         html = strip_html_quotes(html, envelope.subject)
+    if html and caller.host:
+        html = visible_html(html)  # On MCP a model reads it, and hidden text is written for models.
     if html and request.include_attachment_data:
         html = inline_cids(html, originals.inline_images(held, mail))
     files, node_of = [], originals.parts(held)

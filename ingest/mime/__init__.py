@@ -7,6 +7,7 @@ from ingest.mime.envelope import describe, parse_mail
 from ingest.mime.headers import header, read_headers
 from ingest.mime.html import html_to_text
 from ingest.mime.text import html_of, readable_text
+from ingest.mime.visibility import visible_html
 
 __all__ = [
     "attachments",
@@ -22,4 +23,5 @@ __all__ = [
     "read_body",
     "read_headers",
     "readable_text",
+    "visible_html",
 ]

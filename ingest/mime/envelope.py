@@ -7,7 +7,7 @@ from ingest.kinds import Letter, author_header, nature_of, traits_of
 from ingest.mime.addresses import parse_addresses
 from ingest.mime.body import is_enclosure, read_body, walk
 from ingest.mime.limits import MAX_ADDRESSES
-from ingest.mime.text import join_texts, split_text
+from ingest.mime.text import TEXT_RULES, join_texts, split_text
 from ingest.mime.words import own_words, passed_on, snippet_of
 
 _BRACKETED = re.compile(r"<([^<>]+)>")
@@ -75,7 +75,7 @@ def describe(body: Body) -> ParsedMail:
         nature=nature_of(letter),
         traits=traits_of(letter),
     )
-    return ParsedMail(body, envelope, whole)
+    return ParsedMail(body, envelope, whole, TEXT_RULES)
 
 
 def _identifier(value: str) -> str:

@@ -1,24 +1,19 @@
 """HTML as text for a model: what a reader would see, with links, lists, tables and quotes."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
-
+from ingest.mime.invisible import without_invisible
 from ingest.mime.limits import MAX_TEXT_CHARS
-from ingest.mime.markup import tamed
-from ingest.mime.styles import Style, look_of, read_sheet
+from ingest.mime.visibility import Attributes, Event, link_of, visible_events
 
 # While text is gathered, these stand for "at least a new line", "at least an empty line" and a
 # space that must survive.
 _LINE, _PARAGRAPH, _SPACE = "\x01", "\x02", "\x03"
 _GAP = " \n" + _LINE + _PARAGRAPH
 
-_UNSEEN = frozenset(
-    "head title style script template iframe object svg x-select noembed noframes datalist".split()
-)
 _BREAKS = dict.fromkeys(
     "div tr li dt dd caption center section article header footer main nav aside address form"
     " fieldset figure figcaption details summary table".split(),
@@ -26,26 +21,12 @@ _BREAKS = dict.fromkeys(
 ) | dict.fromkeys("p h1 h2 h3 h4 h5 h6 hr dl pre blockquote".split(), _PARAGRAPH)
 _MAX_NESTING = 8
 _MAX_CELL_CHARS = 400
-_MAX_LINK_CHARS = 2_000
 
-_INVISIBLE = re.compile(
-    # Joiners shape Persian, Indic scripts and emoji, so they go only where they pad or split Latin.
-    "[\u00ad\u034f\u180e\u200b\u2060-\u2064\ufeff\U000e0000-\U000e007f]"
-    "|[\u200c-\u200f](?<![\u0590-\u1fff\u2600-\U0001ffff].)"
-)
 _GAPS = re.compile(f"[{_GAP}]{{2,}}|[{_LINE}{_PARAGRAPH}]")
-_LINK = re.compile(r"(?:https?://|mailto:|tel:)\S", re.IGNORECASE)
 
 
 def html_to_text(html: str) -> str:
-    page = LexborHTMLParser(tamed(html))
-    sheet = read_sheet("\n".join(node.text() for node in page.tags("style")))
-    text = _Writer(sheet).write(page.body) if page.body else ""
-    return text.replace(_SPACE, " ")
-
-
-def without_invisible(text: str) -> str:
-    return text if text.isascii() else _INVISIBLE.sub("", text)
+    return _Writer().write(visible_events(html)).replace(_SPACE, " ")
 
 
 @dataclass(slots=True)
@@ -56,10 +37,9 @@ class _Table:
 
 
 class _Writer:
-    """One pass over the tree, without recursion."""
+    """Lays out what is visible of a page as lines of text."""
 
-    def __init__(self, sheet: dict[str, Style]) -> None:
-        self._sheet = sheet
+    def __init__(self) -> None:
         self._pieces: list[str] = []
         self._tables: list[_Table] = []
         self._lists: list[int | None] = []
@@ -69,42 +49,25 @@ class _Writer:
         self._links = 0
         self._preformatted = 0
 
-    def write(self, root: LexborNode) -> str:
+    def write(self, events: Iterable[Event]) -> str:
         pieces = self._pieces
-        above: list[tuple[LexborNode, Callable[[], None] | None, str, bool, bool]] = []
-        tiny = invisible = False
-        node: LexborNode | None = root.child
-        while node is not None or above:
-            if node is None:
-                parent, close, gap, tiny, invisible = above.pop()
+        opened: list[tuple[Callable[[], None] | None, str]] = []
+        for event in events:
+            if isinstance(event, str):
+                self._text(event)
+            elif event:
+                if gap := _BREAKS.get(event[0], ""):
+                    pieces.append(gap)
+                opened.append((self._open(*event), gap))
+            else:
+                close, gap = opened.pop()
                 if close:
                     close()
                 if gap:
                     pieces.append(gap)
-                node = parent.next
-                continue
-            tag = node.tag or "-"
-            if tag == "-text":
-                if not (tiny or invisible):
-                    self._text(node.text_content or "")
-            elif tag[0] != "-" and tag not in _UNSEEN:
-                attributes = node.attributes
-                look = look_of(tag, attributes, self._sheet) if attributes else None
-                if not (look and look.gone):
-                    gap = _BREAKS.get(tag, "")
-                    if gap:
-                        pieces.append(gap)
-                    above.append((node, self._open(tag, attributes), gap, tiny, invisible))
-                    if look:
-                        tiny = tiny if look.tiny is None else look.tiny
-                        invisible = invisible if look.invisible is None else look.invisible
-                    node = node.child
-                    continue
-            node = node.next
         return _settle(pieces)
 
     def _text(self, text: str) -> None:
-        text = without_invisible(text)
         if self._preformatted:
             self._pieces.append(text.replace(" ", _SPACE))
         elif words := " ".join(text.split()):
@@ -113,7 +76,7 @@ class _Writer:
         elif text:
             self._pieces.append(" ")
 
-    def _open(self, tag: str, attributes: dict[str, str | None]) -> Callable[[], None] | None:
+    def _open(self, tag: str, attributes: Attributes) -> Callable[[], None] | None:
         """Start an element, and return what must be done at its end."""
         pieces = self._pieces
         start = len(pieces)
@@ -131,11 +94,11 @@ class _Writer:
                 return self._close_table
             case "x-a" if attributes.get("href") and self._links < _MAX_NESTING:
                 self._links += 1
-                return partial(self._close_link, start, (attributes["href"] or "").strip())
+                return partial(self._close_link, start, link_of(attributes))
             case "img":
                 # A picture's description matters where it is all that a link says.
                 if self._links and (alt := (attributes.get("alt") or "").strip()):
-                    self._text(f" {alt} ")
+                    self._text(f" {without_invisible(alt)} ")
             case "ul" | "ol":
                 first = attributes.get("start") or ""
                 number = int(first) if first.isdecimal() and len(first) < 10 else 1
@@ -172,11 +135,10 @@ class _Writer:
         marked = first + text.replace("\n", "\n" + rest) if text else ""
         self._pieces[start:] = [marked.replace(_SPACE + "\n", "\n")]
 
-    def _close_link(self, start: int, url: str) -> None:
+    def _close_link(self, start: int, url: str | None) -> None:
         self._links -= 1
-        if len(url) > _MAX_LINK_CHARS or not _LINK.match(url):
+        if url is None:
             return
-        url = "".join(url.split())
         inside = "".join(self._pieces[start:])
         label = inside.strip(_GAP)
         if label and _bare(label) != _bare(url):

@@ -1,105 +1,172 @@
-"""Whether an element's styles hide it from a reader."""
+"""Whether an element's styles hide it from a reader. In doubt, they do not."""
 
 import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
-_BRACE = re.compile(r"([^{}]*+)([{}]|\Z)")
-_SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*+[.#][\w-]++")
+from tinycss2.color4 import parse_color
+
+UNKNOWN = "unknown"
+COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
+
 _DECLARATION = re.compile(
-    r"(?:^|;)\s*+(display|visibility|opacity|font-size|font|overflow(?:-[xy])?"
-    r"|(?:max-)?(?:height|width)|position|left|top|text-indent)\s*+:([^;]*+)"
+    r"(?:^|;)\s*+(?:-webkit-)?(display|(?:content-)?visibility|opacity|font(?:-size)?"
+    r"|overflow(?:-[xy])?|(?:max-)?(?:height|width)|position|left|right|top|clip(?:-path)?"
+    r"|margin(?:-left|-top)?|transform|(?:text-fill-)?color|background(?:-color|-image|-clip)?"
+    r"|text-(?:indent|shadow|stroke)|box-shadow)\s*+:([^;]*+)"
 )
 _LENGTH = re.compile(r"(-?(?:\d{1,9}(?:\.\d{0,9})?|\.\d{1,9}))([a-z%]*)")
+_PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 6, "vw": 6, "in": 96, "cm": 38}
+_NO_AREA = re.compile(
+    r"rect\((?:[01](?:px)?[ ,]*+){4}\)|inset\((?:[5-9]\d|100)%\)|circle\(0(?:px|%)?[ )]"
+    r"|scale[xy]?\(0(?:\.0\d*)?[,)]|translate[xy]?\(-\d{4,}px"
+)
+_WORDS_OF_BACKGROUND = re.compile(
+    r"\b(?:none|(?:no-)?repeat|scroll|top|left|center|0(?:px|%)?)(?= |$)(?![^(]*\))"
+)
+_SIZED_BY_CONTENT = frozenset(
+    "span table tbody tr td th x-a x-b x-i x-u x-em x-font x-strong".split()
+)
+_OFF_SCREEN = 900
+_SMALLEST_READABLE = 2
+_LEAST_DIFFERENCE = 0.04
+"""In any one of red, green and blue: #f5f5f5 on white cannot be read, and #eee just can."""
 
 Style = dict[str, str]
+Colour = tuple[float, float, float, float]
+"""Red, green, blue and opacity, each from 0 to 1."""
 
 
 class Look(NamedTuple):
-    gone: bool
-    """The element and all that is in it."""
-    tiny: bool | None
-    invisible: bool | None
-    """These two are inherited (None), and a child can set them back."""
+    """What an element's text inherits, and a child can set back. None is an unknown colour."""
 
-
-def read_sheet(css: str) -> dict[str, Style]:
-    """Rules for `.class`, `#id` and `tag.class`. Those under `@media` may not apply: left out."""
-    rules: dict[str, Style] = {}
-    depth, selectors = 0, ""
-    for text, brace in _BRACE.findall(_COMMENT.sub("", css).lower()):
-        if brace == "{":
-            depth += 1
-            selectors = text.rpartition(";")[2] if depth == 1 else ""
-        elif brace:
-            if selectors and (style := _declarations(text)):
-                for selector in map(str.strip, selectors.split(",")):
-                    if _SIMPLE_SELECTOR.fullmatch(selector):
-                        _apply(rules.setdefault(selector, {}), style)
-            depth, selectors = max(depth - 1, 0), ""
-    return rules
-
-
-def look_of(tag: str, attributes: dict[str, str | None], sheet: dict[str, Style]) -> Look:
-    inline = attributes.get("style") or ""
-    style: Style = {"display": "none"} if "hidden" in attributes else {}
-    if sheet and ("class" in attributes or "id" in attributes):
-        names = ["." + name for name in (attributes.get("class") or "").lower().split()]
-        for name in (*names, "#" + (attributes.get("id") or "").lower()):
-            for selector in (name, tag + name):
-                if selector in sheet:
-                    _apply(style, sheet[selector])
-    if not style and len(inline) < 1000:
-        return _inline_look(inline)
-    _apply(style, _declarations(inline))
-    return _look(style)
+    font_size: float = 16
+    is_visible: bool = True
+    ink: Colour | None = (0, 0, 0, 1)
+    paper: Colour | None = (1, 1, 1, 1)
+    is_outlined: bool = False
+    """The letters are drawn by more than their colour, as with a shadow."""
 
 
 @lru_cache(maxsize=1024)
-def _inline_look(inline: str) -> Look:
-    return _look(_declarations(inline))
+def is_readable(look: Look) -> bool:
+    if look.font_size <= _SMALLEST_READABLE or not look.is_visible:
+        return False
+    if look.ink is None or look.is_outlined:
+        return True
+    contrast = max(abs(look.ink[at] - look.paper[at]) for at in range(3)) if look.paper else 1
+    return contrast * look.ink[3] > _LEAST_DIFFERENCE
 
 
-def _declarations(css: str) -> Style:
+def declarations(css: str) -> Style:
+    """Those that bear on what is seen, with shorthands taken apart."""
     style: Style = {}
-    for name, value in _DECLARATION.findall(_COMMENT.sub("", css).lower()):
-        _apply(style, {name: value.strip()[:100]})
+    for name, declared in _DECLARATION.findall(COMMENT.sub("", css).lower()):
+        value, important, _ = declared[:200].partition("!")
+        longhands = _longhands(name, value.strip())
+        override(style, {name: value + important for name, value in longhands.items()})
     return style
 
 
-def _apply(style: Style, later: Style) -> None:
+def override(style: Style, later: Style) -> None:
     for name, value in later.items():
         if "!" in value or "!" not in style.get(name, ""):
             style[name] = value
 
 
-def _look(declared: Style) -> Look:
-    style = {name: value.partition("!")[0].strip() for name, value in declared.items()}
+def _longhands(name: str, value: str) -> Style:
+    if name == "font":
+        sizes = (word.partition("/")[0] for word in value.split() if not word.isalpha())
+        return {
+            "font-size": next((one for one in sizes if one == "0" or not one.isdigit()), UNKNOWN)
+        }
+    if name == "background":
+        colour = _WORDS_OF_BACKGROUND.sub("", value).strip() or "transparent"
+        return {
+            "background-color": colour,
+            "background-image": "none" if _colour(colour) else UNKNOWN,
+        }
+    if name == "margin":
+        sides = value.split() or [""]
+        return {"margin-top": sides[0], "margin-left": (sides * 4)[3 if len(sides) != 3 else 1]}
+    return {name: value}
 
-    def at_most(limit: float, *names: str) -> bool:
-        for name in names:
-            length = _LENGTH.fullmatch(style.get(name, ""))
-            if length and float(length[1]) <= (
-                limit if length[2] in ("", "px", "pt") else min(limit, 0)
-            ):
-                return True
-        return False
 
-    clips = "hidden" in (style.get("overflow"), style.get("overflow-x"), style.get("overflow-y"))
-    gone = (
-        style.get("display") == "none"
-        or at_most(0.01, "opacity")
-        or (clips and at_most(1, "height", "max-height", "width", "max-width"))
-        or (style.get("position") in ("absolute", "fixed") and at_most(-900, "left", "top"))
-        or at_most(-900, "text-indent")
+def look_of(tag: str, declared: Style, parent: Look) -> Look | None:
+    """None if the element is gone, with all that is in it."""
+    style = {name: value.removesuffix("!") for name, value in declared.items()}
+    if _is_gone(tag, style):
+        return None
+    ink, visibility = style.get("text-fill-color") or style.get("color"), style.get("visibility")
+    inherits = (None, "inherit", "unset", "currentcolor")
+    return Look(
+        _font_size(style.get("font-size", "inherit"), parent.font_size),
+        parent.is_visible if visibility in inherits else visibility not in ("hidden", "collapse"),
+        parent.ink if ink in inherits else _colour(ink),
+        _paper(style, parent.paper),
+        parent.is_outlined
+        or style.get("background-clip") == "text"
+        or any(style.get(name, "none") != "none" for name in ("text-shadow", "text-stroke")),
     )
-    if "font" in style and "font-size" not in style:
-        size = next((word for word in style["font"].split() if not word.isalpha()), "")
-        style["font-size"] = size.partition("/")[0]
-    size = style.get("font-size", "")
-    tiny: bool | None = at_most(1, "font-size")
-    if not tiny and (size in ("", "inherit") or (size.endswith(("em", "%")) and "rem" not in size)):
-        tiny = None
-    visibility = style.get("visibility")
-    return Look(gone, tiny, visibility in ("hidden", "collapse") if visibility else None)
+
+
+def _is_gone(tag: str, style: Style) -> bool:
+    def at_most(limit: float, *names: str) -> bool:
+        lengths = (_pixels(style[name]) for name in names if name in style)
+        return any(length is not None and length <= limit for length in lengths)
+
+    position = style.get("position", "static")
+    is_lifted = position in ("absolute", "fixed")
+    has_box = tag not in _SIZED_BY_CONTENT or is_lifted or "block" in style.get("display", "")
+    clips = any(style.get(f"overflow{axis}") in ("hidden", "clip") for axis in ("", "-x", "-y"))
+    shapes = ("clip-path", *["transform"] * has_box, *["clip"] * is_lifted)
+    return (
+        style.get("display") == "none"
+        or style.get("content-visibility") == "hidden"
+        or at_most(_LEAST_DIFFERENCE, "opacity")
+        or (clips and has_box and at_most(1, "height", "max-height", "width", "max-width"))
+        or any(_NO_AREA.search(style[name]) for name in shapes if name in style)
+        or (position != "static" and at_most(-_OFF_SCREEN, "left", "top"))
+        or (is_lifted and (_pixels(style.get("right", "")) or 0) >= 3 * _OFF_SCREEN)
+        or at_most(-_OFF_SCREEN, "text-indent")
+        or at_most(-3 * _OFF_SCREEN, "margin-left", "margin-top")
+    )
+
+
+def _pixels(value: str) -> float | None:
+    length = _LENGTH.fullmatch(value)
+    return float(length[1]) * _PIXELS.get(length[2], 16) if length else None
+
+
+def _font_size(value: str, inherited: float) -> float:
+    if value in ("inherit", "unset", "smaller", "larger"):
+        return inherited
+    if (length := _LENGTH.fullmatch(value)) and length[2] in ("em", "%") and value[0] != "-":
+        return inherited * float(length[1]) / (100 if length[2] == "%" else 1)
+    pixels = _pixels(value)
+    return Look().font_size if pixels is None or pixels < 0 else pixels
+
+
+def _paper(style: Style, behind: Colour | None) -> Colour | None:
+    if style.get("background-image", "none") != "none" or "inset" in style.get("box-shadow", ""):
+        return None
+    # An element that is moved may lie over a picture.
+    is_moved = style.get("position") in ("absolute", "fixed") or "transform" in style
+    if is_moved or any(style.get(name, "").startswith("-") for name in ("margin-top", "top")):
+        behind = None
+    colour = _colour(style.get("background-color", "transparent"))
+    if colour and colour[3] == 0:
+        return behind
+    return colour if colour and colour[3] == 1 else None
+
+
+@lru_cache(maxsize=1024)
+def _colour(value: str) -> Colour | None:
+    try:
+        parsed = parse_color(value)
+        if parsed is None or isinstance(parsed, str):
+            return None
+        red, green, blue = (float(one or 0) for one in parsed.to("srgb").coordinates)
+    except (NotImplementedError, ValueError, ArithmeticError):
+        return None  # A colour space that tinycss2 cannot convert, or numbers out of range.
+    return red, green, blue, parsed.alpha

@@ -6,20 +6,22 @@ from html import escape
 from index.records import Body, Part
 from ingest.mime.body import files_of, walk
 from ingest.mime.headers import Headers, header
-from ingest.mime.html import html_to_text, without_invisible
+from ingest.mime.html import html_to_text
+from ingest.mime.invisible import without_invisible
 from ingest.mime.markup import is_whole_page
 from ingest.mime.tree import ATTACHED_MAIL
+from ingest.mime.visibility import hides_text
+
+TEXT_RULES = 1
+"""Raise this when a message's text would come out differently. Stored text is then not served."""
 
 ATTACHED_START = "[Attached message]"
 ATTACHED_END = "[End of attached message]"
 
 _SHOWN_HEADERS = ("From", "Date", "Subject", "To", "Cc")
-_SLACK_WORDS = 2
-"""Converters split and join a word here and there."""
 _WORD = re.compile(r"[^\W_]+")
 _EMPTY_LINES = re.compile(r"\n(?:[ \t\xa0]*+\n){2,}")
 _URL = re.compile(r"https?://\S+")
-_MARKUP = re.compile(r"<(?:html|body|table|div|br|p)\b[^<>]{0,200}>|&nbsp;|&zwnj;", re.IGNORECASE)
 
 
 def readable_text(body: Body) -> str:
@@ -63,6 +65,11 @@ def html_of(body: Body) -> str | None:
     )
 
 
+def shown_text(plain: str, html: str | None) -> str:
+    """A draft's plain text, unless it may repeat what its HTML hides, as a quote in it can."""
+    return html_to_text(html) if html and hides_text(html) else plain
+
+
 def _attached_mail(root: Part) -> list[Part]:
     return [part for part in walk(root) if part.mime_type in ATTACHED_MAIL and part.children]
 
@@ -71,12 +78,18 @@ def _holds_html(part: Part) -> bool:
     return any(each.mime_type == "text/html" and (each.text or "").strip() for each in walk(part))
 
 
+def _has_alternatives(part: Part) -> bool:
+    return any(each.mime_type == "multipart/alternative" for each in walk(part))
+
+
 def _shown(part: Part) -> list[Part]:
     if part.text is not None:
         return [part] if part.text.strip() else []
     if part.mime_type in ATTACHED_MAIL:
         return []
     if part.mime_type == "multipart/alternative":
+        if plain := _preferred_plain(part):
+            return _shown(plain)
         choices = [shown for child in part.children if (shown := _shown(child))]
         rich = [shown for shown in choices if any(p.mime_type == "text/html" for p in shown)]
         return (rich or choices or [[]])[-1]
@@ -92,38 +105,39 @@ def _text(part: Part) -> str:
         return ""
     if part.mime_type != "multipart/alternative":
         return "\n\n".join(filter(None, map(_text, part.children)))
-    rich = plain = ""
-    plain_is_preferred = False
-    for child in part.children:
-        if not (text := _text(child)):
-            continue
-        # Senders put the alternative that they prefer last (RFC 2046, 5.1.4).
-        plain_is_preferred = not _holds_html(child)
-        if plain_is_preferred:
-            plain = max(plain, text, key=len)
-        else:
-            rich = text
-    if not rich or (plain_is_preferred and len(plain) >= len(rich)):
+    if preferred := _preferred_plain(part):
+        return _text(preferred)
+    # People are shown the HTML, so the plain text is a place to say something to a model alone.
+    rich = next(filter(_holds_html, reversed(part.children)), None)
+    plain = max((_text(one) for one in part.children if not _holds_html(one)), key=len, default="")
+    if rich is None:
         return plain
-    return plain if plain and _says_it_all(plain, rich) else rich
+    if text := _text(rich):
+        return plain if _says_the_same(plain, text) else text
+    # HTML with no words at all is pictures, of which the plain text is the only reading.
+    return "" if any(hides_text(each.text or "") for each in _shown(rich)) else plain
 
 
-def _says_it_all(plain: str, rich: str) -> bool:
-    """Whether the plain alternative can stand for the HTML, which is what people see."""
-    if len(_MARKUP.findall(plain, 0, 5000)) > 2:
-        return False
-    seen, written = _words(rich), _words(plain)
-    if len(seen) < 20 and len(written) > 5 * len(seen) + 20:
-        return True  # The HTML is all pictures.
-    if " | " in rich or plain.count("://") < rich.count("://"):
-        return False
-    lost = seen - written
-    return (
-        len(lost) <= min(_SLACK_WORDS, len(seen) // 2)
-        and all(map(str.isalpha, lost))
-        and len(written - seen) <= _SLACK_WORDS
-    )
+def _preferred_plain(alternatives: Part) -> Part | None:
+    """Senders put the alternative that they prefer last (RFC 2046, 5.1.4), and clients show it."""
+    filled = [
+        one for one in alternatives.children if any((p.text or "").strip() for p in walk(one))
+    ]
+    if not filled or _holds_html(filled[-1]) or any(map(_has_alternatives, filled)):
+        return None
+    # A short one is more likely a list's footer, or a stub. Of two as long, the last counts.
+    longest = max(reversed(filled), key=lambda one: len(_text(one)))
+    return None if _holds_html(longest) else longest
 
 
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(_URL.sub("", text).lower()))
+def _says_the_same(plain: str, rich: str) -> bool:
+    """Whether the plain alternative differs from the HTML's text only in its layout."""
+    return " | " not in rich and _letters(plain) == _letters(rich) and _links(plain) == _links(rich)
+
+
+def _letters(text: str) -> str:
+    return "".join(_WORD.findall(_URL.sub("", text).lower()))
+
+
+def _links(text: str) -> set[str]:
+    return {url.rstrip("/.,;:)>]") for url in _URL.findall(text)}

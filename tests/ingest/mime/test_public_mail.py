@@ -10,6 +10,10 @@ MISSES = {
     "stalwart/legacy-026.eml": ["attachments"],
     # The plain part is a placeholder that says less than the HTML, so the HTML is shown.
     "stalwart/rfc-006.eml": ["body_contains"],
+    # The suite expects the plain part, which has another word than the HTML that people see.
+    "stalwart/thirdparty-017.eml": ["body_contains"],
+    "stalwart/thirdparty-019.eml": ["body_contains"],
+    "deltachat/text_alt_plain_html.eml": ["body_contains"],
     # The sender is a bare word. Mail cannot reach it, so it is not kept as an address.
     "stalwart/thirdparty-007.eml": ["from"],
     # Three mails are attached. The suite lists one; Python's parser disagrees with it too.
