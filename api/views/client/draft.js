@@ -11,6 +11,8 @@ const FIELDS = ["to", "cc", "bcc", "subject", "body"];
 /** @type {Record<string, string>} */
 const WAITS = { scheduled: "scheduled", awaiting_approval: "awaiting" };
 const SEND_TOKEN = "mailpane/sendToken";
+/** A view shares its key with the model, which has not seen what the person reads and types. */
+const FROM_VIEW = { from_view: true };
 const SAVE_AFTER = 1500;
 const MAX_FILE_BYTES = 25_000_000;
 
@@ -89,7 +91,7 @@ export class Draft {
     this.status = "loading";
     try {
       const asked = [
-        read("gmail_get_draft", this.#ref),
+        read("gmail_get_draft", { ...this.#ref, ...FROM_VIEW }),
         read("get_triage_activity", { limit: 50 }),
       ];
       const [draft, { actions }] = await Promise.all(asked);
@@ -285,7 +287,7 @@ export class Draft {
       changes.attachments = [...kept.map((id) => ({ attachment_id: id })), ...(files.add ?? [])];
     }
     try {
-      const args = { ...this.#ref, revision: this.revision, ...changes };
+      const args = { ...this.#ref, ...FROM_VIEW, revision: this.revision, ...changes };
       this.#adopt(await write("gmail_update_draft", args));
     } catch (error) {
       if (!(await this.#catchUp().catch(() => false))) throw error;
@@ -305,7 +307,7 @@ export class Draft {
       : ["gmail_compose", { in_reply_to_thread_id: this.replyTo }];
     const { subject, ...rest } = typed;
     const args = { inbox: this.inboxId, ...source, ...rest, ...(!this.forwardOf && { subject }) };
-    this.#adopt(await write(tool, args));
+    this.#adopt(await write(tool, { ...args, ...FROM_VIEW }));
     const isSubjectMine = subject !== this.saved.subject;
     if (this.forwardOf) {
       const original = this.stored.body.slice(this.stored.body.indexOf("---------- Forwarded"));
@@ -321,7 +323,7 @@ export class Draft {
 
   /** Whether the draft had changed elsewhere. */
   async #catchUp() {
-    const fresh = await read("gmail_get_draft", this.#ref).catch((error) => {
+    const fresh = await read("gmail_get_draft", { ...this.#ref, ...FROM_VIEW }).catch((error) => {
       // With edits in hand it stays open, so that they can be copied out.
       if (error.status === 404 && this.status === "editing" && !this.isDirty) this.#end("gone");
       throw error;
