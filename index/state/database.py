@@ -75,7 +75,7 @@ class DatabaseDown(Unavailable):
     def __init__(self) -> None:
         super().__init__(
             "The state database cannot be reached. If this request was a change, it may or may "
-            "not have been made. Repeat it with the same idempotency key, which makes it only once."
+            "not have been made. Repeat it with the same idempotency key."
         )
 
 

@@ -18,7 +18,7 @@ from workers.options import NodeOptions
 TRUSTED_SHARE = 0.8
 """We stop acting this far into the lease, so that a call that has begun ends within it."""
 # A request can have committed before its node lost the lease, so neither refusal denies that.
-_REPEAT = "Repeat the request with the same idempotency key, which makes a change only once."
+_REPEAT = "Repeat the request with the same idempotency key."
 
 
 class LeaseLost(Unavailable):

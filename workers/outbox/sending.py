@@ -96,6 +96,7 @@ def _send(mailbox: Mailbox, action: Action) -> None:
     check_revision(letter, promised.revision)
     # An inbox's sends are made one by one, so of two replies that race, the second sees the first.
     if is_reply(letter) and not promised.again:
+        mailbox.mirror.note_draft(action.draft_id, draft)  # A rebuilt index may lack it.
         fetch_replies(mailbox, draft.thread_id)
         if refusal := other_reply(mailbox, action.draft_id, letter):
             outbox.move(action, State.HELD, error=str(refusal), error_status=refusal.status)

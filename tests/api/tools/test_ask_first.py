@@ -5,6 +5,7 @@ import asyncio
 import httpx2
 import mcp_types as types
 import pytest
+from fastapi.testclient import TestClient
 from mcp import Client
 from mcp.client import advertise
 from mcp.client.streamable_http import streamable_http_client
@@ -221,4 +222,13 @@ def test_only_the_page_approves_when(pane, box, mcp, why):
     for person in (None, lambda _: {"send": True}):
         asked = mcp("gmail_send", person, **how)
         assert asked.structured_content["awaiting_approval"] and TOKEN_KEY not in (asked.meta or {})
+    assert box.sent == []
+
+
+def test_mailpane_mcp_asks_first_and_keeps_its_admin_tools(pane, box):
+    headers = {"Authorization": "Bearer owner", "X-Mailpane-Ask-First": "1", "Idempotency-Key": "k"}
+    draft = {"draft_id": compose(pane, to=SPY)["draft_id"]}
+    with TestClient(create_app(pane.node, owner_token="owner"), headers=headers) as http:
+        assert http.post("/api/v1/services/gmail_send", json=draft).json()["awaiting_approval"]
+        assert http.post("/api/v1/services/doctor", json={}).status_code == 200
     assert box.sent == []
