@@ -63,6 +63,7 @@ def test_a_draft_from_gmail_is_as_old_as_before_an_agent_edited_it(pane, box, th
     box.send(mine(), thread)
     pane.settle(MINUTE)
     pane.refusal(409, "gmail_send", **draft)
+    pane.call("gmail_get_draft", **draft)
     pane.call("gmail_update_draft", **draft, body="Yes!")
     pane.refusal(409, "gmail_send", **draft)
 
