@@ -7,15 +7,20 @@ import signal
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tests.api.transports.test_mcp import APPS
 from tests.mailpane.commands.shell import finish, until, write_mbox
 
 MCP_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
 
-def stdio(shell, *flags, mode="auto"):
+def stdio(shell, *flags, **options):
     program, *arguments = [*shell.program, "mcp", *flags]
     server = StdioServerParameters(command=program, args=arguments, env=shell.env, cwd=shell.folder)
-    return Client(server, mode=mode)
+    return Client(server, **options)
+
+
+async def names(client):
+    return {tool.name for tool in (await client.list_tools()).tools}
 
 
 async def subjects(client):
@@ -33,12 +38,15 @@ def test_a_client_keeps_working_as_the_folder_changes_hands(shell, mode):
         first = shell.start("mcp")
         until(lambda: shell.owner().get("pid") == first.pid)
         shell.run("import", "a.mbox")
-        async with stdio(shell, mode=mode) as client:
+        async with stdio(shell, mode=mode, extensions=APPS) as client:
             assert await subjects(client) == ["Hé"]
             finish(first)
             assert await subjects(client) == ["Hé"]
+            assert "inbox_view_threads" in await names(client)
+            shell.env["MAILPANE_SECRET_KEY"] = "another key, which opens no earlier session's id"
             server = shell.serve()
             assert await subjects(client) == ["Hé"]
+            assert "inbox_view_threads" in await names(client)
             os.kill(server.pid, signal.SIGKILL)
             changed = await client.call_tool("update_triage_profile", {"vips": '["@example.org"]'})
             assert changed.structured_content["vips"] == ["@example.org"]
