@@ -3,11 +3,13 @@ import json
 import os
 import re
 import signal
+from contextlib import closing
 
 import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.api.transports.test_mcp import APPS
+from tests.browser.site import Site
 from tests.mailpane.commands.shell import finish, until, write_mbox
 
 MCP_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
@@ -53,6 +55,21 @@ def test_a_client_keeps_working_as_the_folder_changes_hands(shell, mode):
 
     asyncio.run(session())
     until(lambda: not shell.owner())
+
+
+@pytest.mark.parametrize("flags", [(), ("--send-to-anyone",)])
+def test_mail_to_a_stranger_waits_for_the_person_unless_a_flag_says_otherwise(shell, google, flags):
+    async def send():
+        async with stdio(shell, *flags) as client:
+            letter = {"to": "stranger@example.org", "subject": "Hi", "body": "Hi"}
+            draft = (await client.call_tool("gmail_compose", letter)).structured_content
+            return await client.call_tool("gmail_send", {"draft_id": draft["draft_id"]})
+
+    with closing(Site(google, shell.home)) as site:
+        site.link(box := google.add_mailbox(f"me{len(flags)}@example.com"))
+        site.settle()
+        sent = asyncio.run(send()).structured_content
+        assert sent["awaiting_approval"] == bool(box.drafts) == (not flags)
 
 
 def test_every_tool_has_a_schema_that_strict_clients_take(shell):
