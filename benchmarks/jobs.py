@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import sys
 import time
 from collections.abc import Awaitable, Callable
@@ -12,7 +13,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import httpx2
-import mcp_types as types
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -52,6 +52,17 @@ class Agent:
         id = self.work.deliver(raw, labels or ("INBOX", "UNREAD"), received_ms=at)
         until(lambda: self.is_indexed(id), seconds=60)
         return id
+
+    def person_signs(self, doc_id: str) -> None:
+        """On the signed-in page, as an agent with a key cannot take a signature."""
+        url = f"{self.service.url}/sign/{doc_id}"
+        with httpx2.Client(trust_env=False, timeout=60) as browser:
+            browser.get(self.service.run("open", "--no-browser").strip())
+            page = browser.get(url).text
+            [token] = re.findall(r'"csrfToken": "([^"]+)"', page)
+            [version] = re.findall(r'"version": (\d+)', page)
+            signature = {"typed_name": "Me", "consent": True, "version": int(version)}
+            browser.post(url, json=signature, headers={"X-CSRF-Token": token}).raise_for_status()
 
     def is_indexed(self, id: str) -> bool:
         try:
@@ -139,6 +150,7 @@ async def return_a_form(agent: Agent) -> None:
         "pdf_edit", **doc, ops=[{"op": "set_field", "name": fields["text"], "value": "Me"}]
     )
     await agent.call("pdf_request_signature", **doc, placement={"field_name": fields["signature"]})
+    agent.person_signs(opened["doc_id"])
     draft = await agent.call("gmail_reply_to_thread", thread_id=id, body="Signed.")
     await agent.call("pdf_export", **doc, destination={"draft_id": draft["draft_id"]})
     await agent.call("gmail_send", draft_id=draft["draft_id"])
@@ -170,17 +182,10 @@ JOBS: dict[str, tuple[Callable[[Agent], Awaitable[None]], int]] = {
 }
 
 
-async def _person_signs(context: Any, params: Any) -> types.ElicitResult:
-    return types.ElicitResult(action="accept", content={"full_name": "Me", "consent": True})
-
-
 async def _session(service: Service, rest: Rest, work: Mailbox, report: Report) -> None:
     async with (
         httpx2.AsyncClient(headers={"X-API-KEY": rest.key}, trust_env=False, timeout=60) as http,
-        Client(
-            streamable_http_client(f"{service.url}/mcp", http_client=http),
-            elicitation_callback=_person_signs,
-        ) as client,
+        Client(streamable_http_client(f"{service.url}/mcp", http_client=http)) as client,
     ):
         tools = (await client.list_tools()).tools
         whole = sum(len(tool.model_dump_json(exclude_none=True)) for tool in tools)
