@@ -73,7 +73,7 @@ def gmail_compose(caller: Caller, request: Compose) -> Draft:
             caller, mailbox, "reply" if thread_id else "compose", letter, thread_id
         )
 
-    return saved_draft(caller, drafting.once(caller, accept), is_read=not request.from_view)
+    return saved_draft(caller, drafting.once(caller, accept), for_view=request.from_view)
 
 
 @tool(Access.WRITE, toolset="drafts")
@@ -95,7 +95,7 @@ def gmail_reply_to_thread(caller: Caller, request: Reply) -> Draft:
         _add_copies(caller, letter, request)
         return drafting.create(caller, mailbox, "reply", letter, request.thread_id)
 
-    return saved_draft(caller, drafting.once(caller, accept), is_read=not request.from_view)
+    return saved_draft(caller, drafting.once(caller, accept), for_view=request.from_view)
 
 
 @tool(Access.WRITE, toolset="drafts")
@@ -112,13 +112,13 @@ def gmail_forward(caller: Caller, request: Forward) -> Draft:
         _add_copies(caller, letter, request)
         return drafting.create(caller, mailbox, "forward", letter, card.thread_id)
 
-    return saved_draft(caller, drafting.once(caller, accept), is_read=not request.from_view)
+    return saved_draft(caller, drafting.once(caller, accept), for_view=request.from_view)
 
 
-def saved_draft(caller: Caller, action: Action, *, is_read: bool) -> Draft:
+def saved_draft(caller: Caller, action: Action, *, for_view: bool, is_read: bool = True) -> Draft:
     mailboxes = caller.node.mailboxes.of(caller.user_id, action.inbox_id)
     found = find_draft(mailboxes, action.draft_id or "", fresh=False)
-    return draft_of(caller, found, is_read=is_read)
+    return draft_of(caller, found, is_read=is_read, for_view=for_view)
 
 
 def _reply(

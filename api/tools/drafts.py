@@ -11,6 +11,7 @@ from index.errors import Refusal
 from index.keys import time_of
 from ingest.compose import format_addresses
 from ingest.gmail.client import MAX_FETCH
+from ingest.mime.text import shown_text
 from ingest.sync.state import drafts_of
 from workers.asking import asking_gmail
 from workers.coverage import Coverage, opening
@@ -91,10 +92,14 @@ class DraftList(Snake):
     warnings: list[str]
 
 
-def draft_of(caller: Caller, found: FoundDraft, *, is_read: bool = True) -> Draft:
+def draft_of(
+    caller: Caller, found: FoundDraft, *, is_read: bool = True, for_view: bool = False
+) -> Draft:
     """`is_read` says that the caller is given all of it, and so may replace any field."""
     letter = found.letter(caller.node.originals)
-    if is_read and caller.actor:
+    # A plain part can repeat what its quoted HTML hides, and a model must not be given that.
+    text = shown_text(letter.text, letter.html) if caller.host and not for_view else letter.text
+    if is_read and caller.actor and not for_view:
         note_read(found.mailbox, found.ref.draft_id, caller.actor, letter)
     return Draft(
         inbox_id=found.mailbox.id,
@@ -106,8 +111,8 @@ def draft_of(caller: Caller, found: FoundDraft, *, is_read: bool = True) -> Draf
         cc=format_addresses(letter.cc) or None,
         bcc=format_addresses(letter.bcc) or None,
         subject=letter.subject or None,
-        body=letter.text or None,
-        body_preview=letter.text[:200] or None,
+        body=text or None,
+        body_preview=text[:200] or None,
         attachments=[
             DraftFile(
                 filename=file.filename,
@@ -125,7 +130,7 @@ def draft_of(caller: Caller, found: FoundDraft, *, is_read: bool = True) -> Draf
 @tool(toolset="drafts")
 def gmail_get_draft(caller: Caller, request: GetDraft) -> Draft:
     """Read a draft as it is now, with any edits made in Gmail."""
-    return draft_of(caller, request.find(caller, fresh=True), is_read=not request.from_view)
+    return draft_of(caller, request.find(caller, fresh=True), for_view=request.from_view)
 
 
 @tool(toolset="drafts")

@@ -79,7 +79,7 @@ def gmail_update_draft(caller: Caller, request: UpdateDraft) -> EditedDraft:
         return changes
 
     try:
-        return edited(caller, request, edit, is_read=not request.from_view)
+        return edited(caller, request, edit, is_read=True, for_view=request.from_view)
     except Conflict as conflict:
         if request.from_view:
             raise
@@ -117,7 +117,12 @@ def gmail_discard_draft(caller: Caller, request: DraftRef) -> Discarded:
 
 
 def edited(
-    caller: Caller, draft: DraftRef, edit: Callable[[], DraftEdit], *, is_read: bool = False
+    caller: Caller,
+    draft: DraftRef,
+    edit: Callable[[], DraftEdit],
+    *,
+    is_read: bool = False,
+    for_view: bool = False,
 ) -> EditedDraft:
     def accept() -> Action:
         mailbox, changes = draft.find(caller, fresh=False).mailbox, edit()
@@ -126,7 +131,7 @@ def edited(
         return drafting.update(caller, mailbox, draft.draft_id, changes, verb)
 
     action = drafting.once(caller, accept)
-    saved = saved_draft(caller, action, is_read=is_read)
+    saved = saved_draft(caller, action, is_read=is_read, for_view=for_view)
     return EditedDraft(**dict(saved), undo_id=action.id if action.undoable else None)
 
 

@@ -19,6 +19,7 @@ from index.state.outbox import (
     new_action_id,
 )
 from ingest.compose import format_addresses
+from ingest.mime.text import shown_text
 from ingest.sync.state import drafts_of
 from workers.mailbox import Mailbox
 from workers.outbox import drafting
@@ -122,6 +123,8 @@ def _replaced_text(requester: Requester, undo_id: str) -> str:
     if not can_undo(edit, requester.node.clock()):
         return ""
     inverse = stored_inverse(requester.node.mailboxes.one(edit.user_id, edit.inbox_id), edit)
+    if inverse.body and inverse.formatting:
+        inverse.body = shown_text(inverse.body, inverse.formatting.html)
     people = {"to": inverse.to, "cc": inverse.cc, "bcc": inverse.bcc}
     texts = {name: format_addresses(some) for name, some in people.items() if some}
     texts |= {name: text for name in ("subject", "body") if (text := getattr(inverse, name))}

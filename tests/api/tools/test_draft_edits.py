@@ -8,6 +8,8 @@ from index.state.draft_records import draft_reads
 from index.state.keys import TEMPLATES, Keys
 from index.state.outbox import actions
 from ingest.compose import Attachment, Letter, read_letter, write_letter
+from tests.api.access.people import over_mcp
+from tests.api.tools.test_hidden_mail import on_mcp
 from tests.pane import ME, mail
 from tests.workers.outbox.letters import (
     act,
@@ -82,6 +84,13 @@ def test_words_that_the_caller_has_not_read_are_not_replaced(pane, box, ref, whe
     pane.call("gmail_get_draft", **ref)
     pane.restart()
     assert pane.call(UPDATE, body="Other.", **ref)["body"] == "Other."
+
+
+def test_a_model_is_not_given_what_a_drafts_html_hides(pane, box):
+    html = '<p>Seen.</p><p style="display:none">SECRET</p>'
+    ref = {"draft_id": box.save_draft(mail("Plan", "Seen. SECRET", sender=ME, html=html))}
+    assert on_mcp(pane, "gmail_get_draft", **ref)["body"].strip() == "Seen."
+    assert "SECRET" in over_mcp(pane, pane.key(), "gmail_get_draft", from_view=True, **ref).text
 
 
 def test_a_caller_who_never_read_a_draft_can_only_fill_it_in(pane, box, ref):
