@@ -45,9 +45,7 @@ class Backfill:
             "ORDER BY tier, position LIMIT ?",
             [int(Tier.BEYOND), now, self._batch],
         )
-        budget = self._gmail.quota.downloads
         if not rows:
-            budget.backlog_waits_until = 0
             return Haul(), {}
         failures = {id: count for id, _, count in rows}
         if held := self._index.cards(failures):
@@ -62,6 +60,7 @@ class Backfill:
             large = self._large_ids()
             for surplus in [id for id in ids if id in large][LARGE_AT_ONCE:]:
                 ids.remove(surplus)
+        budget = self._gmail.quota.downloads
         try:
             ids = self._fitting(ids, urgent)
         except DownloadsSpent as spent:

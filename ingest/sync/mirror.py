@@ -53,6 +53,8 @@ class Mirror:
             progress, now = progress_of(self._index), self._clock()
             state = progress.state
             can_fetch = progress.next_due is not None and progress.next_due <= now
+            if not can_fetch:
+                self._gmail.quota.downloads.backlog_waits_until = 0
             if state.cursor is None:
                 self._begin_survey(now)
             elif can_fetch and self._fetch_pressing():
