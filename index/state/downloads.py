@@ -31,7 +31,7 @@ class Downloads:
         query = select(downloads.c.expires_at, downloads.c.bytes)
         with self._engine.connect() as connection:
             rows = connection.execute(query.where(downloads.c.account == _account(address)))
-            return dict(rows.tuples().all())
+            return {row.expires_at: row.bytes for row in rows}
 
     def add(self, address: str, sizes: Mapping[int, int]) -> None:
         with self._engine.begin() as connection:

@@ -61,3 +61,12 @@ def test_opening_new_mail_that_gmail_cannot_give_yet_does_not_lose_it(google, pa
     pane.refusal(404, "get_message", messageId=id)
     pane.settle(5)
     assert pane.subjects() == ["early"]
+
+
+def test_a_message_that_cannot_be_parsed_can_still_be_archived(pane, box, monkeypatch):
+    monkeypatch.setattr(fetching, "parse_mail", lambda _: 1 / 0)
+    id = box.deliver(plain("odd"))
+    pane.settle()
+    pane.call("gmail_archive_thread", thread_id=id)
+    pane.settle()
+    assert "INBOX" not in box.labels(id)
