@@ -55,8 +55,8 @@ def router(node: Node) -> APIRouter:
     def question(
         request: Request, user: User, report: DeletionReport, status: int = 200
     ) -> Response:
-        context = {"user": user, "report": report, "is_mistyped": status == 422}
-        return page(request, "ops/templates/delete_user.html", status, **context)
+        template = "ops/templates/delete_user.html"
+        return page(request, template, status, user=user, report=report, is_mistyped=status == 422)
 
     @routes.get("")
     def show(
