@@ -76,7 +76,7 @@ def with_warnings(result: type[BaseModel]) -> type[BaseModel]:
     """A read's result, with a place to name the arguments that it ignored."""
     if "warnings" in result.model_fields:
         return result
-    warnings = Field([], description="Present only if an argument was ignored.")
+    warnings: Any = Field([], description="Present only if an argument was ignored.")
     name = f"{result.__name__}WithWarnings"
     return create_model(name, __base__=result, warnings=(list[str], warnings))
 
