@@ -5,10 +5,9 @@ import mcp_types as types
 from mcp import Client, StdioServerParameters
 
 from tests.mailpane.commands.shell import fetch, finish
-from tests.mailpane.commands.test_commands import gmail  # noqa: F401
 
 
-def test_mailpane_mcp_asks_before_writing_to_someone_new_unless_told_not_to(shell, gmail):  # noqa: F811
+def test_mailpane_mcp_asks_before_writing_to_someone_new_unless_told_not_to(shell, gmail):
     shell.serve()
     connect = shell.start("connect", "--no-browser")
     page = fetch("GET", connect.stdout.readline().strip())
