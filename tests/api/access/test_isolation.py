@@ -239,7 +239,7 @@ def test_no_tool_sends_mail_for_a_key_that_may_do_everything_else(pane):
         pane.settle()
         if ids["draftid"] not in box.drafts or not pane.node.mailboxes.of("ada"):
             ids = furnish(pane, "ada")
-    assert "gmail_send" in refused and len(refused) < 3
+    assert set(refused) == {"gmail_send", "gmail_composer_confirm", "pdf_signer_sign"}
     assert [id for id in box.messages if "SENT" in box.labels(id)] == []
     assert with_key(pane, "standard", "gmail_send", {"draft_id": ids["draftid"]}).is_success
     assert len([id for id in box.messages if "SENT" in box.labels(id)]) == 1
@@ -251,6 +251,7 @@ def test_a_key_that_cannot_send_cannot_put_its_words_into_a_scheduled_send(pane)
     soon = datetime.fromtimestamp(pane.clock() + 600, UTC).isoformat()
     pane.call("gmail_send", user="ada", draft_id=draft_id, send_at=soon)
     edit = {"draft_id": draft_id, "to": "thief@example.org"}
+    with_key(pane, "no_send", "gmail_get_draft", {"draft_id": draft_id})
     assert with_key(pane, "no_send", "gmail_update_draft", edit).is_success
     pane.settle(601)
     assert [id for id in box.messages if "SENT" in box.labels(id)] == []

@@ -8,23 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from mailpane.simulator import Simulator
-from mailpane.simulator.sample import sample_mailbox
 from tests.mailpane.commands.shell import ROOT, fetch, finish, read_demo, until, write_mbox
-
-
-@pytest.fixture
-def gmail(shell):
-    with Simulator() as simulator:
-        shell.env |= {
-            "MAILPANE_GOOGLE_API_URL": simulator.url,
-            "MAILPANE_GOOGLE_ISSUER_URL": simulator.url,
-            "MAILPANE_GOOGLE_CLIENT_ID": simulator.client_id,
-            "MAILPANE_GOOGLE_CLIENT_SECRET": simulator.client_secret,
-        }
-        mail = sample_mailbox("me@example.com", 12, now=simulator.clock(), inbox=6, days=5)
-        simulator.add_mailbox("me@example.com").load(mail)
-        yield simulator
 
 
 def test_help_loads_no_heavy_library():
