@@ -15,10 +15,10 @@ from starlette.types import Scope
 from api.tool import TOOLS, Access, Tool
 from api.web.sessions import Browsers, Session
 from index.errors import Forbidden, Refusal, Unauthorized
+from index.state.api_keys import ADMIN, ASK_FIRST, EXECUTE, READ, WRITE, ApiKeys, asks_first, covers
 from index.state.consents import ACCESS_PREFIX, Consents
-from index.state.keys import ADMIN, ASK_FIRST, EXECUTE, READ, WRITE, Keys, asks_first, covers
 from index.state.users import LOCAL_USER, id_of
-from workers.membership import SUSPENDED
+from workers.accounts.membership import SUSPENDED
 
 if TYPE_CHECKING:
     from api.rate_limit import Counted, RateLimit
@@ -99,7 +99,7 @@ class Gate:
     who may act as any user."""
 
     def __init__(self, node: "Node", owner_token: str | None) -> None:
-        self.keys = Keys(node.engine, node.clock)
+        self.keys = ApiKeys(node.engine, node.clock)
         self.consents = Consents(node.engine, node.clock)
         self.browsers = Browsers(node)
         self._node = node

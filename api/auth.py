@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field
 
 from api.access import Gate, Method, Principal
 from api.arguments import parse, refuse_query_string, validate
-from api.tools.fields import Arguments
+from api.tools.common.fields import Arguments
 from index.clock import DAY, Clock
 from index.errors import Forbidden, Refusal
-from index.state.keys import MAX_DAYS, MAX_ID, TEMPLATES, WRITE, Template, includes
+from index.state.api_keys import MAX_DAYS, MAX_ID, TEMPLATES, WRITE, Template, includes
 
 
 class Me(BaseModel):

@@ -11,7 +11,7 @@ from api.web import sign_in
 from api.web.pages import notice, page
 from api.web.sessions import signed_in
 from ingest.gmail.push import PushVerifier, pushed_address
-from workers.linking import CALLBACK_PATH, RECONNECT_PATH
+from workers.accounts.connect import CALLBACK_PATH, RECONNECT_PATH
 
 if TYPE_CHECKING:
     from workers.node import Node

@@ -19,9 +19,9 @@ from api.envelope import describe
 from api.runner import Runner
 from api.web.sessions import sign_in_link
 from index.errors import Invalid, NotFound
-from index.export import export
-from workers import user_admin
-from workers.mailboxes import NO_INBOX
+from index.store.export import export
+from workers.accounts import user_admin
+from workers.accounts.mailboxes import NO_INBOX
 
 if TYPE_CHECKING:
     from workers.node import Node

@@ -18,8 +18,8 @@ from typing import get_args
 from benchmarks.corpus import DATA
 from benchmarks.public_mail import ABSENT, R_LIST, RECEIVED, empty_index, owner_of, threaded
 from index.labels import SENT
-from index.messages import kind_of
 from index.records import Kind, NewMail, ParsedMail
+from index.store.messages import kind_of
 from ingest.mime import header, parse_mail
 
 PEOPLE, REPLIES, BULK, LISTS = (

@@ -18,12 +18,12 @@ from benchmarks.report import Report, ms, p99
 from benchmarks.service import Client, Service, is_ready, until
 from benchmarks.steady import read_times
 from index.records import Address
+from index.state.api_keys import ApiKeys
 from index.state.cipher import Cipher
 from index.state.database import open_database
 from index.state.inboxes import Inbox, Inboxes
-from index.state.keys import Keys
 from index.state.users import Users
-from index.tables import Tables, start_duckdb
+from index.store.tables import Tables, start_duckdb
 from ingest.gmail.oauth import Grant
 from mailpane.simulator import Mailbox, Simulator
 
@@ -69,7 +69,7 @@ def _populate(service: Service, files: Path) -> tuple[list[str], list[Mailbox]]:
         with closing(Tables(duckdb, copy / "index.duckdb")) as tables:
             # Or each copy would be judged anew, for an address that none of its mail names.
             tables.query("UPDATE meta SET value = replace(value, ?, ?)", [FIRST, box.address])
-        keys.append(Keys(engine, time.time).create(inbox.user_id)[0])
+        keys.append(ApiKeys(engine, time.time).create(inbox.user_id)[0])
         boxes.append(box)
     engine.dispose()
     return keys, boxes

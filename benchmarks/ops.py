@@ -16,8 +16,8 @@ from urllib.parse import urlsplit
 import psutil
 
 from benchmarks.report import Report, ms
+from index.state.api_keys import TEMPLATES, ApiKeys
 from index.state.inboxes import Inbox
-from index.state.keys import TEMPLATES, Keys
 from ingest.gmail.oauth import Grant
 from mailpane.simulator import Simulator
 from mailpane.simulator.sample import SAMPLE_LABELS, sample_mailbox
@@ -103,7 +103,7 @@ def _fill(gmail: Simulator, settings: dict[str, str]) -> str:
             node.mailboxes.add(inbox)
             node.catch_up(inbox.user_id, 60)
         admin = node.users.ensure("admin")
-        return Keys(node.engine, node.clock).create(
+        return ApiKeys(node.engine, node.clock).create(
             admin, "benchmark", TEMPLATES["admin"], by_owner=True
         )[0]
 

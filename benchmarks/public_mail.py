@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 
 from index.labels import INBOX, SENT, UNREAD
 from index.mail_index import MailIndex
-from index.profile import Profile
 from index.records import NewMail
-from index.tables import start_duckdb
+from index.store.tables import start_duckdb
+from index.triage.profile import Profile
 from ingest.archive import open_archive
 from ingest.mime import parse_mail
 

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from benchmarks.corpus import DATA
 from benchmarks.public_mail import ABSENT, R_LIST, empty_index, owner_of, threaded
-from index import pages
 from index.clock import DAY
-from index.filters import Condition
-from index.keys import key_at, thread_key
 from index.labels import SENT
 from index.mail_index import MailIndex
-from index.messages import Mark
+from index.query import lists
 from index.records import NewMail
+from index.store.messages import Mark
+from index.store.sort_key import key_at, thread_key
+from index.triage.filters import Condition
 from ingest.mime import header
 
 WEEK = 7 * DAY
@@ -97,10 +97,10 @@ def _known_from(mail: NewMail) -> float:
 
 def _messages(index: MailIndex, week: list[NewMail], wanted: set[str], now: float) -> Found:
     """As `show_inbox` ranks them, with `sort: score`."""
-    hits = pages.top(
+    hits = lists.top(
         index, Condition(Mark.IN_INBOX, key_at(now - WEEK)), TOP, now=now, sort="score"
     )
-    ranked = [card.id in wanted for card, _ in pages.entries(index, hits)]
+    ranked = [card.id in wanted for card, _ in lists.entries(index, hits)]
     return _found(ranked, [mail.id in wanted for mail in reversed(week)])
 
 
@@ -108,7 +108,7 @@ def _threads(index: MailIndex, week: list[NewMail], wanted: set[str], now: float
     """As `gmail_curate_inbox` ranks them."""
     newest = dict.fromkeys(thread_key(mail.thread_id) for mail in reversed(week))
     good = {thread_key(mail.thread_id) for mail in week if mail.id in wanted}
-    ranked = [hit.thread in good for hit in pages.ranked(index, now, TOP, set(newest))]
+    ranked = [hit.thread in good for hit in lists.ranked(index, now, TOP, set(newest))]
     return _found(ranked, [thread in good for thread in newest])
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from benchmarks import corpus
 from benchmarks.report import Report, ms
 from benchmarks.service import Synced, synced, until
-from index.filters import FILTERS
+from index.triage.filters import FILTERS
 from ingest.gmail.quota import PRICES
 
 MESSAGES = 100_000

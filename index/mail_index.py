@@ -10,20 +10,21 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from index import messages, rejudge
-from index.backlog import Backlog, Tally, Tier, tallies
-from index.bodies import Card
-from index.change import Change
-from index.files import Files, Folder
-from index.inbox_rows import InboxRows
-from index.judging import MEANINGFUL_LABELS, Judge
 from index.labels import LabelList
-from index.message_rows import MessageRows
-from index.messages import Mark, Rewritten
-from index.overlay import Overlay
-from index.profile import Profile, Viewpoint, mailbox_of
+from index.query.inbox_rows import InboxRows
+from index.query.message_rows import MessageRows
 from index.records import NewMail
-from index.tables import Cursor, append
+from index.store import messages
+from index.store.backlog import Backlog, Tally, Tier, tallies
+from index.store.bodies import Card
+from index.store.files import Files, Folder
+from index.store.messages import Mark, Rewritten
+from index.store.overlay import Overlay
+from index.store.tables import Cursor, append
+from index.store.transaction import Transaction
+from index.triage import reclassify
+from index.triage.classify import MEANINGFUL_LABELS, Classifier
+from index.triage.profile import Profile, TriageSettings, mailbox_of
 
 Result = TypeVar("Result")
 
@@ -61,7 +62,7 @@ class MailIndex:
         self._addresses = frozenset(map(mailbox_of, addresses))
         self._profile = profile
         self._writer = threading.RLock()
-        self._judge = Judge(Viewpoint())
+        self._judge = Classifier(TriageSettings())
         self._labels: LabelList | None = None
         self._meta: dict[str, str] = {}
         self._backlog: list[Tally] = []
@@ -160,7 +161,7 @@ class MailIndex:
     # Writing
 
     @contextmanager
-    def changing(self) -> Iterator[Change]:
+    def changing(self) -> Iterator[Transaction]:
         with self._writing() as files, self._change(files) as change:
             yield change
 
@@ -213,11 +214,11 @@ class MailIndex:
                 raise
 
     @contextmanager
-    def _change(self, files: Files) -> Iterator[Change]:
+    def _change(self, files: Files) -> Iterator[Transaction]:
         touched: set[str] = set()
         try:
             with files.tables.transaction() as db:
-                change = Change(files.bodies, db, Backlog(db, not self._backlog))
+                change = Transaction(files.bodies, db, Backlog(db, not self._backlog))
                 yield change
                 if self.overlay.is_touched:
                     self._showing_overlay = True
@@ -252,24 +253,24 @@ class MailIndex:
 
     def _judge_again(self, files: Files) -> None:
         names = {id: name.lower() for id, name in self.labels.names().items()}
-        wanted = Viewpoint(
+        wanted = TriageSettings(
             self._addresses,
             frozenset(self._profile.vips),
             self._profile.sender_kinds,
             {id: name for id, name in names.items() if name in MEANINGFUL_LABELS},
         )
-        self._judge = Judge(wanted)
+        self._judge = Classifier(wanted)
         kept = self._meta.get(_VIEWPOINT)
-        stored = msgspec.json.decode(kept, type=Viewpoint) if kept else None
+        stored = msgspec.json.decode(kept, type=TriageSettings) if kept else None
         if stored == wanted:
             return
         self._keep(files, {_VIEWPOINT: ""})
         if stored and (stored.addresses, stored.rules) == (wanted.addresses, wanted.rules):
             with files.tables.transaction() as db:
-                threads = rejudge.threads_affected(db, stored, wanted)
-                rejudge.rejudge_threads(db, self._judge, threads)
+                threads = reclassify.threads_affected(db, stored, wanted)
+                reclassify.rejudge_threads(db, self._judge, threads)
         else:
-            rejudge.rejudge_all(files.tables, self._judge)
+            reclassify.rejudge_all(files.tables, self._judge)
         self._keep(files, {_VIEWPOINT: msgspec.json.encode(wanted).decode()})
         self._known = _Known()
 

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from index.errors import Forbidden, Invalid, NotFound
 from mailpane.home import PREFIX
 from mailpane.settings import CONFIG_FILE, Settings, given_outside, load_settings, reason_of
-from workers.config import Changed
+from workers.ops.config import Changed
 
 SECRETS = frozenset(name for name, field in Settings.model_fields.items() if not field.repr)
 SET_BY_API = (

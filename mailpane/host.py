@@ -16,8 +16,8 @@ from api.app import create_app
 from index.errors import Unavailable
 from mailpane.folder import Folder, Owner, Role
 from mailpane.logs import with_request_ids
-from workers.config import Config
 from workers.node import Node
+from workers.ops.config import Config
 from workers.options import NodeOptions
 
 GRACE_SECONDS = 20

@@ -13,28 +13,6 @@ pytest.register_assert_rewrite("tests.pane")
 
 from tests.pane import ME, Pane  # noqa: E402
 
-ON_BOTH_DATABASES = (
-    "api/access/test_linking.py",
-    "api/access/test_oauth.py",
-    "api/access/test_settings.py",
-    "api/access/test_sign_in.py",
-    "api/tools/test_accounts.py",
-    "api/tools/test_changes.py",
-    "api/tools/test_curation.py",
-    "api/tools/test_draft_edits.py",
-    "api/tools/test_guards.py",
-    "api/tools/test_idempotent_tools.py",
-    "api/tools/test_pdf.py",
-    "api/tools/test_profile.py",
-    "api/tools/test_sending.py",
-    "api/tools/test_snooze.py",
-    "api/tools/test_undo.py",
-    "api/transports/test_idempotency.py",
-    "api/transports/test_keys.py",
-    "workers/webhooks/test_webhooks.py",
-)
-"""The tests of what the state database keeps."""
-
 
 def pytest_configure():
     # Tests start hundreds of processes, and each would compile the whole project again.
@@ -47,8 +25,8 @@ def pytest_collection_finish():
 
 
 def pytest_generate_tests(metafunc):
-    is_listed = metafunc.definition.path.as_posix().endswith(ON_BOTH_DATABASES)
-    if is_listed and "database_url" in metafunc.fixturenames:
+    is_marked = metafunc.definition.get_closest_marker("both_databases")
+    if is_marked and "database_url" in metafunc.fixturenames:
         reads_the_sqlite_file = "state.db" in inspect.getsource(metafunc.function)
         # Those through an MCP client are slow, and about the protocol.
         if not reads_the_sqlite_file and "mcp" not in metafunc.fixturenames:

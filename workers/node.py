@@ -11,7 +11,6 @@ from pathlib import Path
 
 from sqlalchemy import Engine
 
-from index.backlog import Tier
 from index.clock import HOUR, MINUTE, Clock
 from index.errors import Refusal
 from index.state.curations import Curations
@@ -23,28 +22,29 @@ from index.state.outbox import Outbox
 from index.state.profiles import Profiles
 from index.state.sessions import Sessions
 from index.state.users import Users
+from index.store.backlog import Tier
 from ingest.gmail.pull import Puller
-from workers.census import Census
+from workers.accounts.connect import Connector
+from workers.accounts.google import Google
+from workers.accounts.mailbox import Job, Mailbox, Services
+from workers.accounts.mailboxes import Mailboxes
+from workers.accounts.membership import Membership
+from workers.accounts.quotas import Quotas
 from workers.cluster.cluster import Cluster
 from workers.cluster.relay import Relay
-from workers.config import Config
-from workers.coverage import holds
-from workers.google import Google
-from workers.importing import ImportReport, Progress, import_mail
-from workers.linking import Linking
-from workers.mailbox import Job, Mailbox, Services
-from workers.mailboxes import Mailboxes
-from workers.membership import Membership
-from workers.meters import Meters
+from workers.imports.importer import ImportReport, Progress, import_mail
+from workers.jobs.drain import drain
+from workers.jobs.queue import WorkQueue, type_and_place
+from workers.jobs.sync import sync
+from workers.mail.coverage import holds
+from workers.mail.lookup import Originals
+from workers.ops.census import Census
+from workers.ops.config import Config
+from workers.ops.meters import Meters
 from workers.options import NodeOptions
-from workers.outbox.drain import drain
 from workers.pdf.documents import Documents
 from workers.pdf.signing import Signing
-from workers.queue import WorkQueue, type_and_place
-from workers.quotas import Quotas
-from workers.reading import Originals
-from workers.syncing import sync
-from workers.web import PublicWeb
+from workers.safe_http import SafeHttp
 from workers.webhooks.subscriptions import Webhooks
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ class Node:
         self.outbox = Outbox(self.engine)
         self.curations = Curations(self.engine, options.secret_key)
         self.google = Google(options, clock)
-        self.web = PublicWeb()
+        self.web = SafeHttp()
         self.originals = Originals()
         self.documents = Documents(self.engine, options, clock)
         self.signing = Signing(self.engine, self.documents, options, clock)
@@ -109,7 +109,7 @@ class Node:
             self.membership.review(self.users.all())
             for inbox in self.inboxes.all():
                 self.mailboxes.load(inbox)
-        self.linking: Linking = Linking(
+        self.linking: Connector = Connector(
             self._services, self.mailboxes, LinkFlows(self.engine, clock)
         )
         self.webhooks = Webhooks(self.engine, self.mailboxes, options, clock)

@@ -19,9 +19,9 @@ from api.google import PUSH_PATH
 from api.tool import TOOLS
 from index.errors import Refusal, Unauthorized, Unavailable
 from index.state.nodes import Member
+from workers.accounts.connect import RECONNECT_PATH
 from workers.cluster.cluster import Placing
 from workers.cluster.peers import PREFIX, SIGNATURE
-from workers.linking import RECONNECT_PATH
 from workers.node import Node
 
 _OF_THIS_NODE = (

@@ -15,10 +15,10 @@ from starlette.responses import StreamingResponse
 from api.auth import Admitted
 from api.owner import PREFIX as OWNER_PREFIX
 from index.errors import Conflict, Invalid, Refusal, Unauthorized
-from workers import backup
 from workers.cluster.cluster import Cluster
 from workers.cluster.peers import PREFIX
 from workers.node import Node
+from workers.ops import backup
 
 
 class Backup(BaseModel):

@@ -10,7 +10,7 @@ from api.mcp import schemas
 from api.tool import Access, Tool
 from api.views.bundle import quoted_names
 from api.views.catalogue import BY_TOOL
-from index.state.keys import covers
+from index.state.api_keys import covers
 
 _TITLES = {
     "attachment_link": "Get an attachment's download link",

@@ -20,7 +20,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.access import Principal
 from api.envelope import MAX_TOOL_BODY, describe
-from api.mcp import asking, budget, resources, schemas
+from api.mcp import budget, elicitation, resources, schemas
 from api.mcp.capabilities import Context, ViewHosts
 from api.mcp.listing import Listing
 from api.mcp.sessions import Sessions
@@ -102,13 +102,13 @@ def _server(runner: Runner, public_url: str) -> Server[Any]:
             if not tool.on_mcp:
                 raise NotFound(f"{tool.name} is served on REST and the command line only.")
             call = partial(_call, runner, tool, params.arguments or {}, request)
-            host = asking.host_of(context, params, await view_hosts.shows_views(context))
+            host = elicitation.host_of(context, params, await view_hosts.shows_views(context))
             try:
                 return await runner.in_thread(partial(call, host))
             except Question as question:
-                if asking.repeats_calls(context):
-                    return asking.input_required(question)
-                host = await asking.ask(context, host, question)
+                if elicitation.repeats_calls(context):
+                    return elicitation.input_required(question)
+                host = await elicitation.ask(context, host, question)
                 return await runner.in_thread(partial(call, host))
         except Exception as error:
             status, described = describe(error, request.scope["request_id"])

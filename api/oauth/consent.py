@@ -14,9 +14,9 @@ from api.web.pages import page, page_router
 from api.web.sessions import SignedIn, Submitted
 from index.clock import MINUTE
 from index.errors import Invalid, Refusal
+from index.state.api_keys import ASK_FIRST, EXECUTE, LEVELS
 from index.state.cipher import Cipher
 from index.state.consents import Consents
-from index.state.keys import ASK_FIRST, EXECUTE, LEVELS
 from index.state.oauth_clients import OAuthClients
 
 if TYPE_CHECKING:

@@ -21,9 +21,9 @@ from starlette.concurrency import run_in_threadpool
 
 from api.oauth import redirects, resource
 from api.oauth.consent import REQUEST_LASTS, Asking, consent_url, level_asked
+from index.state.api_keys import LEVELS, MAX_NAME_LENGTH
 from index.state.cipher import Cipher
 from index.state.consents import LASTS, Consent, Consents, Kind
-from index.state.keys import LEVELS, MAX_NAME_LENGTH
 from index.state.oauth_clients import OAuthClients
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from urllib.parse import quote, urlsplit
 from starlette.requests import Request
 
 from api.oauth.redirects import LOOPBACK
-from index.state.keys import EXECUTE, LEVELS
+from index.state.api_keys import EXECUTE, LEVELS
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
 

@@ -14,12 +14,12 @@ from api.ops import insights, overview, users
 from api.web.pages import notice, page
 from api.web.sessions import SignedIn, SignInNeeded
 from index.errors import NotFound, Unauthorized
-from index.state.keys import ADMIN, covers
-from workers import health
+from index.state.api_keys import ADMIN, covers
 from workers.cluster import peers
-from workers.cluster.gathering import from_others
+from workers.cluster.broadcast import from_others
 from workers.node import Node
-from workers.report import NodeReport, report_of
+from workers.ops import health
+from workers.ops.report import NodeReport, report_of
 
 
 class Health(BaseModel):

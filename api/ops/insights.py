@@ -5,7 +5,7 @@ from typing import Any
 
 from api.ops import charts
 from api.tool import Caller
-from api.tools.stats import GetStats, Period, get_mail_stats
+from api.tools.read.stats import GetStats, Period, get_mail_stats
 from workers.node import Node
 
 SPANS = {7: "7 days", 30: "30 days", 90: "90 days", 365: "Year", 0: "All"}

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from api.ops import charts
 from api.ops.charts import duration, latency, size
 from index.clock import DAY, MINUTE
-from workers.census import DAYS
-from workers.meters import BOUNDS, ToolCalls
-from workers.report import INBOX_STATES, InboxReport, NodeReport
+from workers.ops.census import DAYS
+from workers.ops.meters import BOUNDS, ToolCalls
+from workers.ops.report import INBOX_STATES, InboxReport, NodeReport
 
 PER_PAGE = 200
 LATE_AFTER = 15 * MINUTE

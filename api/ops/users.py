@@ -14,10 +14,10 @@ from api.web.sessions import Session, SignedIn, Submitted
 from index.errors import Conflict, Forbidden, NotFound
 from index.state.cipher import Cipher
 from index.state.users import LOCAL_USER, User, id_of
-from workers import user_admin
+from workers.accounts import user_admin
+from workers.accounts.user_admin import Deletion, DeletionReport
 from workers.cluster import peers
 from workers.node import Node
-from workers.user_admin import Deletion, DeletionReport
 
 PATH = "/ops/users"
 PER_PAGE = 100

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from index.state.outbox import Action, Kind
-from workers.disconnecting import by_subject, drafts_named, messages_named
-from workers.mailbox import Mailbox
+from workers.accounts.disconnect import by_subject, drafts_named, messages_named
+from workers.accounts.mailbox import Mailbox
 from workers.outbox.held import held_changes, message_ids
-from workers.outbox.relabelling import WAKE
+from workers.outbox.label_changes import WAKE
 
 SUBJECTS_SHOWN = 3
 _DRAFT_TITLES = {

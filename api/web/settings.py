@@ -8,19 +8,19 @@ from starlette.responses import RedirectResponse, Response
 
 from api.arguments import validate
 from api.tool import Caller
-from api.tools.fields import Arguments, Paging
-from api.tools.inboxes import list_inboxes
-from api.tools.triage import get_triage_activity
-from api.tools.webhooks import Subscribe, webhook_subscribe
+from api.tools.common.fields import Arguments, Paging
+from api.tools.read.inboxes import list_inboxes
+from api.tools.read.triage import get_triage_activity
+from api.tools.settings.webhooks import Subscribe, webhook_subscribe
 from api.web.held import held_requests
 from api.web.pages import page, page_router
 from api.web.sessions import Session, SignedIn, Submitted, browsers_of
 from index.clock import DAY
 from index.errors import Forbidden, Invalid, NotFound, Refusal
+from index.state.api_keys import MAX_DAYS, TEMPLATES, ApiKeys, Template
 from index.state.consents import Consents
-from index.state.keys import MAX_DAYS, TEMPLATES, Keys, Template
-from workers.disconnecting import WorkWouldBeLost, by_subject
-from workers.leaving import delete_account
+from workers.accounts.delete_account import delete_account
+from workers.accounts.disconnect import WorkWouldBeLost, by_subject
 from workers.outbox import guards, held
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class _Settings:
     def show(self, status: int = 200, **news: Any) -> Response:
         caller, node, user_id = self.caller, self.caller.node, self.caller.user_id
         now = node.clock()
-        keys = Keys(node.engine, node.clock).list(user_id)
+        keys = ApiKeys(node.engine, node.clock).list(user_id)
         webhooks = [one for one in node.webhooks.store.of(user_id) if one.active]
         live = {key.id for key in keys if key.works_at(now)}
         # An ended key stays in sight while what it made lives, so that it can still be revoked.
@@ -86,7 +86,7 @@ class _Settings:
 
 def router(node: "Node") -> APIRouter:
     routes = page_router("/settings")
-    keys = Keys(node.engine, node.clock)
+    keys = ApiKeys(node.engine, node.clock)
 
     @routes.get("")
     def show(request: Request, session: SignedIn, saved: str = "") -> Response:

@@ -15,8 +15,8 @@ from index.clock import MINUTE
 from index.errors import Forbidden, Refusal
 from index.state.cipher import Cipher
 from ingest.gmail.identity import Identity
-from workers import user_admin
-from workers.linking import CALLBACK_PATH
+from workers.accounts import user_admin
+from workers.accounts.connect import CALLBACK_PATH
 
 if TYPE_CHECKING:
     from workers.node import Node

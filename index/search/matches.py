@@ -13,13 +13,13 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from index.bodies import Bodies
-from index.keys import key_at
 from index.mail_index import MailIndex
-from index.message_rows import Keys, MessageRows, is_among
-from index.pages import Hit
+from index.query.lists import Hit
+from index.query.message_rows import Keys, MessageRows, is_among
 from index.search.plan import Plan, RowTest, WordTest, plan_of, replacing, word_tests
 from index.search.query import Query
+from index.store.bodies import Bodies
+from index.store.sort_key import key_at
 
 _GROWTH = 8
 _FIRST_ROWS = 2048

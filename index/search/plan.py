@@ -6,13 +6,13 @@ from operator import and_, or_
 from typing import NamedTuple, TypeAlias
 
 from index import labels
-from index.keys import key_at
 from index.labels import LabelList
-from index.message_rows import Columns, LabelSets, Mask, Test
+from index.query.message_rows import Columns, LabelSets, Mask, Test
 from index.records import Trait
 from index.search import query
 from index.search.folding import fold_name, split
 from index.search.words import mailbox_word, whole_word
+from index.store.sort_key import key_at
 
 
 class WordTest(NamedTuple):

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
 
-from index.profile import mailbox_of
 from index.records import Address, ParsedMail, Part
 from index.search.folding import fold
+from index.triage.profile import mailbox_of
 
 # The first column's positions are stored shortest.
 COLUMNS = (

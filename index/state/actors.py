@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection, select
 
+from index.state.api_keys import ASK_FIRST, api_keys, covers
 from index.state.consents import consents
-from index.state.keys import ASK_FIRST, api_keys, covers
 
 
 def may_still_send(connection: Connection, user_id: str, actor: str | None) -> bool:

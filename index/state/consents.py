@@ -24,8 +24,8 @@ from sqlalchemy import (
 
 from index.clock import DAY, HOUR, MINUTE, Clock
 from index.errors import NotFound
+from index.state.api_keys import LEVELS
 from index.state.database import metadata
-from index.state.keys import LEVELS
 from index.state.secret import digest_of
 from index.state.users import owner_column
 

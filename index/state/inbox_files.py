@@ -24,7 +24,7 @@ inbox_files = Table(
 )
 
 
-class Whereabouts(Struct, frozen=True):
+class FileLocation(Struct, frozen=True):
     home: str | None = None
     """The data folder with the files that count. None: the one where the inbox was made."""
     snapshot: str | None = None
@@ -43,12 +43,12 @@ class InboxFiles:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def of(self, inbox_ids: Collection[str]) -> dict[str, Whereabouts]:
+    def of(self, inbox_ids: Collection[str]) -> dict[str, FileLocation]:
         query = select(inbox_files).where(inbox_files.c.inbox_id.in_(inbox_ids))
         with self._engine.connect() as connection:
             rows = connection.execute(query).mappings()
-            found = {row["inbox_id"]: msgspec.convert(fields_of(row), Whereabouts) for row in rows}
-        return dict.fromkeys(inbox_ids, Whereabouts()) | found
+            found = {row["inbox_id"]: msgspec.convert(fields_of(row), FileLocation) for row in rows}
+        return dict.fromkeys(inbox_ids, FileLocation()) | found
 
     def note_if_at(self, home: str, inbox_id: str, **values: Any) -> bool:
         """False if the files that count are no longer in that data folder."""

@@ -3,9 +3,9 @@
 import msgspec
 from sqlalchemy import JSON, Column, Engine, Table, delete, insert, select
 
-from index.profile import Profile
 from index.state.database import metadata
 from index.state.users import owner_column
+from index.triage.profile import Profile
 
 profiles = Table(
     "profiles", metadata, owner_column(primary_key=True), Column("profile", JSON, nullable=False)

@@ -16,7 +16,7 @@ from ingest.gmail.errors import GrantRevoked
 from tests.api.access.people import App, Browser, over_mcp, query_of
 from tests.pane import PUBLIC_URL, Pane, wait_until
 from tests.programs import free_port
-from workers.linking import CALLBACK_PATH
+from workers.accounts.connect import CALLBACK_PATH
 
 PROGRAM = Path(__file__).parent / "node_modules/emulate/dist/index.js"
 ADA, EVE = "ada@example.com", "eve@example.org"

@@ -15,18 +15,19 @@ from msgspec import Struct, json
 from index.errors import Invalid, NotFound
 from index.records import KnownMail, Label
 from ingest.archive import mbox
-from ingest.archive.beginning import Beginning
 from ingest.archive.catalogue import Catalogue
 from ingest.archive.files import FileReader, Mentions, files_in
 from ingest.archive.folders import IN_SENT
 from ingest.archive.labels import Labeller
-from ingest.archive.sighting import Copy, Sighting, sight
+from ingest.archive.scan import Copy, ScannedMessage, sight
 from ingest.archive.threads import Threads
+from ingest.archive.truncated import TruncatedMessage
 from ingest.mime import parse_addresses, read_body
 
 Progress = Callable[[int, int], None]
 Spread = Callable[
-    [Callable[[list[Copy]], list[Sighting]], Iterator[Copy]], Iterable[Iterable[Sighting | None]]
+    [Callable[[list[Copy]], list[ScannedMessage]], Iterator[Copy]],
+    Iterable[Iterable[ScannedMessage | None]],
 ]
 """Runs a function over batches of copies. None stands for a message that could not be read."""
 _FORMS = "Give an mbox (also .gz, or Takeout's .zip or .tgz), a Maildir, or .eml files."
@@ -111,7 +112,7 @@ class Archive:
         for raw, row in self._reread():
             number, mail_id, thread, ms, sender, marks, folders, listed, is_held, start = row
             labels = self._labeller.label_ids(listed, folders, marks, sender in self.owner)
-            beginning = start and json.decode(start, type=Beginning)
+            beginning = start and json.decode(start, type=TruncatedMessage)
             if beginning and beginning.is_completed_by(read_body(raw)):
                 yield ArchivedMail(beginning.id, beginning.thread_id, ms, labels, raw, True)
             elif not is_held:

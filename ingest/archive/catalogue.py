@@ -9,12 +9,12 @@ from pathlib import Path
 from msgspec import json
 
 from index.records import Body, KnownMail
-from ingest.archive.beginning import Beginning
 from ingest.archive.files import FileReader
 from ingest.archive.folders import BINNED
-from ingest.archive.heading import Heading, is_content_id, read_heading
+from ingest.archive.headers import ScannedHeaders, is_content_id, read_heading
 from ingest.archive.owner import OwnerClues
-from ingest.archive.sighting import Sighting
+from ingest.archive.scan import ScannedMessage
+from ingest.archive.truncated import TruncatedMessage
 from ingest.mime import read_body
 from ingest.mime.headers import first_fields
 
@@ -53,7 +53,7 @@ class Catalogue:
         self.unreadable = 0
         self._has_held = False
 
-    def add(self, seen: Sighting) -> None:
+    def add(self, seen: ScannedMessage) -> None:
         heading = seen.heading
         whereabouts = (seen.content_id, seen.file, seen.position, seen.size, int(seen.is_open))
         row = (seen.received_ms, *_columns(heading), seen.gmail_thread, *whereabouts)
@@ -76,7 +76,7 @@ class Catalogue:
             self._merge(candidate, seen)
             return
 
-    def _merge(self, mail_id: str, seen: Sighting) -> None:
+    def _merge(self, mail_id: str, seen: ScannedMessage) -> None:
         """A message is read or starred if any copy is, and binned only if all are."""
         first_id, old_marks, folders, old_listed = self.db.execute(
             "SELECT message_id, marks, folders, gmail_labels FROM mail WHERE id = ?", (mail_id,)
@@ -114,7 +114,7 @@ class Catalogue:
         self.db.executemany("DELETE FROM mail WHERE row = ?", cuts)
 
     def _is_cut_from(self, row: int, whole: Body) -> bool:
-        beginning = Beginning.of(self._body(row))
+        beginning = TruncatedMessage.of(self._body(row))
         return beginning is not None and beginning.is_completed_by(whole)
 
     def _body(self, row: int) -> Body:
@@ -167,13 +167,13 @@ class Catalogue:
             self._may_complete(row, known)
 
     def _may_complete(self, row: int, known: KnownMail) -> None:
-        if beginning := Beginning.of(known.body, known.id, known.thread_id):
+        if beginning := TruncatedMessage.of(known.body, known.id, known.thread_id):
             self.db.execute(
                 "UPDATE mail SET beginning = ? WHERE row = ?", (json.encode(beginning), row)
             )
 
 
-def _columns(heading: Heading) -> tuple[str | bool | None, ...]:
+def _columns(heading: ScannedHeaders) -> tuple[str | bool | None, ...]:
     return (
         heading.stamp,
         heading.message_id,

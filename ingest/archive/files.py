@@ -9,10 +9,10 @@ from collections.abc import Callable, Generator, Iterator
 from io import FileIO
 from pathlib import Path
 
-from ingest.archive import mbox, packing
+from ingest.archive import mbox, unpack
 from ingest.archive.folders import Place, place_of
 from ingest.archive.mbox import Entry
-from ingest.archive.packing import Damaged, Members, Tape
+from ingest.archive.unpack import Damaged, Members, Tape
 
 MAX_NESTING = 4
 _START = 1 << 16
@@ -83,13 +83,13 @@ class FileReader:
             self.unreadable.add(name)
 
     def _file(self, file: FileIO, name: str) -> Found:
-        tape = Tape(iter(lambda: file.read(packing.BLOCK), b""))
+        tape = Tape(iter(lambda: file.read(unpack.BLOCK), b""))
         found = self._stream(tape, name, 0)
-        if tape.peek(4) == packing.ZIP:
+        if tape.peek(4) == unpack.ZIP:
             position = file.tell()
             try:
-                found = self._members(packing.zip_members(zipfile.ZipFile(file)), name, 1)
-            except packing.ZIP_ERRORS:
+                found = self._members(unpack.zip_members(zipfile.ZipFile(file)), name, 1)
+            except unpack.ZIP_ERRORS:
                 file.seek(position)
         for message in found:
             yield message
@@ -100,12 +100,12 @@ class FileReader:
         try:
             if depth > MAX_NESTING:
                 self.strays.add(name)
-            elif start.startswith(packing.GZIP):
-                yield from self._stream(Tape(packing.gunzip(tape)), name, depth + 1)
+            elif start.startswith(unpack.GZIP):
+                yield from self._stream(Tape(unpack.gunzip(tape)), name, depth + 1)
             elif start[257:263] in (b"ustar\0", b"ustar "):
-                yield from self._members(packing.tar_members(tape), name, depth + 1)
-            elif start.startswith(packing.ZIP) and (not depth or name.lower().endswith(".zip")):
-                yield from self._members(packing.streamed_zip_members(tape), name, depth + 1)
+                yield from self._members(unpack.tar_members(tape), name, depth + 1)
+            elif start.startswith(unpack.ZIP) and (not depth or name.lower().endswith(".zip")):
+                yield from self._members(unpack.streamed_zip_members(tape), name, depth + 1)
             else:
                 yield from self._mail(tape, start, name)
         except Damaged:

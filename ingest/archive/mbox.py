@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from ingest.archive.packing import Blocks, Damaged
+from ingest.archive.unpack import Blocks, Damaged
 
 MAX_MESSAGE_BYTES = 100_000_000
 """Gmail accepts 50 MB, which is about 70 MB once encoded."""

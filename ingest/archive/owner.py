@@ -5,7 +5,7 @@ from collections import Counter
 
 from msgspec import Struct
 
-from ingest.archive.heading import Heading, addresses
+from ingest.archive.headers import ScannedHeaders, addresses
 
 _MAX_TRACKED = 20_000
 _POSTING_ADDRESS = re.compile(r"mailto:([^>?\s]+)", re.I)
@@ -19,7 +19,7 @@ class Clue(Struct, gc=False):
     """None for a list's post, whose sender and recipients say nothing."""
 
 
-def clue_of(fields: dict[str, str], heading: Heading) -> Clue:
+def clue_of(fields: dict[str, str], heading: ScannedHeaders) -> Clue:
     lists = _list_addresses(fields)
     delivered = next(iter(addresses(fields.get("delivered-to", ""))), None)
     is_post = "list-post" in fields or "x-mailing-list" in fields
@@ -37,7 +37,7 @@ class OwnerClues:
         self._tagged: Counter[str] = Counter()
         self._wrote: Counter[str] = Counter()
 
-    def add(self, clue: Clue, heading: Heading) -> None:
+    def add(self, clue: Clue, heading: ScannedHeaders) -> None:
         self._messages += 1
         if clue.delivered_to:
             self._delivered[clue.delivered_to] += 1

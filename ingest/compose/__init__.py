@@ -1,9 +1,9 @@
 """Drafts, replies and forwards: bytes in, bytes out. See docs/reading.md."""
 
 from ingest.compose.addresses import format_addresses, recipients
-from ingest.compose.answers import forward, reply_to
 from ingest.compose.letter import Attachment, Letter
 from ingest.compose.reading import read_letter
+from ingest.compose.replies import forward, reply_to
 from ingest.compose.writing import write_letter
 
 __all__ = [

@@ -17,7 +17,7 @@ from index.clock import DAY
 from index.labels import DRAFT, SENT
 from index.records import Address, Label
 from ingest.compose.writing import MAX_LETTER_BYTES
-from ingest.gmail import answers
+from ingest.gmail import responses
 from ingest.gmail.channel import Channel
 from ingest.gmail.errors import GmailError, Gone, Rejected, RetryLater
 from ingest.gmail.failures import OTHER_WATCH
@@ -94,16 +94,16 @@ class Gmail:
 
     def profile(self, *, urgent: bool = False) -> Profile:
         request = self._api.users.getProfile(userId="me")
-        return answers.read(self._channel.call("getProfile", request, urgent), answers.profile)
+        return responses.read(self._channel.call("getProfile", request, urgent), responses.profile)
 
     def aliases(self, *, urgent: bool = False) -> list[Address]:
         """The addresses that this account may send from, its own first."""
         request = self._api.send_as.list(userId="me")
-        return answers.read(self._channel.call("sendAs.list", request, urgent), answers.aliases)
+        return responses.read(self._channel.call("sendAs.list", request, urgent), responses.aliases)
 
     def labels(self, *, urgent: bool = False) -> list[Label]:
         request = self._api.labels.list(userId="me")
-        return answers.read(self._channel.call("labels.list", request, urgent), answers.labels)
+        return responses.read(self._channel.call("labels.list", request, urgent), responses.labels)
 
     def create_label(self, name: str, hidden: bool = False, *, urgent: bool = False) -> Label:
         body = {
@@ -112,7 +112,7 @@ class Gmail:
             "messageListVisibility": "hide" if hidden else "show",
         }
         request = self._api.labels.create(userId="me", body=body)
-        return answers.read(self._channel.call("labels.create", request, urgent), answers.label)
+        return responses.read(self._channel.call("labels.create", request, urgent), responses.label)
 
     def list_messages(
         self,
@@ -132,7 +132,9 @@ class Gmail:
             maxResults=limit,
             includeSpamTrash=include_spam_trash,
         )
-        return answers.read(self._channel.call("messages.list", request, urgent), answers.listing)
+        return responses.read(
+            self._channel.call("messages.list", request, urgent), responses.listing
+        )
 
     def history(
         self, start: int, page_token: str | None = None, *, urgent: bool = False
@@ -142,7 +144,7 @@ class Gmail:
             userId="me", startHistoryId=str(start), pageToken=page_token, maxResults=500
         )
         content = self._channel.call("history.list", request, urgent)
-        return answers.read(content, lambda answer: answers.history(answer, start))
+        return responses.read(content, lambda answer: responses.history(answer, start))
 
     def fetch(self, ids: Iterable[str], *, urgent: bool = False) -> dict[str, Fetched | GmailError]:
         """Whole messages, in one round trip.
@@ -170,7 +172,9 @@ class Gmail:
                 raise
             self.stop_watch(urgent=urgent)
             content = start()
-        return answers.read(content, lambda answer: answers.watch(answer, self.quota.clock() + DAY))
+        return responses.read(
+            content, lambda answer: responses.watch(answer, self.quota.clock() + DAY)
+        )
 
     def stop_watch(self, *, urgent: bool = False) -> None:
         self._channel.call("stop", self._api.users.stop(userId="me"), urgent)
@@ -188,8 +192,8 @@ class Gmail:
 
     def list_drafts(self, page_token: str | None = None, *, urgent: bool = False) -> DraftListing:
         request = self._api.drafts.list(userId="me", pageToken=page_token, maxResults=500)
-        page = answers.read(
-            self._channel.call("drafts.list", request, urgent), answers.draft_listing
+        page = responses.read(
+            self._channel.call("drafts.list", request, urgent), responses.draft_listing
         )
         replaced = self.replaced_drafts
         first_ids = {gmail_id: draft_id for draft_id, gmail_id in replaced.items()}
@@ -214,7 +218,9 @@ class Gmail:
         self, raw: bytes, thread_id: str | None = None, *, urgent: bool = False
     ) -> DraftRef:
         request = self._api.drafts.create(userId="me", **_draft_content(raw, thread_id))
-        return answers.read(self._channel.call("drafts.create", request, urgent), answers.draft_ref)
+        return responses.read(
+            self._channel.call("drafts.create", request, urgent), responses.draft_ref
+        )
 
     def update_draft(
         self, draft_id: str, raw: bytes, thread_id: str | None = None, *, urgent: bool = False
@@ -224,7 +230,7 @@ class Gmail:
             userId="me", id=gmail_id, **_draft_content(raw, thread_id)
         )
         content = self._write_draft("drafts.update", gmail_id, request, urgent)
-        return answers.read(content, answers.draft_ref)._replace(draft_id=draft_id)
+        return responses.read(content, responses.draft_ref)._replace(draft_id=draft_id)
 
     def delete_draft(self, draft_id: str, *, urgent: bool = False) -> None:
         self.delete_draft_by_gmail_id(self.gmail_id(draft_id), urgent=urgent)
@@ -250,14 +256,14 @@ class Gmail:
         content = {"body": {}} if raw is None else _draft_content(raw, thread_id)
         gmail_id = content["body"]["id"] = self.gmail_id(draft_id)
         request = self._api.drafts.send(userId="me", **content)
-        return answers.read(
-            self._write_draft("drafts.send", gmail_id, request, urgent), answers.sent
+        return responses.read(
+            self._write_draft("drafts.send", gmail_id, request, urgent), responses.sent
         )
 
     def _get_draft(self, gmail_id: str, raw: bool, urgent: bool) -> Fetched:
         request = self._api.drafts.get(userId="me", id=gmail_id, format="raw" if raw else "minimal")
         content = self._channel.call("drafts.get.raw" if raw else "drafts.get", request, urgent)
-        message = answers.read(content, lambda answer: answers.message(answer["message"], raw))
+        message = responses.read(content, lambda answer: responses.message(answer["message"], raw))
         if DRAFT in message.labels:
             return message
         # A draft's id can outlive the draft, and then names the message that it became.
@@ -291,7 +297,7 @@ class Gmail:
 
 def _message(id: str, content: bytes, raw: bool) -> Fetched | GmailError:
     try:
-        message = answers.read(content, lambda answer: answers.message(answer, raw))
+        message = responses.read(content, lambda answer: responses.message(answer, raw))
     except RetryLater as error:
         return error
     return message if message.id == id else RetryLater("Gmail answered with another message.")

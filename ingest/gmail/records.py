@@ -21,7 +21,7 @@ class Listing(NamedTuple):
     """Only None ends a listing: a page in the middle may be empty."""
 
 
-class Change(NamedTuple):
+class HistoryRecord(NamedTuple):
     history_id: int
     kind: ChangeKind
     message_id: str
@@ -31,7 +31,7 @@ class Change(NamedTuple):
 
 
 class HistoryPage(NamedTuple):
-    changes: list[Change]
+    changes: list[HistoryRecord]
     next_token: str | None
     history_id: int
     """The mailbox's position now. Safe as a cursor only after the last page."""

@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from ingest.kinds.letter import Fields, Letter
+from ingest.kinds.evidence import Evidence, Fields
 
 _FOOTER = re.compile(r"^.*(?:Google[ -]Gro|this group|\+unsubscribe@)", re.MULTILINE)
 _VIA = re.compile(r"""^"?'?(.{1,200}?)'? via """)
@@ -40,7 +40,7 @@ def through_team_address(fields: Fields) -> bool:
     return relayed and "googlegroups.com" not in names.lower()
 
 
-def without_group_footer(letter: Letter) -> Letter:
+def without_group_footer(letter: Evidence) -> Evidence:
     """The group's footer tells how to unsubscribe, whoever wrote the message."""
     footer = _FOOTER.search(letter.text, max(len(letter.text) - 1_500, 0))
     return replace(letter, text=letter.text[: footer.start()]) if footer else letter

@@ -2,7 +2,7 @@
 
 import re
 
-from ingest.kinds.letter import Letter
+from ingest.kinds.evidence import Evidence
 from ingest.kinds.roles import Role, role_of
 
 _HEADERS = frozenset({"x-autoreply", "x-autorespond", "x-autoresponse", "x-failed-recipients"})
@@ -39,7 +39,7 @@ _CALENDAR_ANSWER = re.compile(
 )
 
 
-def is_machine_reply(letter: Letter) -> bool:
+def is_machine_reply(letter: Evidence) -> bool:
     fields, sender = letter.fields, letter.sender.address or letter.sender.name
     if (
         fields.get("auto-submitted", "").lower().startswith("auto-replied")
@@ -60,9 +60,9 @@ def is_machine_reply(letter: Letter) -> bool:
     return sender.lower().replace("_", "").startswith("postmaster") and _tells_failure(letter)
 
 
-def has_calendar(letter: Letter) -> bool:
+def has_calendar(letter: Evidence) -> bool:
     return "text/calendar" in letter.mime_types or "application/ics" in letter.mime_types
 
 
-def _tells_failure(letter: Letter) -> bool:
+def _tells_failure(letter: Evidence) -> bool:
     return bool(_FAILURE.search(letter.subject) or _FAILURE.search(letter.text, 0, 300))

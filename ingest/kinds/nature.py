@@ -1,8 +1,8 @@
 """The rules that decide a message's nature, in their order."""
 
 from index.records import Nature
+from ingest.kinds.evidence import Evidence
 from ingest.kinds.groups import through_team_address, without_group_footer
-from ingest.kinds.letter import Letter
 from ingest.kinds.machine_replies import has_calendar, is_machine_reply
 from ingest.kinds.roles import Role, has_serial, mailing_weight, organisation, role_of
 from ingest.kinds.signs import (
@@ -20,7 +20,7 @@ _PROMOTING = 5
 _DISCUSSION_HEADERS = frozenset({"x-beenthere", "x-mailing-list", "x-mailman-version"})
 
 
-def nature_of(letter: Letter) -> Nature:
+def nature_of(letter: Evidence) -> Nature:
     if is_machine_reply(letter):
         return Nature.MACHINE_REPLY
     fields = letter.fields
@@ -42,7 +42,7 @@ def nature_of(letter: Letter) -> Nature:
     return _by_signs(letter, role, relayed)
 
 
-def _has_list_headers(letter: Letter) -> bool:
+def _has_list_headers(letter: Evidence) -> bool:
     fields = letter.fields
     return (
         "list-unsubscribe" in fields
@@ -52,14 +52,14 @@ def _has_list_headers(letter: Letter) -> bool:
     )
 
 
-def _takes_posts(letter: Letter) -> bool:
+def _takes_posts(letter: Evidence) -> bool:
     fields = letter.fields
     if "list-post" in fields:
         return "@" in fields["list-post"]  # Publishers put "NO" or a web page there.
     return "mailing-list" in fields or not _DISCUSSION_HEADERS.isdisjoint(fields)
 
 
-def _of_list_mail(letter: Letter, role: Role) -> Nature:
+def _of_list_mail(letter: Evidence, role: Role) -> Nature:
     if role is Role.NOTICES:
         return Nature.AUTOMATED
     if _takes_posts(letter):
@@ -75,7 +75,7 @@ def _of_list_mail(letter: Letter, role: Role) -> Nature:
     return Nature.NEWSLETTER
 
 
-def _replies_go_to_a_person(letter: Letter) -> bool:
+def _replies_go_to_a_person(letter: Evidence) -> bool:
     """As from a contact form, where Reply-To is the visitor."""
     return any(
         one.address
@@ -87,7 +87,7 @@ def _replies_go_to_a_person(letter: Letter) -> bool:
     )
 
 
-def _by_signs(letter: Letter, role: Role, relayed: bool) -> Nature:
+def _by_signs(letter: Evidence, role: Role, relayed: bool) -> Nature:
     # What a person quotes or forwards is not evidence about them.
     address = mailing_weight(letter.sender.address)
     converses = is_forward(letter) or is_reply(letter) or (letter.quotes and not address)

@@ -2,7 +2,7 @@
 
 import re
 
-from ingest.kinds.letter import Letter
+from ingest.kinds.evidence import Evidence
 from ingest.kinds.phrases import Phrases, Wording
 
 _LEAVING = Phrases(
@@ -90,7 +90,7 @@ def is_notice_subject(subject: str) -> bool:
     return _NOTICE_SUBJECT.count(wording) > _SELLING_SUBJECT.count(wording)
 
 
-def sending_weight(letter: Letter) -> int:
+def sending_weight(letter: Evidence) -> int:
     """How much the way it was sent points to a program."""
     fields = letter.fields
     path = fields.get("return-path", "")[:200].strip("<>").lower()
@@ -104,7 +104,7 @@ def sending_weight(letter: Letter) -> int:
     return weight + 2 * (fields.get("precedence", "").lower() in ("bulk", "junk", "list"))
 
 
-def is_from_mail_client(letter: Letter) -> bool:
+def is_from_mail_client(letter: Evidence) -> bool:
     fields = letter.fields
     return (
         fields.get("message-id", "").lower().endswith(("@mail.gmail.com>", ".outlook.com>"))
@@ -112,7 +112,7 @@ def is_from_mail_client(letter: Letter) -> bool:
     )
 
 
-def text_weights(letter: Letter) -> tuple[int, int]:
+def text_weights(letter: Evidence) -> tuple[int, int]:
     """How much the words are those of a newsletter, and how much those of a notice."""
     text = letter.text
     # Boilerplate stands at the two ends.

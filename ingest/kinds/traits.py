@@ -3,7 +3,7 @@
 import re
 
 from index.records import Trait
-from ingest.kinds.letter import Letter
+from ingest.kinds.evidence import Evidence
 from ingest.kinds.phrases import Phrases, Wording
 from ingest.kinds.roles import never_answers
 from ingest.kinds.unsubscribe import offer_in
@@ -82,7 +82,7 @@ _WORD = re.compile(r"\w+")
 _WANTS_ANSWER = Trait.ASKS.value | Trait.WANTS_ANSWER.value
 
 
-def traits_of(letter: Letter) -> Trait:
+def traits_of(letter: Evidence) -> Trait:
     traits = 0
     forward = is_forward(letter)
     if letter.has_files:
@@ -113,19 +113,19 @@ def traits_of(letter: Letter) -> Trait:
     return Trait(traits)
 
 
-def is_reply(letter: Letter) -> bool:
+def is_reply(letter: Evidence) -> bool:
     return bool(letter.fields.get("in-reply-to")) or has_reply_subject(letter)
 
 
-def has_reply_subject(letter: Letter) -> bool:
+def has_reply_subject(letter: Evidence) -> bool:
     return bool(_REPLY.match(letter.subject))
 
 
-def is_forward(letter: Letter) -> bool:
+def is_forward(letter: Evidence) -> bool:
     return bool(_FORWARD.match(letter.subject)) or letter.subject.endswith("(fwd)")
 
 
-def _greets(letter: Letter) -> bool:
+def _greets(letter: Evidence) -> bool:
     # A name that calls someone is set off, as it is not in "Mark the date".
     called = _CALLED.findall(letter.own_words[:40].partition("\n")[0].lower())
     if not called or not letter.to:
@@ -158,7 +158,7 @@ def _asking(words: str, wording: Wording) -> int:
     return Trait.ASKS.value if _REQUEST.count(wording) else 0
 
 
-def _closes(letter: Letter) -> bool:
+def _closes(letter: Evidence) -> bool:
     if len(letter.own_words) > 200:
         return False
     words = letter.own_words.lower()

@@ -5,8 +5,8 @@ import re
 from msgspec import Struct
 
 from index.records import Body
+from ingest.kinds.evidence import Fields
 from ingest.kinds.groups import through_team_address
-from ingest.kinds.letter import Fields
 
 _TARGET = re.compile(r"<([^<>]++)>|((?:https?://|mailto:)[^\s,<>]++)", re.IGNORECASE)
 

@@ -3,7 +3,7 @@
 import re
 
 from index.records import Address, Body, Envelope, ParsedMail
-from ingest.kinds import Letter, author_header, nature_of, traits_of
+from ingest.kinds import Evidence, author_header, nature_of, traits_of
 from ingest.mime.addresses import parse_addresses
 from ingest.mime.body import is_enclosure, read_body, walk
 from ingest.mime.limits import MAX_ADDRESSES
@@ -48,7 +48,7 @@ def describe(body: Body) -> ParsedMail:
     text, attached = split_text(body.root)
     words = own_words(text)
     parts = list(walk(body.root))
-    letter = Letter(
+    letter = Evidence(
         fields=fields,
         sender=sender,
         to=to,

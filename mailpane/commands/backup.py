@@ -20,7 +20,7 @@ def save(path: Path) -> None:
 
 
 def restore(path: Path) -> None:
-    from workers import backup
+    from workers.ops import backup
 
     settings, folder = open_folder()
     with folder.turn():
@@ -47,7 +47,7 @@ def restore(path: Path) -> None:
 
 
 def hold() -> None:
-    from workers import backup
+    from workers.ops import backup
 
     settings, folder = open_folder()
     with folder.turn():

@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from api.web.sessions import sign_in_link
+from index.state.api_keys import ASK_FIRST
 from index.state.consents import Consents
-from index.state.keys import ASK_FIRST
 from tests.api.access.people import App
 from tests.browser.hosts import Agent
 from tests.browser.looks import looks_right

@@ -6,7 +6,7 @@ from index.clock import DAY
 from tests.browser.looks import looks_right
 from tests.pane import ME, mail, wait_until
 from tests.workers.outbox.letters import compose, later
-from workers import backup
+from workers.ops import backup
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 import requests
 from sqlalchemy import text
 
+from index.state.api_keys import TEMPLATES, ApiKeys
 from index.state.database import open_database
-from index.state.keys import TEMPLATES, Keys
 from index.state.users import Users
 from mailpane.simulator import Simulator
 from tests.mailpane.commands.shell import Shell, fetch, until
@@ -107,7 +107,7 @@ class Fleet:
     def key(self, user, template="standard"):
         if (user, template) not in self._keys:
             user_id = Users(self.engine, self.gmail.clock).ensure(user)
-            keys = Keys(self.engine, self.gmail.clock)
+            keys = ApiKeys(self.engine, self.gmail.clock)
             self._keys[user, template] = keys.create(
                 user_id, "test", TEMPLATES[template], by_owner=True
             )[0]

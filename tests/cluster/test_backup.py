@@ -4,7 +4,7 @@ from contextlib import closing
 
 from tests.mailpane.commands.shell import write_mbox
 from tests.pane import Pane, options_for
-from workers import backup
+from workers.ops import backup
 
 
 def backed_up_and_restored(google, pane, tmp_path):

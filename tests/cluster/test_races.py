@@ -6,15 +6,15 @@ import threading
 import pytest
 
 from api.web.sessions import sign_in_link
-from index import copies
 from index.clock import HOUR
 from index.errors import Conflict, Unavailable
 from index.state.database import open_database
+from index.store import snapshot
 from tests.mailpane.commands.shell import write_mbox
 from tests.pane import options_for
-from workers import backup
-from workers.cluster import residents
-from workers.leaving import delete_account
+from workers.accounts.delete_account import delete_account
+from workers.cluster import loaded_users
+from workers.ops import backup
 
 
 def with_import(pane, tmp_path):
@@ -93,7 +93,7 @@ def test_a_user_is_not_moved_from_under_a_request(node, monkeypatch):
     a, b = node("a"), node("b")
     a.cluster.owner(a.node.users.ensure("me"))
     b.cluster._join()
-    monkeypatch.setattr(residents, "LONGEST_REQUEST_SECONDS", 0.1)
+    monkeypatch.setattr(loaded_users, "LONGEST_REQUEST_SECONDS", 0.1)
     assert a.cluster.residents.enter("me")
     with pytest.raises(Conflict, match="still at work"):
         a.cluster.drain()
@@ -160,7 +160,7 @@ def test_an_import_into_an_inbox_that_waits_for_its_node_is_refused(node, sql, t
     assert b.node.import_mail("me", [more], "More").added == 1
 
     with (tmp_path / "files").open("w+b") as file:
-        copies.pack_open(a.node.mailboxes.get(inbox_id).index, file, tmp_path)
+        snapshot.pack_open(a.node.mailboxes.get(inbox_id).index, file, tmp_path)
         file.seek(0)
         b.cluster.receive(inbox_id, file)
     assert b.node.import_mail("me", [more], "Old").added == 1

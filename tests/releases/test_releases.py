@@ -7,13 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from index import copies
 from index.clock import DAY
 from index.records import Label
+from index.store import snapshot
 from tests.api.access.people import over_mcp
 from tests.pane import ME, Pane, mail, options_for
 from tests.workers.outbox.letters import activity, compose, parsed
-from workers import backup
+from workers.ops import backup
 
 RELEASES = ["1a34975"]
 # Scores, reasons and kinds are left out, as a later version may judge mail better.
@@ -57,7 +57,7 @@ def opened(request, google, folder, facts, box):
         if source == "snapshots":
             for snapshot in (folder / "snapshots").iterdir():
                 with snapshot.open("rb") as stream:
-                    copies.unpack(stream, home / "inboxes" / snapshot.stem, folder / "scratch")
+                    snapshot.unpack(stream, home / "inboxes" / snapshot.stem, folder / "scratch")
         elif source != "data folder":
             if source == "backup to postgresql":
                 url = request.getfixturevalue("postgres").new_database()

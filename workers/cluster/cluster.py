@@ -17,13 +17,13 @@ from index.errors import Conflict, NotFound, Refusal, Unavailable
 from index.state.database import connect
 from index.state.inbox_files import InboxFiles
 from index.state.nodes import Member, Nodes
-from workers.cluster.keeping import TRANSFER_SECONDS, Keeping
+from workers.accounts.mailbox import Services
+from workers.accounts.mailboxes import Mailboxes
+from workers.cluster.inbox_files import TRANSFER_SECONDS, LocalInboxFiles
 from workers.cluster.lease import Lease
+from workers.cluster.loaded_users import LoadedUsers
 from workers.cluster.peers import Peers
-from workers.cluster.residents import Residents
-from workers.mailbox import Services
-from workers.mailboxes import Mailboxes
-from workers.queue import type_and_place
+from workers.jobs.queue import type_and_place
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Cluster:
         self.lease.fence(engine)
         services.quotas.may_call = lambda: self.lease.run is None or self.lease.is_held
         self.peers = Peers(options.secret_key, self.node_id)
-        self.keeping = Keeping(
+        self.keeping = LocalInboxFiles(
             services,
             mailboxes,
             InboxFiles(engine),
@@ -51,7 +51,7 @@ class Cluster:
             self.nodes.cluster_id(),
             self.lease.home,
         )
-        self.residents = Residents(services, mailboxes, self.keeping)
+        self.residents = LoadedUsers(services, mailboxes, self.keeping)
         self.members = self._unfenced.members()
         self._services = services
         self._mailboxes = mailboxes

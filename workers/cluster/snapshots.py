@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from index import copies, pages
 from index.clock import MINUTE, Clock
-from index.state.inbox_files import InboxFiles, Whereabouts
-from workers.mailbox import Mailbox
+from index.query import lists
+from index.state.inbox_files import FileLocation, InboxFiles
+from index.store import snapshot
+from workers.accounts.mailbox import Mailbox
 from workers.options import NodeOptions
 
 GROWTH = 0.1
@@ -42,8 +43,8 @@ class Snapshots:
         self._clock = clock
         self._looked_at: dict[str, _Look] = {}
 
-    def save_if_due(self, mailbox: Mailbox, last: Whereabouts) -> None:
-        changed_at, now = copies.changed_at(mailbox.index.folder.path), self._clock()
+    def save_if_due(self, mailbox: Mailbox, last: FileLocation) -> None:
+        changed_at, now = snapshot.changed_at(mailbox.index.folder.path), self._clock()
         saved_at = last.snapshot_at or 0
         look = _Look(now, changed_at, mailbox.is_gmail, is_saved=changed_at < saved_at)
         earlier = self._looked_at.setdefault(mailbox.id, look)
@@ -58,8 +59,8 @@ class Snapshots:
         pause = min(GROWTH * last.snapshot_messages / MESSAGES_A_SECOND, 10 * MINUTE)
         if not is_due and not (has_changed and now - earlier.at >= pause):
             return
-        with copies.left_as_found(mailbox.index):
-            count = pages.size(mailbox.index)
+        with snapshot.left_as_found(mailbox.index):
+            count = lists.size(mailbox.index)
             is_due |= abs(count - last.snapshot_messages) > GROWTH * last.snapshot_messages
             if is_due:
                 self._save(mailbox, count, now)
@@ -67,7 +68,7 @@ class Snapshots:
 
     def restore(self, inbox_id: str, name: str, folder: Path) -> None:
         with self._store.open(f"{self._root}/{inbox_id}/{name}", "rb") as stream:
-            copies.unpack(stream, folder, self._scratch)
+            snapshot.unpack(stream, folder, self._scratch)
 
     def inbox_ids(self) -> set[str]:
         with suppress(FileNotFoundError):
@@ -89,7 +90,7 @@ class Snapshots:
         new = f"{folder}/{name}"
         try:
             with self._store.open(new, "wb") as stream:
-                copies.pack_open(mailbox.index, stream, self._scratch)
+                snapshot.pack_open(mailbox.index, stream, self._scratch)
                 if "file" in self._store.protocol:
                     stream.flush()
                     os.fsync(stream.fileno())

@@ -13,7 +13,7 @@ from ingest.gmail.client import MAX_FETCH
 from ingest.gmail.errors import Gone, RetryLater
 from ingest.gmail.records import Fetched
 from ingest.mime import html_to_text
-from workers.mailbox import Mailbox
+from workers.accounts.mailbox import Mailbox
 
 
 def signs_of(letter: Letter) -> list[str]:

@@ -4,7 +4,7 @@ from index.errors import Conflict, NotFound
 from index.state.outbox import NOT_BEGUN, Action, Kind, State, Writer
 from ingest.gmail.client import DraftSent
 from ingest.gmail.errors import Gone
-from workers.mailbox import Mailbox
+from workers.accounts.mailbox import Mailbox
 
 WAS_SENT = "This draft has been sent, so it could not be discarded."
 MAY_BE_SENT = (

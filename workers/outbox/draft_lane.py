@@ -7,8 +7,8 @@ from index.state import curations
 from index.state.outbox import Action, Detail, Kind, State
 from ingest.compose import read_letter
 from ingest.gmail.errors import GmailError, Gone, GrantRevoked, Rejected
-from ingest.sync.state import drafts_of
-from workers.mailbox import Mailbox
+from ingest.gmail.sync.state import drafts_of
+from workers.accounts.mailbox import Mailbox
 from workers.outbox import sending
 from workers.outbox.draft_copies import drafts_since, grew_from, index_afresh, read_back, sent_since
 from workers.outbox.draft_discard import carry_discard

@@ -8,7 +8,7 @@ from index.errors import Unavailable
 from index.state import draft_records
 from index.state.draft_records import Fingerprints
 from ingest.compose import Letter
-from workers.mailbox import Mailbox
+from workers.accounts.mailbox import Mailbox
 
 
 def fingerprints(mailbox: Mailbox, letter: Letter) -> Fingerprints:

@@ -13,7 +13,7 @@ from ingest.compose import Letter, read_letter, write_letter
 from ingest.gmail.errors import Gone, Rejected
 from ingest.gmail.failures import NOT_A_DRAFT
 from ingest.gmail.records import DraftRef, Fetched
-from workers.mailbox import Mailbox
+from workers.accounts.mailbox import Mailbox
 from workers.outbox.draft_copies import drafts_since, has_signs, read_back, signs_of
 from workers.outbox.draft_edit import DraftEdit, changed_fields, inverse_of
 from workers.outbox.draft_reads import fingerprints, last_read

@@ -14,10 +14,10 @@ from index.state.guards import Guards
 from index.state.outbox import Action, Kind, State
 from ingest.compose import Letter, recipients
 from ingest.compose.addresses import MAX_TYPED_CHARS, deliverable
-from ingest.sync.state import drafts_of
-from workers.mailbox import Mailbox
-from workers.outbox import awaiting
-from workers.outbox.drain import drain
+from ingest.gmail.sync.state import drafts_of
+from workers.accounts.mailbox import Mailbox
+from workers.jobs.drain import drain
+from workers.outbox import approvals
 from workers.outbox.new_recipients import new_recipients
 from workers.outbox.second_reply import other_reply
 from workers.outbox.sending import barred
@@ -104,7 +104,7 @@ def waiting(node: "Node", user_id: str) -> list[Waiting]:
 def approval(node: "Node", user_id: str, approval_id: str) -> Approval:
     """With the draft as Gmail has it now. 404 if there is none; 409 if it no longer waits."""
     mailbox, action = _find(node, user_id, approval_id)
-    letter = awaiting.current_letter(mailbox, action)
+    letter = approvals.current_letter(mailbox, action)
     return Approval(
         _summary(mailbox, action),
         letter,
@@ -123,18 +123,18 @@ def approve(
     `again` says that the user was shown that the thread has been answered since.
     """
     mailbox, action = _find(node, user_id, approval_id)
-    letter = awaiting.current_letter(mailbox, action)
-    awaiting.require_as_shown(letter, revision)
+    letter = approvals.current_letter(mailbox, action)
+    approvals.require_as_shown(letter, revision)
     if not (again or action.detail.again) and _is_second_reply(mailbox, action, letter):
         raise Conflict("The thread has been answered since this page was shown. Decide again.")
-    awaiting.release(mailbox, action, letter, approved=True, again=again)
+    approvals.release(mailbox, action, letter, approved=True, again=again)
     if not node.is_started:
         drain(mailbox)
 
 
 def reject(node: "Node", user_id: str, approval_id: str) -> None:
     """The draft is kept."""
-    awaiting.reject(*_find(node, user_id, approval_id))
+    approvals.reject(*_find(node, user_id, approval_id))
 
 
 def _is_second_reply(mailbox: Mailbox, action: Action, letter: Letter) -> bool:
@@ -161,7 +161,7 @@ def _find(node: "Node", user_id: str, approval_id: str) -> tuple[Mailbox, Action
             State.REJECTED: "It was rejected.",
         }
         outcome = outcomes.get(action.state) or action.error or "It is on its way."
-        raise Conflict(f"{awaiting.DECIDED} {outcome}")
+        raise Conflict(f"{approvals.DECIDED} {outcome}")
     return node.mailboxes.one(user_id, action.inbox_id), action
 
 

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, select, update
 from index.errors import Conflict, NotFound
 from index.state.inboxes import inboxes
 from index.state.outbox import NOT_BEGUN, Action, Kind, State, Writer, actions
-from workers.mailbox import Mailbox
-from workers.outbox.relabelling import WAKE, show
+from workers.accounts.mailbox import Mailbox
+from workers.outbox.label_changes import WAKE, show
 from workers.outbox.requester import Requester
 
 Decision = Literal["apply", "dismiss"]

@@ -6,7 +6,6 @@ from itertools import groupby
 
 import msgspec
 
-from index.backlog import Tier
 from index.labels import (
     DISCARDED,
     DONE,
@@ -19,16 +18,17 @@ from index.labels import (
     pack,
     unpack,
 )
-from index.messages import Origin
 from index.state.outbox import UNDER_WAY, Action, Kind, State
+from index.store.backlog import Tier
+from index.store.messages import Origin
 from ingest.gmail.client import MAX_FETCH, MAX_MODIFY
 from ingest.gmail.errors import DownloadsSpent, Gone, Rejected, RetryLater, Unparsable
-from ingest.sync.progress import progress_of
-from workers.mailbox import Mailbox
+from ingest.gmail.sync.progress import progress_of
+from workers.accounts.mailbox import Mailbox
+from workers.jobs.sync import catch_up
 from workers.outbox import snoozes
+from workers.outbox.label_changes import conflicts, current, unfetched
 from workers.outbox.labels import ensure_done_label
-from workers.outbox.relabelling import conflicts, current, unfetched
-from workers.syncing import catch_up
 
 ACTIONS_AT_ONCE = 500
 SURVEY_WAIT_SECONDS = 0.5

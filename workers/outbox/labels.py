@@ -7,7 +7,7 @@ from index.errors import NotFound
 from index.labels import DONE, SYSTEM, Labels
 from index.records import Label
 from ingest.gmail.errors import GmailError, Rejected
-from workers.mailbox import Mailbox
+from workers.accounts.mailbox import Mailbox
 
 
 def label_ids(mailbox: Mailbox, typed: Iterable[str]) -> Labels:

@@ -7,13 +7,13 @@ the index does not hold yet counts for nothing, so while it is incomplete the us
 from collections.abc import Iterable
 
 from index.labels import DRAFT, SENT, SPAM, pack
-from index.messages import Origin
 from index.records import Nature
 from index.search.words import mailbox_word
+from index.store.messages import Origin
 from ingest.compose import Letter
 from ingest.compose.addresses import deliverable
-from workers.coverage import opening
-from workers.mailbox import Mailbox
+from workers.accounts.mailbox import Mailbox
+from workers.mail.coverage import opening
 
 
 def new_recipients(mailboxes: Iterable[Mailbox], letter: Letter) -> list[str]:

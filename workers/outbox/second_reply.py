@@ -3,13 +3,13 @@
 import re
 
 from index.errors import Conflict
-from index.keys import thread_key, time_of
 from index.labels import SENT, pack
 from index.records import Nature
 from index.state.outbox import Kind, State
+from index.store.sort_key import thread_key, time_of
 from ingest.compose import Letter
-from ingest.sync.state import drafts_of
-from workers.mailbox import Mailbox
+from ingest.gmail.sync.state import drafts_of
+from workers.accounts.mailbox import Mailbox
 
 CLOCK_SKEW = 5
 """Gmail dates sent mail by its own clock, to the second."""

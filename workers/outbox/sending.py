@@ -10,25 +10,25 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from index.backlog import Tier
 from index.clock import HOUR, MINUTE, when
 from index.errors import Forbidden, Invalid
 from index.state import guards
 from index.state.actors import may_still_send
 from index.state.guards import Guards
 from index.state.outbox import Action, Detail, Kind, State
+from index.store.backlog import Tier
 from ingest.compose import Letter, read_letter
 from ingest.compose.addresses import deliverable
 from ingest.gmail.client import DraftSent
 from ingest.gmail.errors import GmailError, Gone, OverBudget, RetryLater
 from ingest.gmail.records import Sent
-from ingest.sync.progress import progress_of
-from ingest.sync.state import drafts_of
-from workers.mailbox import Mailbox
+from ingest.gmail.sync.progress import progress_of
+from ingest.gmail.sync.state import drafts_of
+from workers.accounts.mailbox import Mailbox
+from workers.jobs.sync import catch_up
 from workers.outbox.draft_edit import check_revision
 from workers.outbox.second_reply import fetch_replies, is_reply, other_reply
 from workers.outbox.sent_mail import find_sent, with_signs
-from workers.syncing import catch_up
 
 GRACE = MINUTE
 """How long Gmail may still be at work on a send that it never answered."""

@@ -6,12 +6,12 @@ from secrets import token_hex
 from msgspec.structs import replace
 
 from index.clock import DAY
-from index.keys import key_at
 from index.labels import SENT, pack
 from index.state.outbox import Action, Detail
+from index.store.sort_key import key_at
 from ingest.compose import Letter
 from ingest.gmail.records import Sent
-from workers.mailbox import Mailbox
+from workers.accounts.mailbox import Mailbox
 
 
 def with_signs(detail: Detail, mailbox: Mailbox, letter: Letter) -> Detail:

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from index.errors import NewerFormat, Unreadable
 from index.labels import PLACES, Delta
 from index.state.outbox import Action, Detail, Kind, State
-from workers.mailbox import Mailbox
-from workers.outbox.relabelling import WAKE, conflicts, current, show, unfetched
+from workers.accounts.mailbox import Mailbox
+from workers.outbox.label_changes import WAKE, conflicts, current, show, unfetched
 
 _ON_ITS_WAY = (State.QUEUED, State.STARTED)
 _NOT_ON_ITS_WAY = (State.SCHEDULED, State.HELD, State.FAILED)

@@ -19,12 +19,12 @@ from index.state.outbox import (
     new_action_id,
 )
 from ingest.compose import format_addresses
+from ingest.gmail.sync.state import drafts_of
 from ingest.mime.text import shown_text
-from ingest.sync.state import drafts_of
-from workers.mailbox import Mailbox
-from workers.outbox import drafting
+from workers.accounts.mailbox import Mailbox
+from workers.outbox import draft_changes
 from workers.outbox.draft_update import stored_inverse
-from workers.outbox.relabelling import Skipped, conflicts, current, enqueue, unfetched
+from workers.outbox.label_changes import Skipped, conflicts, current, enqueue, unfetched
 from workers.outbox.requester import Requester
 from workers.outbox.sending import NOT_SENT
 
@@ -106,10 +106,12 @@ def _undo_edit(requester: Requester, undo_id: str) -> Undone:
         assert edit.draft_id
         mailbox = node.mailboxes.one(user_id, edit.inbox_id)
         inverse, verb = stored_inverse(mailbox, edit), f"undo {edit.verb}"
-        return drafting.update(requester, mailbox, edit.draft_id, inverse, verb, undoable=False)
+        return draft_changes.update(
+            requester, mailbox, edit.draft_id, inverse, verb, undoable=False
+        )
 
     try:
-        inverse = drafting.once(requester, accept)
+        inverse = draft_changes.once(requester, accept)
     except Conflict as conflict:
         raise Conflict(f"{conflict}{_replaced_text(requester, undo_id)}") from None
     fields = " and ".join(inverse.detail.fields) or "text"

@@ -31,7 +31,7 @@ from workers.pdf.shapes import (
     Unsealed,
     Viewing,
 )
-from workers.pdf.signatures import Change, require_consent, signatures
+from workers.pdf.signatures import Modification, require_consent, signatures
 from workers.pdf.viewing import Viewer
 
 
@@ -130,10 +130,10 @@ def _edit(file: File, form: Form, job: Edit) -> Report:
     font = Font(file, job.source.font)
     overlay = Overlay(file, font)
     signed = signatures(form)
-    changes: list[tuple[Change, str | None]] = []
+    changes: list[tuple[Modification, str | None]] = []
     fills = any(isinstance(op, SetField) for op in job.ops)
     if fills and signed and xfa.is_present(form):
-        changes.append((Change.OTHER, None))
+        changes.append((Modification.OTHER, None))
     if fills or not signed:
         _take_over(file, form, font)
     for number, op in enumerate(job.ops):
@@ -141,10 +141,10 @@ def _edit(file: File, form: Form, job: Edit) -> Report:
             if isinstance(op, SetField):
                 field = form.find(op.name)
                 filling.fill(file, font, field, op.value)
-                changes.append((Change.FILL, field.name))
+                changes.append((Modification.FILL, field.name))
             elif signed:
                 overlay.annotate(op)
-                changes.append((Change.COMMENT, None))
+                changes.append((Modification.COMMENT, None))
             else:
                 overlay.write(op)
         except Invalid as error:
@@ -176,7 +176,7 @@ def _take_over(file: File, form: Form, font: Font) -> None:
 
 def _place(file: File, form: Form, job: Place) -> Placement:
     placement = stamp.place(file, form, job.spot)
-    change = Change.FILL if placement.field_name else Change.NEW_FIELD
+    change = Modification.FILL if placement.field_name else Modification.NEW_FIELD
     broken = [s.name for s in signatures(form) if s.forbids(change, placement.field_name)]
     require_consent(broken, job.may_invalidate)
     placement.invalidates = broken
@@ -192,7 +192,9 @@ def _report(
     first_line: int | None,
 ) -> Report:
     signed = signatures(form)
-    fixed = {name for name in form.fields if any(s.forbids(Change.FILL, name) for s in signed)}
+    fixed = {
+        name for name in form.fields if any(s.forbids(Modification.FILL, name) for s in signed)
+    }
     chosen = [file.page(number) for number in dict.fromkeys(pages)] or file.pages
     with closing(Viewer(content, file.password)) as viewer:
         if len(viewer) != len(file.pages) or not file.pages:

@@ -8,7 +8,7 @@ from workers.pdf.form import Form, FormField
 from workers.pdf.objects import Dictionary, dictionaries, entry, members, text, whole
 
 
-class Change(IntEnum):
+class Modification(IntEnum):
     """By the least DocMDP permission that allows it."""
 
     FILL = 2
@@ -24,7 +24,7 @@ class Signature:
     permits: int
     locks: list[Dictionary]
 
-    def forbids(self, change: Change, field_name: str | None = None) -> bool:
+    def forbids(self, change: Modification, field_name: str | None = None) -> bool:
         if change > self.permits:
             return True
         return field_name is not None and any(_covers(lock, field_name) for lock in self.locks)
@@ -44,12 +44,12 @@ def require_consent(broken: list[str], may_invalidate: bool) -> None:
 
 
 def _read(field: FormField) -> Signature:
-    permits = int(Change.NEW_FIELD)
+    permits = int(Modification.NEW_FIELD)
     locks = [lock] if (lock := entry(field.nodes[0], "/Lock")) else []
     for reference in dictionaries(entry(field.entries["/V"], "/Reference")):
         method, terms = entry(reference, "/TransformMethod"), entry(reference, "/TransformParams")
         if method == "/DocMDP":
-            permits = min(permits, whole(entry(terms, "/P")) or Change.FILL)
+            permits = min(permits, whole(entry(terms, "/P")) or Modification.FILL)
         elif method == "/FieldMDP":
             locks.append(terms)
     permits = min([permits, *(whole(entry(lock, "/P")) or permits for lock in locks)])

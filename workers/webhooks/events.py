@@ -9,17 +9,17 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from index import arrivals
-from index.backlog import Tier
 from index.clock import DAY
-from index.keys import time_of
+from index.query import arrivals
 from index.records import NewMail
 from index.state.cipher import Cipher
 from index.state.webhooks import Delivery, Mark, Subscription, WebhookStore
+from index.store.backlog import Tier
+from index.store.sort_key import time_of
 from ingest.gmail.errors import Gone
+from ingest.gmail.sync.progress import progress_of
 from ingest.mime import header
-from ingest.sync.progress import progress_of
-from workers.mailbox import Mailbox
+from workers.accounts.mailbox import Mailbox
 
 NEW_MESSAGE = "gmail.message.new"
 REMEMBERED_FOR = 7 * DAY

@@ -10,17 +10,17 @@ from sqlalchemy import Engine
 
 from index.clock import Clock
 from index.errors import BadGateway, Invalid, NotFound
-from index.state import keys, webhooks
+from index.query.statistics import edition
+from index.state import api_keys, webhooks
 from index.state.cipher import Cipher
 from index.state.webhooks import Subscription, WebhookStore
-from index.statistics import edition
-from workers.mailbox import Mailbox
-from workers.mailboxes import Mailboxes
+from workers.accounts.mailbox import Mailbox
+from workers.accounts.mailboxes import Mailboxes
+from workers.jobs.queue import type_and_place
 from workers.options import NodeOptions
-from workers.queue import type_and_place
-from workers.web import NotPublic, PublicWeb, any_web
+from workers.safe_http import NotPublic, SafeHttp, any_web
 from workers.webhooks import events
-from workers.webhooks.courier import Courier
+from workers.webhooks.delivery import WebhookSender
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +39,8 @@ class Webhooks:
         self._mailboxes = mailboxes
         self._clock = clock
         self._cipher = Cipher(options.secret_key, "webhook")
-        web = any_web() if options.webhook_allow_private else PublicWeb()
-        self.courier = Courier(self.store, self._active_user_of, self._cipher, web, clock)
+        web = any_web() if options.webhook_allow_private else SafeHttp()
+        self.courier = WebhookSender(self.store, self._active_user_of, self._cipher, web, clock)
         self._adding = threading.Lock()
         self._collected: WeakKeyDictionary[Mailbox, Hashable] = WeakKeyDictionary()
 
@@ -72,7 +72,7 @@ class Webhooks:
                 raise Invalid(f"A user can have {MAX_ACTIVE} webhooks. Unsubscribe one first.")
             with self._engine.begin() as connection:
                 webhooks.add(connection, subscription)
-                keys.require_unrevoked(connection, key_id)
+                api_keys.require_unrevoked(connection, key_id)
         for mailbox in self._mailboxes.of(user_id):
             with mailbox.working["sync"]:
                 self._collected.pop(mailbox, None)

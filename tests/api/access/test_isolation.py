@@ -8,8 +8,8 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from api.tool import TOOLS, Access
+from index.state.api_keys import TEMPLATES
 from index.state.database import metadata
-from index.state.keys import TEMPLATES
 from tests.api.access.belongings import (
     PRIVATE,
     arguments,

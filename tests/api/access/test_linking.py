@@ -5,6 +5,9 @@ from index.clock import MINUTE
 from index.state.inboxes import Inboxes
 from tests.api.access.people import Browser, account, query_of, text_of, visit_google
 
+pytestmark = pytest.mark.both_databases
+
+
 ADDRESS = "victim@example.com"
 
 

@@ -8,6 +8,8 @@ from index.state import oauth_clients
 from tests.api.access.people import CALLBACK, App, Browser, over_mcp, query_of, text_of
 from tests.pane import PUBLIC_URL
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture
 def app(pane):

@@ -6,9 +6,9 @@ import pytest
 
 from index.errors import NotFound
 from index.state import oauth_clients
+from index.state.api_keys import READ, ApiKeys
 from index.state.consents import Consents
 from index.state.database import open_database
-from index.state.keys import READ, Keys
 from index.state.link_flows import LinkFlows
 from index.state.sessions import Sessions
 from index.state.users import Users
@@ -36,7 +36,7 @@ def test_what_works_once_has_one_winner_and_all_of_it_goes_with_its_user(databas
     assert winners(lambda: sessions.take_link(link)) == ["ada"]
     assert winners(lambda: flows.take("state")) == [("ada", "flow")]
     [(access, _)] = winners(lambda: consents.exchange(consent, code, READ))
-    cookie, keys = sessions.start("ada", "google"), Keys(*database)
+    cookie, keys = sessions.start("ada", "google"), ApiKeys(*database)
     keys.authenticate(keys.create("ada")[0])
     assert sessions.find(cookie) and consents.of("ada") and keys.list("ada")[0].last_used_at
 

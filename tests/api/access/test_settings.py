@@ -9,6 +9,9 @@ from tests.api.access.belongings import PRIVATE, furnish, furnish_account
 from tests.api.access.people import App, Browser, account, over_mcp, text_of, visit_google
 from tests.pane import ME, mail
 
+pytestmark = pytest.mark.both_databases
+
+
 SPOT = {"page": 1, "x": 50, "y": 50}
 
 

@@ -6,6 +6,8 @@ from api.web.sessions import sign_in_link
 from index.clock import DAY, HOUR, MINUTE
 from tests.api.access.people import App, Browser, account, over_mcp, query_of, text_of, visit_google
 
+pytestmark = pytest.mark.both_databases
+
 
 def who(browser):
     if browser.http.get("/settings").status_code != 200:

@@ -9,7 +9,7 @@ from tests.api.access.people import App, Browser, account, over_mcp, text_of
 from tests.api.access.test_sign_in import who
 from tests.pane import Pane, mail, options_for
 from tests.workers.webhooks.conftest import receiver  # noqa: F401
-from workers import backup
+from workers.ops import backup
 
 ADA, BOSS = "ada@example.com", "boss@example.net"
 

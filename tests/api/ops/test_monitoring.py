@@ -6,11 +6,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import api.ops
 from index.clock import DAY, HOUR
-from index.files import Folder
 from index.state.outbox import Action, Kind, State
+from index.store.files import Folder
 from tests.pane import ME, mail
-from workers.census import FEW
-from workers.report import NodeReport, report_of
+from workers.ops.census import FEW
+from workers.ops.report import NodeReport, report_of
 
 
 def get(pane, path):

@@ -10,6 +10,9 @@ from tests.api.transports.toy import serving
 from tests.pane import mail
 from tests.workers.outbox.letters import activity, compose, items, later
 
+pytestmark = pytest.mark.both_databases
+
+
 NEW = {"to": "bo@example.org", "subject": "Plan", "body": "Noon?"}
 
 

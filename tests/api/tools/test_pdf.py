@@ -14,14 +14,17 @@ from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
 
 from api.app import create_app
 from api.mcp.budget import MAX_CHARACTERS
-from api.tools.pdf_signing import TOKEN_KEY
-from index.state.keys import ASK_FIRST, EXECUTE, WRITE
+from api.tools.pdf.signing import TOKEN_KEY
+from index.state.api_keys import ASK_FIRST, EXECUTE, WRITE
 from tests.api.access.people import App, Browser
 from tests.api.transports.toy import serving
 from tests.pane import PUBLIC_URL, mail
 from tests.workers.pdf import poppler
 from tests.workers.pdf.samples import application, encrypted, pdf, text_field, words
 from workers.pdf.shapes import SetField, Spot, Viewing
+
+pytestmark = pytest.mark.both_databases
+
 
 APPS = [advertise(EXTENSION_ID, {"mimeTypes": [APP_MIME_TYPE]})]
 IN_FIELD = {"field_name": "sign here"}

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from api.tools.times import time_typed, zone_named
+from api.tools.common.times import time_typed, zone_named
 from index.errors import Invalid
 
 BERLIN = ZoneInfo("Europe/Berlin")

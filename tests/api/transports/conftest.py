@@ -5,14 +5,14 @@ import pytest
 from fastapi.testclient import TestClient
 
 from api.app import create_app
+from index.state.api_keys import TEMPLATES, ApiKeys
 from index.state.database import open_database, sqlite_url
-from index.state.keys import TEMPLATES, Keys
 from index.state.sessions import Sessions
 from index.state.users import Users
 from tests.api.transports.toy import TOYS
 from tests.clock import SimulatedClock
-from workers.membership import Membership
-from workers.meters import Meters
+from workers.accounts.membership import Membership
+from workers.ops.meters import Meters
 from workers.options import NodeOptions
 
 
@@ -39,7 +39,7 @@ def node(tmp_path, database_url):
 @pytest.fixture
 def new_key(node):
     def create(template="standard", user="ada", expires_at=None):
-        keys = Keys(node.engine, node.clock)
+        keys = ApiKeys(node.engine, node.clock)
         return keys.create(
             node.users.ensure(user), "laptop", TEMPLATES[template], expires_at, by_owner=True
         )[0]

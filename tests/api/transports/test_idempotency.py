@@ -8,6 +8,9 @@ from index.clock import DAY
 from index.errors import BadGateway, Conflict, NotFound
 from index.state.idempotency import Idempotency, idempotency_keys
 
+pytestmark = pytest.mark.both_databases
+
+
 CHANGE = "/api/v1/services/toy_change"
 
 

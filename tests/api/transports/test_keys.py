@@ -1,7 +1,10 @@
 import pytest
 
 from index.clock import DAY
-from index.state.keys import Keys
+from index.state.api_keys import ApiKeys
+
+pytestmark = pytest.mark.both_databases
+
 
 ECHO, KEYS = "/api/v1/services/toy_echo", "/api/v1/auth/api-keys"
 
@@ -40,7 +43,7 @@ def test_a_revoked_key_fails_at_once(http, node, new_key):
     assert all(http.post(ECHO, headers=bearer(key)).is_success for key in (by_route, by_code))
     newest, older, _ = (key["id"] for key in http.get(KEYS).json()["items"])
     assert http.delete(f"{KEYS}/{older}").json() == {"status": "revoked"}
-    Keys(node.engine, node.clock).revoke("ada", newest)
+    ApiKeys(node.engine, node.clock).revoke("ada", newest)
     for key in (by_route, by_code):
         assert "revoked" in http.post(ECHO, headers=bearer(key)).json()["error"]["message"]
 

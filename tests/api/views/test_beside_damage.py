@@ -1,6 +1,6 @@
 import pytest
 
-from tests.api.tools.test_unreadable import damage
+from tests.api.tools.read.test_unreadable import damage
 from tests.pane import mail
 
 

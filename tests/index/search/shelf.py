@@ -4,12 +4,12 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-from index import pages
 from index.mail_index import MailIndex
-from index.profile import Profile
+from index.query import lists
 from index.records import Label, NewMail
 from index.search import parse, search
-from index.tables import start_duckdb
+from index.store.tables import start_duckdb
+from index.triage.profile import Profile
 from ingest.mime import parse_mail
 
 MINE = ("me@example.com", "sales@example.com")
@@ -42,7 +42,7 @@ class Shelf:
             change.add(new)
 
     def ids(self, hits):
-        return [card.id for card, _ in pages.entries(self.index, hits)]
+        return [card.id for card, _ in lists.entries(self.index, hits)]
 
     def find(self, text, zone="UTC"):
         return set(self.ids(search(self.index, query(text, zone), 1000).hits))

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from index.errors import Invalid
-from index.keys import thread_key
 from index.search import matches, matching_threads, search
+from index.store.sort_key import thread_key
 from tests.index.search.shelf import MINE, NOW, query
 
 SPELLINGS = {

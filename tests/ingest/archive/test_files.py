@@ -60,7 +60,7 @@ def test_an_mbox_gives_the_same_mail_however_it_was_saved(saving, letter, mbox, 
 
 @pytest.mark.parametrize("block", [1, 7, 450])
 def test_a_separator_may_straddle_blocks(block, letter, mbox, load, monkeypatch):
-    monkeypatch.setattr("ingest.archive.packing.BLOCK", block)
+    monkeypatch.setattr("ingest.archive.unpack.BLOCK", block)
     letters = [letter(f"n{n}", "word " * 17 * n + "end") for n in range(12)]
     assert [m.raw for m in load(mbox(*letters)).mail] == letters
 

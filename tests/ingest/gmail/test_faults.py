@@ -12,7 +12,7 @@ from index.records import Address
 from ingest.compose.writing import MAX_LETTER_BYTES
 from ingest.gmail import transport
 from ingest.gmail.errors import Gone, GrantRevoked, OverBudget, Rejected, RetryLater
-from ingest.gmail.records import Change
+from ingest.gmail.records import HistoryRecord
 from tests.clock import SimulatedClock
 from tests.ingest.gmail.scripted import HANG_UP, error, reply
 
@@ -236,9 +236,9 @@ def test_history_takes_numbers_of_any_size_and_sparse_records(server):
     gmail = server.gmail()
     assert gmail.history(1) == (
         [
-            Change(big, "added", "a", "t", frozenset()),
-            Change(big, "unlabelled", "a", "a", frozenset({"UNREAD"})),
-            Change(big, "deleted", "5", "5", frozenset()),
+            HistoryRecord(big, "added", "a", "t", frozenset()),
+            HistoryRecord(big, "unlabelled", "a", "a", frozenset({"UNREAD"})),
+            HistoryRecord(big, "deleted", "5", "5", frozenset()),
         ],
         None,
         big,

@@ -15,11 +15,11 @@ import api.tools  # noqa: F401
 from api.access import Principal
 from api.runner import Runner
 from api.tool import TOOLS
-from index.bodies import Bodies
 from index.errors import Refusal
 from index.labels import unpack
 from index.state.outbox import OPEN
-from index.tables import Tables
+from index.store.bodies import Bodies
+from index.store.tables import Tables
 from ingest.gmail.channel import Channel
 from workers import node as nodes
 
@@ -45,7 +45,7 @@ class Fuse:
 
     def step(self, name):
         frame = sys._getframe()
-        while frame and frame.f_globals["__name__"] not in ("api.runner", "workers.outbox.drain"):
+        while frame and frame.f_globals["__name__"] not in ("api.runner", "workers.jobs.drain"):
             frame = frame.f_back
         if frame:
             with self.lock:

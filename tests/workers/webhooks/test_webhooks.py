@@ -8,8 +8,10 @@ from sqlalchemy import text
 from api.tool import TOOLS
 from index.clock import DAY
 from tests.pane import ME, mail, wait_until
-from workers.web import PublicWeb
+from workers.safe_http import SafeHttp
 from workers.webhooks.subscriptions import MAX_ACTIVE
+
+pytestmark = pytest.mark.both_databases
 
 
 @pytest.fixture
@@ -233,7 +235,7 @@ def test_private_and_plain_addresses_are_refused_now_and_at_delivery(pane, box, 
     assert "public" in pane.refusal(422, "webhook_subscribe", url=secure)
 
     addresses = []
-    pane.node.webhooks.courier.web = PublicWeb(lambda _host: addresses)
+    pane.node.webhooks.courier.web = SafeHttp(lambda _host: addresses)
     url = f"https://hooks.test:{receiver.server_port}/"
     assert "not found" in pane.call("webhook_subscribe", url=url)["warnings"][0]
     addresses.append("127.0.0.1")

@@ -1,0 +1,1 @@
+"""Tools that change labels, and undo."""

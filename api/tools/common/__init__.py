@@ -1,0 +1,1 @@
+"""What many tools' arguments and results are made of."""

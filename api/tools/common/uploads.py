@@ -1,0 +1,62 @@
+"""Files on their way into a draft."""
+
+import base64
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from api.tool import Caller
+from api.tools.common.fields import Arguments, Id
+from index.errors import Invalid, TooLarge
+from ingest.compose import Attachment
+from ingest.compose.writing import MAX_LETTER_BYTES
+
+_MIME_TYPE = r"^\s*[\w!#$&^.+-]+/[\w!#$&^.+-]+\s*$"
+
+
+class Upload(Arguments):
+    """New bytes; or message_id and attachment_id, to copy; or the draft's own attachment_id."""
+
+    filename: str | None = Field(None, min_length=1, max_length=256)
+    mime_type: str | None = Field(None, max_length=256, pattern=_MIME_TYPE)
+    data_base64: str | None = Field(None, min_length=1, max_length=34_000_000)
+    message_id: Id | None = None
+    attachment_id: Id | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        is_new = self.filename and self.mime_type and self.data_base64
+        if not is_new and (self.data_base64 or not self.attachment_id):
+            raise ValueError(
+                "Give filename, mime_type and data_base64, or message_id and attachment_id."
+            )
+        return self
+
+    @property
+    def is_kept(self) -> bool:
+        return not self.data_base64 and not self.message_id
+
+
+def files_of(caller: Caller, uploads: list[Upload]) -> list[Attachment]:
+    files, size = [], 0
+    for upload in uploads:
+        files.append(_file(caller, upload))
+        if (size := size + len(files[-1].data)) > MAX_LETTER_BYTES * 3 // 4:
+            raise TooLarge("Gmail takes at most 25 MB of attachments in one message.")
+    return files
+
+
+def _file(caller: Caller, upload: Upload) -> Attachment:
+    if upload.data_base64:
+        text = "".join(upload.data_base64.split()).rstrip("=")
+        try:
+            data = base64.b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
+        except ValueError:
+            raise Invalid(f"The data_base64 of {upload.filename!r} is not base64.") from None
+        return Attachment(upload.filename or "", (upload.mime_type or "").strip().lower(), data)
+    if not upload.message_id:
+        raise Invalid("To copy an attachment, give its message_id with its attachment_id.")
+    mailboxes = caller.node.mailboxes.of(caller.user_id)
+    file = caller.node.originals.file(mailboxes, upload.message_id, upload.attachment_id or "")
+    name = upload.filename or file.filename
+    return Attachment(name, file.mime_type, file.data, parameters=file.parameters)

@@ -1,0 +1,1 @@
+"""Tools that fill and sign PDFs."""

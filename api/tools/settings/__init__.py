@@ -1,0 +1,1 @@
+"""Tools for accounts, the profile, webhooks and the server's settings."""

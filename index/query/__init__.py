@@ -1,0 +1,1 @@
+"""Questions put to an inbox's tables: lists, threads and statistics."""

@@ -1,0 +1,1 @@
+"""An inbox's two files, their tables, and how they are written."""

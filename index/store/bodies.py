@@ -1,0 +1,300 @@
+"""An inbox's SQLite file: the messages themselves, and their word index.
+
+It is written before the DuckDB file and decides which messages the inbox holds. All that DuckDB
+knows of imported mail can be derived from it again.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import zstandard
+
+from index.errors import Unreadable
+from index.labels import LabelList, Labels, pack, unpack
+from index.records import Body, NewMail, ParsedMail, Part
+from index.search import words
+from index.store import formats
+from index.store.pool import Pool
+from index.store.sort_key import message_key, next_key
+
+CACHED_BYTES = 128 * 1024 * 1024
+"""For all of a process's connections together. Each would keep up to 2 MB."""
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE cards (
+    key INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    thread_id TEXT NOT NULL,
+    sender_name TEXT NOT NULL,
+    sender TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    snippet TEXT NOT NULL
+);
+CREATE INDEX cards_by_thread ON cards (thread_id);
+CREATE TABLE bodies (
+    key INTEGER PRIMARY KEY,
+    received_ms INTEGER NOT NULL,
+    labels TEXT NOT NULL,
+    history_id TEXT NOT NULL,
+    imported INTEGER NOT NULL,
+    parsed BLOB NOT NULL
+);
+CREATE TABLE originals (key INTEGER PRIMARY KEY, raw BLOB NOT NULL);
+CREATE TABLE meta (name TEXT PRIMARY KEY, value NOT NULL);
+INSERT INTO meta VALUES ('serial', 0), ('labels', '{{}}');
+{words.SCHEMA};
+PRAGMA user_version = 1;
+COMMIT;
+"""
+"""Format 1. Changes go into `formats.SQLITE_STEPS`."""
+_WORD_COLUMNS = f"rowid, {', '.join(words.COLUMNS)}"
+_WORD_VALUES = ", ".join("?" * (len(words.COLUMNS) + 1))
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(ParsedMail).decode
+_NO_PARTS = Part("", "")
+
+
+class Card(NamedTuple):
+    """What a list shows of a message, and never changes."""
+
+    key: int
+    id: str
+    thread_id: str
+    sender_name: str
+    sender: str
+    subject: str
+    snippet: str
+
+
+class Stored(NamedTuple):
+    key: int
+    mail: NewMail
+    imported: bool
+
+
+class PackedMail(NewMail, kw_only=True):
+    """Mail with the work of storing it done. `parsed` keeps only the envelope and the size."""
+
+    packed_parsed: bytes
+    packed_original: bytes | None
+    words: tuple[str, ...]
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=3).compress
+
+
+_per_thread = _PerThread()
+
+
+def packed(mail: NewMail) -> PackedMail:
+    """Needs no file, so an import does it in other processes."""
+    if isinstance(mail, PackedMail):
+        return mail
+    parsed, compress = mail.parsed, _per_thread.compress
+    return PackedMail(
+        mail.id,
+        mail.thread_id,
+        mail.received_ms,
+        mail.labels,
+        ParsedMail(Body([], _NO_PARTS, parsed.body.size), parsed.envelope, ""),
+        mail.history_id,
+        packed_parsed=compress(_encode(parsed)),
+        packed_original=None if mail.original is None else compress(mail.original),
+        words=words.words_of(parsed),
+    )
+
+
+class Bodies:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._connections = Pool(self._connect)
+        try:
+            with self._connections.borrow() as db:
+                (found,) = db.execute("PRAGMA user_version").fetchone()
+                if not found:
+                    db.execute("PRAGMA journal_mode = WAL")
+                    db.executescript(_SCHEMA)
+        except sqlite3.DatabaseError as error:
+            self.close()
+            raise Unreadable(
+                path,
+                error,
+                "restore a backup, or delete it: Gmail's mail is then fetched again, and imported "
+                "mail must be imported again",
+            ) from error
+        self._format: int = found or 1
+
+    def check_format(self) -> None:
+        formats.refuse_if_newer(self._path, self._format, formats.sqlite_format())
+
+    def migrate(self) -> None:
+        for number, step in enumerate(formats.SQLITE_STEPS[self._format - 1 :], self._format + 1):
+            with formats.migrating(self._path, number), self._transaction() as db:
+                step(db)
+                db.execute(f"PRAGMA user_version = {number}")
+            self._format = number
+
+    def _connect(self) -> sqlite3.Connection:
+        db = sqlite3.connect(self._path, timeout=30, isolation_level=None, check_same_thread=False)
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute(f"PRAGMA soft_heap_limit = {CACHED_BYTES}")
+        return db
+
+    def close(self) -> None:
+        self._connections.close()
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with self._connections.borrow() as db:
+            return db.execute(sql, parameters).fetchall()
+
+    def serial(self) -> int:
+        """Counts the writes. DuckDB notes the last one that it has caught up with."""
+        return int(self.query("SELECT value FROM meta WHERE name = 'serial'")[0][0])
+
+    def labels(self) -> LabelList:
+        [(stored,)] = self.query("SELECT value FROM meta WHERE name = 'labels'")
+        return msgspec.json.decode(stored, type=LabelList)
+
+    def save_labels(self, labels: LabelList) -> None:
+        self.query("UPDATE meta SET value = ? WHERE name = 'labels'", [msgspec.json.encode(labels)])
+
+    def keys(self) -> set[int]:
+        return {key for (key,) in self.query("SELECT key FROM cards")}
+
+    def keys_and_ids(self) -> set[tuple[int, str]]:
+        return set(self.query("SELECT key, id FROM cards"))
+
+    def cards(self, keys: Iterable[int]) -> dict[int, Card]:
+        rows = self.query(f"SELECT * FROM cards WHERE key {_AMONG}", [_json(keys)])
+        return {row[0]: Card(*row) for row in rows}
+
+    def cards_by_id(self, ids: Iterable[str]) -> dict[str, Card]:
+        rows = self.query(f"SELECT * FROM cards WHERE id {_AMONG}", [_json(ids)])
+        return {row[1]: Card(*row) for row in rows}
+
+    def thread(self, thread_id: str) -> list[Card]:
+        """Oldest first."""
+        rows = self.query("SELECT * FROM cards WHERE thread_id = ? ORDER BY key", [thread_id])
+        return [Card(*row) for row in rows]
+
+    def parsed(self, keys: Iterable[int]) -> dict[int, ParsedMail]:
+        rows = self.query(f"SELECT key, parsed FROM bodies WHERE key {_AMONG}", [_json(keys)])
+        return {key: _decode(zstandard.decompress(blob)) for key, blob in rows}
+
+    def original(self, key: int) -> bytes | None:
+        rows = self.query("SELECT raw FROM originals WHERE key = ?", [key])
+        return zstandard.decompress(rows[0][0]) if rows else None
+
+    def stored(self, keys: Iterable[int]) -> list[Stored]:
+        """Messages as they were added, without their originals."""
+        rows = self.query(
+            "SELECT key, id, thread_id, received_ms, labels, parsed, history_id, imported "
+            f"FROM cards JOIN bodies USING (key) WHERE key {_AMONG}",
+            [_json(keys)],
+        )
+        return [
+            Stored(
+                key,
+                NewMail(
+                    id, thread, ms, unpack(labels), _decode(zstandard.decompress(blob)), int(at)
+                ),
+                bool(imported),
+            )
+            for key, id, thread, ms, labels, blob, at, imported in rows
+        ]
+
+    def write(
+        self,
+        added: Iterable[NewMail] = (),
+        removed: Collection[int] = (),
+        relabelled: Iterable[tuple[int, Labels]] = (),
+        *,
+        imported: bool = False,
+    ) -> list[Stored]:
+        """Commit one change, and return what it added. An id that is held already is left alone."""
+        with self._transaction() as db:
+            for key, mail in self.parsed(removed).items():
+                _delete(db, key, mail)
+            db.executemany(
+                "UPDATE bodies SET labels = ? WHERE key = ?",
+                [(pack(labels), key) for key, labels in relabelled],
+            )
+            carded = ((_insert_card(db, mail), mail) for mail in added)
+            new = [Stored(key, mail, imported) for key, mail in carded if key is not None]
+            # FTS5 starts a new segment whenever rowids go down.
+            new.sort(key=lambda stored: stored.key)
+            _insert_content(db, new)
+            db.execute("UPDATE meta SET value = value + 1 WHERE name = 'serial'")
+        return new
+
+    def compact(self) -> None:
+        """Rewrite the file, so that nothing of deleted mail is left in it."""
+        self.query("INSERT INTO words (words) VALUES ('optimize')")
+        self.query("VACUUM")
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._connections.borrow() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+
+
+def _json(values: Iterable[object]) -> str:
+    return msgspec.json.encode(list(values)).decode()
+
+
+def _insert_card(db: sqlite3.Connection, mail: NewMail) -> int | None:
+    envelope = mail.parsed.envelope
+    sender = envelope.sender
+    card = (mail.id, mail.thread_id, sender.name, sender.address, envelope.subject)
+    key = message_key(mail.received_ms, envelope)
+    insert = "INSERT INTO cards VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+    if db.execute(insert, (key, *card, envelope.snippet)).rowcount:
+        return key
+    if db.execute("SELECT 1 FROM cards WHERE id = ?", [mail.id]).fetchone():
+        return None
+    # The key is taken. The id picks the next one, so that many copies don't queue up in a row.
+    while True:
+        key = next_key(key, mail.id)
+        if db.execute(insert, (key, *card, envelope.snippet)).rowcount:
+            return key
+
+
+def _insert_content(db: sqlite3.Connection, new: list[Stored]) -> None:
+    rows = [(key, packed(mail), imported) for key, mail, imported in new]
+    db.executemany(
+        "INSERT INTO bodies VALUES (?, ?, ?, ?, ?, ?)",
+        (
+            (key, m.received_ms, pack(m.labels), str(m.history_id), imported, m.packed_parsed)
+            for key, m, imported in rows
+        ),
+    )
+    db.executemany(
+        "INSERT INTO originals VALUES (?, ?)",
+        ((key, mail.packed_original) for key, mail, _ in rows if mail.packed_original),
+    )
+    db.executemany(
+        f"INSERT INTO words ({_WORD_COLUMNS}) VALUES ({_WORD_VALUES})",
+        ((key, *mail.words) for key, mail, _ in rows),
+    )
+
+
+def _delete(db: sqlite3.Connection, key: int, mail: ParsedMail) -> None:
+    # The word index keeps no text of its own, so it must be told what to forget.
+    db.execute(
+        f"INSERT INTO words (words, {_WORD_COLUMNS}) VALUES ('delete', {_WORD_VALUES})",
+        (key, *words.words_of(mail)),
+    )
+    for table in ("cards", "bodies", "originals"):
+        db.execute(f"DELETE FROM {table} WHERE key = ?", [key])

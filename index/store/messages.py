@@ -1,0 +1,174 @@
+"""The `messages` table, and its narrow copy `inbox_rows`, which filters and ranking read."""
+
+from collections.abc import Collection, Iterable, Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from index.labels import Labels, pack, unpack
+from index.records import Kind
+from index.store.bodies import Stored
+from index.store.sort_key import thread_key
+from index.store.tables import Cursor, append, update
+
+
+class Origin(IntEnum):
+    GMAIL = 0
+    IMPORT = 1
+    """Only we have it, so its labels change locally."""
+    ADOPTED = 2
+    """Imported, and Gmail has it too."""
+
+
+class Mark:
+    """Bits for what was concluded about a message. Stored. Plain ints: IntFlag is slow."""
+
+    IN_INBOX = 1
+    NEEDS = 2
+    FADES = 4
+    """Unread and automated: it leaves `needs` after `attentionDays`."""
+    OWED = 8
+    WAITING = 16
+    RANKED = 32
+    """It stands for its thread in the ranking."""
+    VIP = 64
+    NEWSLETTER = 128
+    AUTOMATED = 256
+    MINE = 512
+    PENDING = 1024
+    """A change to it is still on its way to Gmail."""
+    HAS_ATTACHMENTS = 2048
+
+
+LISTED = Mark.IN_INBOX | Mark.WAITING
+"""Messages with one of these marks are in `inbox_rows`."""
+
+KIND_MARKS = {"person": 0, "newsletter": Mark.NEWSLETTER, "automated": Mark.AUTOMATED}
+
+
+def kind_of(marks: int) -> Kind:
+    if marks & Mark.NEWSLETTER:
+        return "newsletter"
+    return "automated" if marks & Mark.AUTOMATED else "person"
+
+
+class Verdict(NamedTuple):
+    """The columns that are derived from a message's thread, its sender and the profile."""
+
+    labels: str
+    """Gmail's labels with pending changes applied, packed."""
+    marks: int = 0
+    terms: int = 0
+    boost: float = 0
+    signals: float = 0
+    shown: int = 0
+    """On a ranked row: the key of the thread's last message."""
+    thread_labels: str = ""
+    """On a ranked row: the labels of the whole thread, packed."""
+
+
+class Message(Struct):
+    key: int
+    thread: int
+    id: str
+    sender: str
+    sender_name: str
+    to_addresses: list[str]
+    cc_addresses: list[str]
+    nature: int
+    traits: int
+    size: int
+    origin: int
+    history_id: int
+    mirror: str
+    """The labels that Gmail last reported, packed."""
+    verdict: Verdict
+
+    @property
+    def labels(self) -> Labels:
+        return unpack(self.verdict.labels)
+
+
+Rewritten = dict[int, Message | None]
+"""By key, the messages that came or whose verdict changed, and None for those that went."""
+
+VERDICT_COLUMNS = ", ".join(Verdict._fields)
+_FACTS = len(Message.__struct_fields__) - 1
+_CHANGING = ("key", "origin", "history_id", "mirror", *Verdict._fields)
+
+
+def new_message(stored: Stored) -> Message:
+    key, mail, imported = stored
+    envelope, labels = mail.parsed.envelope, pack(mail.labels)
+    return Message(
+        key,
+        thread_key(mail.thread_id),
+        mail.id,
+        envelope.sender.address,
+        envelope.sender.name,
+        [to.address for to in envelope.to if to.address],
+        [cc.address for cc in envelope.cc if cc.address],
+        int(envelope.nature),
+        int(envelope.traits),
+        mail.parsed.body.size,
+        int(Origin.IMPORT if imported else Origin.GMAIL),
+        mail.history_id,
+        labels,
+        Verdict(labels),
+    )
+
+
+def from_row(row: Sequence[Any]) -> Message:
+    return Message(*row[:_FACTS], Verdict(*row[_FACTS:]))  # type: ignore[call-arg]
+
+
+def load_threads(db: Cursor, threads: Collection[int]) -> dict[int, list[Message]]:
+    """Each thread's messages, oldest first."""
+    loaded: dict[int, list[Message]] = {thread: [] for thread in threads}
+    if threads:
+        rows = db.execute("SELECT * FROM messages WHERE thread IN ?", [list(threads)]).fetchall()
+        for row in sorted(rows):
+            loaded[row[1]].append(from_row(row))
+    return loaded
+
+
+def insert(db: Cursor, messages: Iterable[Message]) -> None:
+    rows = [(*astuple(message)[:_FACTS], *message.verdict) for message in messages]
+    append(db, "messages", rows)
+
+
+def rewrite(db: Cursor, messages: Iterable[Message]) -> None:
+    rows = [(m.key, m.origin, m.history_id, m.mirror, *m.verdict) for m in messages]
+    update(db, "messages", _CHANGING, rows)
+
+
+def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Message]) -> Rewritten:
+    """Write the difference between two sets of messages, each by key, to both tables."""
+    # A key that one message frees can be taken by its like, as when a draft is saved again.
+    kept = {key for key, message in after.items() if key in before and before[key].id == message.id}
+    removed = [key for key in before if key not in kept]
+    added = [message for key, message in after.items() if key not in kept]
+    changed = [message for key, message in after.items() if key in kept and before[key] != message]
+    if removed:
+        db.execute("DELETE FROM messages WHERE key IN ?", [removed])
+    insert(db, added)
+    rewrite(db, changed)
+
+    changed = [message for message in changed if message.verdict != before[message.key].verdict]
+    outdated = [*removed, *(message.key for message in changed)]
+    if outdated := [key for key in outdated if before[key].verdict.marks & LISTED]:
+        db.execute("DELETE FROM inbox_rows WHERE key IN ?", [outdated])
+    listed = [message for message in (*added, *changed) if message.verdict.marks & LISTED]
+    append(db, "inbox_rows", [(m.key, m.thread, *m.verdict) for m in listed])
+    return dict.fromkeys(removed) | {message.key: message for message in (*added, *changed)}
+
+
+def rebuild_inbox_rows(db: Cursor) -> None:
+    db.execute("DELETE FROM inbox_rows")
+    db.execute(
+        f"INSERT INTO inbox_rows SELECT key, thread, {VERDICT_COLUMNS} FROM messages "
+        "WHERE marks & ? > 0",
+        [LISTED],
+    )

@@ -1,0 +1,1 @@
+"""Classifying and scoring messages: who wrote, what is owed, and what matters most."""

@@ -1,0 +1,276 @@
+"""From a thread's messages to their verdicts: kind, reply state and ranking terms.
+
+A verdict depends only on the thread, the standing of the people in it and the viewpoint, never
+on the clock or on the order in which mail arrived.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from index import labels as label
+from index.labels import Labels, pack
+from index.records import Kind, Nature, Trait
+from index.store import senders
+from index.store.messages import KIND_MARKS, Mark, Message, Verdict
+from index.store.senders import Standing, Tally
+from index.triage.profile import TriageSettings, mailbox_of, patterns_of
+from index.triage.ranking import LABEL_TERMS, UNRANKED_LABELS, Term, weigh
+
+FEW = 4
+MANY = 12
+"""Counts of recipients. Writing to more than `MANY` people says nothing about any one of them."""
+LONG = 2
+"""An exchange is long once so many messages have gone before."""
+
+MEANINGFUL_LABELS = {*LABEL_TERMS, *UNRANKED_LABELS, label.DONE.lower()}
+
+_UNRANKED_CATEGORIES = label.CATEGORIES - {label.PERSONAL}
+_NEWSLETTERS = (Nature.NEWSLETTER, Nature.LIKELY_NEWSLETTER)
+_AUTOMATED = (Nature.AUTOMATED, Nature.LIKELY_AUTOMATED)
+_ANSWER_TERMS = {
+    senders.IGNORED: Term.IGNORED,
+    senders.UNKNOWN: 0,
+    senders.SOMETIMES: Term.SOMETIMES_ANSWERED,
+    senders.OFTEN: Term.OFTEN_ANSWERED,
+    senders.MOSTLY: Term.MOSTLY_ANSWERED,
+}
+
+Standings = Callable[[str], Standing]
+
+
+class Classifier:
+    def __init__(self, viewpoint: TriageSettings) -> None:
+        self._view = viewpoint
+        names = {label.DONE: label.DONE.lower(), **viewpoint.label_names}
+        self._done = {id for id, name in names.items() if name == label.DONE.lower()}
+        self._unranked = {id for id, name in names.items() if name in UNRANKED_LABELS}
+        self._label_terms = {id: LABEL_TERMS[n] for id, n in names.items() if n in LABEL_TERMS}
+        self._label_terms[label.UNREAD] = Term.UNREAD
+
+    def count(self, thread: list[Message], tallies: defaultdict[str, Tally], sign: int = 1) -> None:
+        """Add a thread's share to the tallies, or with a sign of -1 take it away."""
+        answered = False
+        for message in reversed(thread):
+            if not _speaks(message) or label.SPAM in message.labels:
+                continue
+            if self._is_mine(message):
+                answered = True
+                recipients = {*message.to_addresses, *message.cc_addresses}
+                for address in recipients if len(recipients) <= MANY else ():
+                    tallies[address].written += sign
+            else:
+                tally = tallies[message.sender]
+                tally.received += sign
+                tally.answered += sign * answered
+                tally.newsletters += sign * (message.nature in _NEWSLETTERS)
+                tally.automated += sign * (message.nature in _AUTOMATED)
+
+    def correspondents(self, thread: list[Message]) -> set[str]:
+        """Everyone whose tally this thread adds to, or whose standing its verdicts depend on."""
+        people = {message.sender for message in thread}
+        for message in filter(self._is_mine, thread):
+            people.update(message.to_addresses, message.cc_addresses)
+        return people
+
+    def judge(self, thread: list[Message], standing: Standings) -> None:
+        """Set the verdict of each message, from the labels and pending mark that it holds now."""
+        spoken = [message for message in thread if _speaks(message)]
+        mine = [message for message in spoken if self._is_mine(message)]
+        my_last = mine[-1].key if mine else -1
+        marks = {m.key: self._marks(m, standing(m.sender), bool(mine)) for m in thread}
+
+        owed = _last(
+            message
+            for message in spoken
+            if message.key > my_last
+            and marks[message.key] & _OWING == Mark.IN_INBOX
+            and self._names_me(message.to_addresses)
+        )
+        if owed:
+            marks[owed.key] |= Mark.OWED
+        if mine and mine[-1] is spoken[-1] and self._awaits_answer(mine[-1], standing):
+            marks[my_last] |= Mark.WAITING
+
+        terms, earlier = {}, 0
+        for m in thread:
+            terms[m.key] = self._terms(m, marks[m.key], standing(m.sender), my_last, earlier)
+            earlier += _speaks(m)
+        mail = [message for message in thread if message.labels.isdisjoint(label.UNSENT)]
+        thread_labels: Labels = frozenset().union(*(message.labels for message in mail))
+        head = self._head(mail, marks, thread_labels)
+        for message in thread:
+            its_marks, its_terms, ranked = marks[message.key], terms[message.key], (0, "")
+            if message is head:
+                its_marks |= Mark.RANKED
+                its_terms |= self._terms_of_labels(thread_labels)
+                if owed:
+                    its_terms |= terms[owed.key] & (Term.OWED | Term.VIP)
+                    its_terms &= ~(Term.BETWEEN_OTHERS | Term.LONG_BETWEEN_OTHERS)
+                ranked = (mail[-1].key, pack(thread_labels))
+            message.verdict = Verdict(
+                message.verdict.labels, its_marks, its_terms, *weigh(its_terms), *ranked
+            )
+
+    def _is_mine(self, message: Message) -> bool:
+        labels = message.labels
+        if label.SENT in labels or not labels.isdisjoint(label.UNSENT):
+            return True
+        # Spam often forges its victim's address.
+        return mailbox_of(message.sender) in self._view.addresses and label.SPAM not in labels
+
+    def _names_me(self, addresses: list[str]) -> bool:
+        return not self._view.addresses.isdisjoint(map(mailbox_of, addresses))
+
+    def _marks(self, message: Message, sender: Standing, i_wrote: bool) -> int:
+        labels = message.labels
+        marks = message.verdict.marks & Mark.PENDING
+        if message.traits & Trait.HAS_ATTACHMENTS:
+            marks |= Mark.HAS_ATTACHMENTS
+        if self._is_mine(message):
+            marks |= Mark.MINE
+        else:
+            marks |= KIND_MARKS[self._kind(message, sender, i_wrote)]
+            if not self._view.vips.isdisjoint(patterns_of(message.sender)):
+                marks |= Mark.VIP
+        if label.INBOX not in labels or not labels.isdisjoint(_NOT_IN_INBOX):
+            return marks
+        unread = label.UNREAD in labels
+        if (unread or marks & Mark.VIP) and not marks & Mark.NEWSLETTER:
+            marks |= Mark.NEEDS
+        if unread and marks & Mark.AUTOMATED:
+            marks |= Mark.FADES
+        return marks | Mark.IN_INBOX
+
+    def _override(self, address: str) -> Kind | None:
+        kinds = self._view.sender_kinds
+        return next((kinds[p] for p in patterns_of(address) if p in kinds), None) if kinds else None
+
+    def _kind(self, message: Message, sender: Standing, i_wrote: bool) -> Kind:
+        kind = self._override(message.sender) or self._kind_by_rule(message, sender, i_wrote)
+        return "person" if kind == "newsletter" and message.sender in self._view.vips else kind
+
+    def _kind_by_rule(self, message: Message, sender: Standing, i_wrote: bool) -> Kind:
+        nature, labels = message.nature, message.labels
+        if nature in (Nature.AUTOMATED, Nature.MACHINE_REPLY):
+            return "automated"
+        if nature == Nature.NEWSLETTER:
+            # Help desks put unsubscribe links on a person's answer.
+            return "person" if i_wrote and message.traits & Trait.IS_REPLY else "newsletter"
+        if i_wrote:
+            return "person"
+        if nature == Nature.DISCUSSION or label.FORUMS in labels:
+            named = self._names_me(message.to_addresses) or self._names_me(message.cc_addresses)
+            return "person" if named else "newsletter"
+        if sender.written_to:
+            return "person"
+        if nature == Nature.LIKELY_NEWSLETTER or label.PROMOTIONS in labels:
+            return "newsletter"
+        if nature == Nature.LIKELY_AUTOMATED or label.UPDATES in labels or label.SOCIAL in labels:
+            return "automated"
+        if nature == Nature.DOUBTFUL and sender.frequent and sender.usual_kind == "person":
+            return "automated"
+        return sender.usual_kind
+
+    def _awaits_answer(self, sent: Message, standing: Standings) -> bool:
+        if not sent.labels.isdisjoint(label.DISCARDED):
+            return False
+        usual: Kind = "automated" if sent.traits & Trait.TO_MACHINES else "person"
+        return any(
+            (self._override(to) or usual) == "person"
+            and (self._override(to) or standing(to).usual_kind) == "person"
+            for to in sent.to_addresses or sent.cc_addresses
+            if mailbox_of(to) not in self._view.addresses
+        )
+
+    def _terms(
+        self, message: Message, marks: int, sender: Standing, my_last: int, earlier: int
+    ) -> int:
+        """`earlier` counts the messages before it in its thread."""
+        terms = self._terms_of_labels(message.labels)
+        if marks & Mark.MINE:
+            return terms
+        if marks & Mark.VIP:
+            terms |= Term.VIP
+        if marks & Mark.NEWSLETTER:
+            return terms | Term.NEWSLETTER
+        if marks & Mark.AUTOMATED:
+            return terms | Term.AUTOMATED
+        if sender.written_to:
+            terms |= Term.WRITTEN_OFTEN if sender.written_often else Term.WRITTEN_TO
+        if message.key < my_last:
+            return terms  # Answered: the rest is about whether to answer.
+        if not (sender.written_to and sender.answered == senders.IGNORED):
+            terms |= _ANSWER_TERMS[sender.answered]
+        if my_last >= 0:
+            terms |= Term.IN_MY_THREAD
+        terms |= _terms_of_words(message.traits, first=not earlier)
+        recipients = len(message.to_addresses) + len(message.cc_addresses)
+        if recipients > MANY:
+            terms |= Term.TO_MANY
+        if not self._names_me(message.to_addresses):
+            if message.traits & Trait.IS_REPLY and my_last < 0:
+                terms |= Term.LONG_BETWEEN_OTHERS if earlier >= LONG else Term.BETWEEN_OTHERS
+            return terms | (Term.ASKS_OTHERS if message.traits & Trait.ASKS else 0)
+        if message.traits & Trait.CLOSES:
+            return terms
+        if marks & Mark.IN_INBOX:
+            terms |= Term.OWED
+        if message.traits & Trait.ASKS:
+            terms |= Term.WANTS_ANSWER if message.traits & Trait.WANTS_ANSWER else Term.ASKS
+        if message.traits & Trait.GREETS and self._names_me(message.to_addresses[:1]):
+            terms |= Term.GREETS_ME
+        if len(message.to_addresses) == 1 and recipients <= MANY:
+            terms |= Term.ALONE_IN_TO if message.cc_addresses else Term.ONLY_TO_ME
+        elif recipients <= FEW:
+            terms |= Term.AMONG_FEW
+        return terms
+
+    def _terms_of_labels(self, labels: Labels) -> int:
+        terms = 0
+        for id in labels.intersection(self._label_terms):
+            terms |= self._label_terms[id]
+        return terms
+
+    def _head(self, mail: list[Message], marks: dict[int, int], labels: Labels) -> Message | None:
+        """The message that stands for the thread in the ranking, if the thread is ranked."""
+        if not labels.isdisjoint(self._unranked):
+            return None
+        # A later message doesn't inherit the label, so new mail brings the thread back.
+        latest = _last(m for m in mail if not marks[m.key] & Mark.MINE) or _last(mail)
+        if latest is None or not latest.labels.isdisjoint(self._done):
+            return None
+        candidates = [
+            message
+            for message in mail
+            if marks[message.key] & (Mark.IN_INBOX | Mark.NEWSLETTER) == Mark.IN_INBOX
+            and message.labels.isdisjoint(_UNRANKED_CATEGORIES)
+        ]
+        theirs = (m for m in candidates if _speaks(m) and not marks[m.key] & Mark.MINE)
+        return _last(theirs) or _last(candidates)
+
+
+_OWING = Mark.IN_INBOX | Mark.MINE | Mark.NEWSLETTER | Mark.AUTOMATED
+_NOT_IN_INBOX = label.DISCARDED | {label.DRAFT}
+
+
+@cache  # IntFlag is slow.
+def _terms_of_words(traits: int, first: bool) -> int:
+    """What a message's words are worth, whoever it is addressed to."""
+    if traits & Trait.CLOSES:
+        return 0
+    terms = Term.FIRST_PERSON if traits & Trait.FIRST_PERSON else 0
+    if traits & Trait.PASSES_ON:
+        return terms | Term.PASSED_ON
+    if first and not traits & (Trait.IS_REPLY | Trait.IS_FORWARD):
+        terms |= Term.OPENS
+    return terms
+
+
+def _speaks(message: Message) -> bool:
+    """Unsent mail, bounces and auto-replies neither answer a message nor wait for an answer."""
+    return message.nature != Nature.MACHINE_REPLY and message.labels.isdisjoint(label.UNSENT)
+
+
+def _last(messages: Iterable[Message]) -> Message | None:
+    return max(messages, key=lambda message: message.key, default=None)

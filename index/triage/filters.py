@@ -1,0 +1,72 @@
+"""The eight filters, as conditions on `inbox_rows`.
+
+Besides the inbox, that table holds only the owner's own waiting mail, which is never marked as
+a VIP's or as a newsletter.
+"""
+
+import math
+from datetime import datetime, time
+from typing import Literal, NamedTuple, get_args
+from zoneinfo import ZoneInfo
+
+from index.clock import DAY, MINUTE
+from index.store.messages import Mark
+from index.store.sort_key import key_at
+from index.triage.profile import Profile
+
+Filter = Literal["needs", "reply", "vip", "newsletters", "today", "since", "waiting", "all"]
+FILTERS: tuple[Filter, ...] = get_args(Filter)
+
+WAITING_LIMIT_DAYS = 30
+
+
+class Condition(NamedTuple):
+    """Rows with `mark` and a key in [start, end), without faded ones below `faded_before`."""
+
+    mark: int
+    start: int = 0
+    end: int | None = None
+    faded_before: int = 0
+
+
+def to_the_minute(now: float) -> float:
+    """Filters and scores see the clock in whole minutes, so that pages agree with each other."""
+    return math.ceil(now / MINUTE) * MINUTE
+
+
+def conditions(
+    now: float,
+    profile: Profile,
+    *,
+    since: float | None = None,
+    zone: ZoneInfo | None = None,
+    triaged_at: float | None = None,
+) -> dict[Filter, Condition]:
+    minute = to_the_minute(now)
+    today = minute - DAY
+    if zone:
+        today = datetime.combine(datetime.fromtimestamp(now, zone), time(), zone).timestamp()
+    earliest = key_at(since or 0)
+
+    def starting(seconds: float) -> int:
+        return max(earliest, key_at(seconds))
+
+    attention = profile.attention_days
+    return {
+        "needs": Condition(
+            Mark.NEEDS, earliest, faded_before=key_at(minute - attention * DAY) if attention else 0
+        ),
+        "reply": Condition(Mark.OWED, earliest),
+        "vip": Condition(Mark.VIP, earliest),
+        "newsletters": Condition(Mark.NEWSLETTER, earliest),
+        "today": Condition(Mark.IN_INBOX, starting(today)),
+        "since": Condition(
+            Mark.IN_INBOX, earliest if since is not None else key_at(triaged_at or minute - DAY)
+        ),
+        "waiting": Condition(
+            Mark.WAITING,
+            starting(minute - WAITING_LIMIT_DAYS * DAY),
+            key_at(minute - profile.waiting_days * DAY) + 1,
+        ),
+        "all": Condition(Mark.IN_INBOX, earliest),
+    }

@@ -1,0 +1,233 @@
+"""One inbox's sync, in bounded steps. It never sleeps: a step says when the next is due."""
+
+import threading
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from index.clock import MINUTE, Clock
+from index.labels import DRAFT, SCHEDULED, SYSTEM, unpack
+from index.mail_index import MailIndex
+from index.query import lists
+from index.store.backlog import Tier
+from index.store.messages import Message
+from index.store.transaction import Transaction
+from ingest.gmail.client import MAX_FETCH, Gmail
+from ingest.gmail.downloads import NEW_MAIL, READS
+from ingest.gmail.errors import DownloadsSpent, Gone, Rejected, RetryLater
+from ingest.gmail.records import DraftRef, Fetched, HistoryPage
+from ingest.gmail.sync import history, label_list, survey
+from ingest.gmail.sync.backfill import Backfill
+from ingest.gmail.sync.fetch import (
+    FETCH,
+    FetchResult,
+    fetch,
+    new_mail,
+    note_failures,
+    store,
+    store_haul,
+)
+from ingest.gmail.sync.progress import progress_of
+from ingest.gmail.sync.scheduled import ScheduledMail
+from ingest.gmail.sync.sizes import Sizes
+from ingest.gmail.sync.state import SyncState, drafts_of, keep, keep_drafts, state_of
+from ingest.write_lock import turn_to_write
+
+FIRST_SCREEN = 100
+"""Unread mail is fetched before anything else is listed, until the index holds this many."""
+
+SAVE_TIME_EVERY = 15 * MINUTE
+"""A poll that finds nothing writes nothing, except this often to note that it ran."""
+
+
+class Mirror:
+    def __init__(self, index: MailIndex, gmail: Gmail, clock: Clock, backfill_days: int) -> None:
+        self.turn = threading.RLock()
+        """Held from asking Gmail until the answer is stored, so answers are stored in order."""
+        self.polled_at: float | None = None
+        self._index = index
+        self._gmail = gmail
+        self._clock = clock
+        self._backfill_days = backfill_days
+        self._sizes = Sizes(gmail)
+        self._backfill = Backfill(index, gmail, self._sizes)
+        self._scheduled = ScheduledMail(index, gmail, clock)
+        self._history_page: tuple[int, str] | None = None
+        self._labels_stale = False
+        self._unlisted_labels: set[str] = set()
+
+    def step(self) -> float | None:
+        """Do the most pressing piece of work. Returns the seconds until there is more, if any."""
+        with self.turn:
+            progress, now = progress_of(self._index), self._clock()
+            state = progress.state
+            can_fetch = progress.next_due is not None and progress.next_due <= now
+            if not can_fetch:
+                self._gmail.quota.downloads.backlog_waits_until = 0
+            if state.cursor is None:
+                self._begin_survey(now)
+            elif can_fetch and self._fetch_pressing():
+                pass
+            elif state.listings:
+                survey.list_page(self._index, self._gmail)
+            elif state.settling:
+                survey.settle(self._index)
+                self._scheduled.after_survey()
+                self.catch_up()
+            elif self._scheduled.is_due:
+                self._scheduled.refresh()
+            elif self._labels_stale:
+                self.refresh_labels()
+            elif state.drafts_stale:
+                self.refresh_drafts()
+            elif state.backfill_days != self._backfill_days:
+                survey.widen(self._index, self._backfill_days, now)
+            elif not (can_fetch and self._fetch()):
+                return None if progress.next_due is None else max(0, progress.next_due - now)
+            return 0
+
+    def catch_up(self) -> bool:
+        """Apply all history up to now. False if that must wait for a survey."""
+        with self.turn:
+            while True:
+                state, began = state_of(self._index), self._clock()
+                if state.cursor is None or state.settling:
+                    return False
+                paused, self._history_page = self._history_page, None
+                token = paused[1] if paused and paused[0] == state.cursor else None
+                try:
+                    page = self._gmail.history(state.cursor, token, urgent=True)
+                except RetryLater:
+                    self._history_page = paused
+                    raise
+                except Gone:
+                    # Gmail has discarded history this old, which can happen within hours.
+                    # Jumping to the newest cursor would lose the changes in between.
+                    self._begin_survey(began)
+                    return False
+                self._apply(page, state, began)
+                if page.next_token:
+                    self._history_page = (state.cursor, page.next_token)
+                    continue
+                self.polled_at = began
+                self._scheduled.after_poll()
+                return True
+
+    def survey_again(self) -> None:
+        with self.turn:
+            survey.ask_for_another(self._index)
+
+    def refresh_labels(self) -> None:
+        with self.turn:
+            label_list.refresh(self._index, self._gmail, self._unlisted_labels)
+            self._labels_stale = False
+
+    def refresh_drafts(self) -> list[DraftRef]:
+        with self.turn:
+            page = self._gmail.list_drafts(urgent=True)
+            drafts = list(page.drafts)
+            while page.next_token:
+                page = self._gmail.list_drafts(page.next_token, urgent=True)
+                drafts += page.drafts
+            with self._index.changing() as change:
+                keep_drafts(change, drafts)
+                keep(change, state_of(self._index), drafts_stale=False)
+            return drafts
+
+    def note_draft(self, draft_id: str, message: Fetched | None) -> None:
+        """Show a draft as Gmail has just given or taken it; None if it is gone."""
+        with self.turn, self._index.changing() as change:
+            drafts = {draft.draft_id: draft for draft in drafts_of(self._index)}
+            old = drafts.pop(draft_id, None)
+            if old and (message is None or message.id != old.message_id):
+                stale = change.held([old.message_id]).values()
+                history.forget(change, [one for one in stale if DRAFT in unpack(one.mirror)])
+            if message:
+                store(change, [new_mail(message)])
+                drafts[draft_id] = DraftRef(draft_id, message.id, message.thread_id)
+            keep_drafts(change, list(drafts.values()))
+
+    def fetch_now(self, ids: Iterable[str]) -> None:
+        """Fetch mail that a user is waiting for. What was fetched before a failure is kept."""
+        wanted = list(ids)
+        for start in range(0, len(wanted), MAX_FETCH):
+            with self.turn:
+                some = wanted[start : start + MAX_FETCH]
+                self._fetch_all(self._lacking(some))
+
+    def _lacking(self, ids: Collection[str]) -> list[str]:
+        held = self._index.cards(ids)
+        lacking = [id for id in ids if id not in held]
+        chats = self._index.chats_among(lacking) if lacking else ()
+        return [id for id in lacking if id not in chats]
+
+    def _begin_survey(self, now: float) -> None:
+        survey.begin(self._index, self._gmail, self._backfill_days, now)
+        self._backfill.forget_large()
+
+    def _fetch_all(self, ids: list[str]) -> None:
+        quota = self._gmail.quota
+        while ids:
+            room = quota.affordable(FETCH, urgent=True)
+            if not room:
+                raise quota.refusal(quota.wait(FETCH, urgent=True))
+            some = self._sizes.fitting(ids[:room], READS)
+            haul, ids = fetch(self._gmail, some, urgent=True), [id for id in ids if id not in some]
+            gone = [id for id, error in haul.errors.items() if isinstance(error, Gone)]
+            with self._index.changing() as change:
+                self._notice(change, state_of(self._index), store_haul(change, haul))
+                # Gmail can announce a message before it can be fetched. The backfill tries again.
+                change.backlog.strike_unless_new(gone)
+            for error in haul.errors.values():
+                if not isinstance(error, Gone):
+                    raise error
+
+    def _fetch_pressing(self) -> bool:
+        """New mail and the first screen come before all else, unless they must wait for hours."""
+        progress = progress_of(self._index)
+        is_first_screen = progress.left(Tier.UNREAD) and lists.size(self._index) < FIRST_SCREEN
+        with suppress(DownloadsSpent):
+            return bool(progress.left(Tier.NEW) or is_first_screen) and self._fetch()
+        return False
+
+    def _fetch(self) -> bool:
+        now = self._clock()
+        haul, failures = self._backfill.next_haul(now)
+        if not failures:
+            return False
+        with self._index.changing() as change:
+            touched = [*store_haul(change, haul), *change.held(haul.held).values()]
+            change.backlog.strike(haul.held)
+            self._notice(change, state_of(self._index), touched)
+            note_failures(change, haul.errors, failures, now)
+        errors = [error for error in haul.errors.values() if isinstance(error, RetryLater)]
+        if errors and not haul.mails:
+            raise errors[0]
+        return True
+
+    def _apply(self, page: HistoryPage, state: SyncState, began: float) -> None:
+        assert state.cursor is not None
+        cursor = state.cursor if page.next_token else max(state.cursor, page.history_id)
+        is_saved = cursor == state.cursor and began - (state.synced_at or 0) < SAVE_TIME_EVERY
+        if is_saved and not page.changes:
+            return
+        haul = self._fetch_arrivals(page)
+        with turn_to_write(), self._index.changing() as change:
+            touched = store_haul(change, haul) + history.apply(change, page)
+            note_failures(change, haul.errors, {}, began)
+            state = self._notice(change, state, touched)
+            keep(change, state, cursor=cursor, synced_at=began)
+
+    def _fetch_arrivals(self, page: HistoryPage) -> FetchResult:
+        """New mail commits with its history, to show sooner. What fails goes to the backlog."""
+        if ids := self._lacking(history.arrivals(page))[: self._backfill.room(urgent=True)]:
+            with suppress(RetryLater, Rejected, Gone):
+                return fetch(self._gmail, self._sizes.fitting(ids, NEW_MAIL), urgent=True)
+        return FetchResult()
+
+    def _notice(self, change: Transaction, state: SyncState, touched: list[Message]) -> SyncState:
+        """Note what must be listed again, if these suggest it: drafts, labels, scheduled mail."""
+        self._scheduled.notice(touched)
+        labels = set().union(*(unpack(message.mirror) for message in touched)) - {SCHEDULED}
+        if labels - SYSTEM - self._unlisted_labels - self._index.labels.names().keys():
+            self._labels_stale = True
+        return keep(change, state, drafts_stale=True) if DRAFT in labels else state

@@ -1,0 +1,25 @@
+"""The evidence that the rules weigh. The parser hands it over, so they need not import it."""
+
+from msgspec import Struct
+
+from index.records import Address
+
+Fields = dict[str, str]
+"""The first value of each header, by lower-case name."""
+
+
+class Evidence(Struct):
+    fields: Fields
+    sender: Address
+    to: list[Address]
+    reply_to: list[Address]
+    subject: str
+    text: str
+    """The readable text, without attached mail."""
+    own_words: str
+    """The start of the text, without quotes, forwards and signature."""
+    quotes: bool
+    """Whether the text quotes or forwards other mail."""
+    mime_types: set[str]
+    """Of its own parts, not those inside attached mail."""
+    has_files: bool

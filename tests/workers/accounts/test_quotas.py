@@ -1,0 +1,51 @@
+from contextlib import suppress
+
+import pytest
+
+from ingest.gmail.errors import OverBudget
+from tests.clock import SimulatedClock
+from workers.accounts.quotas import REFETCH_UNITS_PER_MINUTE, Quotas
+from workers.options import NodeOptions
+
+FETCH = "messages.get.raw"
+
+
+def quotas_for(clock, project=1_200_000):
+    return Quotas(NodeOptions(None, "", "", project_quota_units_per_minute=project), clock)
+
+
+def backfill_for_minutes(inboxes, clock, minutes):
+    """Each takes all that it can, and the first always asks first. Returns the last minute's."""
+    for _ in range(minutes):
+        clock.advance(60)
+        for inbox in inboxes:
+            with suppress(OverBudget):
+                while True:
+                    inbox.spend(FETCH, urgent=False)
+    return [inbox.used() for inbox in inboxes]
+
+
+def test_backfills_share_this_nodes_part_of_the_project_and_leave_room_for_actions():
+    clock = SimulatedClock()
+    quotas = quotas_for(clock, 30_000)
+    quotas.share_among(2)
+    inboxes = [quotas.for_inbox() for _ in range(10)]
+    assert backfill_for_minutes(inboxes, clock, 2) == [1200] * 10
+    quotas.for_inbox().spend("messages.batchModify", urgent=True)
+
+
+def test_inboxes_that_lost_their_files_stay_under_one_small_allowance():
+    clock = SimulatedClock()
+    quotas = quotas_for(clock)
+    inboxes = [quotas.for_inbox() for _ in range(100)]
+    for inbox in inboxes:
+        inbox.is_rationed = True
+    used = backfill_for_minutes(inboxes, clock, 2)
+    assert min(used) > 0 and sum(used) <= REFETCH_UNITS_PER_MINUTE
+
+
+def test_no_call_is_made_without_a_lease():
+    quotas = quotas_for(SimulatedClock())
+    quotas.may_call = lambda: False
+    with pytest.raises(OverBudget, match="lease"):
+        quotas.for_inbox().spend("drafts.send", urgent=True)

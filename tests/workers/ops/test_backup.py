@@ -1,0 +1,81 @@
+import pytest
+
+from index.errors import Conflict, Invalid
+from tests.mailpane.commands.shell import Shell, write_mbox
+from tests.pane import Pane, mail, options_for
+from workers.ops import backup
+
+
+@pytest.mark.parametrize("target", ["sqlite", "postgresql"])
+def test_a_backup_restores_into_either_database_without_refetching_or_resending(
+    google, pane, box, tmp_path, target, request
+):
+    id = box.deliver(mail("Lunch"))
+    pane.settle()
+    pane.node.import_mail("me", [write_mbox(tmp_path / "old.mbox", "Old")], "Old")
+    draft = pane.call("gmail_compose", inbox=box.inbox_id, to="a@example.org", subject="", body="x")
+    later = pane.call("gmail_send", draft_id=draft["draft_id"], send_at="2026-09-22T00:00:00Z")
+    pane.call("gmail_mark_thread_read", thread_id=id)
+    with (tmp_path / "backup").open("wb") as file:
+        assert backup.back_up(pane.node, file, []) == 2
+    pane.call("undo_view_action", undoId=later["undo_id"])
+
+    url = request.getfixturevalue("postgres").new_database() if target == "postgresql" else None
+    options = options_for(google, tmp_path / "new", database_url=url)
+    options.home.mkdir()
+    assert backup.restore(options, tmp_path / "backup", []) == 2
+    with pytest.raises(Conflict, match="has users already"):
+        backup.restore(options, tmp_path / "backup", [])
+
+    restored = Pane(google, options.home, database_url=url)
+    try:
+        assert sorted(restored.subjects(filter="all")) == ["Lunch", "Old"]
+        held = restored.call("get_triage_activity")["actions"][0]
+        restored.call("resolve_held_change", undoId=held["undoId"], decision="apply")
+        restored.settle(3 * 86400)
+        restored.call("gmail_archive_thread", thread_id=id)
+        restored.settle()
+        states = [one["state"] for one in restored.call("get_triage_activity")["actions"]]
+    finally:
+        restored.close()
+    assert states == ["done", "done", "held", "done"]
+    assert (box.labels(id), box.sent, box.fetched[id]) == (set(), [], 1)
+
+
+@pytest.mark.parametrize("kept", [0, 0.3, 0.9])
+def test_a_cut_backup_restores_nothing(google, pane, box, tmp_path, kept):
+    with (tmp_path / "backup").open("wb") as file:
+        backup.back_up(pane.node, file, [])
+        file.truncate(int(file.tell() * kept))
+    (tmp_path / "new").mkdir()
+    with pytest.raises(Invalid, match="cut short"):
+        backup.restore(options_for(google, tmp_path / "new"), tmp_path / "backup", [])
+    assert not (tmp_path / "new" / "inboxes").exists()
+
+
+def test_the_commands_back_up_a_running_server_with_its_keys(tmp_path):
+    with Shell(tmp_path) as shell:
+        shell.serve()
+        shell.run("import", write_mbox(tmp_path / "old.mbox", "Old"))
+        assert "1 inbox" in shell.run("backup", "all.tar")
+        assert (tmp_path / "all.tar").stat().st_mode & 0o077 == 0
+        assert "Stop it first" in shell.fail("restore", "all.tar")
+        shell.env["MAILPANE_HOME"] = str(tmp_path / "new")
+        shell.run("restore", "all.tar")
+        assert "to decide: 0" in shell.run("hold-waiting")
+        assert shell.call("show_inbox")["rows"][0]["subject"] == "Old"
+    assert (tmp_path / "new" / "secret.key").read_text() == (shell.home / "secret.key").read_text()
+
+
+def test_a_restore_keeps_the_settings_that_it_ran_with(tmp_path):
+    with Shell(tmp_path) as shell:
+        shell.home.mkdir()
+        (shell.home / "config.toml").write_text(f'database_url = "sqlite:///{tmp_path}/old.db"')
+        shell.run("backup", "all.tar")
+        (tmp_path / "new").mkdir()
+        (tmp_path / "new" / "config.toml").write_text("backfill_days = 7")
+        shell.env["MAILPANE_HOME"] = str(tmp_path / "new")
+        shell.run("restore", "all.tar")
+        shell.env["MAILPANE_HOME"] = str(tmp_path / "bare")
+        assert "another database" in shell.run("restore", "all.tar")
+    assert (tmp_path / "new" / "config.toml").read_text() == "backfill_days = 7"

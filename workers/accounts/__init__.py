@@ -1,0 +1,1 @@
+"""Users and their inboxes: connecting, loading and deleting them."""

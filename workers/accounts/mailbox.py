@@ -1,0 +1,169 @@
+"""An inbox at work: its record, its index, its Gmail client and its duties."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import msgspec
+
+from index.clock import HOUR, Clock
+from index.errors import Refusal
+from index.mail_index import MailIndex
+from index.state.inboxes import Inbox, Inboxes
+from index.state.outbox import Action, Outbox
+from index.state.profiles import Profiles
+from ingest.gmail.client import Gmail
+from ingest.gmail.errors import GrantRevoked
+from ingest.gmail.oauth import Grant
+from ingest.gmail.sync.mirror import Mirror
+from workers.accounts.google import Google
+from workers.accounts.quotas import Quotas
+from workers.jobs.task import PeriodicTask
+from workers.options import NodeOptions
+
+Job = Literal["sync", "drain"]
+
+
+@dataclass(frozen=True)
+class Services:
+    """What all of a node's mailboxes share."""
+
+    options: NodeOptions
+    clock: Clock
+    inboxes: Inboxes
+    profiles: Profiles
+    outbox: Outbox
+    google: Google
+    quotas: Quotas
+    announce: Callable[[Job, str], None]
+    reconnect_url: Callable[[Inbox], str]
+    note_import: Callable[["Mailbox"], None]
+    is_suspended: Callable[[str], bool]
+    """Of a user whose mailbox is being loaded."""
+
+
+class Mailbox:
+    def __init__(self, inbox: Inbox, index: MailIndex, services: Services) -> None:
+        self.id = inbox.id
+        self.inbox = inbox
+        self.index = index
+        self.services = services
+        self.quota = services.quotas.for_inbox(lambda: self.inbox.address)
+        self.imports_running = 0
+        self.is_removed = False
+        self.is_suspended = False
+        """Its user is suspended, so its work waits."""
+        self.awaits: str | None = None
+        """The stopped node that has this inbox's imported mail, in words."""
+        self.is_refetching = False
+        """Its files were lost with a node, and there was no snapshot."""
+        self.troubles: list[Action] = []
+        self.working = {"sync": threading.RLock(), "drain": threading.RLock()}
+        """Each job has one worker at a time, whether from the queue or inline."""
+        self.progressed = threading.Condition()
+        """Notified whenever the outbox has been worked on."""
+
+        def duty(name: str, longest_wait: float) -> PeriodicTask:
+            return PeriodicTask(f"{name} of inbox {inbox.id}", services.clock, longest_wait)
+
+        self.history = duty("History sync", 32)
+        self.backfill = duty("Backfill", 32)
+        self.upkeep = duty("Label and alias refresh", 64)
+        self.watch = duty("Watch", HOUR)
+        self.label_changes = duty("Label changes", 16)
+        self.draft_changes = duty("Drafts", 16)
+        self.duties: dict[Job, tuple[PeriodicTask, ...]] = {
+            "sync": (self.history, self.upkeep, self.watch, self.backfill),
+            "drain": (self.label_changes, self.draft_changes),
+        }
+        self._lock = threading.RLock()
+        self._link: tuple[Gmail, Mirror] | None = None
+
+    @property
+    def is_gmail(self) -> bool:
+        return self.inbox.source == "gmail"
+
+    @property
+    def gmail(self) -> Gmail:
+        return self._linked()[0]
+
+    @property
+    def mirror(self) -> Mirror:
+        return self._linked()[1]
+
+    @property
+    def polled_at(self) -> float | None:
+        return self._link[1].polled_at if self._link else None
+
+    @property
+    def is_watched(self) -> bool:
+        return (self.inbox.watch_expires_at or 0) > self.services.clock()
+
+    @property
+    def due_at(self) -> float:
+        """No job is due before this."""
+        return min([duty.due_at for duties in self.duties.values() for duty in duties])
+
+    def is_due(self, job: Job) -> bool:
+        if self.is_removed or (job == "sync" and (not self.is_gmail or self.inbox.needs_reconnect)):
+            return False
+        if self.is_suspended:
+            return job == "sync" and self.is_watched and self.watch.is_due  # To stop the watch.
+        if self.awaits and not self.is_gmail:
+            return False  # Its changes wait for the messages that they name.
+        return any(duty.is_due for duty in self.duties[job])
+
+    def wake(self, *duties: PeriodicTask) -> None:
+        for duty in duties:
+            duty.wake()
+        for job in self.duties:
+            if self.is_due(job):
+                self.services.announce(job, self.id)
+
+    def update(self, **values: Any) -> None:
+        with self._lock:
+            self.services.inboxes.update(self.id, **values)
+            before, self.inbox = self.inbox, msgspec.structs.replace(self.inbox, **values)
+        if before.addresses != self.inbox.addresses:
+            self.apply_profile()
+
+    def apply_profile(self) -> None:
+        self.index.look_from(self.inbox.addresses, self.services.profiles.of(self.inbox.user_id))
+
+    def relink(self, **values: Any) -> None:
+        """Change the grant. Work in hand finishes first, so its errors can't taint the new one."""
+        with self.working["drain"], self.working["sync"], self._lock:
+            self._link = None
+            self.update(needs_reconnect=False, **values)
+        self.wake(*self.duties["sync"], *self.duties["drain"])
+
+    def note_revoked(self) -> None:
+        if not self.inbox.needs_reconnect and self.is_gmail:
+            self.update(needs_reconnect=True)
+
+    def reconnect_advice(self) -> str:
+        url = self.services.reconnect_url(self.inbox)
+        return f"Google no longer accepts the grant for {self.inbox.name}. Reconnect it: {url}"
+
+    def _linked(self) -> tuple[Gmail, Mirror]:
+        with self._lock:
+            if self.inbox.sealed_grant is None:
+                raise Refusal(f"{self.inbox.name} is an import, with no Gmail account behind it.")
+            if self.inbox.needs_reconnect:
+                raise GrantRevoked
+            if self._link is None:
+                google, options = self.services.google, self.services.options
+                grant = google.unseal(self.inbox.sealed_grant)
+                granted_at = self.inbox.granted_at
+
+                def keep(refreshed: Grant) -> None:
+                    with self._lock:
+                        if self.inbox.granted_at == granted_at:
+                            self.update(sealed_grant=google.seal(refreshed))
+
+                gmail = google.gmail(grant, self.quota, keep)
+                gmail.replaced_drafts = self.services.outbox.replaced_drafts(self.id)
+                mirror = Mirror(self.index, gmail, self.services.clock, options.backfill_days)
+                self._link = gmail, mirror
+            return self._link

@@ -1,0 +1,27 @@
+"""Calling Gmail while a caller waits: its failures become refusals that say what to do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from index.clock import when
+from index.errors import BadGateway, Forbidden, NotFound, TryLater, Unavailable
+from ingest.gmail.errors import Gone, GrantRevoked, Rejected, RetryLater, Unparsable
+from workers.accounts.mailbox import Mailbox
+
+
+@contextmanager
+def asking_gmail(mailbox: Mailbox) -> Iterator[None]:
+    try:
+        yield
+    except GrantRevoked:
+        mailbox.note_revoked()
+        raise Forbidden(mailbox.reconnect_advice()) from None
+    except Gone:
+        raise NotFound("Gmail no longer has this.") from None
+    except RetryLater as error:
+        if wait := max(error.seconds or 0, mailbox.quota.pause_left()):
+            text = f"{error} Try again {when(mailbox.services.clock(), wait)}."
+            raise TryLater(text, wait) from None
+        raise Unavailable(f"{error} Try again in a moment.") from None
+    except (Rejected, Unparsable) as error:
+        raise BadGateway(str(error)) from None

@@ -1,0 +1,1 @@
+"""Importing saved mail into an inbox."""

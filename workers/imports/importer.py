@@ -1,0 +1,186 @@
+"""Importing an archive of mail into an inbox."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from index.errors import Conflict, Invalid
+from index.records import KnownMail, NewMail
+from index.state.inboxes import Inbox
+from index.store.messages import Origin
+from ingest.archive import Archive, open_archive
+from ingest.gmail.errors import GmailError
+from ingest.gmail.sync import survey
+from workers.accounts.mailbox import Mailbox, Services
+from workers.accounts.mailboxes import Mailboxes
+from workers.imports.parsers import Parsers
+from workers.imports.parsing import prepare
+
+MAX_NAME_LENGTH = 100
+
+UNFINISHED = "unfinished import"
+"""Kept in the index from an import's first message to its last."""
+
+Progress = Callable[[str, int, int], None]
+"""Told the stage, how much of it is done, and how much there is."""
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    inbox_id: str
+    name: str
+    address: str
+    added: int
+    already_there: int
+    notes: list[str]
+
+
+def inbox_name(typed: str) -> str:
+    name = " ".join(typed.split())
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+        raise Invalid(f"An inbox's name is 1 to {MAX_NAME_LENGTH} printable characters.")
+    return name
+
+
+def import_mail(
+    services: Services,
+    mailboxes: Mailboxes,
+    user_id: str,
+    paths: Sequence[Path],
+    name: str | None,
+    addresses: Sequence[str],
+    progress: Progress,
+) -> ImportReport:
+    name = inbox_name(name) if name and name.strip() else None
+    with (
+        closing(Parsers()) as parsers,
+        open_archive(
+            paths,
+            addresses,
+            scratch=services.options.home / "scratch",
+            progress=lambda done, total: progress("Reading", done, total),
+            spread=parsers.map,
+        ) as archive,
+    ):
+        with mailboxes.changing:
+            mailbox = _destination(services, mailboxes, user_id, name, archive, paths[0])
+            mailbox.imports_running += 1
+        try:
+            services.note_import(mailbox)
+            added, unreadable = _fill(mailbox, archive, parsers, progress)
+        finally:
+            parsers.close()  # Judging needs the memory.
+            with mailboxes.changing:
+                mailbox.imports_running -= 1
+            # What an interrupted import has stored is usable too.
+            mailbox.index.judge()
+            services.note_import(mailbox)
+            mailbox.wake(mailbox.backfill)
+        inbox = mailbox.inbox
+        notes = [*archive.notes, *_advice(mailboxes, mailbox, archive)]
+        if left_out := unreadable + archive.unreadable:
+            notes.insert(0, f"Left out, as they could not be read: {left_out:,} of the messages.")
+        already_there = archive.count - added - unreadable
+        return ImportReport(inbox.id, inbox.name, inbox.address, added, already_there, notes)
+
+
+def _destination(
+    services: Services,
+    mailboxes: Mailboxes,
+    user_id: str,
+    name: str | None,
+    archive: Archive,
+    path: Path,
+) -> Mailbox:
+    """An earlier import of this name, or with no name given, of this owner. Else a new inbox."""
+    address = archive.owner[0] if archive.owner else ""
+    stem = "".join(filter(str.isprintable, path.resolve().name.split(".")[0]))[:MAX_NAME_LENGTH]
+    wanted = name or address or stem.strip() or "Imported mail"
+    for mailbox in mailboxes.of(user_id):
+        inbox = mailbox.inbox
+        same_owner = name is None and address in inbox.addresses
+        if inbox.holds_import and (same_owner or inbox.name.casefold() == wanted.casefold()):
+            if mailbox.awaits:
+                # These files stand in for the ones that will come, and are replaced by them.
+                raise Conflict(
+                    f"{inbox.name} waits for {mailbox.awaits}, which has its earlier mail, so "
+                    "nothing was imported. Start that node, or give this import another name. "
+                    "If its disk is lost for good, run `mailpane node stop-waiting` first."
+                )
+            if new := [owner for owner in archive.owner if owner not in inbox.addresses]:
+                mailbox.update(address=inbox.address or address, aliases=(*inbox.aliases, *new))
+            return mailbox
+    if name and mailboxes.is_name_taken(user_id, name):
+        raise Conflict(f"{name} is a connected Gmail inbox. Give the import another name.")
+    inbox = Inbox(
+        user_id=user_id,
+        name=mailboxes.free_name(user_id, wanted),
+        address=address,
+        aliases=tuple(archive.owner[1:]),
+        source="import",
+        created_at=services.clock(),
+        holds_import=True,
+    )
+    return mailboxes.add(inbox)
+
+
+def _fill(
+    mailbox: Mailbox, archive: Archive, parsers: Parsers, progress: Progress
+) -> tuple[int, int]:
+    """Counts the messages added, and those that could not be read."""
+    index = mailbox.index
+    labels = {label.id: label for label in (*archive.labels, *index.labels.local)}
+    index.save_labels(local=tuple(labels.values()))
+    added = unreadable = 0
+    progress("Importing", 0, archive.count)
+    for batch in parsers.map(prepare, archive.mail(_imported(mailbox))):
+        mails: list[NewMail] = [mail for mail in batch if mail]
+        unreadable += len(batch) - len(mails)
+        if not added:
+            _begin(mailbox)
+        # A synced or cut copy gives way to the whole message, which is the user's to keep.
+        if outdated := index.cards(mail.id for mail in mails):
+            with index.changing() as change:
+                change.remove(list(change.held(outdated).values()))
+        added += index.load(mails)
+        progress("Importing", added, archive.count)
+    with index.changing() as change:
+        change.meta[UNFINISHED] = ""
+    progress("Importing", archive.count, archive.count)
+    return added, unreadable
+
+
+def _begin(mailbox: Mailbox) -> None:
+    """Note beforehand what must follow, since a crash leaves no chance to do it afterwards."""
+    with mailbox.index.changing() as change:
+        change.meta[UNFINISHED] = "yes"
+    if mailbox.is_gmail:
+        try:
+            mailbox.mirror.survey_again()
+        except GmailError:
+            # With no usable grant, no sync is under way either.
+            survey.ask_for_another(mailbox.index)
+
+
+def _imported(mailbox: Mailbox) -> Iterator[KnownMail]:
+    with mailbox.index.folder.opened() as files:
+        rows = files.tables.stream(
+            "SELECT key FROM messages WHERE origin != ?", [int(Origin.GMAIL)]
+        )
+        while keys := [key for (key,) in islice(rows, 200)]:
+            for _, mail, _ in files.bodies.stored(keys):
+                yield KnownMail(mail.id, mail.thread_id, mail.received_ms, mail.parsed.body)
+
+
+def _advice(mailboxes: Mailboxes, mailbox: Mailbox, archive: Archive) -> list[str]:
+    if not archive.has_gmail_ids or mailbox.is_gmail:
+        return []
+    for other in mailboxes.of(mailbox.inbox.user_id):
+        if other.is_gmail and other.inbox.address in mailbox.inbox.addresses:
+            return [
+                f"{other.inbox.address} is connected already, as a separate inbox. To make them "
+                "one, disconnect it and connect it again."
+            ]
+    return ["Connect the same Gmail account, and only newer mail will need fetching."]

@@ -1,0 +1,59 @@
+"""Gmail's watch on a mailbox, which makes it push."""
+
+from collections.abc import Iterable
+
+from index.clock import DAY, HOUR
+from index.errors import Refusal
+from index.state.inboxes import Inbox
+from ingest.gmail.records import Watch
+from workers.accounts.mailbox import Mailbox
+
+RENEW_WITHIN = 6 * DAY
+"""A watch lasts a week. Renewing daily leaves six days to ride out a failure."""
+
+
+def start(mailbox: Mailbox) -> Watch:
+    topic = mailbox.services.options.pubsub_topic
+    if not topic:
+        raise Refusal(
+            "This server has no Pub/Sub topic (MAILPANE_PUBSUB_TOPIC), so it polls for new mail."
+        )
+    with mailbox.working["sync"]:
+        watch = mailbox.gmail.watch(topic, urgent=True)
+        mailbox.update(watch_wanted=True, watch_expires_at=watch.expires_at)
+    mailbox.history.wake()  # What changed before the watch began is never pushed.
+    mailbox.watch.wake(_until_renewal(mailbox) or HOUR)
+    return watch
+
+
+def stop(mailbox: Mailbox, others: Iterable[Inbox]) -> None:
+    with mailbox.working["sync"]:
+        _stop_unless_shared(mailbox, others)
+        mailbox.update(watch_wanted=False, watch_expires_at=None)
+    mailbox.wake(mailbox.history)
+
+
+def pause(mailbox: Mailbox) -> None:
+    """Stop a suspended user's watch. It is still wanted, so it starts when they are restored."""
+    linked = mailbox.services.inboxes.linked_to(mailbox.inbox.address)
+    _stop_unless_shared(mailbox, (other for other in linked if other.id != mailbox.id))
+    mailbox.update(watch_expires_at=None)
+
+
+def keep_alive(mailbox: Mailbox) -> float | None:
+    if not mailbox.services.options.pubsub_topic or not mailbox.inbox.watch_wanted:
+        return None
+    if wait := _until_renewal(mailbox):
+        return wait
+    start(mailbox)
+    return None
+
+
+def _stop_unless_shared(mailbox: Mailbox, others: Iterable[Inbox]) -> None:
+    """Gmail keeps one watch per account, so it stays while another user's inbox relies on it."""
+    if not any((other.watch_expires_at or 0) > mailbox.services.clock() for other in others):
+        mailbox.gmail.stop_watch(urgent=True)
+
+
+def _until_renewal(mailbox: Mailbox) -> float:
+    return max(0, (mailbox.inbox.watch_expires_at or 0) - RENEW_WITHIN - mailbox.services.clock())

@@ -1,0 +1,1 @@
+"""Running a node: backups, health, figures and repairs."""

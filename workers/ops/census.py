@@ -1,0 +1,112 @@
+"""Each inbox's size and mail volume, kept in memory so that a report need not open its files."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from index.clock import DAY, MINUTE, Clock
+from index.query import lists, statistics
+from index.query.statistics import FLOWS, Flow
+from ingest.gmail.sync.progress import Progress, progress_of
+from workers.accounts.mailbox import Mailbox
+from workers.jobs.queue import type_and_place
+
+log = logging.getLogger(__name__)
+
+DAYS = 30
+RECOUNT_AFTER = MINUTE
+FEW = 8
+
+_SLOTS = [(days * DAY, flow) for days in range(DAYS) for flow in FLOWS]
+"""Seconds before the UTC midnight that began today, and the kind."""
+
+
+class Count(NamedTuple):
+    edition: Hashable
+    at: float
+    messages: int
+    bytes: int
+    progress: Progress
+    today: int
+    volumes: tuple[int, ...]
+    """A count for each of `_SLOTS`. Laid out so, those of many inboxes add up quickly."""
+
+
+class Census:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._counts: WeakKeyDictionary[Mailbox, Count | None] = WeakKeyDictionary()
+        """None for an inbox whose files could not be read."""
+
+    def keep_up(self, mailbox: Mailbox) -> None:
+        """For a worker that has just used the inbox's files, and so has them open."""
+        count = self._counts.get(mailbox)
+        if count is None or (self._is_old(mailbox) and self._is_due(mailbox, count)):
+            self._count(mailbox)
+
+    def of(self, mailboxes: list[Mailbox]) -> list[Count | None]:
+        """Counts those never counted, and those out of date: all if they are few, else one."""
+        for mailbox in mailboxes:
+            if mailbox not in self._counts:
+                self._count(mailbox)
+        outdated = sorted(filter(self._is_old, mailboxes), key=self._counted_at)
+        for mailbox in outdated if len(outdated) <= FEW else outdated[:1]:
+            self._count(mailbox)
+        return [self._counts[mailbox] for mailbox in mailboxes]
+
+    def _is_due(self, mailbox: Mailbox, count: Count) -> bool:
+        is_further = progress_of(mailbox.index).lacking != count.progress.lacking
+        return is_further or self._clock() - count.at >= RECOUNT_AFTER
+
+    def _counted_at(self, mailbox: Mailbox) -> float:
+        count = self._counts[mailbox]
+        return count.at if count else self._clock()
+
+    def _is_old(self, mailbox: Mailbox) -> bool:
+        count = self._counts[mailbox]
+        return count is None or count.edition != statistics.edition(mailbox.index)
+
+    def _count(self, mailbox: Mailbox) -> None:
+        index, now = mailbox.index, self._clock()
+        today = int(now // DAY * DAY)
+        try:
+            edition, volumes = (
+                statistics.edition(index),
+                statistics.volumes(index, now - DAYS * DAY),
+            )
+            self._counts[mailbox] = Count(
+                edition,
+                now,
+                lists.size(index),
+                _bytes(mailbox),
+                progress_of(index),
+                today,
+                tuple(volumes.get((today - before, flow), 0) for before, flow in _SLOTS),
+            )
+        except Exception as error:
+            if self._counts.get(mailbox, True) and not mailbox.is_removed:
+                log.warning("Inbox %s cannot be read: %s", mailbox.id, type_and_place(error))
+            self._counts[mailbox] = None
+
+
+def total_volumes(counts: Iterable[Count], now: float) -> dict[Flow, dict[int, int]]:
+    by_day_counted = defaultdict(list)
+    for count in counts:
+        by_day_counted[count.today].append(count.volumes)
+    totals: dict[Flow, Counter[int]] = {flow: Counter() for flow in FLOWS}
+    for today, rows in by_day_counted.items():
+        for (before, flow), column in zip(_SLOTS, zip(*rows, strict=True), strict=True):
+            if today - before > now - DAYS * DAY:
+                totals[flow][today - before] += sum(column)
+    return {flow: dict(days) for flow, days in totals.items()}
+
+
+def _bytes(mailbox: Mailbox) -> int:
+    total = 0
+    for file in mailbox.index.folder.path.iterdir():
+        with suppress(FileNotFoundError):  # A write-ahead log comes and goes.
+            total += file.stat().st_size
+    return total

@@ -1,0 +1,124 @@
+"""Checks of what lies at Google: the OAuth client, grants, watches and Pub/Sub."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TYPE_CHECKING
+
+from index.clock import DAY, HOUR
+from index.errors import Refusal
+from ingest.gmail.errors import GmailError, GrantRevoked, OverBudget, RetryLater
+from ingest.gmail.oauth import Grant
+from workers.accounts.mailbox import Mailbox
+from workers.jobs import watch
+from workers.ops.doctor.finding import Finding, inboxes, listing
+
+if TYPE_CHECKING:
+    from workers.node import Node
+
+ASKING_SECONDS = 15
+_REVOKED = "Google no longer accepts its grant."
+_SETUP = "docs/google-setup.md has the steps."
+
+
+def oauth_client(node: "Node") -> Finding:
+    try:
+        # Google judges the client before the token, so a token that is none tests the client.
+        node.google.oauth.refresh(Grant("doctor"))
+    except Refusal as error:
+        if _linked(node):
+            return Finding("fail", "There is no OAuth client, so no inbox can sync.", str(error))
+        return Finding("warn", "There is no OAuth client, so only imports work.", str(error))
+    except RetryLater as error:
+        return Finding("fail", "The OAuth client does not work.", f"{error} {_SETUP}")
+    except GrantRevoked:
+        pass
+    return Finding("pass", "Google accepts the OAuth client.")
+
+
+def grants(node: "Node") -> Finding:
+    linked = sorted(_linked(node), key=lambda mailbox: mailbox.polled_at or 0)
+    if not linked:
+        return Finding("pass", "No Gmail account is linked.")
+    with ThreadPoolExecutor(16, "doctor") as threads:
+        ask = partial(_trouble_of_grant, time.monotonic() + ASKING_SECONDS)
+        troubles = {m: why for m, why in zip(linked, threads.map(ask, linked), strict=True) if why}
+    if not troubles:
+        return Finding("pass", f"Gmail answers for {inboxes(len(linked))}.")
+    advice = (
+        "Each user must connect again, with `mailpane connect --user USER` or the link in their "
+        "warnings. If grants end every week, publish the OAuth app."
+        if _REVOKED in troubles.values()
+        else "Mailpane keeps trying. Put right the cause that is named here."
+    )
+    message = f"Gmail does not answer for {len(troubles):,} of {inboxes(len(linked))}."
+    return Finding("fail", message, listing(advice, troubles))
+
+
+def _trouble_of_grant(deadline: float, mailbox: Mailbox) -> str | None:
+    try:
+        if time.monotonic() > deadline:  # Go by its last sync.
+            return _REVOKED if mailbox.inbox.needs_reconnect else mailbox.history.error
+        mailbox.gmail.profile(urgent=True)
+    except GrantRevoked:
+        return _REVOKED
+    except OverBudget:
+        return mailbox.history.error
+    except (GmailError, Refusal) as error:
+        return str(error)
+    return None
+
+
+def watches(node: "Node") -> Finding:
+    if not node.options.pubsub_topic:
+        return Finding("pass", "No watch is needed: there is no topic, so mail is polled.")
+    wanted = [m for m in _linked(node) if m.inbox.watch_wanted and not m.inbox.needs_reconnect]
+    lapsing = {
+        one: one.watch.error or ("Its watch ends soon." if one.is_watched else "It has no watch.")
+        for one in wanted
+        if (one.inbox.watch_expires_at or 0) < node.clock() + 2 * DAY
+    }
+    if not lapsing:
+        return Finding("pass", f"Gmail watches {inboxes(len(wanted))}.")
+    return Finding(
+        "warn",
+        f"The watch is missing or about to end for {inboxes(len(lapsing))}.",
+        listing("Without one, new mail is polled for. Doctor can renew them.", lapsing),
+        [partial(watch.start, mailbox) for mailbox in lapsing],
+    )
+
+
+def pubsub(node: "Node") -> Finding:
+    options = node.options
+    by_http = options.push_audience and options.push_service_account
+    if not by_http and (options.push_audience or options.push_service_account):
+        advice = "Set both MAILPANE_PUSH_AUDIENCE and MAILPANE_PUSH_SERVICE_ACCOUNT."
+        return Finding("fail", "Push over HTTP is half set up, so pushes are refused.", advice)
+    if not options.pubsub_topic:
+        if by_http or options.pubsub_subscription:
+            advice = f"Set MAILPANE_PUBSUB_TOPIC. {_SETUP}"
+            return Finding("warn", "There is a subscription, but no topic to watch with.", advice)
+        return Finding("pass", "Pub/Sub is not in use, so mail is polled.")
+    if not by_http and not options.pubsub_subscription:
+        return Finding(
+            "fail",
+            "Gmail publishes to the topic, but nothing brings its notifications here.",
+            "Set MAILPANE_PUBSUB_SUBSCRIPTION, or MAILPANE_PUSH_AUDIENCE and "
+            f"MAILPANE_PUSH_SERVICE_ACCOUNT. {_SETUP}",
+        )
+    silent_for = node.clock() - (node.meters.pushed_at or node.meters.started_at)
+    if silent_for > HOUR and any(mailbox.is_watched for mailbox in _linked(node)):
+        return Finding(
+            "warn",
+            f"No notification has come for {silent_for / HOUR:.1f} hours.",
+            "Unless no mail came either, check the subscription's endpoint, audience and service "
+            "account, or for a pull the server's credentials. The log shows what was refused.",
+        )
+    count = node.meters.pushes
+    return Finding("pass", f"Pub/Sub is set up. Notifications since the start: {count:,}.")
+
+
+def _linked(node: "Node") -> list[Mailbox]:
+    return [
+        mailbox for mailbox in node.mailboxes.all() if mailbox.is_gmail and not mailbox.is_suspended
+    ]
