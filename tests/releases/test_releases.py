@@ -55,9 +55,9 @@ def opened(request, google, folder, facts, box):
     def open_from(source):
         home, url = folder / "home", None
         if source == "snapshots":
-            for snapshot in (folder / "snapshots").iterdir():
-                with snapshot.open("rb") as stream:
-                    snapshot.unpack(stream, home / "inboxes" / snapshot.stem, folder / "scratch")
+            for path in (folder / "snapshots").iterdir():
+                with path.open("rb") as stream:
+                    snapshot.unpack(stream, home / "inboxes" / path.stem, folder / "scratch")
         elif source != "data folder":
             if source == "backup to postgresql":
                 url = request.getfixturevalue("postgres").new_database()
