@@ -42,6 +42,8 @@ UNDO_FOR = 7 * DAY
 KEPT_FOR = 30 * DAY
 AUTOSAVE = "autosave draft"
 """The verb of an edit that a person makes by typing. It is undone only by its id."""
+WAKE = "wake"
+"""The verb of the action that ends a snooze."""
 
 
 class Kind(StrEnum):
@@ -74,6 +76,7 @@ class State(StrEnum):
 UNDER_WAY = (State.QUEUED, State.STARTED, State.WRITTEN)
 OPEN = (*UNDER_WAY, State.SCHEDULED, State.UNKNOWN)
 NOT_BEGUN = (State.QUEUED, State.SCHEDULED, State.AWAITING)
+NOT_MADE = (State.FAILED, State.CANCELLED, State.HELD, State.REJECTED)
 
 
 class Detail(Struct, omit_defaults=True):
@@ -113,6 +116,8 @@ def new_action_id() -> str:
 
 
 class Action(Struct, kw_only=True):
+    """One change to one inbox: a row of the outbox."""
+
     seq: int = 0
     """The order in which an inbox's actions are carried out."""
     id: str = field(default_factory=new_action_id)
@@ -137,6 +142,23 @@ class Action(Struct, kw_only=True):
     error_status: int | None = None
     reported: bool = False
     """Its caller was told that it failed, so lists need not warn of it."""
+
+    @property
+    def message_ids(self) -> list[str]:
+        """The messages whose labels it changes."""
+        return [id for delta in self.detail.deltas for id in delta.ids]
+
+    @property
+    def is_held_change(self) -> bool:
+        """It was waiting in a backup that has been restored, and the user must decide on it."""
+        return self.state == State.HELD and self.kind != Kind.SEND
+
+    def can_undo(self, now: float) -> bool:
+        if not self.undoable or self.undone_at is not None:
+            return False
+        if self.kind == Kind.SEND:
+            return self.state in NOT_BEGUN
+        return self.state != State.FAILED and now - self.created_at < UNDO_FOR
 
 
 actions = Table(
@@ -280,6 +302,9 @@ class Outbox:
     def of_draft(self, user_id: str, draft_id: str, kind: Kind) -> list[Action]:
         mine = actions.c.user_id == user_id
         return self._find(mine, actions.c.kind == kind, actions.c.draft_id == draft_id)
+
+    def held_changes(self, inbox_id: str) -> list[Action]:
+        return [one for one in self.in_state(inbox_id, [State.HELD]) if one.is_held_change]
 
     def troubles(self, inbox_id: str) -> list[Action]:
         """Actions that went wrong, or may have, with nobody waiting to be told."""

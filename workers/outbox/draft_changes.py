@@ -22,7 +22,7 @@ from workers.accounts.mailbox import Mailbox
 from workers.jobs.drain import drain, note_troubles
 from workers.mail.coverage import rate_limit
 from workers.outbox.draft_edit import DraftEdit
-from workers.outbox.requester import Requester
+from workers.outbox.requester import OldRequester
 from workers.outbox.sending import NOT_SENT, approval_advice
 
 WAIT_SECONDS = 20
@@ -41,7 +41,7 @@ def require_gmail(mailbox: Mailbox) -> None:
         raise Forbidden(mailbox.reconnect_advice())
 
 
-def once(requester: Requester, accept: Callable[[], Action]) -> Action:
+def once(requester: OldRequester, accept: Callable[[], Action]) -> Action:
     """Accept an action, unless an earlier attempt under this idempotency key did; then wait."""
     claim, outbox = requester.claim, requester.node.outbox
     earlier = (
@@ -51,7 +51,7 @@ def once(requester: Requester, accept: Callable[[], Action]) -> Action:
 
 
 def create(
-    requester: Requester, mailbox: Mailbox, verb: str, letter: Letter, thread_id: str | None
+    requester: OldRequester, mailbox: Mailbox, verb: str, letter: Letter, thread_id: str | None
 ) -> Action:
     raw = write_letter(letter, requester.node.clock())
     action = _action(requester, mailbox, Kind.CREATE_DRAFT, verb)
@@ -60,7 +60,7 @@ def create(
 
 
 def update(
-    requester: Requester,
+    requester: OldRequester,
     mailbox: Mailbox,
     draft_id: str,
     edit: DraftEdit,
@@ -73,12 +73,12 @@ def update(
     return _accept(requester, mailbox, action, msgspec.msgpack.encode(edit))
 
 
-def discard(requester: Requester, mailbox: Mailbox, draft_id: str) -> Action:
+def discard(requester: OldRequester, mailbox: Mailbox, draft_id: str) -> Action:
     action = _action(requester, mailbox, Kind.DISCARD_DRAFT, "discard draft", draft_id)
     return _accept(requester, mailbox, action)
 
 
-def earlier_send(requester: Requester, mailboxes: list[Mailbox], draft_id: str) -> Action | None:
+def earlier_send(requester: OldRequester, mailboxes: list[Mailbox], draft_id: str) -> Action | None:
     """A send of this draft that was made, or may yet be. There is never a second.
 
     A rejection counts until it is reported, or asking for the result would ask the user again.
@@ -92,7 +92,7 @@ def earlier_send(requester: Requester, mailboxes: list[Mailbox], draft_id: str) 
 
 
 def send(
-    requester: Requester,
+    requester: OldRequester,
     mailbox: Mailbox,
     draft_id: str,
     at: float | None,
@@ -123,7 +123,7 @@ def send(
 
 
 def _action(
-    requester: Requester, mailbox: Mailbox, kind: Kind, verb: str, draft_id: str | None = None
+    requester: OldRequester, mailbox: Mailbox, kind: Kind, verb: str, draft_id: str | None = None
 ) -> Action:
     return Action(
         user_id=requester.user_id,
@@ -138,7 +138,7 @@ def _action(
 
 
 def _accept(
-    requester: Requester, mailbox: Mailbox, action: Action, content: bytes | None = None
+    requester: OldRequester, mailbox: Mailbox, action: Action, content: bytes | None = None
 ) -> Action:
     require_gmail(mailbox)
     with requester.node.outbox.writing() as writer:
@@ -148,7 +148,7 @@ def _accept(
     return action
 
 
-def finished(requester: Requester, action: Action) -> Action:
+def finished(requester: OldRequester, action: Action) -> Action:
     """The action once it is done, scheduled or awaiting approval. Any other outcome is raised."""
     try:
         action = _waited_for(requester, action)
@@ -167,7 +167,7 @@ def finished(requester: Requester, action: Action) -> Action:
     raise Unavailable(_still_open(action))
 
 
-def _waited_for(requester: Requester, action: Action) -> Action:
+def _waited_for(requester: OldRequester, action: Action) -> Action:
     node = requester.node
     mailbox = node.mailboxes.one(requester.user_id, action.inbox_id)
     mailbox.wake(mailbox.draft_changes)

@@ -10,7 +10,7 @@ from index.state.inboxes import inboxes
 from index.state.outbox import NOT_BEGUN, Action, Kind, State, Writer, actions
 from workers.accounts.mailbox import Mailbox
 from workers.outbox.label_changes import WAKE, show
-from workers.outbox.requester import Requester
+from workers.outbox.requester import OldRequester
 
 Decision = Literal["apply", "dismiss"]
 
@@ -69,7 +69,7 @@ def warnings(mailbox: Mailbox) -> list[str]:
 
 
 def resolve(
-    requester: Requester, undo_ids: Collection[str], decision: Decision, result_json: str = ""
+    requester: OldRequester, undo_ids: Collection[str], decision: Decision, result_json: str = ""
 ) -> None:
     node, user_id, touched = requester.node, requester.user_id, set()
     with node.outbox.writing() as writer:

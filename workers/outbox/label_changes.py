@@ -13,7 +13,7 @@ from index.store.backlog import Tier
 from index.store.messages import Mark
 from ingest.gmail.sync.progress import progress_of
 from workers.accounts.mailbox import Mailbox
-from workers.outbox.requester import Requester
+from workers.outbox.requester import OldRequester
 
 LINGER_SECONDS = 0.15
 """A change waits this long for others like it: one call costs the same for 1 message or 1,000."""
@@ -85,7 +85,7 @@ def show(writer: Writer, mailbox: Mailbox, action: Action) -> None:
 class LabelChange:
     """One request's changes, in any number of inboxes, under one undo id."""
 
-    def __init__(self, requester: Requester, verb: str) -> None:
+    def __init__(self, requester: OldRequester, verb: str) -> None:
         self.undo_id: str | None = None
         self.changed = 0
         self.skipped: list[Skipped] = []

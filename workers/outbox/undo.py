@@ -25,7 +25,7 @@ from workers.accounts.mailbox import Mailbox
 from workers.outbox import draft_changes
 from workers.outbox.draft_update import stored_inverse
 from workers.outbox.label_changes import Skipped, conflicts, current, enqueue, unfetched
-from workers.outbox.requester import Requester
+from workers.outbox.requester import OldRequester
 from workers.outbox.sending import NOT_SENT
 
 
@@ -38,7 +38,7 @@ class Undone:
     conflicts: list[Skipped] = field(default_factory=list)
 
 
-def undo(requester: Requester, undo_id: str | None, to_json: Callable[[Undone], str]) -> Undone:
+def undo(requester: OldRequester, undo_id: str | None, to_json: Callable[[Undone], str]) -> Undone:
     node, user_id = requester.node, requester.user_id
     now = node.clock()
     if requester.claim and requester.claim.action_id:
@@ -97,7 +97,7 @@ def can_undo(action: Action, now: float) -> bool:
     return action.state != State.FAILED and now - action.created_at < UNDO_FOR
 
 
-def _undo_edit(requester: Requester, undo_id: str) -> Undone:
+def _undo_edit(requester: OldRequester, undo_id: str) -> Undone:
     """Write back what an edit replaced, and wait for Gmail as an edit does."""
     node, user_id = requester.node, requester.user_id
 
@@ -119,7 +119,7 @@ def _undo_edit(requester: Requester, undo_id: str) -> Undone:
     return Undone(inverse.verb.removeprefix("undo "), summary, changed=1)
 
 
-def _replaced_text(requester: Requester, undo_id: str) -> str:
+def _replaced_text(requester: OldRequester, undo_id: str) -> str:
     """What could not be put back, in words, so that the caller can still merge it in."""
     edit = requester.node.outbox.request(requester.user_id, undo_id)[0]
     if not can_undo(edit, requester.node.clock()):
@@ -133,7 +133,7 @@ def _replaced_text(requester: Requester, undo_id: str) -> str:
     return f" The edit replaced: {json.dumps(texts, ensure_ascii=False)}" if texts else ""
 
 
-def _summary(requester: Requester, action: Action, undone: Undone) -> str:
+def _summary(requester: OldRequester, action: Action, undone: Undone) -> str:
     if action.kind == Kind.SEND:
         send = "scheduled send" if action.due_at else "send"
         return f"Cancelled the {send} of {_draft_named(requester, action)}. The draft is intact."
@@ -149,7 +149,7 @@ def _messages(count: int) -> str:
     return "1 message" if count == 1 else f"{count:,} messages"
 
 
-def _draft_named(requester: Requester, action: Action) -> str:
+def _draft_named(requester: OldRequester, action: Action) -> str:
     index = requester.node.mailboxes.one(action.user_id, action.inbox_id).index
     # A send can be cancelled even if its inbox's files cannot be read.
     with suppress(Unavailable):
