@@ -7,34 +7,41 @@ from typing import Literal
 
 from index.clock import DAY, MINUTE, in_words, when
 from index.errors import NewerFormat, Unavailable, Unreadable
+from index.notice import Code, Notice
 from index.query import lists
-from index.state.outbox import Action, State
+from index.state.outbox import Action, Kind, State
 from index.store.backlog import Tier
 from ingest.gmail.sync.fetch import FETCH
 from ingest.gmail.sync.mirror import SAVE_TIME_EVERY
 from ingest.gmail.sync.progress import Progress, progress_of
 from workers.accounts.mailbox import Mailbox
-from workers.accounts.mailboxes import NO_INBOX
 from workers.imports.importer import UNFINISHED
 from workers.jobs.sync import poll_seconds
 from workers.outbox import held
 
 TROUBLES_SHOWN = 3
 TROUBLES_SHOWN_FOR = DAY
+NO_INBOX = Notice(
+    "no_inbox", "No inbox is connected.", "Link one with gmail_connect, or run `mailpane import`."
+)
 
 
 @dataclass
 class Coverage:
     complete: bool = True
     synced_at: float | None = None
-    warnings: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     opened: list[Mailbox] = field(default_factory=list)
     failures: list[Unavailable] = field(default_factory=list)
     """Why the other inboxes did not open."""
 
-    def lacks(self, warning: str) -> None:
+    @property
+    def warnings(self) -> list[str]:
+        return list(map(str, self.notices))
+
+    def lacks(self, notice: Notice | str) -> None:
         self.complete = False
-        self.warnings.append(warning)
+        self.notices.append(Notice("not_fetched", notice) if isinstance(notice, str) else notice)
 
     def readable(self) -> list[Mailbox]:
         """The inboxes to answer from. If none opens, an empty list would mislead."""
@@ -57,7 +64,8 @@ def opening(mailboxes: Iterable[Mailbox]) -> Coverage:
                 coverage.opened.append(mailbox)
         except (Unreadable, NewerFormat) as failure:
             coverage.failures.append(failure)
-            coverage.lacks(f"The mail of {mailbox.inbox.name} is left out. {failure}")
+            text = f"The mail of {mailbox.inbox.name} is left out. {failure}"
+            coverage.lacks(Notice("unreadable", text))
     return coverage
 
 
@@ -71,7 +79,7 @@ def coverage_of(mailboxes: Iterable[Mailbox], needed: Tier | None, *, since: flo
         _check(mailbox, needed, since, coverage)
         times.append(synced_at(mailbox))
     if not times and not coverage.failures:
-        coverage.warnings.append(NO_INBOX)
+        coverage.notices.append(NO_INBOX)
     coverage.synced_at = min(filter(None, times), default=None)
     return coverage
 
@@ -123,47 +131,56 @@ def download_wait(mailbox: Mailbox) -> str | None:
 
 def _check(mailbox: Mailbox, needed: Tier | None, since: float, coverage: Coverage) -> None:
     name, now = mailbox.inbox.name, mailbox.services.clock()
+
+    def lacks(code: Code, text: str, hint: str = "", link: str | None = None) -> None:
+        coverage.lacks(Notice(code, text, hint, link))
+
     if mailbox.awaits:
-        coverage.lacks(f"The imported mail of {name} waits for {mailbox.awaits}, which is down.")
+        lacks(
+            "importing", f"The imported mail of {name} waits for {mailbox.awaits}, which is down."
+        )
     elif mailbox.imports_running or not mailbox.index.is_judged:
-        coverage.lacks(f"{name} is being imported or sorted anew. Ask again in a moment.")
+        lacks("importing", f"{name} is being imported or sorted anew. Ask again in a moment.")
     elif mailbox.index.recall(UNFINISHED):
-        coverage.lacks(f"An import into {name} was cut short. Run it again to add the rest.")
+        lacks(
+            "import_incomplete",
+            f"An import into {name} was cut short. Run it again to add the rest.",
+        )
     elif not mailbox.is_gmail and not lists.size(mailbox.index):
-        coverage.lacks(f"The mail imported as {name} is missing. Import it again.")
+        lacks("import_incomplete", f"The mail imported as {name} is missing. Import it again.")
     recent = [
         one for one in mailbox.troubles if _is_recent(one, now) and not held.is_held_change(one)
     ]
-    coverage.warnings += [_trouble(name, action) for action in recent[-TROUBLES_SHOWN:]]
-    coverage.warnings += held.warnings(mailbox)
+    coverage.notices += [_trouble(mailbox, action) for action in recent[-TROUBLES_SHOWN:]]
+    coverage.notices += [Notice("changes_held", text) for text in held.warnings(mailbox)]
     if not mailbox.is_gmail:
         return
     progress, synced = progress_of(mailbox.index), synced_at(mailbox)
     last = f"It was last synced at {_time(synced)}." if synced else "It has not synced yet."
     if mailbox.inbox.needs_reconnect:
-        coverage.lacks(f"{last.replace('It', name, 1)} {mailbox.reconnect_advice()}")
+        text = f"{name} is disconnected from Google, so its new mail is not arriving. {last}"
+        link = mailbox.services.reconnect_url(mailbox.inbox)
+        lacks("reconnect", text, f"Reconnect it: {link}", link)
         return
     if mailbox.inbox.notice and sync_state(mailbox) == "syncing":
-        coverage.warnings.append(mailbox.inbox.notice)
+        coverage.notices.append(Notice("syncing", mailbox.inbox.notice))
     if limit := rate_limit(mailbox):
         saved = " Changes are saved, and wait until then." if mailbox.index.overlay else ""
-        coverage.lacks(f"{name} cannot be synced. {limit} {last}{saved}")
+        lacks("rate_limited", f"{name} cannot be synced. {limit} {last}{saved}")
         return
     if needed is not None and not holds(mailbox, needed, since):
         coverage.lacks(_behind(mailbox, progress, needed))
     error = mailbox.history.error
     if error and (mailbox.history.failures > 1 or now - (synced or 0) > 2 * poll_seconds(mailbox)):
-        coverage.lacks(f"{name} cannot be synced, and is being retried. {error} {last}")
+        lacks("stale", f"{name} cannot be synced, and is being retried. {error} {last}")
     elif _was_stopped(mailbox, synced, now):
-        coverage.lacks(f"{name} is catching up with Gmail. {last} Ask again in a moment.")
+        lacks("stale", f"{name} is catching up with Gmail. {last} Ask again in a moment.")
     if mailbox.watch.error and mailbox.inbox.watch_wanted and not mailbox.is_watched:
-        coverage.warnings.append(
-            f"Push is not working for {name}, so it is polled. {mailbox.watch.error} {last}"
-        )
+        text = f"Push is not working for {name}, so it is polled. {mailbox.watch.error} {last}"
+        coverage.notices.append(Notice("push_failing", text))
     if mailbox.label_changes.failures > 1 and mailbox.index.overlay:
-        coverage.warnings.append(
-            f"Changes to {name} are saved, and waiting for Gmail. {mailbox.label_changes.error}"
-        )
+        text = f"Changes to {name} are saved, and waiting for Gmail. {mailbox.label_changes.error}"
+        coverage.notices.append(Notice("changes_waiting", text))
 
 
 def _was_stopped(mailbox: Mailbox, synced: float | None, now: float) -> bool:
@@ -173,27 +190,35 @@ def _was_stopped(mailbox: Mailbox, synced: float | None, now: float) -> bool:
     return now - synced > SAVE_TIME_EVERY + 2 * poll_seconds(mailbox)
 
 
-def _behind(mailbox: Mailbox, progress: Progress, needed: Tier) -> str:
+def _behind(mailbox: Mailbox, progress: Progress, needed: Tier) -> Notice:
     name, left = mailbox.inbox.name, progress.left(min(needed, Tier.WINDOW))
     error = f" The last attempt failed: {mailbox.backfill.error}" if mailbox.backfill.error else ""
     if left and (waiting := download_wait(mailbox)):
-        return f"{name} lacks {_messages(left)} that may belong here. {waiting}"
+        return Notice("syncing", f"{name} lacks {_messages(left)} that may belong here. {waiting}")
     if progress.is_listing:
         size = lists.size(mailbox.index)
-        return f"{name} is syncing: {_messages(size)} so far, and more are being listed.{error}"
+        return Notice(
+            "syncing",
+            f"{name} is syncing: {_messages(size)} so far, and more are being listed.{error}",
+        )
     if left > progress.stuck:
         per_minute = 0.8 * mailbox.quota.units_per_minute / max(1, mailbox.quota.price(FETCH))
         seconds = left / per_minute * MINUTE + mailbox.quota.pause_left()
         wait = in_words(seconds) if seconds > MINUTE else "a minute"
-        return (
+        return Notice(
+            "syncing",
             f"{name} is syncing: {_messages(left)} that may belong here must still be fetched, "
-            f"which takes up to {wait} of Gmail's quota.{error}"
+            f"which takes up to {wait} of Gmail's quota.{error}",
         )
     if left:
-        return f"{_messages(left)} of {name} could not be fetched or read. Retrying goes on."
-    return (
-        f"{name} holds its inbox, and other mail since {_time(progress.state.window_start)[:10]}. "
-        "For older mail use search_mailbox, which asks Gmail, or raise BACKFILL_DAYS."
+        return Notice(
+            "not_fetched",
+            f"{_messages(left)} of {name} could not be fetched or read. Retrying goes on.",
+        )
+    return Notice(
+        "not_held",
+        f"{name} holds its inbox, and other mail since {_time(progress.state.window_start)[:10]}.",
+        "For older mail use search_mailbox, which asks Gmail, or raise BACKFILL_DAYS.",
     )
 
 
@@ -202,12 +227,18 @@ def _is_recent(action: Action, now: float) -> bool:
     return now - at < TROUBLES_SHOWN_FOR * (7 if action.draft_id else 1)
 
 
-def _trouble(name: str, action: Action) -> str:
+def _trouble(mailbox: Mailbox, action: Action) -> Notice:
     outcomes = {State.UNKNOWN: "is in doubt", State.HELD: "is held", State.AWAITING: "is waiting"}
     outcome = outcomes.get(action.state, "failed")
     draft = f" of draft {action.draft_id}" if action.draft_id else ""
     asked = _time(action.created_at)
-    return f"In {name}, the {action.verb}{draft} asked for at {asked} {outcome}. {action.error}"
+    text = f"In {mailbox.inbox.name}, the {action.verb}{draft} asked for at {asked} {outcome}."
+    if action.kind == Kind.LABELS or action.state == State.UNKNOWN:
+        return Notice("action_trouble", f"{text} {action.error}")
+    # The stored error of a draft or a send is written for a model, and may name tools.
+    approval = f"{mailbox.services.options.public_url}/approvals/{action.id}"
+    link = approval if action.state == State.AWAITING else None
+    return Notice("action_trouble", text, action.error or "", link)
 
 
 def _messages(count: int) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from index.errors import Refusal
+from index.notice import Notice
 from index.query import lists
 from index.query.lists import Hit
 from index.search import Found, Query, matching_threads, search
@@ -20,7 +21,9 @@ FETCHED_PER_SEARCH = 51
 """A page, and the row that shows if there is another. Each costs 1% of a minute's quota."""
 MOST_LISTED = 10_000
 
-_LISTED_ENOUGH = f"Only Gmail's newest {MOST_LISTED:,} matches were considered."
+_LISTED_ENOUGH = Notice(
+    "truncated", f"Only Gmail's newest {MOST_LISTED:,} matches were considered."
+)
 
 QueryFor = Callable[[Mailbox], Query]
 """`me` means another person in each inbox."""
@@ -102,8 +105,11 @@ def _found_by_gmail(
             mailbox.mirror.fetch_now(fetched)
         if len(lacking) > len(fetched):
             coverage.lacks(
-                f"Gmail has more matches in {mailbox.inbox.name} than are fetched yet. "
-                "Each call of search_mailbox fetches another page of them."
+                Notice(
+                    "not_fetched",
+                    f"Gmail has more matches in {mailbox.inbox.name} than are fetched yet.",
+                    "Each call of search_mailbox fetches another page of them.",
+                )
             )
         is_all = not more and len(lacking) == len(fetched)
     except Refusal as refusal:
@@ -134,13 +140,19 @@ def _sure_from(mailbox: Mailbox, query: Query) -> int | None:
 def _can_ask(mailbox: Mailbox, query: Query, coverage: Coverage) -> bool:
     if not mailbox.is_gmail:
         coverage.lacks(
-            f"Only Gmail can answer {', '.join(query.unanswerable)}, and {mailbox.inbox.name} is "
-            "an import. Mail that matches only by that is missing."
+            Notice(
+                "not_searched",
+                f"Only Gmail can answer {', '.join(query.unanswerable)}, and {mailbox.inbox.name} "
+                "is an import. Mail that matches only by that is missing.",
+            )
         )
     elif query.unanswerable and mailbox.index.overlay:
         coverage.lacks(
-            f"Only Gmail can answer {', '.join(query.unanswerable)}, and it has yet to get the "
-            f"latest changes to {mailbox.inbox.name}. Ask again in a moment."
+            Notice(
+                "not_searched",
+                f"Only Gmail can answer {', '.join(query.unanswerable)}, and it has yet to get the "
+                f"latest changes to {mailbox.inbox.name}. Ask again in a moment.",
+            )
         )
     return mailbox.is_gmail and not mailbox.inbox.needs_reconnect
 
@@ -163,5 +175,6 @@ def _listed(mailbox: Mailbox, query: Query, count: int) -> tuple[list[tuple[str,
                 return listed, token is not None
 
 
-def _not_asked(mailbox: Mailbox, refusal: Refusal) -> str:
-    return f"Matches that only Gmail has for {mailbox.inbox.name} may be missing. {refusal}"
+def _not_asked(mailbox: Mailbox, refusal: Refusal) -> Notice:
+    text = f"Matches that only Gmail has for {mailbox.inbox.name} may be missing."
+    return Notice("not_searched", text, str(refusal))

@@ -13,6 +13,7 @@ from api.tools.common.fields import ANY_CASE, Arguments, Id, InInbox, QueryText,
 from api.tools.read.ranking import ThreadEntry, thread_entry, with_last_cards
 from api.tools.read.search import Covered, covered, query_for
 from index.errors import NotFound
+from index.notice import Notice
 from index.query import lists, threads
 from index.state import curations
 from index.state.curations import Bucket, Curation, CurationState, Notes, SuggestedAction
@@ -152,7 +153,9 @@ def inbox_search(caller: Caller, request: LedgerSearch) -> LedgerItems:
         elif query:
             among &= find_threads(mailbox, query(mailbox), coverage)
         if since and len(among) > limit:
-            coverage.lacks(f"Only the newest {limit:,} changed threads are listed.")
+            coverage.lacks(
+                Notice("truncated", f"Only the newest {limit:,} changed threads are listed.")
+            )
         newest = set(sorted(among, key=last.__getitem__, reverse=True)[:limit])
         hits += [(mailbox, hit) for hit in lists.ranked(mailbox.index, now, limit, newest)]
     hits.sort(key=lambda pair: (pair[1].verdict.shown, pair[0].id), reverse=True)
