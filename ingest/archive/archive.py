@@ -1,4 +1,4 @@
-"""Two passes over an archive: one catalogues its messages, the other hands them over."""
+"""Two passes over an archive: the first catalogues its messages, and the second reads them."""
 
 import os
 from collections import Counter
@@ -16,32 +16,34 @@ from index.errors import Invalid, NotFound
 from index.records import KnownMail, Label
 from ingest.archive import mbox
 from ingest.archive.catalogue import Catalogue
-from ingest.archive.files import FileReader, Mentions, files_in
+from ingest.archive.files import FileReader, NameSample, files_in
 from ingest.archive.folders import IN_SENT
 from ingest.archive.labels import Labeller
-from ingest.archive.scan import Copy, ScannedMessage, sight
+from ingest.archive.scan import RawMessage, ScannedMessage, scan
 from ingest.archive.threads import Threads
 from ingest.archive.truncated import TruncatedMessage
 from ingest.mime import parse_addresses, read_body
 
 Progress = Callable[[int, int], None]
-Spread = Callable[
-    [Callable[[list[Copy]], list[ScannedMessage]], Iterator[Copy]],
+BatchMap = Callable[
+    [Callable[[list[RawMessage]], list[ScannedMessage]], Iterator[RawMessage]],
     Iterable[Iterable[ScannedMessage | None]],
 ]
-"""Runs a function over batches of copies. None stands for a message that could not be read."""
+"""Runs a function over batches of messages. None stands for a message that could not be read."""
 _FORMS = "Give an mbox (also .gz, or Takeout's .zip or .tgz), a Maildir, or .eml files."
 _PROGRESS_STEP = 1 << 18
 
 
 class ArchivedMail(Struct):
+    """A message that is ready to be imported, with its ids and labels decided."""
+
     id: str
     thread_id: str
     received_ms: int
     labels: frozenset[str]
     raw: bytes
     replaces: bool = False
-    """The inbox holds only the start of this message, under this id, from a cut file."""
+    """An earlier import of a truncated file stored only the start of this message."""
 
 
 @contextmanager
@@ -51,7 +53,7 @@ def open_archive(
     *,
     scratch: Path,
     progress: Progress | None = None,
-    spread: Spread = lambda work, copies: (work([copy]) for copy in copies),
+    spread: BatchMap = lambda work, copies: (work([copy]) for copy in copies),
 ) -> Iterator["Archive"]:
     """Makes the first pass, in a folder of its own under `scratch` that is removed on exit.
 
@@ -64,11 +66,13 @@ def open_archive(
     with TemporaryDirectory(prefix="import-", dir=scratch) as folder:
         catalogue = Catalogue(Path(folder, "catalogue.sqlite"))
         with closing(catalogue.db):
-            notes = _Survey(catalogue, progress or (lambda done, total: None)).run(paths, spread)
+            notes = _FirstPass(catalogue, progress or (lambda done, total: None)).run(paths, spread)
             yield Archive(catalogue, owner, notes)
 
 
 class Archive:
+    """A catalogued archive: whose mail it is, its labels, and its distinct messages."""
+
     owner: list[str]
     """Lower-case addresses, the main one first. Empty if nothing shows whose mail this is."""
     labels: list[Label]
@@ -98,9 +102,9 @@ class Archive:
                 "Nothing shows whose mail this is, so none of it counts as yours. "
                 "Name the owner with --address."
             )
-        kinds = db.execute("SELECT DISTINCT gmail_labels, folders, marks, sender FROM mail")
-        for listed, folders, marks, sender in kinds:
-            self._labeller.label_ids(listed, folders, marks, sender in self.owner)
+        kinds = db.execute("SELECT DISTINCT gmail_labels, folders, flags, sender FROM mail")
+        for listed, folders, flags, sender in kinds:
+            self._labeller.label_ids(listed, folders, flags, sender in self.owner)
         self.labels = self._labeller.used()
 
     def mail(self, known: Iterable[KnownMail] = ()) -> Iterator[ArchivedMail]:
@@ -110,25 +114,25 @@ class Archive:
             self._catalogue.hold(held)
         threads = Threads(self._db, self.owner)
         for raw, row in self._reread():
-            number, mail_id, thread, ms, sender, marks, folders, listed, is_held, start = row
-            labels = self._labeller.label_ids(listed, folders, marks, sender in self.owner)
-            beginning = start and json.decode(start, type=TruncatedMessage)
-            if beginning and beginning.is_completed_by(read_body(raw)):
-                yield ArchivedMail(beginning.id, beginning.thread_id, ms, labels, raw, True)
+            number, mail_id, thread, ms, sender, flags, folders, listed, is_held, start = row
+            labels = self._labeller.label_ids(listed, folders, flags, sender in self.owner)
+            truncated = start and json.decode(start, type=TruncatedMessage)
+            if truncated and truncated.is_completed_by(read_body(raw)):
+                yield ArchivedMail(truncated.id, truncated.thread_id, ms, labels, raw, True)
             elif not is_held:
                 if not thread:
-                    leader = threads.leader(number)
-                    thread = mail_id if leader == number else self._thread_id(leader)
+                    root = threads.root(number)
+                    thread = mail_id if root == number else self._thread_id(root)
                 yield ArchivedMail(mail_id, thread, ms, labels, raw)
 
     def _reread(self) -> Iterator[tuple[bytes, list[Any]]]:
         rows = self._db.execute("""
-            SELECT path, name, position, mail.size, row, id, thread, received_ms, sender, marks,
-                folders, gmail_labels, is_held, beginning
+            SELECT path, name, position, mail.size, row, id, thread, received_ms, sender, flags,
+                folders, gmail_labels, is_held, truncated
             FROM mail JOIN file ON file = number
-            WHERE is_held IS NULL OR beginning IS NOT NULL ORDER BY file, position
+            WHERE is_held IS NULL OR truncated IS NOT NULL ORDER BY file, position
         """)
-        reader, changed = FileReader(), Mentions()
+        reader, changed = FileReader(), NameSample()
         for (path, name), wanted in groupby(rows, itemgetter(0, 1)):
             name = os.fsdecode(name)
             with closing(reader.read(path, name)) as found:
@@ -142,39 +146,39 @@ class Archive:
         if changed.count:
             self.notes.append(f"Changed during the import, so run it again: {changed}.")
 
-    def _thread_id(self, leader: int) -> str:
+    def _thread_id(self, root: int) -> str:
         query = "SELECT coalesce(thread, id) FROM mail WHERE row = ?"
-        return str(self._db.execute(query, (leader,)).fetchone()[0])
+        return str(self._db.execute(query, (root,)).fetchone()[0])
 
     def _infer_owner(self) -> list[str]:
         sent: Counter[str] = Counter()
         sent_by_gmail: Counter[str] = Counter()
-        for listed, marks, sender, count in self._db.execute(
-            "SELECT gmail_labels, marks, sender, count(*) FROM mail GROUP BY 1, 2, 3"
+        for listed, flags, sender, count in self._db.execute(
+            "SELECT gmail_labels, flags, sender, count(*) FROM mail GROUP BY 1, 2, 3"
         ):
             if listed and "SENT" in self._labeller.label_ids(listed, "", 0, False):
                 sent_by_gmail[sender] += count
-            elif marks & IN_SENT:
+            elif flags & IN_SENT:
                 sent[sender] += count
-        return self._catalogue.clues.owner(sent, sent_by_gmail)
+        return self._catalogue.owner_detector.owner(sent, sent_by_gmail)
 
 
-class _Survey:
-    """The first pass."""
+class _FirstPass:
+    """Reads every file once, and puts what each message's headers say into the catalogue."""
 
     def __init__(self, catalogue: Catalogue, progress: Progress) -> None:
         self._catalogue = catalogue
         self._progress = progress
         self._reader = FileReader(self._advance)
-        self._oversize = Mentions()
+        self._oversize = NameSample()
         self._done = self._told = self._total = 0
 
-    def run(self, paths: Sequence[Path], spread: Spread) -> list[str]:
+    def run(self, paths: Sequence[Path], spread: BatchMap) -> list[str]:
         for given, path in enumerate(paths):
             self._list(given, path)
         self._progress(0, self._total)
         copies = (copy for given, path in enumerate(paths) for copy in self._read(given, path))
-        for seen in chain.from_iterable(spread(sight, copies)):
+        for seen in chain.from_iterable(spread(scan, copies)):
             if seen:
                 self._catalogue.add(seen)
             else:
@@ -208,7 +212,7 @@ class _Survey:
         except OSError as error:
             raise Invalid(f"{error.filename} cannot be read: {error.strerror}.") from error
 
-    def _read(self, given: int, top: Path) -> Iterator[Copy]:
+    def _read(self, given: int, top: Path) -> Iterator[RawMessage]:
         reader = self._reader
         before = reader.unreadable.count, reader.damaged.count
         start, has_mail = self._done, False
@@ -219,8 +223,8 @@ class _Survey:
             for position, (place, entry) in enumerate(found):
                 has_mail = True
                 is_open = entry.ending is mbox.Ending.OPEN
-                yield Copy(
-                    number, position, place.marks, place.label, is_open, entry.separator, entry.raw
+                yield RawMessage(
+                    number, position, place.flags, place.label, is_open, entry.separator, entry.raw
                 )
                 if entry.ending is mbox.Ending.OVERSIZE:
                     self._oversize.add(f"message {position + 1} of {place.name}")

@@ -10,9 +10,9 @@ from msgspec import json
 
 from index.records import Body, KnownMail
 from ingest.archive.files import FileReader
-from ingest.archive.folders import BINNED
-from ingest.archive.headers import ScannedHeaders, is_content_id, read_heading
-from ingest.archive.owner import OwnerClues
+from ingest.archive.folders import KEPT_FROM_INBOX
+from ingest.archive.headers import ScannedHeaders, is_content_id, scan_headers
+from ingest.archive.owner import OwnerDetector
 from ingest.archive.scan import ScannedMessage
 from ingest.archive.truncated import TruncatedMessage
 from ingest.mime import read_body
@@ -31,42 +31,44 @@ _SCHEMA = """
         gmail_thread,
         content_id,         -- Equals id, unless Gmail gave one.
         file, position,     -- Null for mail that only the inbox has.
-        size, is_open, marks, folders, gmail_labels,
+        size, is_open, flags, folders, gmail_labels,
         is_held,            -- The inbox has it.
-        beginning           -- A Beginning that it may complete.
+        truncated           -- A TruncatedMessage that it may complete.
     );
     CREATE TABLE alias (id, message_id);  -- The Message-IDs of merged copies.
 """
 _ADD = """
     INSERT OR IGNORE INTO mail (
         id, received_ms, stamp, message_id, refs, topic, is_reply, sender, recipients, thread,
-        gmail_thread, content_id, file, position, size, is_open, marks, folders, gmail_labels
+        gmail_thread, content_id, file, position, size, is_open, flags, folders, gmail_labels
     ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?10, ?10, ?, ?, ?, ?, ?, ?, ?, ?)
 """
 
 
 class Catalogue:
+    """Merges the copies of each message. It is on disk so that memory does not grow with mail."""
+
     def __init__(self, path: Path) -> None:
         self.db = sqlite3.connect(path, check_same_thread=False)
         self.db.executescript(_SCHEMA)
-        self.clues = OwnerClues()
+        self.owner_detector = OwnerDetector()
         self.unreadable = 0
         self._has_held = False
 
     def add(self, seen: ScannedMessage) -> None:
-        heading = seen.heading
+        headers = seen.headers
         whereabouts = (seen.content_id, seen.file, seen.position, seen.size, int(seen.is_open))
-        row = (seen.received_ms, *_columns(heading), seen.gmail_thread, *whereabouts)
-        row += (seen.marks, seen.folder, seen.gmail_labels)
+        row = (seen.received_ms, *_columns(headers), seen.gmail_thread, *whereabouts)
+        row += (seen.flags, seen.folder, seen.gmail_labels)
         for candidate in (seen.id, seen.content_id):
             if self.db.execute(_ADD, (candidate, *row)).rowcount:
-                self.clues.add(seen.clue, heading)
+                self.owner_detector.add(seen.hint, headers)
                 return
             stamp, was_open, size = self.db.execute(
                 "SELECT stamp, is_open, size FROM mail WHERE id = ?", (candidate,)
             ).fetchone()
-            if stamp != heading.stamp:
-                continue  # A different message under a Gmail id that is taken.
+            if stamp != headers.stamp:
+                continue  # Another message has this Gmail id, so try the content id.
             if was_open and size < seen.size:
                 self.db.execute(
                     "UPDATE mail SET (content_id, file, position, size, is_open) = (?, ?, ?, ?, ?)"
@@ -77,19 +79,19 @@ class Catalogue:
             return
 
     def _merge(self, mail_id: str, seen: ScannedMessage) -> None:
-        """A message is read or starred if any copy is, and binned only if all are."""
-        first_id, old_marks, folders, old_listed = self.db.execute(
-            "SELECT message_id, marks, folders, gmail_labels FROM mail WHERE id = ?", (mail_id,)
+        """A message is read or starred if any copy is, and in the trash only if all are."""
+        first_id, old_flags, folders, old_listed = self.db.execute(
+            "SELECT message_id, flags, folders, gmail_labels FROM mail WHERE id = ?", (mail_id,)
         ).fetchone()
-        message_id, marks = seen.heading.message_id, seen.marks
+        message_id, flags = seen.headers.message_id, seen.flags
         if message_id and message_id != first_id:
             self.db.execute("INSERT INTO alias VALUES (?, ?)", (mail_id, message_id))
-        keep = -1 if marks & BINNED and old_marks & BINNED else ~BINNED
+        keep = -1 if flags & KEPT_FROM_INBOX and old_flags & KEPT_FROM_INBOX else ~KEPT_FROM_INBOX
         self.db.execute(
-            "UPDATE mail SET marks = ?, folders = ?, gmail_labels = ?,"
+            "UPDATE mail SET flags = ?, folders = ?, gmail_labels = ?,"
             " thread = coalesce(thread, ?4), gmail_thread = coalesce(thread, ?4) WHERE id = ?",
             (
-                (marks | old_marks) & keep,
+                (flags | old_flags) & keep,
                 _with_line(folders, seen.folder),
                 _with_line(old_listed, seen.gmail_labels),
                 seen.gmail_thread,
@@ -98,7 +100,10 @@ class Catalogue:
         )
 
     def finish(self) -> None:
-        """Drops copies that have an id of their own: of Gmail's mail, and cut ones."""
+        """Drop the duplicates that `add` cannot see, because their ids differ.
+
+        These are plain copies of mail that also came with a Gmail id, and truncated copies.
+        """
         self.db.execute("CREATE INDEX by_stamp ON mail (stamp, message_id)")
         self.db.execute("""
             DELETE FROM mail WHERE id = content_id AND id IN (
@@ -114,8 +119,8 @@ class Catalogue:
         self.db.executemany("DELETE FROM mail WHERE row = ?", cuts)
 
     def _is_cut_from(self, row: int, whole: Body) -> bool:
-        beginning = TruncatedMessage.of(self._body(row))
-        return beginning is not None and beginning.is_completed_by(whole)
+        truncated = TruncatedMessage.of(self._body(row))
+        return truncated is not None and truncated.is_completed_by(whole)
 
     def _body(self, row: int) -> Body:
         """Reads its file again from the start, so it is only for rare cases."""
@@ -129,59 +134,62 @@ class Catalogue:
         if self._has_held:
             self.db.execute("DELETE FROM mail WHERE file IS NULL")
             self.db.execute(
-                "UPDATE mail SET thread = gmail_thread, is_held = NULL, beginning = NULL"
+                "UPDATE mail SET thread = gmail_thread, is_held = NULL, truncated = NULL"
             )
 
     def hold(self, known: KnownMail) -> None:
-        """Marks the inbox's copy of a message, or adds it for new mail to be threaded with."""
+        """Record a message that the inbox already has, so that it is not imported again.
+
+        One that the archive lacks gets a row too, since new mail may belong to its thread.
+        """
         self._has_held = True
         same = self.db.execute("SELECT row, size FROM mail WHERE id = ?", (known.id,)).fetchone()
         if same:
             self._settle(same[0], known, may_grow=same[1] > known.body.size)
             return
-        heading = read_heading(first_fields(known.body.headers))
-        from_gmail = not is_content_id(known.id, heading)
+        headers = scan_headers(first_fields(known.body.headers))
+        from_gmail = not is_content_id(known.id, headers)
         similar = self.db.execute(
             "SELECT row, id, content_id, is_open, size FROM mail WHERE stamp = ? AND message_id = ?"
             " AND is_held IS NULL AND file IS NOT NULL ORDER BY content_id != ? LIMIT 1",
-            (heading.stamp, heading.message_id, known.id),
+            (headers.stamp, headers.message_id, known.id),
         ).fetchone()
         if similar:
             row, mail_id, content, is_open, size = similar
             is_copy = content == known.id or (from_gmail and mail_id == content)
-            if is_copy or (is_open and heading.message_id and self._is_cut_from(row, known.body)):
+            if is_copy or (is_open and headers.message_id and self._is_cut_from(row, known.body)):
                 self._settle(row, known, may_grow=size > known.body.size)
                 return
-            if heading.message_id and not from_gmail:
+            if headers.message_id and not from_gmail:
                 self._may_complete(row, known)
         self.db.execute(
-            _ADD, (known.id, known.received_ms, *_columns(heading), known.thread_id, *[None] * 8)
+            _ADD, (known.id, known.received_ms, *_columns(headers), known.thread_id, *[None] * 8)
         )
 
     def _settle(self, row: int, known: KnownMail, *, may_grow: bool) -> None:
         self.db.execute(
-            "UPDATE mail SET is_held = 1, thread = ?, beginning = NULL WHERE row = ?",
+            "UPDATE mail SET is_held = 1, thread = ?, truncated = NULL WHERE row = ?",
             (known.thread_id, row),
         )
         if may_grow:
             self._may_complete(row, known)
 
     def _may_complete(self, row: int, known: KnownMail) -> None:
-        if beginning := TruncatedMessage.of(known.body, known.id, known.thread_id):
+        if truncated := TruncatedMessage.of(known.body, known.id, known.thread_id):
             self.db.execute(
-                "UPDATE mail SET beginning = ? WHERE row = ?", (json.encode(beginning), row)
+                "UPDATE mail SET truncated = ? WHERE row = ?", (json.encode(truncated), row)
             )
 
 
-def _columns(heading: ScannedHeaders) -> tuple[str | bool | None, ...]:
+def _columns(headers: ScannedHeaders) -> tuple[str | bool | None, ...]:
     return (
-        heading.stamp,
-        heading.message_id,
-        json.encode(heading.references).decode() if heading.references else None,
-        heading.topic,
-        heading.is_reply,
-        heading.sender,
-        "\n".join(heading.recipients),
+        headers.stamp,
+        headers.message_id,
+        json.encode(headers.references).decode() if headers.references else None,
+        headers.topic,
+        headers.is_reply,
+        headers.sender,
+        "\n".join(headers.recipients),
     )
 
 

@@ -10,9 +10,9 @@ from io import FileIO
 from pathlib import Path
 
 from ingest.archive import mbox, unpack
-from ingest.archive.folders import Place, place_of
+from ingest.archive.folders import Location, location_of
 from ingest.archive.mbox import Entry
-from ingest.archive.unpack import Damaged, Members, Tape
+from ingest.archive.unpack import BlockReader, Damaged, Members
 
 MAX_NESTING = 4
 _START = 1 << 16
@@ -24,10 +24,10 @@ _MAIL_FIELDS = re.compile(
 )
 _SYSTEM_FILES = re.compile(r"(^|/)(\._[^/]*|\.DS_Store|Thumbs\.db|dovecot[^/]*|maildirfolder)$")
 
-Found = Generator[tuple[Place, Entry], None, None]
+Found = Generator[tuple[Location, Entry], None, None]
 
 
-class Mentions:
+class NameSample:
     """Counts files or messages, and keeps a few names for a note."""
 
     def __init__(self) -> None:
@@ -44,8 +44,8 @@ class Mentions:
         return ", ".join(self._names) + (f" and {more:,} more" if more else "")
 
 
-def files_in(folder: Path, unreadable: Mentions) -> Iterator[tuple[str, str, int]]:
-    """Each file's path, name from the top, and size. A Path would cost more than a read."""
+def files_in(folder: Path, unreadable: NameSample) -> Iterator[tuple[str, str, int]]:
+    """Each file's path, relative name and size. Paths are strings: `Path` is too slow here."""
     top = folder.resolve().name
     for parent, children, names in os.walk(
         folder, onerror=lambda error: unreadable.add(error.filename)
@@ -59,7 +59,7 @@ def files_in(folder: Path, unreadable: Mentions) -> Iterator[tuple[str, str, int
                 status = os.stat(path)  # noqa: PTH116
             except OSError as error:
                 if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
-                    continue  # A link to nothing.
+                    continue  # A broken symbolic link.
                 raise
             if stat.S_ISREG(status.st_mode):
                 yield path, f"{inside}/{name}", status.st_size
@@ -69,9 +69,9 @@ class FileReader:
     """Reads files, and remembers those that it could not use."""
 
     def __init__(self, on_read: Callable[[int], None] = lambda position: None) -> None:
-        self.strays = Mentions()
-        self.damaged = Mentions()
-        self.unreadable = Mentions()
+        self.strays = NameSample()
+        self.damaged = NameSample()
+        self.unreadable = NameSample()
         self._on_read = on_read
 
     def read(self, path: bytes, name: str) -> Found:
@@ -83,9 +83,9 @@ class FileReader:
             self.unreadable.add(name)
 
     def _file(self, file: FileIO, name: str) -> Found:
-        tape = Tape(iter(lambda: file.read(unpack.BLOCK), b""))
-        found = self._stream(tape, name, 0)
-        if tape.peek(4) == unpack.ZIP:
+        reader = BlockReader(iter(lambda: file.read(unpack.BLOCK), b""))
+        found = self._stream(reader, name, 0)
+        if reader.peek(4) == unpack.ZIP:
             position = file.tell()
             try:
                 found = self._members(unpack.zip_members(zipfile.ZipFile(file)), name, 1)
@@ -95,19 +95,19 @@ class FileReader:
             yield message
             self._on_read(file.tell())
 
-    def _stream(self, tape: Tape, name: str, depth: int) -> Found:
-        start = tape.peek(_START)
+    def _stream(self, reader: BlockReader, name: str, depth: int) -> Found:
+        start = reader.peek(_START)
         try:
             if depth > MAX_NESTING:
                 self.strays.add(name)
             elif start.startswith(unpack.GZIP):
-                yield from self._stream(Tape(unpack.gunzip(tape)), name, depth + 1)
+                yield from self._stream(BlockReader(unpack.gunzip(reader)), name, depth + 1)
             elif start[257:263] in (b"ustar\0", b"ustar "):
-                yield from self._members(unpack.tar_members(tape), name, depth + 1)
+                yield from self._members(unpack.tar_members(reader), name, depth + 1)
             elif start.startswith(unpack.ZIP) and (not depth or name.lower().endswith(".zip")):
-                yield from self._members(unpack.streamed_zip_members(tape), name, depth + 1)
+                yield from self._members(unpack.streamed_zip_members(reader), name, depth + 1)
             else:
-                yield from self._mail(tape, start, name)
+                yield from self._mail(reader, start, name)
         except Damaged:
             self.damaged.add(name)
 
@@ -115,33 +115,33 @@ class FileReader:
         damaged = self.damaged.count
         try:
             for member, blocks in members:
-                yield from self._stream(Tape(blocks), f"{name}/{member}", depth)
+                yield from self._stream(BlockReader(blocks), f"{name}/{member}", depth)
         except Damaged:
             if self.damaged.count == damaged:
                 self.damaged.add(name)
 
-    def _mail(self, tape: Tape, start: bytes, name: str) -> Found:
+    def _mail(self, reader: BlockReader, start: bytes, name: str) -> Found:
         if b"\r" in start and b"\n" not in start:
             # Mail programs of the classic Mac OS ended lines with CR alone.
-            tape = Tape(block.replace(b"\r", b"\n") for block in tape.rest())
-            start = tape.peek(_START)
+            reader = BlockReader(block.replace(b"\r", b"\n") for block in reader.rest())
+            start = reader.peek(_START)
         lead = _LEAD.match(start)
-        start = start[len(tape.read(lead.end() if lead else 0)) :]
-        place = place_of(name)
+        start = start[len(reader.read(lead.end() if lead else 0)) :]
+        place = location_of(name)
         is_mbox = mbox.is_mbox(start)
         if is_mbox and not place.in_maildir:
             is_eml = name.lower().endswith(".eml")
-            for entry in mbox.split_mbox(start, tape.rest(), trust_end=is_eml):
+            for entry in mbox.split_mbox(start, reader.rest(), trust_end=is_eml):
                 yield place, entry
             return
         if is_mbox:
-            start = start[len(tape.read(start.index(b"\n") + 1)) :]
+            start = start[len(reader.read(start.index(b"\n") + 1)) :]
         if _is_message(start):
-            place = place if place.in_maildir else place_of(name, single=True)
-            yield place, mbox.single_message(tape.rest())
+            place = place if place.in_maildir else location_of(name, single=True)
+            yield place, mbox.single_message(reader.rest())
         elif not start:
             # Raises if the file is empty only because it could not be unpacked.
-            next(tape.rest(), None)
+            next(reader.rest(), None)
         elif not _SYSTEM_FILES.search(name):
             self.strays.add(name)
 

@@ -30,6 +30,8 @@ _STAMP_DIGITS = 6
 
 
 class ScannedHeaders(Struct, gc=False):
+    """The headers that merging copies and threading need."""
+
     sender: str
     recipients: tuple[str, ...]
     date_ms: int | None
@@ -60,7 +62,7 @@ def _addresses(value: str) -> tuple[str, ...]:
 _remembered_addresses = lru_cache(maxsize=8192)(_addresses)
 
 
-def read_heading(fields: dict[str, str]) -> ScannedHeaders:
+def scan_headers(fields: dict[str, str]) -> ScannedHeaders:
     author = fields.get("from", "")
     sender = next(iter(addresses(author)), "")
     recipients = addresses(fields.get("to", "")) + addresses(fields.get("cc", ""))
@@ -85,24 +87,24 @@ def received_ms(head: bytes) -> int | None:
     return next(filter(None, map(date_ms, dates)), None)
 
 
-def content_id(heading: ScannedHeaders, raw: bytes, body_start: int) -> str:
+def content_id(headers: ScannedHeaders, raw: bytes, body_start: int) -> str:
     """The same for every copy, whatever its line ends, padding and `>From` escapes.
 
     Ids are stored: after a change here or to the stamp, importing again would double mail.
     """
-    # Bounded after line ends are gone, so that copies cut at the size limit still agree.
+    # The bound applies after line ends are removed, so copies cut at the size limit still agree.
     bound = mbox.MAX_MESSAGE_BYTES // 10
     digest = sha256(bare(raw[body_start : body_start + 2 * bound])[:bound])
-    digest.update(heading.stamp.encode())
-    return heading.stamp[:_STAMP_DIGITS] + digest.hexdigest()[: 16 - _STAMP_DIGITS]
+    digest.update(headers.stamp.encode())
+    return headers.stamp[:_STAMP_DIGITS] + digest.hexdigest()[: 16 - _STAMP_DIGITS]
 
 
 def bare(text: bytes) -> bytes:
     return text.translate(None, b"\r\n\t >")
 
 
-def is_content_id(mail_id: str, heading: ScannedHeaders) -> bool:
-    return mail_id[:_STAMP_DIGITS] == heading.stamp[:_STAMP_DIGITS]
+def is_content_id(mail_id: str, headers: ScannedHeaders) -> bool:
+    return mail_id[:_STAMP_DIGITS] == headers.stamp[:_STAMP_DIGITS]
 
 
 def _message_ids(value: str) -> list[str]:

@@ -40,6 +40,8 @@ def _system_names(uses: Counter[str]) -> dict[str, str]:
 
 
 class Labeller:
+    """Gives each message its label ids, and collects the labels that the archive uses."""
+
     def __init__(self, listings: Iterable[tuple[str, int]]) -> None:
         """`listings` are the archive's X-Gmail-Labels values, with how often each occurs."""
         uses: Counter[str] = Counter()
@@ -53,7 +55,7 @@ class Labeller:
     def used(self) -> list[Label]:
         return sorted(self._used.values(), key=lambda label: (label.type, label.name))
 
-    def _label_ids(self, listed: str | None, folders: str, marks: int, own: bool) -> frozenset[str]:
+    def _label_ids(self, listed: str | None, folders: str, flags: int, own: bool) -> frozenset[str]:
         if listed is not None:
             ids = {self._system.get(spelling(n)) or self._user_id(n) for n in _names(listed)}
             ids.discard(NO_LABEL)
@@ -61,7 +63,7 @@ class Labeller:
                 ids.add("SENT")
         else:
             ids = {self._user_id(name) for name in folders.split("\n") if name}
-            ids |= _flag_labels(marks, own)
+            ids |= _flag_labels(flags, own)
         for label in ids - self._used.keys():
             self._used[label] = Label(label, label, "system")
         return frozenset(ids)
@@ -74,11 +76,11 @@ class Labeller:
         return label
 
 
-def _flag_labels(marks: int, own: bool) -> set[str]:
-    ids = {"STARRED"} if marks & STARRED else set()
-    binned = next((label for mark, label in _BINS if marks & mark), None)
+def _flag_labels(flags: int, own: bool) -> set[str]:
+    ids = {"STARRED"} if flags & STARRED else set()
+    binned = next((label for mark, label in _BINS if flags & mark), None)
     if binned == "DRAFT":
         return {"DRAFT"}
     if own and binned != "SPAM":
         return ids | {"SENT", binned or "SENT"}
-    return ids | {binned or "INBOX"} | (set() if marks & READ else {"UNREAD"})
+    return ids | {binned or "INBOX"} | (set() if flags & READ else {"UNREAD"})

@@ -1,4 +1,4 @@
-"""Splits an mbox into messages, and judges whether its last one is whole."""
+"""Splits an mbox into messages, and tells whether the last one is truncated."""
 
 import re
 from collections.abc import Iterator

@@ -11,7 +11,7 @@ _MAX_TRACKED = 20_000
 _POSTING_ADDRESS = re.compile(r"mailto:([^>?\s]+)", re.I)
 
 
-class Clue(Struct, gc=False):
+class OwnerHint(Struct, gc=False):
     """What one message says of whose mailbox it is in."""
 
     delivered_to: str | None
@@ -19,17 +19,19 @@ class Clue(Struct, gc=False):
     """None for a list's post, whose sender and recipients say nothing."""
 
 
-def clue_of(fields: dict[str, str], heading: ScannedHeaders) -> Clue:
+def hint_of(fields: dict[str, str], headers: ScannedHeaders) -> OwnerHint:
     lists = _list_addresses(fields)
     delivered = next(iter(addresses(fields.get("delivered-to", ""))), None)
     is_post = "list-post" in fields or "x-mailing-list" in fields
-    return Clue(
+    return OwnerHint(
         None if delivered in lists else delivered,
-        None if is_post else set(heading.recipients).difference(lists),
+        None if is_post else set(headers.recipients).difference(lists),
     )
 
 
-class OwnerClues:
+class OwnerDetector:
+    """Counts who receives and who writes, to find the address that the mailbox belongs to."""
+
     def __init__(self) -> None:
         self._messages = 0
         self._delivered: Counter[str] = Counter()
@@ -37,21 +39,22 @@ class OwnerClues:
         self._tagged: Counter[str] = Counter()
         self._wrote: Counter[str] = Counter()
 
-    def add(self, clue: Clue, heading: ScannedHeaders) -> None:
+    def add(self, hint: OwnerHint, headers: ScannedHeaders) -> None:
         self._messages += 1
-        if clue.delivered_to:
-            self._delivered[clue.delivered_to] += 1
-        if clue.addressed is not None:
-            self._wrote[heading.sender] += 1
-            for address in clue.addressed:
+        if hint.delivered_to:
+            self._delivered[hint.delivered_to] += 1
+        if hint.addressed is not None:
+            self._wrote[headers.sender] += 1
+            for address in hint.addressed:
                 self._addressed[address] += 1
-                self._tagged[address] += heading.is_tagged
+                self._tagged[address] += headers.is_tagged
         if self._messages % 1000 == 0:
             self._forget_the_rare()
 
     def owner(self, sent: Counter[str], sent_by_gmail: Counter[str]) -> list[str]:
         """`sent` counts the senders in sent folders, `sent_by_gmail` those under Gmail's label."""
-        # Sent folders also hold an assistant's mail, and list archives strangers' deliveries.
+        # Rare addresses are ignored: a sent folder may hold an assistant's mail, and a list's
+        # archive may hold mail that was delivered to strangers.
         scores = sent_by_gmail + Counter(_frequent(sent, sent.total() / 10))
         if scores or self._delivered.total() >= self._messages / 4:
             scores.update(_frequent(self._delivered, self._delivered.total() / 10))
@@ -64,7 +67,7 @@ class OwnerClues:
         ranked = sorted(
             (count + self._wrote[address], count, address)
             for address, count in self._addressed.items()
-            # A list without list headers shows by its subject tags, and by never writing.
+            # An address that never writes and gets only tagged subjects is a mailing list.
             if self._wrote[address] or count < 5 or self._tagged[address] < count * 0.8
         )
         if not ranked or ranked[-1][0] < self._messages / 3:

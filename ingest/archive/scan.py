@@ -1,30 +1,30 @@
-"""What the first pass makes of one copy of a message. Other processes can do this part."""
+"""The first pass's work on each message. It needs no state, so child processes can do it."""
 
 import re
 
 from msgspec import Struct
 
 from ingest.archive.dates import separator_ms
-from ingest.archive.folders import header_marks
+from ingest.archive.folders import header_flags
 from ingest.archive.headers import (
     ScannedHeaders,
     content_id,
     read_fields,
-    read_heading,
     received_ms,
+    scan_headers,
 )
 from ingest.archive.mbox import split_head
-from ingest.archive.owner import Clue, clue_of
+from ingest.archive.owner import OwnerHint, hint_of
 
 _TAKEOUT_SEPARATOR = re.compile(rb"(\d{1,20})@xxx ")
 
 
-class Copy(Struct, gc=False):
+class RawMessage(Struct, gc=False):
     """A message as it lies in a file."""
 
     file: int
     position: int
-    marks: int
+    flags: int
     folder: str
     is_open: bool
     separator: bytes
@@ -32,33 +32,35 @@ class Copy(Struct, gc=False):
 
 
 class ScannedMessage(Struct, gc=False):
+    """What the catalogue keeps of one copy of a message."""
+
     id: str
     content_id: str
     gmail_thread: str | None
     gmail_labels: str | None
     received_ms: int
-    heading: ScannedHeaders
-    clue: Clue
+    headers: ScannedHeaders
+    hint: OwnerHint
     file: int
     position: int
     size: int
     is_open: bool
-    marks: int
+    flags: int
     folder: str
 
 
-def sight(copies: list[Copy]) -> list[ScannedMessage]:
+def scan(copies: list[RawMessage]) -> list[ScannedMessage]:
     heads = [split_head(copy.raw) for copy in copies]
     fields = [read_fields(head) for head, _ in heads]
-    headings = list(map(read_heading, fields))
-    return list(map(_sighting, copies, heads, fields, headings))
+    scanned_headers = list(map(scan_headers, fields))
+    return list(map(_scanned, copies, heads, fields, scanned_headers))
 
 
-def _sighting(
-    copy: Copy, split: tuple[bytes, int], fields: dict[str, str], heading: ScannedHeaders
+def _scanned(
+    copy: RawMessage, split: tuple[bytes, int], fields: dict[str, str], headers: ScannedHeaders
 ) -> ScannedMessage:
     head, body_start = split
-    mail_id = content = content_id(heading, copy.raw, body_start)
+    mail_id = content = content_id(headers, copy.raw, body_start)
     thread = _gmail_hex(fields.get("x-gm-thrid", ""))
     ms = None
     if takeout := _TAKEOUT_SEPARATOR.match(copy.separator):
@@ -71,14 +73,14 @@ def _sighting(
         content_id=content,
         gmail_thread=thread,
         gmail_labels=fields.get("x-gmail-labels", "" if thread else None),
-        received_ms=ms or heading.date_ms or received_ms(head) or separator_ms(copy.separator) or 0,
-        heading=heading,
-        clue=clue_of(fields, heading),
+        received_ms=ms or headers.date_ms or received_ms(head) or separator_ms(copy.separator) or 0,
+        headers=headers,
+        hint=hint_of(fields, headers),
         file=copy.file,
         position=copy.position,
         size=len(copy.raw),
         is_open=copy.is_open,
-        marks=copy.marks | header_marks(fields),
+        flags=copy.flags | header_flags(fields),
         folder=copy.folder,
     )
 

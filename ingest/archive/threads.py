@@ -16,7 +16,7 @@ GUESS_WINDOW_MS = 2 * DAY * 1000
 _CANDIDATES = 100
 
 
-class _Letter(NamedTuple):
+class _Message(NamedTuple):
     row: int
     ms: int
     is_reply: bool
@@ -27,15 +27,15 @@ class _Letter(NamedTuple):
 class Threads:
     """A union-find over catalogue rows, at nine bytes a message.
 
-    A thread is led by a message whose thread id is settled (by Gmail or an earlier import), or
-    else by its oldest. Two settled threads are never joined.
+    A thread's root is a message whose thread id is settled (by Gmail or an earlier import), or
+    else its oldest message. Two settled threads are never joined.
     """
 
     def __init__(self, db: Connection, owner: Sequence[str]) -> None:
         self._db = db
         self._owner = {*owner, ""}
         [size] = db.execute("SELECT coalesce(max(row), 0) + 1 FROM mail").fetchone()
-        self._leader = array("I", range(size))
+        self._root = array("I", range(size))
         if not db.execute("SELECT 1 FROM mail WHERE thread IS NULL").fetchone():
             return
         self._rank = array("I", bytes(4 * size))
@@ -48,19 +48,19 @@ class Threads:
         self._join_by_references()
         self._join_by_subject()
 
-    def leader(self, row: int) -> int:
-        leader = self._leader
-        while leader[row] != row:
-            leader[row] = leader[leader[row]]
-            row = leader[row]
+    def root(self, row: int) -> int:
+        root = self._root
+        while root[row] != row:
+            root[row] = root[root[row]]
+            row = root[row]
         return row
 
     def _join(self, one: int, other: int) -> None:
-        one, other = self.leader(one), self.leader(other)
+        one, other = self.root(one), self.root(other)
         if self._rank[one] > self._rank[other]:
             one, other = other, one
         if self._rank[other] >= self._settled:
-            self._leader[other] = one
+            self._root[other] = one
 
     def _join_by_references(self) -> None:
         mentions = self._db.execute("""
@@ -72,17 +72,17 @@ class Threads:
             ORDER BY 1, 2, 3
         """)
         for _, group in groupby(mentions, itemgetter(0)):
-            # Some programs give every message one id, so its bearers are told apart by topic.
-            bearers: dict[str, int] = {}
+            # Some programs give every message the same id, so the topic tells them apart.
+            holders: dict[str, int] = {}
             first = 0
             for _, refers, _, row, topic in group:
                 first = first or row
                 if refers:
-                    parent = bearers.get(topic, first)
-                    self._has_parent[row] |= bool(bearers) and parent != row
+                    parent = holders.get(topic, first)
+                    self._has_parent[row] |= bool(holders) and parent != row
                     self._join(row, parent)
                 else:
-                    bearers.setdefault(topic, row)
+                    holders.setdefault(topic, row)
 
     def _join_by_subject(self) -> None:
         rows = self._db.execute("""
@@ -90,16 +90,16 @@ class Threads:
             ORDER BY topic, received_ms, is_reply, id
         """)
         for topic, group in groupby(rows, itemgetter(0)):
-            earlier: deque[_Letter] = deque(maxlen=_CANDIDATES)
+            earlier: deque[_Message] = deque(maxlen=_CANDIDATES)
             for _, row, ms, is_reply, sender, recipients in group:
-                letter = _Letter(row, ms, is_reply, sender, recipients.split("\n"))
+                message = _Message(row, ms, is_reply, sender, recipients.split("\n"))
                 if earlier and not self._has_parent[row] and (topic or is_reply):
-                    parent = self._parent(letter, earlier, sure=bool(topic and is_reply))
+                    parent = self._parent(message, earlier, sure=bool(topic and is_reply))
                     if parent:
                         self._join(row, parent.row)
-                earlier.appendleft(letter)
+                earlier.appendleft(message)
 
-    def _parent(self, new: _Letter, earlier: deque[_Letter], sure: bool) -> _Letter | None:
+    def _parent(self, new: _Message, earlier: deque[_Message], sure: bool) -> _Message | None:
         """The latest message that `new` answers or, failing that, shares someone with."""
         since = new.ms - (REPLY_WINDOW_MS if sure else GUESS_WINDOW_MS)
         others = {new.sender, *new.recipients} - self._owner
@@ -107,8 +107,9 @@ class Threads:
         for old in earlier:
             if old.ms < since:
                 break
-            # Without "Re:" only an opening can be answered, or recurring mail would chain up.
-            if not new.is_reply and (old.is_reply or self.leader(old.row) != old.row):
+            # Without "Re:", only the first message of a thread can be the parent. Otherwise
+            # recurring mail with one subject would become a single thread.
+            if not new.is_reply and (old.is_reply or self.root(old.row) != old.row):
                 if new.sender in old.recipients:
                     break
                 continue

@@ -1,4 +1,4 @@
-"""Recognises the whole of a message that an earlier import kept cut.
+"""Recognises the complete copy of a message that an earlier import stored truncated.
 
 An mbox that is cut just at the end of a line, in a message of one part, shows no sign of it.
 """
@@ -13,6 +13,8 @@ from ingest.archive.headers import bare
 
 
 class TruncatedMessage(Struct, array_like=True):
+    """A hash of a stored text, to test whether a longer message begins with it."""
+
     id: str
     thread_id: str
     length: int

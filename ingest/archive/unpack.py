@@ -20,7 +20,7 @@ class Damaged(Exception):
     """The stream ends early or cannot be unpacked any further."""
 
 
-class Tape:
+class BlockReader:
     """A forward-only file over blocks."""
 
     def __init__(self, blocks: Blocks) -> None:
@@ -37,7 +37,7 @@ class Tape:
             except StopIteration:
                 break
             except Damaged:
-                # Raised again once what came before it has been read.
+                # The error is raised once the bytes before it have been read.
                 self._damaged = True
             else:
                 self._start = 0
@@ -70,15 +70,15 @@ class Tape:
             pass
 
 
-def gunzip(tape: Tape) -> Blocks:
-    while tape.peek(2) == GZIP:
-        yield from _inflate(tape, zlib.MAX_WBITS | 16)
+def gunzip(reader: BlockReader) -> Blocks:
+    while reader.peek(2) == GZIP:
+        yield from _inflate(reader, zlib.MAX_WBITS | 16)
 
 
-def _inflate(tape: Tape, wbits: int) -> Blocks:
+def _inflate(reader: BlockReader, wbits: int) -> Blocks:
     inflater = zlib.decompressobj(wbits)
     while not inflater.eof:
-        packed = tape.peek(1 << 15)
+        packed = reader.peek(1 << 15)
         try:
             block = inflater.decompress(packed, BLOCK)
         except zlib.error as error:
@@ -86,21 +86,21 @@ def _inflate(tape: Tape, wbits: int) -> Blocks:
         if not (packed or block or inflater.eof):
             raise Damaged
         left = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-        tape.read(len(packed) - len(left))
+        reader.read(len(packed) - len(left))
         yield block
 
 
-def tar_members(tape: Tape) -> Members:
+def tar_members(reader: BlockReader) -> Members:
     try:
-        with tarfile.TarFile(fileobj=cast(IO[bytes], tape)) as tar:
+        with tarfile.TarFile(fileobj=cast(IO[bytes], reader)) as tar:
             while member := tar.next():
-                tar.members.clear()  # type: ignore[attr-defined]  # Else it keeps every header.
+                tar.members.clear()  # type: ignore[attr-defined]  # tarfile keeps every header.
                 if member.isfile():
-                    yield member.name, tape.take(member.size)
+                    yield member.name, reader.take(member.size)
     except tarfile.TarError as error:
         raise Damaged from error
     # tarfile takes a cut header for the end, but a whole tar ends in a second empty block.
-    if not tape.peek(1):
+    if not reader.peek(1):
         raise Damaged
 
 
@@ -118,25 +118,25 @@ def zip_members(archive: zipfile.ZipFile) -> Members:
             yield member.filename, blocks(member)
 
 
-def streamed_zip_members(tape: Tape) -> Members:
+def streamed_zip_members(reader: BlockReader) -> Members:
     """Reads a zip from the front: a cut download has lost the directory that zipfile needs."""
-    while tape.peek(4) == ZIP:
+    while reader.peek(4) == ZIP:
         flags, method, size, name_size, extra_size = struct.unpack(
-            "<6xHH8xI4xHH", b"".join(tape.take(30))
+            "<6xHH8xI4xHH", b"".join(reader.take(30))
         )
-        name = tape.read(name_size).decode("utf-8" if flags & 0x800 else "cp437", "replace")
-        tape.read(extra_size)
+        name = reader.read(name_size).decode("utf-8" if flags & 0x800 else "cp437", "replace")
+        reader.read(extra_size)
         if flags & 1 or method not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise Damaged
-        blocks = _inflate(tape, -zlib.MAX_WBITS) if method else tape.take(size)
+        blocks = _inflate(reader, -zlib.MAX_WBITS) if method else reader.take(size)
         if not name.endswith("/"):
             yield name, blocks
         for _ in blocks:
             pass
         if flags & 8:
             # Sizes follow the data, in one of four lengths.
-            ahead = tape.peek(28)
+            ahead = reader.peek(28)
             ends = (n for n in (16, 24, 12, 20) if ahead[n : n + 4] in (ZIP, b"PK\x01\x02"))
-            tape.read(next(ends, 0))
-    if tape.peek(4) != b"PK\x01\x02":
+            reader.read(next(ends, 0))
+    if reader.peek(4) != b"PK\x01\x02":
         raise Damaged

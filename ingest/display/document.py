@@ -134,7 +134,7 @@ def _render(source: LexborHTMLParser, images: Images) -> str:
     )
 
     def attributes_of(node: LexborNode | None) -> str:
-        # nh3 cleans fragments, which have no <html> or <body>: their attributes ride on a <div>.
+        # nh3 cleans fragments, which have no <html> or <body>, so a <div> carries their attributes.
         given = node.attributes.items() if node else ()
         pairs = (
             f'{name}="{escape(value or "")}"' for name, value in given if name in _ATTRIBUTES["*"]

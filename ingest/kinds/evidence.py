@@ -1,4 +1,4 @@
-"""The evidence that the rules weigh. The parser hands it over, so they need not import it."""
+"""What the rules for kinds know of a message. The parser fills it in."""
 
 from msgspec import Struct
 

@@ -40,7 +40,7 @@ def through_team_address(fields: Fields) -> bool:
     return relayed and "googlegroups.com" not in names.lower()
 
 
-def without_group_footer(letter: Evidence) -> Evidence:
+def without_group_footer(evidence: Evidence) -> Evidence:
     """The group's footer tells how to unsubscribe, whoever wrote the message."""
-    footer = _FOOTER.search(letter.text, max(len(letter.text) - 1_500, 0))
-    return replace(letter, text=letter.text[: footer.start()]) if footer else letter
+    footer = _FOOTER.search(evidence.text, max(len(evidence.text) - 1_500, 0))
+    return replace(evidence, text=evidence.text[: footer.start()]) if footer else evidence

@@ -39,30 +39,30 @@ _CALENDAR_ANSWER = re.compile(
 )
 
 
-def is_machine_reply(letter: Evidence) -> bool:
-    fields, sender = letter.fields, letter.sender.address or letter.sender.name
+def is_machine_reply(evidence: Evidence) -> bool:
+    fields, sender = evidence.fields, evidence.sender.address or evidence.sender.name
     if (
         fields.get("auto-submitted", "").lower().startswith("auto-replied")
         or fields.get("precedence", "").lower() == "auto_reply"
         or not _HEADERS.isdisjoint(fields)
-        or not _REPORTS.isdisjoint(letter.mime_types)
+        or not _REPORTS.isdisjoint(evidence.mime_types)
         or role_of(sender) is Role.DAEMON
-        or _SUBJECT.match(letter.subject)
+        or _SUBJECT.match(evidence.subject)
     ):
         return True
-    if has_calendar(letter):
-        return bool(_CALENDAR_ANSWER.match(letter.subject)) or (
+    if has_calendar(evidence):
+        return bool(_CALENDAR_ANSWER.match(evidence.subject)) or (
             "method=reply" in fields.get("content-type", "").lower().replace('"', "")
         )
     # Mail that must not bounce has no return path (RFC 5321, 4.5.5).
     if fields.get("return-path", "").lower() in ("<>", "<mailer-daemon>"):
-        return "auto-submitted" not in fields or "in-reply-to" in fields or _tells_failure(letter)
-    return sender.lower().replace("_", "").startswith("postmaster") and _tells_failure(letter)
+        return "auto-submitted" not in fields or "in-reply-to" in fields or _tells_failure(evidence)
+    return sender.lower().replace("_", "").startswith("postmaster") and _tells_failure(evidence)
 
 
-def has_calendar(letter: Evidence) -> bool:
-    return "text/calendar" in letter.mime_types or "application/ics" in letter.mime_types
+def has_calendar(evidence: Evidence) -> bool:
+    return "text/calendar" in evidence.mime_types or "application/ics" in evidence.mime_types
 
 
-def _tells_failure(letter: Evidence) -> bool:
-    return bool(_FAILURE.search(letter.subject) or _FAILURE.search(letter.text, 0, 300))
+def _tells_failure(evidence: Evidence) -> bool:
+    return bool(_FAILURE.search(evidence.subject) or _FAILURE.search(evidence.text, 0, 300))

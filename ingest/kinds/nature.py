@@ -20,86 +20,87 @@ _PROMOTING = 5
 _DISCUSSION_HEADERS = frozenset({"x-beenthere", "x-mailing-list", "x-mailman-version"})
 
 
-def nature_of(letter: Evidence) -> Nature:
-    if is_machine_reply(letter):
+def nature_of(evidence: Evidence) -> Nature:
+    if is_machine_reply(evidence):
         return Nature.MACHINE_REPLY
-    fields = letter.fields
-    role = role_of(letter.sender.address)
+    fields = evidence.fields
+    role = role_of(evidence.sender.address)
     # A team's group adds list headers to all that it passes on, so they say nothing.
     relayed = through_team_address(fields)
-    listed = not relayed and _has_list_headers(letter)
+    listed = not relayed and _has_list_headers(evidence)
 
     # Calendars mark invitations as generated, but a person is asking.
-    if has_calendar(letter) and role is Role.NONE and not listed:
+    if has_calendar(evidence) and role is Role.NONE and not listed:
         return Nature.PERSON
     if fields.get("auto-submitted", "no").lower().partition(";")[0].strip() not in ("no", ""):
-        sells = listed and role is Role.PUBLISHER and not is_notice_subject(letter.subject)
+        sells = listed and role is Role.PUBLISHER and not is_notice_subject(evidence.subject)
         return Nature.NEWSLETTER if sells else Nature.AUTOMATED
     if listed:
-        return _of_list_mail(letter, role)
-    if role in (Role.NO_REPLY, Role.NOTICES) and _replies_go_to_a_person(letter):
+        return _of_list_mail(evidence, role)
+    if role in (Role.NO_REPLY, Role.NOTICES) and _replies_go_to_a_person(evidence):
         return Nature.PERSON
-    return _by_signs(letter, role, relayed)
+    return _by_signs(evidence, role, relayed)
 
 
-def _has_list_headers(letter: Evidence) -> bool:
-    fields = letter.fields
+def _has_list_headers(evidence: Evidence) -> bool:
+    fields = evidence.fields
     return (
         "list-unsubscribe" in fields
         or "list-id" in fields
-        or _takes_posts(letter)
+        or _takes_posts(evidence)
         or not CAMPAIGN_HEADERS.isdisjoint(fields)
     )
 
 
-def _takes_posts(letter: Evidence) -> bool:
-    fields = letter.fields
+def _takes_posts(evidence: Evidence) -> bool:
+    fields = evidence.fields
     if "list-post" in fields:
-        return "@" in fields["list-post"]  # Publishers put "NO" or a web page there.
+        # Lists that take no posts put "NO" or a web page there.
+        return "@" in fields["list-post"]
     return "mailing-list" in fields or not _DISCUSSION_HEADERS.isdisjoint(fields)
 
 
-def _of_list_mail(letter: Evidence, role: Role) -> Nature:
+def _of_list_mail(evidence: Evidence, role: Role) -> Nature:
     if role is Role.NOTICES:
         return Nature.AUTOMATED
-    if _takes_posts(letter):
+    if _takes_posts(evidence):
         by_robot = {Role.NO_REPLY: Nature.AUTOMATED, Role.PUBLISHER: Nature.NEWSLETTER}
         return by_robot.get(role, Nature.DISCUSSION)
-    answers = "in-reply-to" in letter.fields
+    answers = "in-reply-to" in evidence.fields
     if answers and role is Role.NO_REPLY:
-        return Nature.AUTOMATED  # A tracker's activity, threaded by ticket.
-    if answers and has_reply_subject(letter):
-        return Nature.DOUBTFUL  # A help desk or a sales tool, with a person at the keys.
-    if role is not Role.PUBLISHER and is_notice_subject(letter.subject):
+        return Nature.AUTOMATED  # An issue tracker's notification, threaded by ticket.
+    if answers and has_reply_subject(evidence):
+        return Nature.DOUBTFUL  # A person wrote this through a help desk or a sales tool.
+    if role is not Role.PUBLISHER and is_notice_subject(evidence.subject):
         return Nature.AUTOMATED
     return Nature.NEWSLETTER
 
 
-def _replies_go_to_a_person(letter: Evidence) -> bool:
+def _replies_go_to_a_person(evidence: Evidence) -> bool:
     """As from a contact form, where Reply-To is the visitor."""
     return any(
         one.address
         and role_of(one.address) is Role.NONE
         and not has_serial(one.address)
-        and organisation(one.address) != organisation(letter.sender.address)
-        and one.address not in (recipient.address for recipient in letter.to)
-        for one in letter.reply_to[:3]
+        and organisation(one.address) != organisation(evidence.sender.address)
+        and one.address not in (recipient.address for recipient in evidence.to)
+        for one in evidence.reply_to[:3]
     )
 
 
-def _by_signs(letter: Evidence, role: Role, relayed: bool) -> Nature:
+def _by_signs(evidence: Evidence, role: Role, relayed: bool) -> Nature:
     # What a person quotes or forwards is not evidence about them.
-    address = mailing_weight(letter.sender.address)
-    converses = is_forward(letter) or is_reply(letter) or (letter.quotes and not address)
+    address = mailing_weight(evidence.sender.address)
+    converses = is_forward(evidence) or is_reply(evidence) or (evidence.quotes and not address)
     if converses and role in (Role.NONE, Role.DESK):
         return Nature.PERSON
-    if converses and role is not Role.NO_REPLY and is_from_mail_client(letter):
+    if converses and role is not Role.NO_REPLY and is_from_mail_client(evidence):
         return Nature.PERSON
     if relayed:
-        letter = without_group_footer(letter)
-    newsletter, notice = text_weights(letter)
+        evidence = without_group_footer(evidence)
+    newsletter, notice = text_weights(evidence)
     # Notices have footers too, and one taken for a newsletter would drop out of sight.
-    promotes = newsletter >= _PROMOTING and not is_notice_subject(letter.subject)
+    promotes = newsletter >= _PROMOTING and not is_notice_subject(evidence.subject)
     if role is Role.NO_REPLY:
         return Nature.NEWSLETTER if promotes else Nature.AUTOMATED
     if role is Role.NOTICES:
@@ -109,10 +110,10 @@ def _by_signs(letter: Evidence, role: Role, relayed: bool) -> Nature:
 
     weight = newsletter + notice + address + (role is Role.DESK)
     # Signatures carry links and legal words too, so mail typed in a client needs more signs.
-    weight -= 2 * is_from_mail_client(letter)
+    weight -= 2 * is_from_mail_client(evidence)
     if not relayed:
-        weight += sending_weight(letter)
+        weight += sending_weight(evidence)
     if weight >= _LIKELY:
-        is_notice = notice > newsletter or is_notice_subject(letter.subject)
+        is_notice = notice > newsletter or is_notice_subject(evidence.subject)
         return Nature.LIKELY_AUTOMATED if is_notice else Nature.LIKELY_NEWSLETTER
     return Nature.DOUBTFUL if weight >= _DOUBTFUL or role is Role.DESK else Nature.PERSON

@@ -4,7 +4,7 @@ _LETTERS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in r
 _WIDE_PUNCTUATION = "’‘“”„«»–—…·•¡¿\xa0"
 
 
-class Wording:
+class Tokens:
     """A text as lower-case words, without its punctuation."""
 
     __slots__ = ("ascii", "line", "words")
@@ -24,12 +24,12 @@ class Phrases:
         """`phrases` has commas between them. `unspaced` is for scripts without word breaks."""
         self._by_word: dict[bytes, list[bytes]] = {}
         for phrase in phrases.split(","):
-            line = Wording(phrase).line
+            line = Tokens(phrase).line
             self._by_word.setdefault(max(line.split(), key=len), []).append(line)
         self._words = frozenset(self._by_word)
         self._unspaced = [phrase.encode() for phrase in unspaced.split()]
 
-    def count(self, text: Wording) -> int:
+    def count(self, text: Tokens) -> int:
         """How many different phrases the text holds."""
         found = 0
         for word in self._words & text.words:

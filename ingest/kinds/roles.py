@@ -75,7 +75,7 @@ def role_of(address: str) -> Role:
     if _NO_REPLY.search(joined) or host.startswith(("noreply.", "no-reply.")):
         return Role.NO_REPLY
     if " " in words:
-        # Beside another word these are surnames: jane.root@.
+        # These count only alone, since with another word they are surnames: jane.root@.
         words = " ".join("name" if word in _SURNAMES else word for word in words.split())
     if _PUBLISHER.search(words) or f".{host}".endswith(_PUBLISHING_HOSTS):
         return Role.PUBLISHER

@@ -3,7 +3,7 @@
 import re
 
 from ingest.kinds.evidence import Evidence
-from ingest.kinds.phrases import Phrases, Wording
+from ingest.kinds.phrases import Phrases, Tokens
 
 _LEAVING = Phrases(
     """unsubscribe, unsubscribing, unsub, opt out, optout, to be removed from, remove yourself,
@@ -86,16 +86,16 @@ _FORWARDED_PATH = re.compile(r"^(?:srs\d|prvs|btv1)|\+caf_=", re.IGNORECASE)
 
 def is_notice_subject(subject: str) -> bool:
     """Whether it is about the reader's own order, payment, parcel or account."""
-    wording = Wording(subject)
-    return _NOTICE_SUBJECT.count(wording) > _SELLING_SUBJECT.count(wording)
+    tokens = Tokens(subject)
+    return _NOTICE_SUBJECT.count(tokens) > _SELLING_SUBJECT.count(tokens)
 
 
-def sending_weight(letter: Evidence) -> int:
+def sending_weight(evidence: Evidence) -> int:
     """How much the way it was sent points to a program."""
-    fields = letter.fields
+    fields = evidence.fields
     path = fields.get("return-path", "")[:200].strip("<>").lower()
     tracks_bounces = (
-        path != letter.sender.address
+        path != evidence.sender.address
         and _BOUNCE_PATH.search(path)
         and not _FORWARDED_PATH.search(path)
     )
@@ -104,27 +104,27 @@ def sending_weight(letter: Evidence) -> int:
     return weight + 2 * (fields.get("precedence", "").lower() in ("bulk", "junk", "list"))
 
 
-def is_from_mail_client(letter: Evidence) -> bool:
-    fields = letter.fields
+def is_from_mail_client(evidence: Evidence) -> bool:
+    fields = evidence.fields
     return (
         fields.get("message-id", "").lower().endswith(("@mail.gmail.com>", ".outlook.com>"))
         or _MAIL_CLIENT.match(fields.get("user-agent") or fields.get("x-mailer", "")) is not None
     )
 
 
-def text_weights(letter: Evidence) -> tuple[int, int]:
+def text_weights(evidence: Evidence) -> tuple[int, int]:
     """How much the words are those of a newsletter, and how much those of a notice."""
-    text = letter.text
-    # Boilerplate stands at the two ends.
-    wording = Wording(text if len(text) < 3_000 else f"{text[:800]} {text[-2_200:]}")
-    subject = Wording(letter.subject)
+    text = evidence.text
+    # Only the start and the end are read, since that is where boilerplate stands.
+    tokens = Tokens(text if len(text) < 3_000 else f"{text[:800]} {text[-2_200:]}")
+    subject = Tokens(evidence.subject)
     # "[IMAGE]" is what gateways leave of a picture.
     links = text.count("://") + text.count("[IMAGE]")
     newsletter = (
-        2 * bool(_LEAVING.count(wording))
-        + min(_PUBLISHING.count(wording), 3)
+        2 * bool(_LEAVING.count(tokens))
+        + min(_PUBLISHING.count(tokens), 3)
         + (links >= 6 and links * 600 > len(text))
         + bool(_SELLING_SUBJECT.count(subject) or _PERIODIC_SUBJECT.count(subject))
     )
-    notice = 3 * bool(_SELF_DECLARED.count(wording)) + bool(_NOTICE_SUBJECT.count(subject))
-    return newsletter, notice + 2 * bool(_LABELLED_NOTICE.match(letter.subject))
+    notice = 3 * bool(_SELF_DECLARED.count(tokens)) + bool(_NOTICE_SUBJECT.count(subject))
+    return newsletter, notice + 2 * bool(_LABELLED_NOTICE.match(evidence.subject))

@@ -4,7 +4,7 @@ import re
 
 from index.records import Trait
 from ingest.kinds.evidence import Evidence
-from ingest.kinds.phrases import Phrases, Wording
+from ingest.kinds.phrases import Phrases, Tokens
 from ingest.kinds.roles import never_answers
 from ingest.kinds.unsubscribe import offer_in
 
@@ -19,7 +19,7 @@ _FORWARD = re.compile(
 )
 
 _URL = re.compile(r"(?:https?://|www\.|mailto:)\S+")
-# Not a mark inside a word or alone, where it stands for a character that a gateway lost.
+# A question mark inside a word or alone is not counted: a gateway put it for a lost character.
 _QUESTION = re.compile(r"\?(?<![\n?]\?)(?!\?*+[\w=])")
 _WIDE_QUESTION = re.compile("[？؟¿]")
 _FOR_ANSWER = Phrases(
@@ -82,55 +82,55 @@ _WORD = re.compile(r"\w+")
 _WANTS_ANSWER = Trait.ASKS.value | Trait.WANTS_ANSWER.value
 
 
-def traits_of(letter: Evidence) -> Trait:
+def traits_of(evidence: Evidence) -> Trait:
     traits = 0
-    forward = is_forward(letter)
-    if letter.has_files:
+    forward = is_forward(evidence)
+    if evidence.has_files:
         traits |= Trait.HAS_ATTACHMENTS.value
     if forward:
         traits |= Trait.IS_FORWARD.value
-    elif is_reply(letter):
+    elif is_reply(evidence):
         traits |= Trait.IS_REPLY.value
-    if offer_in(letter.fields):
+    if offer_in(evidence.fields):
         traits |= Trait.CAN_UNSUBSCRIBE.value
-    if letter.subject.lower() == "unsubscribe" or (
-        letter.to and all(never_answers(one.address) for one in letter.to)
+    if evidence.subject.lower() == "unsubscribe" or (
+        evidence.to and all(never_answers(one.address) for one in evidence.to)
     ):
         traits |= Trait.TO_MACHINES.value
-    if _greets(letter):
+    if _greets(evidence):
         traits |= Trait.GREETS.value
-    traits |= _tone(letter.own_words[:2000])
+    traits |= _tone(evidence.own_words[:2000])
     # A subject is the author's own only where it starts a thread.
     starts = not traits & (Trait.IS_FORWARD.value | Trait.IS_REPLY.value)
-    if starts and letter.subject.endswith(("?", "？")):
+    if starts and evidence.subject.endswith(("?", "？")):
         traits = traits & ~Trait.PASSES_ON.value | _WANTS_ANSWER
     if traits & Trait.ASKS.value:
         return Trait(traits)
-    if not forward and not letter.has_files and _closes(letter):
+    if not forward and not evidence.has_files and _closes(evidence):
         traits |= Trait.CLOSES.value
-    elif (forward or (starts and letter.quotes)) and len(letter.own_words) < _COVER_NOTE:
+    elif (forward or (starts and evidence.quotes)) and len(evidence.own_words) < _COVER_NOTE:
         traits |= Trait.PASSES_ON.value
     return Trait(traits)
 
 
-def is_reply(letter: Evidence) -> bool:
-    return bool(letter.fields.get("in-reply-to")) or has_reply_subject(letter)
+def is_reply(evidence: Evidence) -> bool:
+    return bool(evidence.fields.get("in-reply-to")) or has_reply_subject(evidence)
 
 
-def has_reply_subject(letter: Evidence) -> bool:
-    return bool(_REPLY.match(letter.subject))
+def has_reply_subject(evidence: Evidence) -> bool:
+    return bool(_REPLY.match(evidence.subject))
 
 
-def is_forward(letter: Evidence) -> bool:
-    return bool(_FORWARD.match(letter.subject)) or letter.subject.endswith("(fwd)")
+def is_forward(evidence: Evidence) -> bool:
+    return bool(_FORWARD.match(evidence.subject)) or evidence.subject.endswith("(fwd)")
 
 
-def _greets(letter: Evidence) -> bool:
-    # A name that calls someone is set off, as it is not in "Mark the date".
-    called = _CALLED.findall(letter.own_words[:40].partition("\n")[0].lower())
-    if not called or not letter.to:
+def _greets(evidence: Evidence) -> bool:
+    # A name addresses someone only if punctuation sets it off, unlike in "Mark the date".
+    called = _CALLED.findall(evidence.own_words[:40].partition("\n")[0].lower())
+    if not called or not evidence.to:
         return False
-    first = letter.to[0]
+    first = evidence.to[0]
     names = _NAME.findall(
         f"{first.name.partition('@')[0]} {first.address.partition('@')[0]}".lower()
     )
@@ -139,35 +139,35 @@ def _greets(letter: Evidence) -> bool:
 
 def _tone(words: str) -> int:
     """Whether the words ask, for what, and in whose voice."""
-    wording = Wording(words)
+    tokens = Tokens(words)
     # Most text does not ask, and is spared the slower patterns.
-    if traits := _asking(words, wording):
+    if traits := _asking(words, tokens):
         lower = words.lower()
         meant = _COURTESY.sub("", _URL.sub("", lower).replace("\n", " "))
         if len(meant) < len(lower):
-            traits = _asking(meant, wording := Wording(meant))
-    if not traits and _FOR_INFORMATION.count(wording):
+            traits = _asking(meant, tokens := Tokens(meant))
+    if not traits and _FOR_INFORMATION.count(tokens):
         traits = Trait.PASSES_ON.value
-    return traits | (Trait.FIRST_PERSON.value if _FIRST_PERSON.count(wording) else 0)
+    return traits | (Trait.FIRST_PERSON.value if _FIRST_PERSON.count(tokens) else 0)
 
 
-def _asking(words: str, wording: Wording) -> int:
-    question = _QUESTION.search(words) or (not wording.ascii and _WIDE_QUESTION.search(words))
-    if question or _FOR_ANSWER.count(wording):
+def _asking(words: str, tokens: Tokens) -> int:
+    question = _QUESTION.search(words) or (not tokens.ascii and _WIDE_QUESTION.search(words))
+    if question or _FOR_ANSWER.count(tokens):
         return _WANTS_ANSWER
-    return Trait.ASKS.value if _REQUEST.count(wording) else 0
+    return Trait.ASKS.value if _REQUEST.count(tokens) else 0
 
 
-def _closes(letter: Evidence) -> bool:
-    if len(letter.own_words) > 200:
+def _closes(evidence: Evidence) -> bool:
+    if len(evidence.own_words) > 200:
         return False
-    words = letter.own_words.lower()
+    words = evidence.own_words.lower()
     rest, thanks = _THANKS.subn(" ", words)
     if not thanks:
         return False
-    people = [letter.sender, *letter.to[:10]]
+    people = [evidence.sender, *evidence.to[:10]]
     names = set(_WORD.findall(" ".join(f"{one.name} {one.address}" for one in people).lower()))
     unknown = set(_WORD.findall(rest)) - _FILLER - names
-    # Left over may be a nickname, which ends its line: in the greeting, or as the signature.
-    nicknames = {name.lower() for name in _LINE_END.findall(letter.own_words) if name.istitle()}
+    # A remaining word that ends its line may be a nickname in the greeting or the signature.
+    nicknames = {name.lower() for name in _LINE_END.findall(evidence.own_words) if name.istitle()}
     return len(unknown) <= 2 and unknown <= nicknames

@@ -1,4 +1,4 @@
-"""The ways to leave that a message offers (RFC 2369, RFC 8058)."""
+"""The ways to unsubscribe that a message offers (RFC 2369, RFC 8058)."""
 
 import re
 

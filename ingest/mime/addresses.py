@@ -17,7 +17,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-# Before a letter it is no escape, but part of a name such as DOMAIN\user.
+# A backslash before a letter is not an escape, but part of a name such as DOMAIN\user.
 _ESCAPE = re.compile(r"\\(\W)")
 _SPELT_OUT = re.compile(r"([\w.+=-]++) at ([\w-]++(?>\.[\w-]++)++)", re.IGNORECASE)
 _REACHABLE = re.compile(r'(?:"[^"]++"|[^\s@"<>,;]++)@[^\s@"<>,;]++')
@@ -26,7 +26,7 @@ _WRAPPING = " \t'"
 
 def parse_addresses(value: str) -> list[Address]:
     """The people in an address header. One without a usable address has only a name."""
-    # The same few people write most of a mailbox.
+    # Results are cached, since the same few people write most of a mailbox.
     return list(_remembered(value)) if len(value) < 200 else _parse(value)
 
 

@@ -1,4 +1,4 @@
-"""What is kept of a message, and the way back to a part's bytes."""
+"""A message's stored form (headers, part tree and text), and its attachments."""
 
 import re
 from collections.abc import Iterator
@@ -21,9 +21,9 @@ def read_body(raw: bytes) -> Body:
     tree = Tree(raw)
     if tree.too_large:
         return Body(tree.root.headers, Part("", tree.root.mime_type), len(raw), tree.problem)
-    keeper = _Keeper()
-    root = keeper.part(tree.root)
-    problem = tree.problem or keeper.problem or _too_many_addresses(tree.root.headers)
+    builder = _PartBuilder()
+    root = builder.part(tree.root)
+    problem = tree.problem or builder.problem or _too_many_addresses(tree.root.headers)
     return Body(tree.root.headers, root, len(raw), problem)
 
 
@@ -73,7 +73,7 @@ def is_attachment(part: Part) -> bool:
 
 
 def is_enclosure(part: Part) -> bool:
-    """A file that earns a paper clip: neither a signature nor a logo that the HTML shows."""
+    """A file that a list marks with a paper clip: not a signature, nor a logo in the HTML."""
     is_logo = (
         part.content_id and part.mime_type.startswith("image/") and part.disposition != "attachment"
     )
@@ -89,7 +89,7 @@ def walk(root: Part, *, into_mail: bool = False) -> Iterator[Part]:
             parts += reversed(part.children)
 
 
-class _Keeper:
+class _PartBuilder:
     """Turns nodes into stored parts, within one message's allowance of text."""
 
     def __init__(self) -> None:

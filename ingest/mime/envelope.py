@@ -48,7 +48,7 @@ def describe(body: Body) -> ParsedMail:
     text, attached = split_text(body.root)
     words = own_words(text)
     parts = list(walk(body.root))
-    letter = Evidence(
+    evidence = Evidence(
         fields=fields,
         sender=sender,
         to=to,
@@ -67,13 +67,13 @@ def describe(body: Body) -> ParsedMail:
         cc=cc,
         bcc=bcc,
         reply_to=reply_to,
-        subject=letter.subject,
+        subject=evidence.subject,
         snippet=snippet_of(words.text) or snippet_of(passed_on(whole)),
         rfc_message_id=_identifier(fields.get("message-id", "")),
         list_id=_identifier(fields.get("list-id", "")).lower(),
         delivered_to=list(dict.fromkeys(delivered_to)),
-        nature=nature_of(letter),
-        traits=traits_of(letter),
+        nature=nature_of(evidence),
+        traits=traits_of(evidence),
     )
     return ParsedMail(body, envelope, whole, TEXT_RULES)
 

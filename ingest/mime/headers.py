@@ -14,7 +14,7 @@ Headers = list[tuple[str, str]]
 _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}+(?:>?From (?! *:)[^\n]{0,1000}\n)?")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FIELD = re.compile(rb"([!-9;-~]{1,200}+)[ \t]*+:([^\n]*+(?>\n[ \t][^\n]*+)*+)\n?")
-# Anything but a field takes all that is left, and has no name.
+# Text that is not a header field matches as one nameless field that takes the rest.
 _ALL_FIELDS = re.compile(_FIELD.pattern.decode() + "|.+", re.DOTALL)
 _NEXT_FIELD = re.compile(rb"\n(?=[A-Za-z][\w-]{0,200}+:)")
 _WORD = re.compile(r"=\?([^?\s*]{1,40}+)(?:\*[\w-]*+)?\?([bq])\?([^?]*+)\?=", re.IGNORECASE)

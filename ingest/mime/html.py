@@ -129,7 +129,7 @@ class _Writer:
     def _close_indent(self, start: int, first: str, rest: str) -> None:
         self._indents -= 1
         if self._indented > 2 * MAX_TEXT_CHARS:
-            return  # Each level copies all that is inside it.
+            return  # Each level copies all that is inside it, so indenting stops here.
         text = _settle(self._pieces[start:])
         self._indented += len(text)
         marked = first + text.replace("\n", "\n" + rest) if text else ""

@@ -1,7 +1,7 @@
 """Keeps a stranger's HTML from the cases in which building its tree takes quadratic time.
 
 HTML that is read for its text is cut and altered to fit the limits (`tamed`). HTML that is shown
-must look as it was designed, so it is taken whole or refused (`parse_whole`).
+must appearance as it was designed, so it is taken whole or refused (`parse_whole`).
 """
 
 import re
@@ -92,7 +92,7 @@ def _reopened_bytes(html: str) -> int:
         html = _PLAINLY_CLOSED.sub("", html)
     for (name, rest), count in Counter(_FORMATTING_START.findall(html)).items():
         if not rest:
-            others += count * size  # Oddly quoted, so its end is not known.
+            others += count * size  # The tag is oddly quoted, so its end is not known.
         elif name in "aA":
             link = max(link, len(rest) + _NODE_BYTES)
         else:

@@ -37,29 +37,33 @@ Colour = tuple[float, float, float, float]
 """Red, green, blue and opacity, each from 0 to 1."""
 
 
-class Look(NamedTuple):
+class Appearance(NamedTuple):
     """What an element's text inherits, and a child can set back. None is an unknown colour."""
 
     font_size: float = 16
     is_visible: bool = True
-    ink: Colour | None = (0, 0, 0, 1)
-    paper: Colour | None = (1, 1, 1, 1)
+    colour: Colour | None = (0, 0, 0, 1)
+    background: Colour | None = (1, 1, 1, 1)
     is_outlined: bool = False
     """The letters are drawn by more than their colour, as with a shadow."""
 
 
 @lru_cache(maxsize=1024)
-def is_readable(look: Look) -> bool:
-    if look.font_size <= _SMALLEST_READABLE or not look.is_visible:
+def is_readable(appearance: Appearance) -> bool:
+    if appearance.font_size <= _SMALLEST_READABLE or not appearance.is_visible:
         return False
-    if look.ink is None or look.is_outlined:
+    if appearance.colour is None or appearance.is_outlined:
         return True
-    contrast = max(abs(look.ink[at] - look.paper[at]) for at in range(3)) if look.paper else 1
-    return contrast * look.ink[3] > _LEAST_DIFFERENCE
+    contrast = (
+        max(abs(appearance.colour[at] - appearance.background[at]) for at in range(3))
+        if appearance.background
+        else 1
+    )
+    return contrast * appearance.colour[3] > _LEAST_DIFFERENCE
 
 
 def declarations(css: str) -> Style:
-    """Those that bear on what is seen, with shorthands taken apart."""
+    """The declarations that affect visibility, with shorthands expanded."""
     style: Style = {}
     for name, declared in _DECLARATION.findall(COMMENT.sub("", css).lower()):
         value, important, _ = declared[:200].partition("!")
@@ -92,18 +96,18 @@ def _longhands(name: str, value: str) -> Style:
     return {name: value}
 
 
-def look_of(tag: str, declared: Style, parent: Look) -> Look | None:
-    """None if the element is gone, with all that is in it."""
+def appearance_of(tag: str, declared: Style, parent: Appearance) -> Appearance | None:
+    """None if the element and everything in it is hidden."""
     style = {name: value.removesuffix("!") for name, value in declared.items()}
     if _is_gone(tag, style):
         return None
-    ink, visibility = style.get("text-fill-color") or style.get("color"), style.get("visibility")
+    colour, visibility = style.get("text-fill-color") or style.get("color"), style.get("visibility")
     inherits = (None, "inherit", "unset", "currentcolor")
-    return Look(
+    return Appearance(
         _font_size(style.get("font-size", "inherit"), parent.font_size),
         parent.is_visible if visibility in inherits else visibility not in ("hidden", "collapse"),
-        parent.ink if ink in inherits else _colour(ink),
-        _paper(style, parent.paper),
+        parent.colour if colour in inherits else _colour(colour),
+        _background(style, parent.background),
         parent.is_outlined
         or style.get("background-clip") == "text"
         or any(style.get(name, "none") != "none" for name in ("text-shadow", "text-stroke")),
@@ -144,10 +148,10 @@ def _font_size(value: str, inherited: float) -> float:
     if (length := _LENGTH.fullmatch(value)) and length[2] in ("em", "%") and value[0] != "-":
         return inherited * float(length[1]) / (100 if length[2] == "%" else 1)
     pixels = _pixels(value)
-    return Look().font_size if pixels is None or pixels < 0 else pixels
+    return Appearance().font_size if pixels is None or pixels < 0 else pixels
 
 
-def _paper(style: Style, behind: Colour | None) -> Colour | None:
+def _background(style: Style, behind: Colour | None) -> Colour | None:
     if style.get("background-image", "none") != "none" or "inset" in style.get("box-shadow", ""):
         return None
     # An element that is moved may lie over a picture.

@@ -107,7 +107,7 @@ def _text(part: Part) -> str:
         return "\n\n".join(filter(None, map(_text, part.children)))
     if preferred := _preferred_plain(part):
         return _text(preferred)
-    # People are shown the HTML, so the plain text is a place to say something to a model alone.
+    # People are shown the HTML, so a sender could use the plain text to address only a model.
     rich = next(filter(_holds_html, reversed(part.children)), None)
     plain = max((_text(one) for one in part.children if not _holds_html(one)), key=len, default="")
     if rich is None:
@@ -125,7 +125,7 @@ def _preferred_plain(alternatives: Part) -> Part | None:
     ]
     if not filled or _holds_html(filled[-1]) or any(map(_has_alternatives, filled)):
         return None
-    # A short one is more likely a list's footer, or a stub. Of two as long, the last counts.
+    # The longest wins, as a short one is likely a list's footer or a stub. The last wins a tie.
     longest = max(reversed(filled), key=lambda one: len(_text(one)))
     return None if _holds_html(longest) else longest
 

@@ -45,7 +45,7 @@ class Node:
 
     @property
     def file_parameters(self) -> tuple[tuple[str, str], ...]:
-        """Those that its content cannot be understood without."""
+        """The headers that are needed to decode its content."""
         return tuple(pair for pair in self.parameters.items() if pair[0] in ("charset", "method"))
 
     def content(self) -> bytes:
@@ -122,7 +122,8 @@ class Tree:
             child = self._node(node.source, start, end, _child_id(node), depth + 1, default)
             node.children.append(child)
         if not node.children:
-            node.mime_type = "text/plain"  # Its boundary never comes: show what is there.
+            # The boundary never occurs, so the content is shown as text.
+            node.mime_type = "text/plain"
 
     def _has_room(self) -> bool:
         if self._parts >= MAX_PARTS:

@@ -10,7 +10,15 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from ingest.mime.cascade import sheet_styles
 from ingest.mime.invisible import without_invisible
 from ingest.mime.markup import tamed
-from ingest.mime.styles import UNKNOWN, Look, Style, declarations, is_readable, look_of, override
+from ingest.mime.styles import (
+    UNKNOWN,
+    Appearance,
+    Style,
+    appearance_of,
+    declarations,
+    is_readable,
+    override,
+)
 
 MAX_LINK_CHARS = 2_000
 
@@ -47,28 +55,30 @@ def visible_events(html: str) -> Iterator[Event]:
     source = tamed(html).replace("</x-", "<!></x-")
     page = LexborHTMLParser(source)
     sheet = sheet_styles(page, source.count("<"))
-    above: list[tuple[LexborNode, Look]] = []
-    look, node = Look(), page.root
+    above: list[tuple[LexborNode, Appearance]] = []
+    appearance, node = Appearance(), page.root
     while node is not None or above:
         if node is None:
-            parent, look = above.pop()
+            parent, appearance = above.pop()
             yield None
             node = parent.next
             continue
         tag = node.tag or "-"
         if tag == "-text":
             text = node.text_content or ""
-            if text.isspace() or is_readable(look):
+            if text.isspace() or is_readable(appearance):
                 yield without_invisible(text)
-            elif look.font_size:
-                yield " "  # It still stands between its neighbours.
+            elif appearance.font_size:
+                yield " "  # Unreadable text still takes up room between its neighbours.
         elif tag[0] != "-" and tag not in _UNSEEN:
             attributes = node.attributes
-            own = _look(node, tag, attributes, sheet.get(node.mem_id) if sheet else None, look)
+            own = _appearance(
+                node, tag, attributes, sheet.get(node.mem_id) if sheet else None, appearance
+            )
             if own and (tag != "img" or (own.is_visible and not _is_speck(attributes))):
                 yield tag, attributes
-                above.append((node, look))
-                look, node = own, node.child
+                above.append((node, appearance))
+                appearance, node = own, node.child
                 continue
         node = node.next
 
@@ -124,35 +134,36 @@ def _is_speck(picture: Attributes) -> bool:
     return any(size in ("0", "1", "2") for size in sizes)
 
 
-def _look(
-    node: LexborNode, tag: str, attributes: Attributes, ruled: Style | None, parent: Look
-) -> Look | None:
+def _appearance(
+    node: LexborNode, tag: str, attributes: Attributes, ruled: Style | None, parent: Appearance
+) -> Appearance | None:
     if tag == "dialog" and "open" not in attributes:
         return None
     if tag in _HAVE_OWN_COLOURS:
-        parent = parent._replace(ink=None, paper=None)
+        parent = parent._replace(colour=None, background=None)
     if not ruled and _STYLING.isdisjoint(attributes):
         return parent
     inline = attributes.get("style") or ""
     cascade = _cascade if len(inline) < _LONGEST_CACHED else _cascade.__wrapped__
     earlier = (*_presentation(tag, attributes).items(), *(ruled or {}).items())
-    look = cascade(tag, earlier, inline, parent)
-    if look and tag.startswith("x-") and tag not in _PAGE and not _ends_as_written(node):
+    appearance = cascade(tag, earlier, inline, parent)
+    if appearance and tag.startswith("x-") and tag not in _PAGE and not _ends_as_written(node):
         # A browser ends `<font><p></font>` at the end tag, while here it runs on.
-        ink, paper = look.ink, look.paper
-        return look._replace(
-            ink=ink if ink == parent.ink else None, paper=paper if paper == parent.paper else None
+        colour, background = appearance.colour, appearance.background
+        return appearance._replace(
+            colour=colour if colour == parent.colour else None,
+            background=background if background == parent.background else None,
         )
-    return look
+    return appearance
 
 
 @lru_cache(maxsize=1024)
 def _cascade(
-    tag: str, earlier: tuple[tuple[str, str], ...], inline: str, parent: Look
-) -> Look | None:
+    tag: str, earlier: tuple[tuple[str, str], ...], inline: str, parent: Appearance
+) -> Appearance | None:
     style = dict(earlier)
     override(style, declarations(inline))
-    return look_of(tag, style, parent)
+    return appearance_of(tag, style, parent)
 
 
 def _ends_as_written(node: LexborNode) -> bool:
