@@ -1,79 +1,13 @@
-"""Time zones and times, as people type them."""
+"""Goes once its users call workers.mail.times."""
 
-import re
-from datetime import UTC, datetime, tzinfo
-from functools import cache
-from zoneinfo import ZoneInfo, available_timezones
-
-from dateutil import parser
+from zoneinfo import ZoneInfo
 
 from api.tool import Caller
-from index.errors import Invalid
+from workers.mail import times
+from workers.mail.times import time_typed, zone_named
 
-_FORM = "Write it as 2026-03-25 or 2026-03-25T09:30:00Z."
-_YEAR_FIRST = re.compile(r"(?<![\d:+-])\d{4}(?:[./ -]\d\d?[./ -]\d|\d{4})")
-_SHORT_YEAR = re.compile(r"\b\d\d[/-]\d\d?[/-]\d\d?\b")
-# The parser would keep the second. It is mostly an offset that lost its plus sign in a URL.
-_TWO_TIMES = re.compile(r"\d:\d\d[\d:.]* \d\d?:\d\d")
-# Two defaults that share no field show whether the text left out its year, month or day.
-_DEFAULTS = (datetime(2004, 1, 1), datetime(2008, 3, 2))  # noqa: DTZ001
-
-
-@cache
-def _zone_names() -> dict[str, str]:
-    return {name.lower(): name for name in available_timezones() - {"localtime"}}
-
-
-def zone_named(typed: str) -> ZoneInfo:
-    name = _zone_names().get("_".join(typed.lower().split()))
-    if name is None:
-        raise Invalid(
-            f"There is no time zone {typed[:60]!r}. Give an IANA name, such as Europe/Berlin, "
-            "America/New_York or UTC."
-        )
-    return ZoneInfo(name)
+__all__ = ["time_typed", "zone_named", "zone_of"]
 
 
 def zone_of(caller: Caller, typed: str | None = None) -> ZoneInfo | None:
-    """The zone that was given, else the profile's."""
-    name = typed or caller.node.profiles.of(caller.user_id).time_zone
-    return zone_named(name) if name else None
-
-
-def time_typed(typed: str, field: str, zone: tzinfo | None) -> float:
-    """In Unix seconds. A time with no offset is in `zone`; with no zone either, it is refused."""
-    text = " ".join(typed.upper().split())
-    fault = f"`{field}` is not a date or time that can be read: {typed[:60]!r}. {_FORM}"
-    if len(text) > 60 or _TWO_TIMES.search(text):
-        raise Invalid(fault)
-    try:
-        # The parser would read "GMT+2" the POSIX way, as two hours behind.
-        text = re.sub(r"\s?(?:GMT|UTC)(?=[+-])", " ", text)
-        first, second = (parser.parse(text, default=one, tzinfos=_offset) for one in _DEFAULTS)
-        if first != second:
-            raise Invalid(fault)
-        if _has_another_reading(text, first):
-            raise Invalid(f"In `{field}`, {text} could be more than one date. {_FORM}")
-        if first.tzinfo is None and zone is None:
-            raise Invalid(
-                f"`{field}` has no time zone. End it in Z or an offset such as +02:00, or set "
-                "timeZone with update_triage_profile."
-            )
-        return first.replace(tzinfo=first.tzinfo or zone).astimezone(UTC).timestamp()
-    except (ValueError, ArithmeticError):
-        raise Invalid(fault) from None
-
-
-def _has_another_reading(text: str, usual: datetime) -> bool:
-    if _YEAR_FIRST.search(text):
-        return False
-    readings = [parser.parse(text, tzinfos=_offset, dayfirst=True)]
-    if _SHORT_YEAR.search(text):
-        readings.append(parser.parse(text, tzinfos=_offset, yearfirst=True))
-    return any(reading != usual for reading in readings)
-
-
-def _offset(name: str | None, seconds: int | None) -> int | None:
-    if name and seconds is None:
-        raise ValueError("An abbreviation such as CST stands for several zones.")
-    return seconds
+    return times.zone_of(caller.node.profiles.of(caller.user_id), typed)

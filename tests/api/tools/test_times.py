@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from api.tools.common.times import time_typed, zone_named
 from index.errors import Invalid
+from workers.mail.times import time_typed, zone_named
 
 BERLIN = ZoneInfo("Europe/Berlin")
 

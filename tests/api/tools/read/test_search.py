@@ -131,12 +131,12 @@ def test_old_mail_is_found_by_alias_and_in_the_trash_only_when_asked(pane, accou
 
 
 def test_an_operator_that_only_gmail_knows_goes_to_gmail_and_is_merged(pane, box):
-    trips = box.create_label("Trips")
-    put(box, "Flight", 3, ["INBOX", trips])
-    put(box, "in trips", 2, ["INBOX"])
+    muted = box.create_label("Muted")  # The simulator answers in:muted by this label.
+    put(box, "Flight", 3, ["INBOX", muted])
+    put(box, "in muted", 2, ["INBOX"])
     put(box, "Café", 1, ["INBOX"])
     pane.settle()
-    query = "in:trips OR cafe"
+    query = "in:muted OR cafe"
     assert every_page(pane, query, 1) == ["Café", "Flight"]
     listed = pane.call("gmail_list_inbox", query=query)["messages"]
     ranked = pane.call("gmail_curate_inbox", query=query)["threads"]
@@ -144,14 +144,14 @@ def test_an_operator_that_only_gmail_knows_goes_to_gmail_and_is_merged(pane, box
 
 
 def test_gmails_answer_is_not_called_complete_while_it_lacks_a_change(pane, box):
-    id = put(box, "Flight", 1, ["INBOX", box.create_label("Trips")])
+    id = put(box, "Flight", 1, ["INBOX", box.create_label("Muted")])
     pane.settle()
     items = [{"inboxId": box.inbox_id, "messageId": id}]
     pane.call("inbox_view_action", action="star", items=items)
-    assert not search(pane, "in:trips is:starred")["complete"]
-    assert not pane.call("gmail_curate_inbox", query="in:trips is:starred")["complete"]
+    assert not search(pane, "in:muted is:starred")["complete"]
+    assert not pane.call("gmail_curate_inbox", query="in:muted is:starred")["complete"]
     pane.settle()
-    assert every_page(pane, "in:trips is:starred", 5) == ["Flight"]
+    assert every_page(pane, "in:muted is:starred", 5) == ["Flight"]
 
 
 @pytest.mark.parametrize("query", ["plan", "plan OR has:drive"])
