@@ -47,6 +47,8 @@ def create_app(
     `tools` replaces the product's tools, and leaves out the routes that only they need.
     Setting `app.state.stopping` ends the streams that would hold up a server's shutdown.
     """
+    if tools is None:
+        import_module("api.tools")
     gate = Gate(node, owner_token)
     runner = Runner(node, TOOLS if tools is None else tools)
     stopping = asyncio.Event()
@@ -92,9 +94,11 @@ def create_app(
     app.include_router(auth.router(gate, node.clock))
     app.include_router(owner.router(node, runner, stopping))
     if tools is None:
-        import_module("api.tools")
+        node.services.add(gate, runner)
         app.router.routes.extend(oauth.routes(node, gate))
         for module in ROUTERS:
-            app.include_router(import_module(module).router(node))
+            router = import_module(module).router
+            takes_node = "node" in router.__annotations__
+            app.include_router(router(node) if takes_node else node.services.call(router))
     app.openapi = cache(lambda: openapi.document(app, runner.tools))  # type: ignore[method-assign]
     return app

@@ -101,7 +101,8 @@ class Runner:
                 principal.scopes,
                 principal.method,
             )
-            result = tool.handler(caller, request)
+            services = {name: self._node.services[kind] for name, kind in tool.services.items()}
+            result = tool.handler(caller, request, **services)
             return result.__pydantic_serializer__.to_json(result, by_alias=True)
 
         if tool.access is not Access.WRITE or idempotency_key is None:

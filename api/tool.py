@@ -82,9 +82,11 @@ class Caller:
 class Tool:
     name: str
     description: str
-    handler: Callable[[Caller, Any], BaseModel]
+    handler: Callable[..., BaseModel]
     request: type[BaseModel]
     result: type[BaseModel]
+    services: dict[str, type]
+    """The class of each parameter after `request`, by its name."""
     access: Access
     toolset: Toolset
     destructive: bool
@@ -132,16 +134,22 @@ def tool(
     images: Callable[[Any], list[tuple[str, bytes]]] | None = None,
     without_images: Callable[[Any], Any] | None = None,
 ) -> Callable[[Handler], Handler]:
-    """Declare `def name(caller: Caller, request: In) -> Out`. Its docstring is the description."""
+    """Declare `def name(caller: Caller, request: In, ...) -> Out`.
+
+    Its docstring is the description. Each parameter after `request` is a service, which the
+    runner passes in by its annotated class.
+    """
 
     def declare(handler: Handler) -> Handler:
         hints = get_type_hints(handler)
+        service_names = list(inspect.signature(handler).parameters)[2:]
         TOOLS[handler.__name__] = Tool(
             name=handler.__name__,
             description=inspect.cleandoc(handler.__doc__ or ""),
             handler=handler,
             request=hints["request"],
             result=hints["return"],
+            services={name: hints[name] for name in service_names},
             access=access,
             toolset=toolset,
             destructive=destructive,

@@ -13,15 +13,8 @@ from sqlalchemy import Engine
 
 from index.clock import HOUR, MINUTE, Clock
 from index.errors import Refusal
-from index.state.curations import Curations
 from index.state.database import open_database, sqlite_url
-from index.state.downloads import Downloads
-from index.state.inboxes import Inboxes
-from index.state.link_flows import LinkFlows
-from index.state.outbox import Outbox
-from index.state.profiles import Profiles
-from index.state.sessions import Sessions
-from index.state.users import Users
+from index.state.stores import Stores
 from index.store.backlog import Tier
 from ingest.gmail.pull import Puller
 from workers.accounts.connect import Connector
@@ -38,12 +31,16 @@ from workers.jobs.queue import WorkQueue, type_and_place
 from workers.jobs.sync import sync
 from workers.mail.coverage import holds
 from workers.mail.lookup import Originals
+from workers.mail.services import mail_services
 from workers.ops.census import Census
 from workers.ops.config import Config
 from workers.ops.meters import Meters
+from workers.ops.services import ops_services
 from workers.options import NodeOptions
+from workers.outbox.services import outbox_services
 from workers.pdf.documents import Documents
 from workers.pdf.signing import Signing
+from workers.registry import Registry
 from workers.safe_http import SafeHttp
 from workers.webhooks.subscriptions import Webhooks
 
@@ -72,16 +69,16 @@ class Node:
         self.options = options
         self.clock = clock
         self.engine = open_state(options)
-        self.users = Users(self.engine, clock)
-        self.profiles = Profiles(self.engine)
-        self.outbox = Outbox(self.engine)
-        self.curations = Curations(self.engine, options.secret_key)
+        self.stores = stores = Stores(self.engine, clock, options.secret_key)
+        self.users = stores.users
+        self.profiles = stores.profiles
+        self.outbox = stores.outbox
+        self.curations = stores.curations
         self.google = Google(options, clock)
         self.web = SafeHttp()
-        self.originals = Originals()
         self.documents = Documents(self.engine, options, clock)
         self.signing = Signing(self.engine, self.documents, options, clock)
-        self.inboxes = Inboxes(self.engine)
+        self.inboxes = stores.inboxes
         self._services = Services(
             options,
             clock,
@@ -89,7 +86,7 @@ class Node:
             self.profiles,
             self.outbox,
             self.google,
-            Quotas(options, clock, Downloads(self.engine)),
+            Quotas(options, clock, stores.downloads),
             announce=self._announce,
             reconnect_url=lambda inbox: self.linking.reconnect_url(inbox),
             note_import=self._note_import,
@@ -97,7 +94,7 @@ class Node:
         )
         self.mailboxes = Mailboxes(self._services)
         self.membership: Membership = Membership(
-            self._services, self.users, Sessions(self.engine, clock), self.mailboxes
+            self._services, self.users, stores.sessions, self.mailboxes
         )
         self.cluster: Cluster | None = None
         self._relay: Relay | None = None
@@ -109,12 +106,17 @@ class Node:
             self.membership.review(self.users.all())
             for inbox in self.inboxes.all():
                 self.mailboxes.load(inbox)
-        self.linking: Connector = Connector(
-            self._services, self.mailboxes, LinkFlows(self.engine, clock)
-        )
+        self.linking: Connector = Connector(self._services, self.mailboxes, stores.link_flows)
         self.webhooks = Webhooks(self.engine, self.mailboxes, options, clock)
         self.census = Census(clock)
         self.meters = Meters(clock())
+        self.services = services = Registry(clock)
+        services.add(self, options, stores, *vars(stores).values(), self.mailboxes, self.membership)
+        services.add(self.google, self._services.quotas, self.linking, self.web, self.webhooks)
+        services.add(self.documents, self.signing, self.census, self.meters)
+        for build in (mail_services, outbox_services, ops_services):
+            services.add(*services.call(build))
+        self.originals = services[Originals]
         self.config: Config | None = None
         """Set by whoever read the settings."""
         self._queue: WorkQueue | None = None

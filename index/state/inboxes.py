@@ -78,6 +78,10 @@ class Inbox(Struct, frozen=True, kw_only=True):
     """Something to tell the user while the first sync runs."""
 
     @property
+    def is_import(self) -> bool:
+        return self.source == "import"
+
+    @property
     def addresses(self) -> list[str]:
         """All of the owner's addresses, the main one first."""
         every = (self.address, *(alias.address for alias in self.send_as), *self.aliases)
