@@ -91,15 +91,15 @@ class Runner:
         def call(claim: Claim | None) -> bytes:
             nonlocal result
             caller = Caller(
-                self._node,
-                principal.user_id,
-                principal.client,
-                claim,
-                host,
-                principal.key_id,
-                principal.actor,
-                principal.scopes,
-                principal.method,
+                node=self._node,
+                user_id=principal.user_id,
+                client=principal.client,
+                actor=principal.actor,
+                scopes=principal.scopes,
+                claim=claim,
+                host=host,
+                key_id=principal.key_id,
+                method=principal.method,
             )
             services = {name: self._node.services[kind] for name, kind in tool.services.items()}
             result = tool.handler(caller, request, **services)

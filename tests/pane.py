@@ -14,7 +14,7 @@ from fastapi.testclient import TestClient
 
 from api.app import create_app
 from index.labels import unpack
-from index.state.api_keys import TEMPLATES, ApiKeys
+from index.state.api_keys import TEMPLATES
 from index.state.database import open_database, sqlite_url
 from index.state.outbox import UNDER_WAY
 from workers.node import Node
@@ -99,7 +99,7 @@ class Pane:
 
     def key(self, user="me", template="standard"):
         if (user, template) not in self._keys:
-            keys, user_id = ApiKeys(self.node.engine, self.clock), self.node.users.ensure(user)
+            keys, user_id = self.node.stores.api_keys, self.node.users.ensure(user)
             self._keys[user, template] = keys.create(
                 user_id, "test", TEMPLATES[template], by_owner=True
             )[0]

@@ -16,8 +16,6 @@ from index.clock import MINUTE
 from index.errors import Invalid, Refusal
 from index.state.api_keys import ASK_FIRST, EXECUTE, LEVELS
 from index.state.cipher import Cipher
-from index.state.consents import Consents
-from index.state.oauth_clients import OAuthClients
 
 if TYPE_CHECKING:
     from workers.node import Node
@@ -85,9 +83,9 @@ def router(node: "Node") -> APIRouter:
             return RedirectResponse(with_answer(back, error="access_denied"), 303)
         if scope not in levels:
             raise Invalid("Choose what the app may do.")
-        OAuthClients(node.engine, node.clock).keep(asked.client_id)
+        node.stores.oauth_clients.keep(asked.client_id)
         place, request = place_of(asked.redirect_uri), msgspec.json.encode(asked).decode()
-        code = Consents(node.engine, node.clock).give(
+        code = node.stores.consents.give(
             session.user_id, asked.client_id, asked.name, place, scope, request
         )
         return RedirectResponse(with_answer(back, code=code), 303, {"Cache-Control": "no-store"})

@@ -23,8 +23,7 @@ from api.oauth import redirects, resource
 from api.oauth.consent import REQUEST_LASTS, Asking, consent_url, level_asked
 from index.state.api_keys import LEVELS, MAX_NAME_LENGTH
 from index.state.cipher import Cipher
-from index.state.consents import LASTS, Consent, Consents, Kind
-from index.state.oauth_clients import OAuthClients
+from index.state.consents import LASTS, Consent, Kind
 
 if TYPE_CHECKING:
     from workers.node import Node
@@ -52,8 +51,8 @@ class Client(OAuthClientInformationFull):
 class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken, AccessToken]):
     def __init__(self, node: "Node") -> None:
         self._node = node
-        self._clients = OAuthClients(node.engine, node.clock)
-        self._consents = Consents(node.engine, node.clock)
+        self._clients = node.stores.oauth_clients
+        self._consents = node.stores.consents
         # The SDK compares a client's secret in clear, so it is sealed rather than hashed.
         self._cipher = Cipher(node.options.secret_key, "oauth client")
 

@@ -17,8 +17,7 @@ from api.web.pages import page, page_router
 from api.web.sessions import Session, SignedIn, Submitted, browsers_of
 from index.clock import DAY
 from index.errors import Forbidden, Invalid, NotFound, Refusal
-from index.state.api_keys import MAX_DAYS, TEMPLATES, ApiKeys, Template
-from index.state.consents import Consents
+from index.state.api_keys import MAX_DAYS, TEMPLATES, Template
 from workers.accounts.delete_account import delete_account
 from workers.accounts.disconnect import WorkWouldBeLost, by_subject
 from workers.outbox import guards, held
@@ -34,13 +33,15 @@ Ticked = Annotated[bool, Form()]
 
 class _Settings:
     def __init__(self, node: "Node", request: Request, session: Session) -> None:
-        self.caller = Caller(node, session.user_id, "browser", actor=session.actor)
+        self.caller = Caller(
+            node=node, user_id=session.user_id, client="browser", actor=session.actor
+        )
         self._request = request
 
     def show(self, status: int = 200, **news: Any) -> Response:
         caller, node, user_id = self.caller, self.caller.node, self.caller.user_id
         now = node.clock()
-        keys = ApiKeys(node.engine, node.clock).list(user_id)
+        keys = node.stores.api_keys.list(user_id)
         webhooks = [one for one in node.webhooks.store.of(user_id) if one.active]
         live = {key.id for key in keys if key.works_at(now)}
         # An ended key stays in sight while what it made lives, so that it can still be revoked.
@@ -62,7 +63,7 @@ class _Settings:
             guards=guards.guards_of(node, user_id),
             waiting=len(guards.waiting(node, user_id)),
             mcp_url=f"{node.options.public_url}/mcp",
-            clients=Consents(node.engine, node.clock).of(user_id),
+            clients=node.stores.consents.of(user_id),
             keys=[key for key in keys if key.id in live or key.id in makers],
             live=live,
             makers=makers,
@@ -86,7 +87,7 @@ class _Settings:
 
 def router(node: "Node") -> APIRouter:
     routes = page_router("/settings")
-    keys = ApiKeys(node.engine, node.clock)
+    keys = node.stores.api_keys
 
     @routes.get("")
     def show(request: Request, session: SignedIn, saved: str = "") -> Response:
@@ -151,7 +152,7 @@ def router(node: "Node") -> APIRouter:
 
     @routes.post("/clients/{consent_id}/revoke")
     def revoke_client(request: Request, session: Submitted, consent_id: str) -> Response:
-        consents = Consents(node.engine, node.clock)
+        consents = node.stores.consents
         return _Settings(node, request, session).change(
             "clients", lambda: consents.revoke(session.user_id, consent_id)
         )

@@ -3,7 +3,7 @@
 import re
 import secrets
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 from weakref import WeakKeyDictionary
@@ -136,6 +136,8 @@ class ApiKeys:
     def __init__(self, engine: Engine, clock: Clock) -> None:
         self._engine = engine
         self._clock = clock
+        self.on_narrowed: list[Callable[[str], None]] = []
+        """Called with the user's id after a revocation is committed."""
         self._in_use = _IN_USE.setdefault(engine, _InUse())
 
     def create(
@@ -214,6 +216,8 @@ class ApiKeys:
                     webhooks.end_those_made_by(connection, user_id, ended)
             for key in self._in_use.by_digest.values():
                 key.revoked |= key.id in ended
+        for listener in self.on_narrowed:
+            listener(user_id)
 
     def remembered(self, secret: str) -> ApiKey | None:
         """As `authenticate`, but None where that would have to ask the database."""

@@ -4,6 +4,7 @@ None of it is kept in memory, so a revocation holds at once on every node.
 """
 
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -83,6 +84,8 @@ class Consents:
     def __init__(self, engine: Engine, clock: Clock) -> None:
         self._engine = engine
         self._clock = clock
+        self.on_narrowed: list[Callable[[str], None]] = []
+        """Called with the user's id after a consent may have been ended or narrowed."""
 
     def give(
         self, user_id: str, client_id: str, name: str, place: str, scope: str, request: str
@@ -106,7 +109,9 @@ class Consents:
             )
             connection.execute(narrow, {"scope": scope})
             connection.execute(insert(consents), vars(consent))
-            return self._issue(connection, consent.id, "code", request)
+            code = self._issue(connection, consent.id, "code", request)
+        self._narrowed(user_id)
+        return code
 
     def find(self, secret: str, kind: Kind) -> tuple[Consent, str] | None:
         """The consent and detail of a token that has not expired, spent or not.
@@ -131,6 +136,12 @@ class Consents:
         None if it was spent already, unless it is a refresh token within its grace. A code that
         comes back may have been stolen, so the consent ends. A stale refresh token fails alone.
         """
+        pair = self._exchange(consent, secret, scope)
+        if pair is None:
+            self._narrowed(consent.user_id)
+        return pair
+
+    def _exchange(self, consent: Consent, secret: str, scope: str) -> tuple[str, str] | None:
         now, this = self._clock(), tokens.c.digest == digest_of(secret)
         its_consent = consents.c.id == consent.id
         with self._engine.begin() as connection:
@@ -175,10 +186,15 @@ class Consents:
         with self._engine.begin() as connection:
             if not (consent_id.isalnum() and connection.execute(theirs).rowcount):
                 raise NotFound("This client is not connected to your account.")
+        self._narrowed(user_id)
 
     def revoke_all(self, user_id: str) -> None:
         with self._engine.begin() as connection:
             connection.execute(delete(consents).where(consents.c.user_id == user_id))
+
+    def _narrowed(self, user_id: str) -> None:
+        for listener in self.on_narrowed:
+            listener(user_id)
 
     def _issue(self, connection: Connection, consent_id: str, kind: Kind, detail: str) -> str:
         secret = f"mp_{kind}_{secrets.token_urlsafe(32)}"

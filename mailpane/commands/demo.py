@@ -22,7 +22,6 @@ from msgspec.structs import asdict
 from api.google import PUSH_PATH
 from api.web.sessions import sign_in_link
 from index.errors import Invalid, Unavailable
-from index.state.api_keys import ApiKeys
 from index.state.users import LOCAL_USER
 from ingest.archive import open_archive
 from mailpane.client import read_json, send
@@ -54,7 +53,7 @@ def run(ports: Sequence[int], mbox: Path | None, addresses: list[str]) -> None:
         cleanup.enter_context(closing(host))
         gmail.push_to(host.owner.url + PUSH_PATH)
         user_id = host.node.users.ensure(LOCAL_USER)
-        key, _ = ApiKeys(host.node.engine, host.node.clock).create(user_id, "demo")
+        key, _ = host.node.stores.api_keys.create(user_id, "demo")
         note(f"Linking {mailbox.address} on the simulated Gmail, and syncing its mail.")
         _link(host, user_id, mailbox.address)
         page = _first_page(host)

@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from index.state.api_keys import ApiKeys
-from index.state.consents import Consents
 from index.triage.profile import Profile
 from workers.accounts.disconnect import Naming, Report, finish_work
 
@@ -29,8 +27,8 @@ def delete_account(
     for mailbox in sorted(mailboxes.of(user_id), key=lambda one: not one.inbox.needs_reconnect):
         if mailbox.is_gmail and not force:
             woken[mailbox.id] = finish_work(mailbox, force=False).woken
-    ApiKeys(node.engine, node.clock).revoke_all(user_id)
-    Consents(node.engine, node.clock).revoke_all(user_id)
+    node.stores.api_keys.revoke_all(user_id)
+    node.stores.consents.revoke_all(user_id)
     while True:
         for mailbox in mailboxes.of(user_id):
             if mailbox.is_gmail:
