@@ -2,18 +2,18 @@
 
 import random
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import IO, Any
 
 import requests
 
 from index.clock import DAY
 from ingest.gmail import batch
-from ingest.gmail.errors import GmailError, Gone, Rejected, RetryLater
-from ingest.gmail.failures import PRECONDITION, failure
+from ingest.gmail.failures import PRECONDITION, failure, rejection
 from ingest.gmail.oauth import AccessToken
 from ingest.gmail.quota import Quota
 from ingest.gmail.transport import exchange
+from ingest.provider import Gone, ProviderError, Rejected, RetryLater
 
 PRECONDITION_TRIES = 3
 """Gmail's "Precondition check failed" often passes. After this many in a row it is believed."""
@@ -23,26 +23,28 @@ LONGEST_PAUSE = DAY
 
 
 class Channel:
-    def __init__(self, api_url: str, token: AccessToken, quota: Quota) -> None:
+    def __init__(self, api_url: str, authorize: Callable[[], AccessToken], quota: Quota) -> None:
         self._batch_url = f"{api_url}batch/gmail/v1"
-        self._token = token
+        self._authorize = authorize
         self._quota = quota
         self._limited_in_a_row = 0
         self._preconditions: Counter[str] = Counter()
 
     def call(self, name: str, request: Any, urgent: bool) -> bytes:
         """Run a request that Google's client built, and return the body of the answer."""
+        self._authorize()
         self._quota.spend(name, urgent=urgent)
         request.postproc = lambda _, content: content
         try:
             content: bytes = request.execute(http=self)
-        except GmailError as error:
+        except ProviderError as error:
             raise self._weigh(name, [error])[0] from None
         self._weigh(name, [])
         return content
 
-    def get_each(self, name: str, urls: Sequence[str], urgent: bool) -> list[bytes | GmailError]:
+    def get_each(self, name: str, urls: Sequence[str], urgent: bool) -> list[bytes | ProviderError]:
         """One round trip for all. A failure that says nothing about any one of them is raised."""
+        self._authorize()
         self._quota.spend(name, len(urls), urgent=urgent)
         if len(urls) == 1:
             reply = self._signed("GET", urls[0], None, {}, fresh=False)
@@ -51,8 +53,8 @@ class Channel:
             answers = self._batch(name, urls)
         self._quota.downloads.save()
         outcomes = [self._outcome(answers.get(number)) for number in range(len(urls))]
-        errors = iter(self._weigh(name, [o for o in outcomes if isinstance(o, GmailError)]))
-        return [next(errors) if isinstance(o, GmailError) else o for o in outcomes]
+        errors = iter(self._weigh(name, [o for o in outcomes if isinstance(o, ProviderError)]))
+        return [next(errors) if isinstance(o, ProviderError) else o for o in outcomes]
 
     def request(
         self,
@@ -70,7 +72,7 @@ class Channel:
             body = body.read()
         reply = self._signed(method, uri, body, headers or {}, fresh=method != "GET")
         outcome = self._outcome(_answer(reply))
-        if isinstance(outcome, GmailError):
+        if isinstance(outcome, ProviderError):
             raise outcome
         return httplib2.Response({**reply.headers, "status": reply.status_code}), outcome
 
@@ -81,13 +83,13 @@ class Channel:
         outcome = self._outcome(_answer(reply))
         if isinstance(outcome, Gone):
             # Not to be taken for news that the messages were deleted.
-            raise Rejected(404, "notFound", "There is no batch endpoint at the Gmail API URL.")
-        if isinstance(outcome, GmailError):
+            raise rejection(404, "notFound", "There is no batch endpoint at the Gmail API URL.")
+        if isinstance(outcome, ProviderError):
             raise self._weigh(name, [outcome])[0]
         answers = batch.unpack(reply.headers.get("content-type", ""), outcome)
         if any(answer.status == 401 for answer in answers.values()):
             # Those parts come back as RetryLater, and the next try carries a new token.
-            self._token.get(refused=str(reply.request.headers["authorization"]).split()[-1])
+            self._authorize().get(refused=str(reply.request.headers["authorization"]).split()[-1])
         return answers
 
     def _signed(
@@ -100,19 +102,20 @@ class Channel:
             self._quota.downloads.count(len(reply.content))
             return reply
 
-        token = self._token.get()
+        access = self._authorize()
+        token = access.get()
         reply = send(token)
         # A 401 means that nothing was done, so this one replay is safe even for a send.
-        return send(self._token.get(refused=token)) if reply.status_code == 401 else reply
+        return send(access.get(refused=token)) if reply.status_code == 401 else reply
 
-    def _outcome(self, answer: batch.Answer | None) -> bytes | GmailError:
+    def _outcome(self, answer: batch.Answer | None) -> bytes | ProviderError:
         if answer is None:
             return RetryLater("Gmail's batch held no readable answer for this.", maybe_done=True)
         if 200 <= answer.status < 300:
             return answer.content
         return failure(*answer, self._quota.clock())
 
-    def _weigh(self, name: str, errors: list[GmailError]) -> list[GmailError]:
+    def _weigh(self, name: str, errors: list[ProviderError]) -> list[ProviderError]:
         """Judge one round trip's failures in the light of those before it."""
         limits = [e for e in errors if isinstance(e, RetryLater) and e.rate_limited]
         self._limited_in_a_row = self._limited_in_a_row + 1 if limits else 0

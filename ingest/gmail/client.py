@@ -1,7 +1,7 @@
 """The Gmail calls that Mailpane makes, for one inbox.
 
 Thread-safe. No method sleeps or tries again: each makes its request once and raises a
-`GmailError`. `urgent` lets a call use the quota's reserve.
+`ProviderError`. `urgent` lets a call use the quota's reserve.
 """
 
 import base64
@@ -19,20 +19,21 @@ from index.records import Address, Label
 from ingest.compose.writing import MAX_LETTER_BYTES
 from ingest.gmail import responses
 from ingest.gmail.channel import Channel
-from ingest.gmail.errors import GmailError, Gone, Rejected, RetryLater
-from ingest.gmail.failures import OTHER_WATCH
-from ingest.gmail.oauth import AccessToken, Grant, OAuthClient
+from ingest.gmail.failures import OTHER_WATCH, rejection
+from ingest.gmail.oauth import AccessToken
 from ingest.gmail.quota import Quota
-from ingest.gmail.records import (
-    DraftListing,
+from ingest.gmail.records import DraftListing, HistoryPage, Listing, Profile
+from ingest.provider import (
     DraftRef,
     Fetched,
-    HistoryPage,
-    Listing,
-    Profile,
+    Gone,
+    ProviderError,
+    Rejected,
+    RetryLater,
     Sent,
     Watch,
 )
+from ingest.provider import DraftSent as DraftSent
 
 MAX_FETCH = 25
 MAX_MODIFY = 1000
@@ -40,15 +41,6 @@ UPLOAD_FROM_BYTES = 3_000_000
 """A larger draft goes to the upload endpoint, as its base64 would not fit a plain request."""
 
 _ID = re.compile(r"[\w-][\w.:@=+~-]{0,255}", re.ASCII)
-
-
-class DraftSent(Gone):
-    """The draft is gone because it was sent: its id leads to this sent message."""
-
-    def __init__(self, message_id: str, thread_id: str) -> None:
-        super().__init__("The draft has been sent.")
-        self.message_id = message_id
-        self.thread_id = thread_id
 
 
 class _Resources:
@@ -77,16 +69,20 @@ class Gmail:
     def __init__(
         self,
         api_url: str,
-        oauth: OAuthClient,
-        grant: Grant,
+        authorize: Callable[[], AccessToken],
         quota: Quota,
-        on_refresh: Callable[[Grant], None],
+        load_replaced_drafts: Callable[[], dict[str, str]] = dict,
     ) -> None:
+        """`authorize` runs before every call, and may raise to forbid it."""
         self.quota = quota
-        self.replaced_drafts: dict[str, str] = {}
-        """Gmail's id for each draft that had to be made anew, by the id that callers know."""
         self._api_url = api_url.rstrip("/") + "/"
-        self._channel = Channel(self._api_url, AccessToken(oauth, grant, on_refresh), quota)
+        self._channel = Channel(self._api_url, authorize, quota)
+        self._load_replaced_drafts = load_replaced_drafts
+
+    @functools.cached_property
+    def replaced_drafts(self) -> dict[str, str]:
+        """Gmail's id for each draft that had to be made anew, by the id that callers know."""
+        return self._load_replaced_drafts()
 
     @property
     def _api(self) -> _Resources:
@@ -146,7 +142,9 @@ class Gmail:
         content = self._channel.call("history.list", request, urgent)
         return responses.read(content, lambda answer: responses.history(answer, start))
 
-    def fetch(self, ids: Iterable[str], *, urgent: bool = False) -> dict[str, Fetched | GmailError]:
+    def fetch(
+        self, ids: Iterable[str], *, urgent: bool = False
+    ) -> dict[str, Fetched | ProviderError]:
         """Whole messages, in one round trip.
 
         What Gmail says about a message, an error included, is that id's entry. A failure of the
@@ -156,7 +154,7 @@ class Gmail:
 
     def fetch_labels(
         self, ids: Iterable[str], *, urgent: bool = False
-    ) -> dict[str, Fetched | GmailError]:
+    ) -> dict[str, Fetched | ProviderError]:
         """As `fetch`, with `raw` empty, at a third of the price."""
         return self._get_messages(ids, raw=False, urgent=urgent)
 
@@ -283,19 +281,21 @@ class Gmail:
 
     def _get_messages(
         self, ids: Iterable[str], *, raw: bool, urgent: bool
-    ) -> dict[str, Fetched | GmailError]:
-        found: dict[str, Fetched | GmailError] = {id: _no_such_id() for id in ids}
+    ) -> dict[str, Fetched | ProviderError]:
+        found: dict[str, Fetched | ProviderError] = {id: _no_such_id() for id in ids}
         wanted = [id for id in found if _ID.fullmatch(id)]
         if not wanted:
             return found
         name, form = ("messages.get.raw", "raw") if raw else ("messages.get", "minimal")
         urls = [self._api.messages.get(userId="me", id=id, format=form).uri for id in wanted]
         for id, outcome in zip(wanted, self._channel.get_each(name, urls, urgent), strict=True):
-            found[id] = outcome if isinstance(outcome, GmailError) else _message(id, outcome, raw)
+            found[id] = (
+                outcome if isinstance(outcome, ProviderError) else _message(id, outcome, raw)
+            )
         return found
 
 
-def _message(id: str, content: bytes, raw: bool) -> Fetched | GmailError:
+def _message(id: str, content: bytes, raw: bool) -> Fetched | ProviderError:
     try:
         message = responses.read(content, lambda answer: responses.message(answer, raw))
     except RetryLater as error:
@@ -318,7 +318,7 @@ def _draft_content(raw: bytes, thread_id: str | None) -> dict[str, Any]:
     from googleapiclient.http import MediaIoBaseUpload
 
     if len(raw) > MAX_LETTER_BYTES:
-        raise Rejected(413, "tooLarge", "A message may be 35 MB at most, once encoded.")
+        raise rejection(413, "tooLarge", "A message may be 35 MB at most, once encoded.")
     message = {"threadId": thread_id} if thread_id else {}
     if len(raw) < UPLOAD_FROM_BYTES:
         return {"body": {"message": {**message, "raw": base64.urlsafe_b64encode(raw).decode()}}}

@@ -8,7 +8,7 @@ import threading
 from collections import Counter
 
 from index.clock import DAY, HOUR, Clock
-from ingest.gmail.errors import DownloadsSpent
+from ingest.provider import DownloadsSpent
 
 MB = 1_000_000
 DEFAULT_MB_PER_DAY = 2000
@@ -58,7 +58,9 @@ class DownloadBudget:
         for expires, size in sorted(self._spent().items()):
             if excess > 0 and expires > now:
                 excess, ready = excess - size, expires
-        raise DownloadsSpent(ready - now)
+        raise DownloadsSpent(
+            "This would pass the account's daily budget for downloads from Gmail.", ready - now
+        )
 
     def _spent(self) -> Counter[int]:
         with self._lock:

@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 import msgspec
 from msgspec import Struct
 
-from ingest.gmail.errors import GmailError, Gone, Rejected, RetryLater
+from ingest.provider import DraftNotEditable, Gone, ProviderError, Rejected, RetryLater
 
 NO_GMAIL = "mailServiceNotEnabled"
 NOT_A_DRAFT = "notADraft"
@@ -53,7 +53,7 @@ class _Envelope(Struct):
     error: _Error
 
 
-def failure(status: int, retry_after: str | None, content: bytes, now: float) -> GmailError:
+def failure(status: int, retry_after: str | None, content: bytes, now: float) -> ProviderError:
     try:
         error = msgspec.json.decode(content, type=_Envelope).error
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -74,8 +74,14 @@ def failure(status: int, retry_after: str | None, content: bytes, now: float) ->
     said = error.message.lower()
     for phrase, own_reason, explanation in _KNOWN_CAUSES:
         if phrase in said:
-            return Rejected(status, own_reason or reason, explanation)
-    return Rejected(status, reason)
+            return rejection(status, own_reason or reason, explanation)
+    return rejection(status, reason)
+
+
+def rejection(status: int, reason: str, explanation: str = "") -> Rejected:
+    kind = DraftNotEditable if reason == NOT_A_DRAFT else Rejected
+    text = f"Gmail refused the request ({status} {reason}). {explanation}"
+    return kind(text.strip(), status, reason)
 
 
 def _seconds_to_wait(header: str, message: str, now: float) -> float | None:

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 from index.errors import BadGateway, Forbidden, Refusal
-from ingest.gmail.errors import RetryLater
 from ingest.gmail.oauth import TIMEOUT_SECONDS, GoogleIssuer, hashed
 from ingest.gmail.transport import exchange
+from ingest.provider import RetryLater
 
 
 class Person(NamedTuple):

@@ -15,8 +15,8 @@ from msgspec import Struct
 
 from index.clock import HOUR
 from index.errors import BadGateway, Forbidden, Refusal
-from ingest.gmail.errors import GrantRevoked, RetryLater
 from ingest.gmail.transport import exchange
+from ingest.provider import GrantRevoked, RetryLater
 
 if TYPE_CHECKING:
     from jwt import PyJWK

@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Struct
 
 from index.errors import Forbidden, Unauthorized, Unavailable
-from ingest.gmail.errors import RetryLater
 from ingest.gmail.oauth import GoogleIssuer
 from ingest.gmail.responses import from_base64
+from ingest.provider import RetryLater
 
 CLOCK_SKEW_SECONDS = 30
 MAX_TOKEN_CHARACTERS = 8192

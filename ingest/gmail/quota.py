@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 from index.clock import MINUTE, Clock
 from ingest.gmail.downloads import DEFAULT_MB_PER_DAY, MB, DownloadBudget
-from ingest.gmail.errors import OverBudget, Paused
+from ingest.provider import OverBudget
 
 PRICES: Mapping[str, int] = MappingProxyType(
     {
@@ -45,6 +45,8 @@ class Quota:
         self.clock = clock
         self.units_per_minute = units_per_minute
         self.downloads = DownloadBudget(DEFAULT_MB_PER_DAY * MB, clock)
+        self.is_rationed = False
+        """Its backfill draws on the small pool for mail that was lost and is fetched again."""
         self._prices = {**PRICES, **prices}
         self._lock = threading.Lock()
         self._spent: deque[tuple[float, int]] = deque()
@@ -85,7 +87,9 @@ class Quota:
 
     def refusal(self, seconds: float) -> OverBudget:
         """The error for a call that must wait this long."""
-        return Paused(seconds) if self.pause_left() else OverBudget(seconds)
+        if self.pause_left():
+            return OverBudget("Gmail is limiting this account.", seconds)
+        return OverBudget("This inbox's Gmail quota is used up for the moment.", seconds)
 
     def pause_left(self) -> float:
         """Seconds until Gmail's rate limit ends; 0 if there is none."""

@@ -2,7 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from ingest.provider import DraftRef as DraftRef
+from ingest.provider import Fetched as Fetched
+from ingest.provider import Sent as Sent
 
 ChangeKind = Literal["added", "deleted", "labelled", "unlabelled"]
 
@@ -37,39 +39,6 @@ class HistoryPage(NamedTuple):
     """The mailbox's position now. Safe as a cursor only after the last page."""
 
 
-class Fetched(Struct, frozen=True):
-    id: str
-    thread_id: str
-    labels: frozenset[str]
-    history_id: int
-    received_ms: int
-    """0 if Gmail gave no date."""
-    raw: bytes
-    """Empty for a chat, which Gmail has in no such form."""
-    size: int = 0
-    """Gmail's estimate, in bytes. 0 if it gave none."""
-
-    def __repr__(self) -> str:
-        return f"Fetched(id={self.id!r}, labels={sorted(self.labels)}, {len(self.raw)} bytes)"
-
-
-class Watch(NamedTuple):
-    history_id: int
-    expires_at: float
-
-
-class DraftRef(NamedTuple):
-    draft_id: str
-    message_id: str
-    """Changes with every edit."""
-    thread_id: str
-
-
 class DraftListing(NamedTuple):
     drafts: list[DraftRef]
     next_token: str | None
-
-
-class Sent(NamedTuple):
-    message_id: str
-    thread_id: str

@@ -8,19 +8,15 @@ import msgspec
 
 from index.labels import CHAT
 from index.records import Address, Label
-from ingest.gmail.errors import RetryLater
 from ingest.gmail.records import (
     ChangeKind,
     DraftListing,
-    DraftRef,
-    Fetched,
     HistoryPage,
     HistoryRecord,
     Listing,
     Profile,
-    Sent,
-    Watch,
 )
+from ingest.provider import DraftRef, Fetched, RetryLater, Sent, Watch
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -107,7 +103,7 @@ def message(answer: Json, raw: bool) -> Fetched:
 
 def watch(answer: Json, default_expiry: float) -> Watch:
     expires_at = int(answer.get("expiration") or 0) / 1000
-    return Watch(int(answer.get("historyId") or 0), expires_at or default_expiry)
+    return Watch(str(int(answer.get("historyId") or 0)), expires_at or default_expiry)
 
 
 def draft_ref(answer: Json) -> DraftRef:

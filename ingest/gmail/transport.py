@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import requests
 from urllib3.exceptions import MaxRetryError, SSLError
 
-from ingest.gmail.errors import RetryLater
+from ingest.provider import RetryLater
 
 CONNECT_SECONDS = 10.0
 READ_SECONDS = 60.0

@@ -19,9 +19,9 @@ from index.state.link_flows import LinkFlows
 from index.state.outbox import OPEN, Kind, State
 from index.triage.profile import mailbox_of
 from ingest.gmail.client import Gmail
-from ingest.gmail.errors import GmailError
 from ingest.gmail.oauth import Grant
 from ingest.gmail.sync import adoption
+from ingest.provider import ProviderError
 from workers.accounts.disconnect import Report, finish_work, preview
 from workers.accounts.mailbox import Mailbox, Services
 from workers.accounts.mailboxes import Mailboxes
@@ -106,7 +106,7 @@ class Connector:
             return Outcome(error="This sign-in has expired, or was used already. Start again.")
         try:
             outcome = self._link(user_id, flow, code)
-        except (Refusal, GmailError) as error:
+        except (Refusal, ProviderError) as error:
             outcome = Outcome(error=str(error))
         self._flows.end(state, msgspec.json.encode(outcome).decode())
         return outcome
@@ -151,7 +151,7 @@ class Connector:
             raise Refusal("Google did not grant access, so nothing was connected.")
         google = self._services.google
         grant = google.oauth.finish(code, flow.redirect_uri, flow.verifier)
-        gmail = google.gmail(grant, google.quota(), lambda _grant: None)
+        gmail = google.client_for(grant)
         address = gmail.profile(urgent=True).address
         if flow.only_address not in (None, address):
             raise Refusal(
@@ -215,12 +215,12 @@ class Connector:
     def _revoke(self, mailbox: Mailbox) -> bool:
         google = self._services.google
         # Stopping needs the grant, so it comes first.
-        with suppress(GmailError, Refusal):
+        with suppress(ProviderError, Refusal):
             if mailbox.is_watched:
-                mailbox.gmail.stop_watch(urgent=True)
+                mailbox.provider.stop_watch()
         try:
             google.oauth.revoke(google.unseal(mailbox.inbox.sealed_grant or ""))
-        except (GmailError, Refusal) as error:
+        except (ProviderError, Refusal) as error:
             # Our copy is erased all the same, and it was the only one.
             log.warning("The grant of inbox %s was not revoked at Google: %s", mailbox.id, error)
             return False

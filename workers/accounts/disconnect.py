@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from index.errors import Conflict, NewerFormat, Refusal, Unreadable
 from index.state.outbox import NOT_BEGUN, Kind, State
-from ingest.gmail.errors import GmailError, GrantRevoked
 from ingest.gmail.sync.state import drafts_of
+from ingest.provider import GrantRevoked, ProviderError
 from workers.accounts.mailbox import Mailbox
 from workers.jobs.drain import drain, drain_labels
 from workers.jobs.sync import catch_up
@@ -154,7 +154,7 @@ def _is_answering(mailbox: Mailbox) -> bool:
         return catch_up(mailbox)
     except GrantRevoked:
         mailbox.note_revoked()
-    except (GmailError, Refusal):
+    except (ProviderError, Refusal):
         pass
     return False
 

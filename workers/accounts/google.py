@@ -1,15 +1,14 @@
 """This node's standing with Google: its OAuth client, and a Gmail client for each grant."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 from index.clock import Clock
 from index.errors import Refusal
 from index.state.cipher import Cipher
 from ingest.gmail.client import Gmail
-from ingest.gmail.errors import RetryLater
-from ingest.gmail.oauth import GoogleIssuer, Grant, OAuthClient
+from ingest.gmail.oauth import AccessToken, GoogleIssuer, Grant, OAuthClient
 from ingest.gmail.quota import Quota
+from ingest.provider import RetryLater
 from workers.options import NodeOptions
 
 
@@ -31,11 +30,11 @@ class Google:
             )
         return OAuthClient(self.issuer, client_id, secret)
 
-    def quota(self) -> Quota:
-        return Quota(self._options.quota_units_per_minute, self._clock, self._options.quota_prices)
-
-    def gmail(self, grant: Grant, quota: Quota, on_refresh: Callable[[Grant], None]) -> Gmail:
-        return Gmail(self._options.google_api_url, self.oauth, grant, quota, on_refresh)
+    def client_for(self, grant: Grant) -> Gmail:
+        """A client for a new grant, which belongs to no inbox yet."""
+        options, token = self._options, AccessToken(self.oauth, grant, lambda _grant: None)
+        quota = Quota(options.quota_units_per_minute, self._clock, options.quota_prices)
+        return Gmail(options.google_api_url, lambda: token, quota)
 
     def seal(self, grant: Grant) -> str:
         return self._cipher.seal(grant)

@@ -14,9 +14,10 @@ from index.state.inboxes import Inbox, Inboxes
 from index.state.outbox import Action, Outbox
 from index.state.profiles import Profiles
 from ingest.gmail.client import Gmail
-from ingest.gmail.errors import GrantRevoked
-from ingest.gmail.oauth import Grant
+from ingest.gmail.provider import GmailProvider
+from ingest.gmail.quota import Quota
 from ingest.gmail.sync.mirror import Mirror
+from ingest.provider import Provider
 from workers.accounts.google import Google
 from workers.accounts.quotas import Quotas
 from workers.jobs.task import PeriodicTask
@@ -49,7 +50,6 @@ class Mailbox:
         self.inbox = inbox
         self.index = index
         self.services = services
-        self.quota = services.quotas.for_inbox(lambda: self.inbox.address)
         self.imports_running = 0
         self.is_removed = False
         self.is_suspended = False
@@ -78,7 +78,21 @@ class Mailbox:
             "drain": (self.label_changes, self.draft_changes),
         }
         self._lock = threading.RLock()
-        self._link: tuple[Gmail, Mirror] | None = None
+        from workers.accounts.providers import Providers
+
+        self._open_provider = Providers(
+            services.options,
+            services.clock,
+            services.google,
+            services.quotas,
+            services.outbox,
+            lambda: services.quotas.may_call(),
+        ).open
+        self.provider: Provider = self._open_provider(self, None)
+
+    @property
+    def quota(self) -> Quota:
+        return self.gmail.quota if self.is_gmail else self.services.quotas.for_inbox()
 
     @property
     def is_gmail(self) -> bool:
@@ -86,15 +100,15 @@ class Mailbox:
 
     @property
     def gmail(self) -> Gmail:
-        return self._linked()[0]
+        return self._linked().client
 
     @property
     def mirror(self) -> Mirror:
-        return self._linked()[1]
+        return self._linked().mirror
 
     @property
     def polled_at(self) -> float | None:
-        return self._link[1].polled_at if self._link else None
+        return self.provider.polled_at
 
     @property
     def is_watched(self) -> bool:
@@ -106,11 +120,12 @@ class Mailbox:
         return min([duty.due_at for duties in self.duties.values() for duty in duties])
 
     def is_due(self, job: Job) -> bool:
-        if self.is_removed or (job == "sync" and (not self.is_gmail or self.inbox.needs_reconnect)):
+        syncs = self.provider.capabilities.syncs
+        if self.is_removed or (job == "sync" and (not syncs or self.inbox.needs_reconnect)):
             return False
         if self.is_suspended:
             return job == "sync" and self.is_watched and self.watch.is_due  # To stop the watch.
-        if self.awaits and not self.is_gmail:
+        if self.awaits and not syncs:
             return False  # Its changes wait for the messages that they name.
         return any(duty.is_due for duty in self.duties[job])
 
@@ -134,36 +149,25 @@ class Mailbox:
     def relink(self, **values: Any) -> None:
         """Change the grant. Work in hand finishes first, so its errors can't taint the new one."""
         with self.working["drain"], self.working["sync"], self._lock:
-            self._link = None
             self.update(needs_reconnect=False, **values)
+            self.provider = self._open_provider(self, self.provider)
         self.wake(*self.duties["sync"], *self.duties["drain"])
 
     def note_revoked(self) -> None:
-        if not self.inbox.needs_reconnect and self.is_gmail:
+        if not self.inbox.needs_reconnect and not self.inbox.is_import:
             self.update(needs_reconnect=True)
 
     def reconnect_advice(self) -> str:
         url = self.services.reconnect_url(self.inbox)
         return f"Google no longer accepts the grant for {self.inbox.name}. Reconnect it: {url}"
 
-    def _linked(self) -> tuple[Gmail, Mirror]:
+    def save_grant(self, sealed: str, granted_at: float | None) -> None:
+        """Keep a refreshed grant, unless a newer one has replaced it meanwhile."""
         with self._lock:
-            if self.inbox.sealed_grant is None:
-                raise Refusal(f"{self.inbox.name} is an import, with no Gmail account behind it.")
-            if self.inbox.needs_reconnect:
-                raise GrantRevoked
-            if self._link is None:
-                google, options = self.services.google, self.services.options
-                grant = google.unseal(self.inbox.sealed_grant)
-                granted_at = self.inbox.granted_at
+            if self.inbox.granted_at == granted_at:
+                self.update(sealed_grant=sealed)
 
-                def keep(refreshed: Grant) -> None:
-                    with self._lock:
-                        if self.inbox.granted_at == granted_at:
-                            self.update(sealed_grant=google.seal(refreshed))
-
-                gmail = google.gmail(grant, self.quota, keep)
-                gmail.replaced_drafts = self.services.outbox.replaced_drafts(self.id)
-                mirror = Mirror(self.index, gmail, self.services.clock, options.backfill_days)
-                self._link = gmail, mirror
-            return self._link
+    def _linked(self) -> GmailProvider:
+        if not isinstance(self.provider, GmailProvider):
+            raise Refusal(f"{self.inbox.name} is an import, with no Gmail account behind it.")
+        return self.provider

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from index.clock import when
 from index.errors import BadGateway, Forbidden, NotFound, TryLater, Unavailable
-from ingest.gmail.errors import Gone, GrantRevoked, Rejected, RetryLater, Unparsable
+from ingest.provider import Gone, GrantRevoked, Rejected, RetryLater, Unparsable
 from workers.accounts.mailbox import Mailbox
 
 
@@ -19,7 +19,7 @@ def asking_gmail(mailbox: Mailbox) -> Iterator[None]:
     except Gone:
         raise NotFound("Gmail no longer has this.") from None
     except RetryLater as error:
-        if wait := max(error.seconds or 0, mailbox.quota.pause_left()):
+        if wait := max(error.seconds or 0, mailbox.provider.throttle().pause_seconds):
             text = f"{error} Try again {when(mailbox.services.clock(), wait)}."
             raise TryLater(text, wait) from None
         raise Unavailable(f"{error} Try again in a moment.") from None

@@ -11,18 +11,11 @@ from index.clock import HOUR, MINUTE, Clock
 from index.state.database import DatabaseDown
 from index.state.downloads import Downloads
 from ingest.gmail.downloads import MB, DownloadBudget
-from ingest.gmail.errors import OverBudget
 from ingest.gmail.quota import Quota
 from workers.options import NodeOptions
 
 REFETCH_UNITS_PER_MINUTE = 25_000
 """For all inboxes whose files were lost: under half of Google's 80 million units a day."""
-
-
-class NoLease(OverBudget):
-    def __init__(self) -> None:
-        super().__init__(1)
-        self.args = ("This node's lease has run out, so it makes no call to Gmail.",)
 
 
 class Pool(Quota):
@@ -47,9 +40,7 @@ class Pool(Quota):
 class StoredBudget(DownloadBudget):
     """Keeps an account's count in the state database, and goes on in memory while that is down."""
 
-    def __init__(
-        self, bytes_per_day: float, clock: Clock, store: Downloads, address: Callable[[], str]
-    ) -> None:
+    def __init__(self, bytes_per_day: float, clock: Clock, store: Downloads, address: str) -> None:
         super().__init__(bytes_per_day, clock)
         self._store = store
         self._address = address
@@ -65,7 +56,7 @@ class StoredBudget(DownloadBudget):
             # A commit for each new message would slow sync, so a restart may forget this much.
             if unsaved.total() < self.bytes_per_day / 2000:
                 return
-            self._store.add(self._address(), unsaved)
+            self._store.add(self._address, unsaved)
             self._stored += unsaved
             self._read_at = None
             with self._lock:
@@ -81,7 +72,7 @@ class StoredBudget(DownloadBudget):
             if self._read_at is None or abs(now - self._read_at) > MINUTE:
                 self._read_at = now
                 with suppress(SQLAlchemyError, DatabaseDown):
-                    self._stored = Counter(self._store.of(self._address()))
+                    self._stored = Counter(self._store.of(self._address))
             return self._stored + super()._spent()
 
 
@@ -101,8 +92,7 @@ class Quotas:
         for pool in (self.project, self.refetch):
             pool.units_per_minute = pool.whole // nodes
 
-    def for_inbox(self, address: Callable[[], str] | None = None) -> "InboxQuota":
-        """`address` gives the Gmail account's, which an import gains only when it is linked."""
+    def for_inbox(self, address: str = "") -> "InboxQuota":
         quota = InboxQuota(self, self._options, self._clock)
         budget = self._options.download_mb_per_day * MB, self._clock
         if self._downloads and address:
@@ -117,7 +107,6 @@ class InboxQuota(Quota):
 
     def __init__(self, shared: Quotas, options: NodeOptions, clock: Clock) -> None:
         super().__init__(options.quota_units_per_minute, clock, options.quota_prices)
-        self.is_rationed = False
         self._shared = shared
 
     def affordable(self, call: str, *, urgent: bool) -> int:
@@ -129,8 +118,6 @@ class InboxQuota(Quota):
         return max(super().wait(call, count, urgent=urgent), *pools)
 
     def spend(self, call: str, count: int = 1, *, urgent: bool) -> None:
-        if not self._shared.may_call():
-            raise NoLease
         if seconds := self.wait(call, count, urgent=urgent):
             raise self.refusal(seconds)
         for pool in self._pools(urgent):

@@ -11,8 +11,8 @@ from index.records import KnownMail, NewMail
 from index.state.inboxes import Inbox
 from index.store.messages import Origin
 from ingest.archive import Archive, open_archive
-from ingest.gmail.errors import GmailError
 from ingest.gmail.sync import survey
+from ingest.provider import ProviderError
 from workers.accounts.mailbox import Mailbox, Services
 from workers.accounts.mailboxes import Mailboxes
 from workers.imports.parsers import Parsers
@@ -159,7 +159,7 @@ def _begin(mailbox: Mailbox) -> None:
     if mailbox.is_gmail:
         try:
             mailbox.mirror.survey_again()
-        except GmailError:
+        except ProviderError:
             # With no usable grant, no sync is under way either.
             survey.ask_for_another(mailbox.index)
 

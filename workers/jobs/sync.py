@@ -3,7 +3,7 @@
 from functools import partial
 
 from index.clock import MINUTE
-from ingest.gmail.errors import GrantRevoked
+from ingest.provider import GrantRevoked
 from workers.accounts.mailbox import Mailbox
 from workers.jobs import watch
 
@@ -37,7 +37,7 @@ def poll_seconds(mailbox: Mailbox) -> float:
 def catch_up(mailbox: Mailbox) -> bool:
     """Bring the mirror up to now. False if that must wait for a survey."""
     try:
-        return mailbox.mirror.catch_up()
+        return mailbox.provider.catch_up()
     finally:
         # History leaves work behind: a survey, a fetch that failed, drafts to list.
         mailbox.backfill.wake()
@@ -54,13 +54,17 @@ def _follow_history(mailbox: Mailbox) -> float:
 
 def _backfill(mailbox: Mailbox) -> float | None:
     # A survey must see all of an import, or the rest would keep the labels of the export.
-    return 1 if mailbox.imports_running else mailbox.mirror.step()
+    return (
+        1
+        if mailbox.imports_running
+        else mailbox.provider.sync_step(refetching=mailbox.is_refetching)
+    )
 
 
 def _keep_up(mailbox: Mailbox) -> float:
     """Labels and aliases change without a word in the history. Listing each costs one unit."""
-    aliases = tuple(mailbox.gmail.aliases(urgent=True))
+    aliases = tuple(mailbox.provider.drafts.senders())
     if aliases != mailbox.inbox.send_as:
         mailbox.update(send_as=aliases)
-    mailbox.mirror.refresh_labels()
+    mailbox.provider.refresh_labels()
     return min(UPKEEP_SECONDS, 4 * poll_seconds(mailbox))

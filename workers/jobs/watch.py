@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 
 from index.clock import DAY, HOUR
-from index.errors import Refusal
 from index.state.inboxes import Inbox
-from ingest.gmail.records import Watch
+from ingest.provider import Watch
 from workers.accounts.mailbox import Mailbox
 
 RENEW_WITHIN = 6 * DAY
@@ -13,13 +12,8 @@ RENEW_WITHIN = 6 * DAY
 
 
 def start(mailbox: Mailbox) -> Watch:
-    topic = mailbox.services.options.pubsub_topic
-    if not topic:
-        raise Refusal(
-            "This server has no Pub/Sub topic (MAILPANE_PUBSUB_TOPIC), so it polls for new mail."
-        )
     with mailbox.working["sync"]:
-        watch = mailbox.gmail.watch(topic, urgent=True)
+        watch = mailbox.provider.start_watch()
         mailbox.update(watch_wanted=True, watch_expires_at=watch.expires_at)
     mailbox.history.wake()  # What changed before the watch began is never pushed.
     mailbox.watch.wake(_until_renewal(mailbox) or HOUR)
@@ -41,7 +35,7 @@ def pause(mailbox: Mailbox) -> None:
 
 
 def keep_alive(mailbox: Mailbox) -> float | None:
-    if not mailbox.services.options.pubsub_topic or not mailbox.inbox.watch_wanted:
+    if not mailbox.provider.capabilities.pushes or not mailbox.inbox.watch_wanted:
         return None
     if wait := _until_renewal(mailbox):
         return wait
@@ -52,7 +46,7 @@ def keep_alive(mailbox: Mailbox) -> float | None:
 def _stop_unless_shared(mailbox: Mailbox, others: Iterable[Inbox]) -> None:
     """Gmail keeps one watch per account, so it stays while another user's inbox relies on it."""
     if not any((other.watch_expires_at or 0) > mailbox.services.clock() for other in others):
-        mailbox.gmail.stop_watch(urgent=True)
+        mailbox.provider.stop_watch()
 
 
 def _until_renewal(mailbox: Mailbox) -> float:

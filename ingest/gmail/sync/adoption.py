@@ -6,8 +6,8 @@ from index.errors import Unavailable
 from index.mail_index import SYNC, MailIndex
 from index.store.messages import Origin
 from ingest.gmail.client import Gmail
-from ingest.gmail.errors import GmailError, Gone, Rejected
 from ingest.gmail.sync.state import keep_drafts
+from ingest.provider import Gone, ProviderError, Rejected
 
 SAMPLES = (2, 6, 12)
 """Ids to check in each round. Later rounds are for a user who has since deleted much."""
@@ -20,7 +20,7 @@ def ids_match(index: MailIndex, gmail: Gmail) -> bool:
     for size in SAMPLES:
         cards, ids = index.cards(ids[:size]), ids[size:]
         for id, answer in gmail.fetch_labels(cards, urgent=True).items() if cards else ():
-            if not isinstance(answer, GmailError):
+            if not isinstance(answer, ProviderError):
                 if answer.thread_id == cards[id].thread_id:
                     return True
             elif not isinstance(answer, Gone | Rejected):

@@ -7,9 +7,9 @@ from index.mail_index import MailIndex
 from index.store.backlog import Tier
 from ingest.gmail.client import MAX_FETCH, Gmail
 from ingest.gmail.downloads import BACKFILL, NEW_MAIL
-from ingest.gmail.errors import DownloadsSpent, Gone, Rejected, RetryLater
 from ingest.gmail.sync.fetch import FETCH, FetchResult, fetch
 from ingest.gmail.sync.sizes import SMALL, Sizes
+from ingest.provider import DownloadsSpent, Gone, Rejected, RetryLater
 
 LARGE = f"larger:{SMALL}"
 LARGE_AT_ONCE = 2

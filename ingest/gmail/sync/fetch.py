@@ -10,10 +10,17 @@ from index.store.backlog import STUCK_AFTER
 from index.store.messages import Message
 from index.store.transaction import Transaction
 from ingest.gmail.client import Gmail
-from ingest.gmail.errors import GmailError, Gone, GrantRevoked, Rejected, RetryLater, Unparsable
 from ingest.gmail.failures import NO_GMAIL, PRECONDITION
-from ingest.gmail.records import Fetched
 from ingest.mime import parse_mail
+from ingest.provider import (
+    Fetched,
+    Gone,
+    GrantRevoked,
+    ProviderError,
+    Rejected,
+    RetryLater,
+    Unparsable,
+)
 
 FETCH = "messages.get.raw"
 """The call's name in the price list."""
@@ -26,7 +33,7 @@ HOURLY_TRIES = 36
 @dataclass
 class FetchResult:
     mails: list[NewMail] = field(default_factory=list)
-    errors: dict[str, GmailError] = field(default_factory=dict)
+    errors: dict[str, ProviderError] = field(default_factory=dict)
     chats: dict[str, str] = field(default_factory=dict)
     """Their thread ids. Gmail lists chats among mail, but has no message to give for them."""
     held: list[str] = field(default_factory=list)
@@ -38,7 +45,7 @@ def fetch(gmail: Gmail, ids: Iterable[str], *, urgent: bool) -> FetchResult:
     for message_id, answer in gmail.fetch(ids, urgent=urgent).items():
         if isinstance(answer, GrantRevoked):
             raise answer
-        if isinstance(answer, GmailError):
+        if isinstance(answer, ProviderError):
             haul.errors[message_id] = answer
             continue
         if CHAT in answer.labels and not answer.raw:
@@ -61,7 +68,7 @@ def new_mail(fetched: Fetched) -> NewMail:
         fetched.received_ms,
         fetched.labels,
         parse_mail(fetched.raw),
-        fetched.history_id,
+        fetched.version,
         # A draft is shown with its files, whose ids come from their bytes.
         original=fetched.raw if DRAFT in fetched.labels else None,
     )
@@ -91,7 +98,10 @@ def wait_after(failures: int, *, is_lasting: bool) -> float:
 
 
 def note_failures(
-    change: Transaction, errors: Mapping[str, GmailError], failures: Mapping[str, int], now: float
+    change: Transaction,
+    errors: Mapping[str, ProviderError],
+    failures: Mapping[str, int],
+    now: float,
 ) -> None:
     """Only a 404 means deleted. Any other message stays in the backlog, and is tried again."""
     gone = []
@@ -108,7 +118,7 @@ def note_failures(
     change.backlog.strike(gone)
 
 
-def _is_lasting(error: GmailError) -> bool:
+def _is_lasting(error: ProviderError) -> bool:
     """A 403 or a failed precondition is about the account, and may end at any time."""
     if isinstance(error, Rejected):
         return error.status != 403 and error.reason not in (PRECONDITION, NO_GMAIL)

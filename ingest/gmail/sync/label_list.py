@@ -5,7 +5,7 @@ from index.mail_index import MailIndex
 from index.store.files import Files
 from index.store.messages import Origin
 from ingest.gmail.client import Gmail
-from ingest.gmail.errors import Gone, Rejected
+from ingest.provider import Gone, Rejected
 
 
 def labels_in_use(index: MailIndex) -> set[str]:

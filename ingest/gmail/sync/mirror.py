@@ -4,7 +4,7 @@ import threading
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from index.clock import MINUTE, Clock
+from index.clock import Clock
 from index.labels import DRAFT, SCHEDULED, SYSTEM, unpack
 from index.mail_index import MailIndex
 from index.query import lists
@@ -13,8 +13,7 @@ from index.store.messages import Message
 from index.store.transaction import Transaction
 from ingest.gmail.client import MAX_FETCH, Gmail
 from ingest.gmail.downloads import NEW_MAIL, READS
-from ingest.gmail.errors import DownloadsSpent, Gone, Rejected, RetryLater
-from ingest.gmail.records import DraftRef, Fetched, HistoryPage
+from ingest.gmail.records import HistoryPage
 from ingest.gmail.sync import history, label_list, survey
 from ingest.gmail.sync.backfill import Backfill
 from ingest.gmail.sync.fetch import (
@@ -30,13 +29,12 @@ from ingest.gmail.sync.progress import progress_of
 from ingest.gmail.sync.scheduled import ScheduledMail
 from ingest.gmail.sync.sizes import Sizes
 from ingest.gmail.sync.state import SyncState, drafts_of, keep, keep_drafts, state_of
+from ingest.provider import SAVE_TIME_EVERY as SAVE_TIME_EVERY
+from ingest.provider import DownloadsSpent, DraftRef, Fetched, Gone, Rejected, RetryLater
 from ingest.write_lock import turn_to_write
 
 FIRST_SCREEN = 100
 """Unread mail is fetched before anything else is listed, until the index holds this many."""
-
-SAVE_TIME_EVERY = 15 * MINUTE
-"""A poll that finds nothing writes nothing, except this often to note that it ran."""
 
 
 class Mirror:

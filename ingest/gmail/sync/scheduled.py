@@ -14,9 +14,8 @@ from index.store.backlog import Tier
 from index.store.messages import Mark, Message, Origin
 from index.store.sort_key import key_at, time_of
 from ingest.gmail.client import MAX_FETCH, Gmail
-from ingest.gmail.errors import GmailError, Gone
-from ingest.gmail.records import Fetched
 from ingest.gmail.sync.history import forget
+from ingest.provider import Fetched, Gone, ProviderError
 
 CLOCKS_DIFFER_BY = MINUTE
 """Mail dated further ahead is taken for scheduled at once, before Gmail is asked."""
@@ -96,20 +95,20 @@ class ScheduledMail:
             if not (token := page.next_token):
                 return listed
 
-    def _settle(self, answers: dict[str, Fetched | GmailError]) -> None:
+    def _settle(self, answers: dict[str, Fetched | ProviderError]) -> None:
         """These were sent or cancelled."""
         changed = {}
         with self._index.changing() as change:
             for id, message in change.held(answers).items():
                 answer = answers[id]
-                if isinstance(answer, GmailError):
+                if isinstance(answer, ProviderError):
                     forget(change, [message] if isinstance(answer, Gone) else [])
                 elif TRASH in answer.labels:
                     message.mirror = pack(as_scheduled(answer.labels))
                 elif message.origin == Origin.GMAIL and _is_remade(message, answer):
                     changed[id] = answer.thread_id
                 else:
-                    message.mirror, message.history_id = pack(answer.labels), answer.history_id
+                    message.mirror, message.history_id = pack(answer.labels), answer.version
             change.backlog.note(changed.items(), Tier.NEW, 0)
         if changed:
             # The date is part of a message's key, so it is fetched anew. The backlog has

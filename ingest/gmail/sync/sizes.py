@@ -6,7 +6,7 @@ from cachetools import LRUCache
 
 from ingest.gmail.client import Gmail
 from ingest.gmail.downloads import MB
-from ingest.gmail.errors import GmailError, Gone, Rejected, RetryLater
+from ingest.provider import Gone, ProviderError, Rejected, RetryLater
 
 LARGEST = 50 * MB
 """Gmail accepts no larger message."""
@@ -51,7 +51,7 @@ class Sizes:
     def _ask(self, ids: list[str]) -> None:
         ids = ids[: max(1, self._gmail.quota.affordable(_ASK, urgent=True) // 4)]
         for id, answer in self._gmail.fetch_labels(ids, urgent=True).items():
-            if not isinstance(answer, GmailError):
+            if not isinstance(answer, ProviderError):
                 self._known[id] = answer.size or LARGEST
             elif isinstance(answer, RetryLater) and answer.rate_limited:
                 raise answer

@@ -6,7 +6,7 @@ from msgspec import Struct
 from index.mail_index import SYNC, MailIndex
 from index.store.backlog import Tier
 from index.store.transaction import Transaction
-from ingest.gmail.records import DraftRef
+from ingest.provider import DraftRef
 
 DRAFTS = "drafts"
 

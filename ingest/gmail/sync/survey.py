@@ -14,12 +14,12 @@ from index.store.backlog import Tier
 from index.store.messages import Origin
 from index.store.tables import append
 from ingest.gmail.client import Gmail
-from ingest.gmail.errors import Gone, Rejected
 from ingest.gmail.records import Listing as Page
 from ingest.gmail.sync.history import KNOWN_LOST, forget
 from ingest.gmail.sync.label_list import labels_in_use
 from ingest.gmail.sync.scheduled import as_scheduled
 from ingest.gmail.sync.state import Listing, SyncState, drafts_of, keep, state_of
+from ingest.provider import Gone, Rejected
 
 _EVERYTHING = ""
 """In the `listed` table, the label of a message that exists at all."""

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from ingest.gmail.client import Gmail
-from ingest.gmail.oauth import GoogleIssuer, Grant, OAuthClient
+from ingest.gmail.oauth import AccessToken, GoogleIssuer, Grant, OAuthClient
 from ingest.gmail.quota import Quota
 
 HANG_UP = object()
@@ -98,7 +98,8 @@ class Scripted(ThreadingHTTPServer):
 
     def gmail(self, clock=time.time, on_refresh=lambda grant: None, expires_in=3600):
         grant = Grant("refresh-secret", (), "first", time.time() + expires_in)
-        return Gmail(self.url, self.oauth(), grant, Quota(6000, clock), on_refresh)
+        token = AccessToken(self.oauth(), grant, on_refresh)
+        return Gmail(self.url, lambda: token, Quota(6000, clock))
 
     def close(self):
         self.shutdown()

@@ -9,10 +9,10 @@ import requests
 
 from ingest.compose.writing import MAX_LETTER_BYTES
 from ingest.gmail.client import Gmail
-from ingest.gmail.errors import Gone, GrantRevoked, OverBudget, Rejected, RetryLater
-from ingest.gmail.oauth import GoogleIssuer, Grant, OAuthClient
+from ingest.gmail.oauth import AccessToken, GoogleIssuer, Grant, OAuthClient
 from ingest.gmail.push import PushVerifier, pushed_address
 from ingest.gmail.quota import Quota
+from ingest.provider import Gone, GrantRevoked, OverBudget, Rejected, RetryLater
 from mailpane.simulator import Simulator
 from tests.clock import SimulatedClock
 
@@ -43,8 +43,8 @@ def oauth(google):
 @pytest.fixture
 def connect(google, oauth):
     def connect(address, units=1_000_000):
-        grant = Grant(google.grant(address))
-        return Gmail(google.url, oauth, grant, Quota(units, google.clock), lambda grant: None)
+        token = AccessToken(oauth, Grant(google.grant(address)), lambda grant: None)
+        return Gmail(google.url, lambda: token, Quota(units, google.clock))
 
     return connect
 
@@ -59,7 +59,8 @@ def test_signing_in_gives_a_grant_that_works_until_it_is_revoked(google, mailbox
     url, verifier = oauth.begin(callback, "state", ADA)
     redirect = requests.get(url, allow_redirects=False, timeout=20).headers["location"]
     grant = oauth.finish(parse_qs(urlsplit(redirect).query)["code"][0], callback, verifier)
-    gmail = Gmail(google.url, oauth, grant, Quota(6000, google.clock), lambda grant: None)
+    token = AccessToken(oauth, grant, lambda grant: None)
+    gmail = Gmail(google.url, lambda: token, Quota(6000, google.clock))
     assert gmail.profile().address == ADA
     oauth.revoke(grant)
     with pytest.raises(GrantRevoked):

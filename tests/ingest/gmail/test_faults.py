@@ -11,8 +11,8 @@ import pytest
 from index.records import Address
 from ingest.compose.writing import MAX_LETTER_BYTES
 from ingest.gmail import transport
-from ingest.gmail.errors import Gone, GrantRevoked, OverBudget, Rejected, RetryLater
 from ingest.gmail.records import HistoryRecord
+from ingest.provider import Gone, GrantRevoked, OverBudget, Rejected, RetryLater
 from tests.clock import SimulatedClock
 from tests.ingest.gmail.scripted import HANG_UP, error, reply
 

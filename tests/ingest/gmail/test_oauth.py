@@ -5,8 +5,8 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from index.errors import Refusal
-from ingest.gmail.errors import RetryLater
 from ingest.gmail.oauth import GMAIL_SCOPE, Grant
+from ingest.provider import RetryLater
 from tests.ingest.gmail.scripted import HANG_UP, reply
 
 CALLBACK = "http://127.0.0.1:8000/api/v1/google/callback"

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ingest.gmail.errors import OverBudget
 from ingest.gmail.quota import Quota
+from ingest.provider import OverBudget
 from tests.clock import SimulatedClock
 
 RAW = "messages.get.raw"

@@ -2,8 +2,10 @@ from contextlib import suppress
 
 import pytest
 
-from ingest.gmail.errors import OverBudget
+from ingest.provider import OverBudget
 from tests.clock import SimulatedClock
+from workers.accounts.google import Google
+from workers.accounts.providers import Providers
 from workers.accounts.quotas import REFETCH_UNITS_PER_MINUTE, Quotas
 from workers.options import NodeOptions
 
@@ -44,8 +46,15 @@ def test_inboxes_that_lost_their_files_stay_under_one_small_allowance():
     assert min(used) > 0 and sum(used) <= REFETCH_UNITS_PER_MINUTE
 
 
-def test_no_call_is_made_without_a_lease():
-    quotas = quotas_for(SimulatedClock())
-    quotas.may_call = lambda: False
+def test_no_call_is_made_without_a_lease(pane):
+    box = pane.gmail.add_mailbox("ada@example.com")
+    pane.link(box)
+    node, mailbox = pane.node, pane.mailbox(box)
+    quotas, outbox = quotas_for(node.clock), node.stores.outbox
+    fenced = Providers(
+        node.options, node.clock, node.services[Google], quotas, outbox, lambda: False
+    )
+    provider = fenced.open(mailbox, None)
     with pytest.raises(OverBudget, match="lease"):
-        quotas.for_inbox().spend("drafts.send", urgent=True)
+        provider.drafts.send("r1", None, None)
+    assert provider.throttle().used == 0

@@ -1,0 +1,75 @@
+"""Choosing and building the provider for each inbox."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+from index.clock import Clock
+from index.state.outbox import Outbox
+from ingest.archive.provider import ArchiveProvider
+from ingest.gmail.client import Gmail
+from ingest.gmail.oauth import AccessToken, Grant
+from ingest.gmail.provider import GmailProvider
+from ingest.provider import GrantRevoked, OverBudget, Provider
+from workers.accounts.google import Google
+from workers.accounts.mailbox import Mailbox
+from workers.accounts.quotas import Quotas
+from workers.options import NodeOptions
+
+
+class Providers:
+    """Gives a mailbox its provider, and fences every call to a server by the node's lease."""
+
+    def __init__(
+        self,
+        options: NodeOptions,
+        clock: Clock,
+        google: Google,
+        quotas: Quotas,
+        outbox: Outbox,
+        holds_lease: Callable[[], bool],
+    ) -> None:
+        self._options = options
+        self._clock = clock
+        self._google = google
+        self._quotas = quotas
+        self._outbox = outbox
+        self._holds_lease = holds_lease
+
+    def open(self, mailbox: Mailbox, former: Provider | None) -> Provider:
+        """Called when a mailbox is loaded, and again whenever its grant changes."""
+        if mailbox.inbox.sealed_grant is None:
+            return ArchiveProvider(mailbox.index, lambda: mailbox.inbox)
+        options = self._options
+        if isinstance(former, GmailProvider):
+            quota = former.client.quota  # A new grant does not reset Google's count.
+        else:
+            quota = self._quotas.for_inbox(mailbox.inbox.address)
+        client = Gmail(
+            options.google_api_url,
+            self._authorizer(mailbox),
+            quota,
+            partial(self._outbox.replaced_drafts, mailbox.id),
+        )
+        return GmailProvider(
+            mailbox.index, client, self._clock, options.backfill_days, options.pubsub_topic
+        )
+
+    def _authorizer(self, mailbox: Mailbox) -> Callable[[], AccessToken]:
+        google, inbox = self._google, mailbox.inbox
+
+        def save(refreshed: Grant) -> None:
+            mailbox.save_grant(google.seal(refreshed), inbox.granted_at)
+
+        @cache
+        def token() -> AccessToken:
+            return AccessToken(google.oauth, google.unseal(inbox.sealed_grant or ""), save)
+
+        def authorize() -> AccessToken:
+            if mailbox.inbox.needs_reconnect:
+                raise GrantRevoked
+            # Another node may own the inbox by now, and two nodes could send one draft twice.
+            if not self._holds_lease():
+                raise OverBudget("This node's lease has run out, so it makes no call to Gmail.", 1)
+            return token()
+
+        return authorize
