@@ -12,7 +12,6 @@ from index.clock import HOUR, Clock
 from index.errors import Refusal
 from index.state.database import open_database, sqlite_url
 from index.state.stores import Stores
-from index.store.backlog import Tier
 from ingest.gmail.pull import Puller
 from workers.accounts.connect import Connector
 from workers.accounts.google import Google
@@ -27,7 +26,6 @@ from workers.jobs.drain import drain
 from workers.jobs.pushes import Pushes
 from workers.jobs.scheduler import Scheduler
 from workers.jobs.sync import sync
-from workers.mail.coverage import holds
 from workers.mail.lookup import Originals
 from workers.mail.services import mail_services
 from workers.ops.census import Census
@@ -124,7 +122,7 @@ class Node:
         scheduler.define("drain", drain)
         # Collected before the sync too: a crash may have come between the last and its events.
         collect = self.webhooks.collect
-        scheduler.define("sync", collect, _ration, sync, collect, self.census.keep_up)
+        scheduler.define("sync", collect, sync, collect, self.census.keep_up)
         scheduler.every(0, self.documents.children.end_idle)
         scheduler.every(HOUR, lambda: stores.outbox.purge(clock()))
         scheduler.every(HOUR, stores.documents.purge)
@@ -178,7 +176,3 @@ class Node:
     def _review_residents(self, cluster: Cluster) -> None:
         with suppress(Refusal):  # The database is down, which the lease reports.
             self.membership.review(self.users.among(cluster.residents.all()))
-
-
-def _ration(mailbox: Mailbox) -> None:
-    mailbox.quota.is_rationed = mailbox.is_refetching and holds(mailbox, Tier.CONTEXT)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from index.clock import Clock
 from index.errors import Refusal
-from ingest.gmail.errors import GmailError, GrantRevoked, OverBudget, RetryLater
+from ingest.provider import GrantRevoked, OverBudget, ProviderError, RetryLater
 from workers.jobs.queue import type_and_place
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ class PeriodicTask:
             self.wake(wait)
 
     def _back_off(self, error: Exception) -> float:
-        expected = isinstance(error, GmailError | Refusal)
+        expected = isinstance(error, ProviderError | Refusal)
         self.error = str(error) if expected else f"Internal error ({type(error).__name__})."
         log.warning("%s failed: %s", self.name, self.error if expected else type_and_place(error))
         wait = min(2.0 ** min(self.failures, 20), self._longest_wait) * random.uniform(0.5, 1)

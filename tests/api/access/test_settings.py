@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import MetaData
 
 from index.clock import DAY
-from ingest.gmail.errors import GrantRevoked
+from ingest.provider import GrantRevoked
 from tests.api.access.belongings import PRIVATE, furnish, furnish_account
 from tests.api.access.people import App, Browser, account, over_mcp, text_of, visit_google
 from tests.pane import ME, mail
