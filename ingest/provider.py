@@ -164,6 +164,8 @@ class Fetched(Struct, frozen=True):
 class Matches(NamedTuple):
     ids: list[str]
     """Newest first."""
+    thread_ids: list[str]
+    """One for each of `ids`."""
     has_more: bool
 
 
@@ -235,6 +237,10 @@ class Drafts(Protocol):
 
 class Provider(Protocol):
     """The source of one inbox's mail. It is thread-safe, and creating it makes no call."""
+
+    @property
+    def name(self) -> str:
+        """What to call the server in a sentence for the user, such as "Gmail"."""
 
     @property
     def capabilities(self) -> Capabilities: ...

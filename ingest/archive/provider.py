@@ -15,6 +15,7 @@ from ingest.provider import Capabilities, DraftRef, Drafts, Progress, Throttle
 class ArchiveProvider:
     """Has nothing to sync, changes labels in the index, and refuses what needs an account."""
 
+    name = "The import"
     capabilities = Capabilities()
     polled_at = None
 

@@ -42,6 +42,8 @@ RECENT_SENDS = 100
 class GmailProvider:
     """One linked Gmail account. Its cursor is a history id."""
 
+    name = "Gmail"
+
     def __init__(
         self, index: MailIndex, client: Gmail, clock: Clock, backfill_days: int, topic: str | None
     ) -> None:
@@ -151,6 +153,7 @@ class GmailProvider:
 
     def search(self, query: Query, limit: int) -> Matches:
         ids: list[str] = []
+        thread_ids: list[str] = []
         token = None
         while True:
             page = self.client.list_messages(
@@ -161,8 +164,9 @@ class GmailProvider:
                 urgent=True,
             )
             ids += (id for id, _ in page.messages)
+            thread_ids += (thread_id for _, thread_id in page.messages)
             if not (token := page.next_token) or len(ids) >= limit:
-                return Matches(ids, token is not None)
+                return Matches(ids, thread_ids, token is not None)
 
     def refresh_labels(self) -> None:
         self.mirror.refresh_labels()

@@ -1,7 +1,8 @@
 """An inbox at work: its record, its index, its Gmail client and its duties."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -24,6 +25,11 @@ from workers.jobs.task import PeriodicTask
 from workers.options import NodeOptions
 
 Job = Literal["sync", "drain"]
+JOBS: tuple[Job, ...] = ("drain", "sync")
+"""In the order in which their locks are taken."""
+
+POLL_SECONDS = 30
+POLL_SECONDS_UNDER_WATCH = 300
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,7 @@ class Mailbox:
         self.inbox = inbox
         self.index = index
         self.services = services
+        self.clock = services.clock
         self.imports_running = 0
         self.is_removed = False
         self.is_suspended = False
@@ -77,6 +84,7 @@ class Mailbox:
             "sync": (self.history, self.upkeep, self.watch, self.backfill),
             "drain": (self.label_changes, self.draft_changes),
         }
+        self.tasks = self.duties
         self._lock = threading.RLock()
         from workers.accounts.providers import Providers
 
@@ -128,6 +136,37 @@ class Mailbox:
         if self.awaits and not syncs:
             return False  # Its changes wait for the messages that they name.
         return any(duty.is_due for duty in self.duties[job])
+
+    @property
+    def poll_seconds(self) -> float:
+        is_pushed = self.provider.capabilities.pushes and self.is_watched
+        default = POLL_SECONDS_UNDER_WATCH if is_pushed else POLL_SECONDS
+        return self.services.options.poll_seconds or default
+
+    @property
+    def reconnect_url(self) -> str:
+        return self.services.reconnect_url(self.inbox)
+
+    @contextmanager
+    def working_on(self, *jobs: Job) -> Iterator[None]:
+        """Wait for these jobs to finish, and keep other threads from running them. Reentrant.
+
+        A thread that holds only "sync" must not go on to ask for "drain".
+        """
+        with ExitStack() as held:
+            for job in JOBS:
+                if job in jobs:
+                    held.enter_context(self.working[job])
+            yield
+
+    def wake_jobs(self, *jobs: Job) -> None:
+        """Make every task of these jobs due."""
+        self.wake(*(task for job in jobs for task in self.tasks[job]))
+
+    def others_on_account(self) -> list[Inbox]:
+        """Other users' inboxes on this account, on any node. They share its watch and grant."""
+        linked = self.services.inboxes.linked_to(self.inbox.address)
+        return [other for other in linked if other.id != self.id]
 
     def wake(self, *duties: PeriodicTask) -> None:
         for duty in duties:

@@ -1,4 +1,4 @@
-"""Calling Gmail while a caller waits: its failures become refusals that say what to do."""
+"""Calling a provider while a user waits: its failures become refusals that say what to do."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,18 +10,21 @@ from workers.accounts.mailbox import Mailbox
 
 
 @contextmanager
-def asking_gmail(mailbox: Mailbox) -> Iterator[None]:
+def calling_provider(mailbox: Mailbox) -> Iterator[None]:
     try:
         yield
     except GrantRevoked:
         mailbox.note_revoked()
         raise Forbidden(mailbox.reconnect_advice()) from None
     except Gone:
-        raise NotFound("Gmail no longer has this.") from None
+        raise NotFound(f"{mailbox.provider.name} no longer has this.") from None
     except RetryLater as error:
         if wait := max(error.seconds or 0, mailbox.provider.throttle().pause_seconds):
-            text = f"{error} Try again {when(mailbox.services.clock(), wait)}."
+            text = f"{error} Try again {when(mailbox.clock(), wait)}."
             raise TryLater(text, wait) from None
         raise Unavailable(f"{error} Try again in a moment.") from None
     except (Rejected, Unparsable) as error:
         raise BadGateway(str(error)) from None
+
+
+asking_gmail = calling_provider
