@@ -25,8 +25,11 @@ from workers.jobs.task import PeriodicTask
 from workers.options import NodeOptions
 
 Job = Literal["sync", "drain"]
-JOBS: tuple[Job, ...] = ("drain", "sync")
-"""In the order in which their locks are taken."""
+Lock = Job | Literal["labels"]
+"""Each job has a lock, so that it has one worker at a time. "labels" is held from reading labels
+until a change that depends on them is committed."""
+
+_LOCK_ORDER: tuple[Lock, ...] = ("drain", "sync", "labels")
 
 POLL_SECONDS = 30
 POLL_SECONDS_UNDER_WATCH = 300
@@ -66,8 +69,7 @@ class Mailbox:
         self.is_refetching = False
         """Its files were lost with a node, and there was no snapshot."""
         self.troubles: list[Action] = []
-        self.working = {"sync": threading.RLock(), "drain": threading.RLock()}
-        """Each job has one worker at a time, whether from the queue or inline."""
+        self.working = {name: threading.RLock() for name in _LOCK_ORDER}
         self.progressed = threading.Condition()
         """Notified whenever the outbox has been worked on."""
 
@@ -148,15 +150,17 @@ class Mailbox:
         return self.services.reconnect_url(self.inbox)
 
     @contextmanager
-    def working_on(self, *jobs: Job) -> Iterator[None]:
-        """Wait for these jobs to finish, and keep other threads from running them. Reentrant.
+    def working_on(self, *locks: Lock) -> Iterator[None]:
+        """Hold some of this inbox's locks. They are reentrant.
 
-        A thread that holds only "sync" must not go on to ask for "drain".
+        Every thread takes locks in this order: drain, sync, labels (of several inboxes, by inbox
+        id), the provider's lock, the index's locks. The node-wide outbox lock comes last, and
+        nothing opens an inbox's files or calls a provider under it.
         """
         with ExitStack() as held:
-            for job in JOBS:
-                if job in jobs:
-                    held.enter_context(self.working[job])
+            for name in _LOCK_ORDER:
+                if name in locks:
+                    held.enter_context(self.working[name])
             yield
 
     def wake_jobs(self, *jobs: Job) -> None:
