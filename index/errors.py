@@ -5,10 +5,18 @@ from pathlib import Path
 
 
 class Refusal(Exception):
-    """A request that cannot be met. `status` and `code` go into the API's error envelope."""
+    """A request that cannot be met. `status` and `code` go into the API's error envelope.
+
+    `text` is for a person. `hint` is the part for a model, and the only place for a tool's name.
+    `str(error)` is the whole message.
+    """
 
     status = 400
     code = "bad_request"
+
+    def __init__(self, text: str = "", *, hint: str = "") -> None:
+        super().__init__(f"{text} {hint}".rstrip())
+        self.text = text
 
 
 class Unauthorized(Refusal):

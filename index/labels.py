@@ -64,6 +64,11 @@ class LabelList(Struct, frozen=True):
     def names(self) -> dict[str, str]:
         return {label.id: label.name for label in (*self.local, *self.gmail)}
 
+    def user_labels(self) -> list[tuple[str, str]]:
+        """The id and name of each label that is not a system label. `DONE` is always one."""
+        made = [(one.id, one.name) for one in (*self.gmail, *self.local) if one.type == "user"]
+        return [*made, (DONE, DONE)]
+
     def find(self, typed: str) -> str | None:
         """The id of the label with this id or name, in any letter case."""
         wanted = typed.strip()

@@ -1,9 +1,11 @@
 """One inbox's index: one writer, any number of readers, and recovery after a crash."""
 
+import shutil
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,17 +13,25 @@ from typing import Any, TypeVar
 import msgspec
 
 from index.labels import LabelList
+from index.query.backlog import BacklogQueries
+from index.query.conversations import Threads
+from index.query.figures import Statistics
 from index.query.inbox_rows import InboxRows
 from index.query.message_rows import MessageRows
-from index.records import NewMail
+from index.query.mirror import Mirror
+from index.query.pages import Lists
+from index.records import NewMail, ParsedMail
+from index.results import Fault, Found, TierCount
+from index.search.query import Query
 from index.store import messages
-from index.store.backlog import Backlog, Tally, Tier, tallies
+from index.store.backlog import Backlog, tallies
 from index.store.bodies import Card
 from index.store.files import Files, Folder
-from index.store.messages import Mark, Rewritten
+from index.store.messages import Flag, Rewritten
 from index.store.overlay import Overlay
+from index.store.reader import Reader
 from index.store.tables import Cursor, append
-from index.store.transaction import Transaction
+from index.transaction import Transaction
 from index.triage import reclassify
 from index.triage.classify import MEANINGFUL_LABELS, Classifier
 from index.triage.profile import Profile, TriageSettings, mailbox_of
@@ -32,7 +42,7 @@ SYNC = "sync"
 """The name under which the sync cursor is kept."""
 _SERIAL = "serial"
 _VIEWPOINT = "viewpoint"
-_REMEMBERED_ANSWERS = 64
+_UNFINISHED = "unfinished import"
 
 
 class _Known:
@@ -44,7 +54,6 @@ class _Known:
     def __init__(self) -> None:
         self.inbox_rows: InboxRows | None = None
         self.message_rows: MessageRows | None = None
-        self.answers: dict[Hashable, Any] = {}
 
     def after(self, rewritten: Rewritten) -> "_Known":
         known, inbox_rows, message_rows = _Known(), self.inbox_rows, self.message_rows
@@ -59,13 +68,21 @@ class MailIndex:
     ) -> None:
         self.overlay = Overlay()
         self.folder = Folder(instance, path, self._recover, self._let_go)
+        self.path = path
+        self._reader = reader = Reader(self.folder, self._show_overlay)
+        self.lists = Lists(reader)
+        self.threads = Threads(reader)
+        self.statistics = Statistics(reader)
+        self.mirror = Mirror(reader)
+        self.backlog = BacklogQueries(reader, lambda: self._backlog)
+        self._is_changing = False
         self._addresses = frozenset(map(mailbox_of, addresses))
         self._profile = profile
         self._writer = threading.RLock()
         self._judge = Classifier(TriageSettings())
         self._labels: LabelList | None = None
         self._meta: dict[str, str] = {}
-        self._backlog: list[Tally] = []
+        self._backlog: list[TierCount] = []
         self._known = _Known()
         self._searched_at = 0.0
         self._showing_overlay = False
@@ -87,16 +104,12 @@ class MailIndex:
 
     def remembered(self, question: Hashable, ask: Callable[[Files], Result]) -> Result:
         """An answer that holds until the next write. Agents and views repeat their questions."""
-        self._show_overlay()
-        answers = self._known.answers
-        answer: Result | None = answers.get(question)
-        if answer is None:
-            with self.folder.opened() as files:
-                answer = ask(files)
-            if len(answers) >= _REMEMBERED_ANSWERS:
-                answers.clear()
-            answers[question] = answer
-        return answer
+
+        def compute() -> Result:
+            with self._reader.open() as files:
+                return ask(files)
+
+        return self._reader.cached(question, compute)
 
     def inbox_rows(self) -> InboxRows:
         self._show_overlay()
@@ -125,14 +138,112 @@ class MailIndex:
         return mailbox_of(address) in self._addresses
 
     def chats_among(self, ids: Iterable[str]) -> set[str]:
-        if not any(tally.tier == Tier.NOT_MAIL for tally in self.backlog):
-            return set()
-        sql = "SELECT id FROM backlog WHERE tier = ? AND id IN ?"
-        return {id for (id,) in self.query(sql, [int(Tier.NOT_MAIL), list(ids)])}
+        return self.backlog.chats_among(ids)
 
     def cards(self, ids: Iterable[str]) -> dict[str, Card]:
-        with self.folder.opened() as files:
+        """The cards of those of these messages that are held, by id."""
+        with self._reader.open() as files:
             return files.bodies.cards_by_id(ids)
+
+    def cards_by_key(self, keys: Iterable[int]) -> dict[int, Card]:
+        """A message that is being deleted at this moment has no card, and is left out."""
+        with self._reader.open() as files:
+            return files.bodies.cards(keys)
+
+    def parsed(self, keys: Iterable[int]) -> dict[int, ParsedMail]:
+        with self._reader.open() as files:
+            return files.bodies.parsed(keys)
+
+    def original(self, key: int) -> bytes | None:
+        """The whole message. Only imported mail and drafts have it."""
+        with self._reader.open() as files:
+            return files.bodies.original(key)
+
+    def as_added(self, keys: Iterable[int]) -> list[NewMail]:
+        """Messages as they were when they were added, without their originals."""
+        with self._reader.open() as files:
+            return [stored.mail for stored in files.bodies.stored(keys)]
+
+    def size(self) -> int:
+        return int(self._reader.cached_rows("SELECT count(*) FROM messages")[0][0])
+
+    def search(self, query: Query, count: int, *, now: float) -> Found:
+        """The newest `count` messages that surely match."""
+        from index.search.matches import search
+
+        hits, total = search(self, query, count)
+        return Found(self.lists.by_key([hit.key for hit in hits], now=now), total)
+
+    def matching_threads(self, query: Query) -> set[int]:
+        """The keys of all threads with a message that surely matches."""
+        from index.search.matches import matching_threads
+
+        return matching_threads(self, query)
+
+    def cached(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """What `compute` derives from this index, kept until the next write."""
+        return self._reader.cached(key, compute)
+
+    def edition(self) -> Hashable:
+        """Changes when mail comes or goes, or the sync moves. Once known, it opens no file."""
+        return self.meta(_SERIAL), self.meta(SYNC), self.meta(_VIEWPOINT)
+
+    @property
+    def is_import_unfinished(self) -> bool:
+        return bool(self.meta(_UNFINISHED))
+
+    def set_import_unfinished(self, is_unfinished: bool) -> None:
+        with self.changing() as change:
+            change.meta[_UNFINISHED] = "yes" if is_unfinished else ""
+
+    def open(self) -> None:
+        """Open the files now. Raises `Unreadable` or `NewerFormat` if they cannot be read."""
+        with self.folder.opened():
+            pass
+
+    @property
+    def is_open(self) -> bool:
+        return self.folder.is_open
+
+    def close_if_idle(self, seconds: float) -> None:
+        self.rest_if_idle(seconds)
+
+    def close(self, *, delete: bool = False) -> None:
+        """Close for good, once the work in hand is finished."""
+        self.folder.retire(delete=delete)
+
+    def compact(self) -> None:
+        """Rewrite the message store, so that nothing of deleted mail is left in it."""
+        with self._writing() as files:
+            files.bodies.compact()
+
+    def bytes_on_disk(self) -> int:
+        total = 0
+        for file in self.path.glob("*"):
+            with suppress(FileNotFoundError):  # A write-ahead log comes and goes.
+                total += file.stat().st_size
+        return total
+
+    def copy_to(self, folder: Path) -> None:
+        """Copy both files as of one moment. Writers wait only while the small one is copied."""
+        with self.folder.opened(), closing(sqlite3.connect(self.path / "mail.sqlite")) as bodies:
+            with self.changing():
+                bodies.execute("BEGIN")
+                bodies.execute("SELECT count(*) FROM meta").fetchall()
+                for file in self.path.glob("index.duckdb*"):
+                    shutil.copyfile(file, folder / file.name)
+            with closing(sqlite3.connect(folder / "mail.sqlite")) as copy:
+                bodies.backup(copy)
+
+    def check(self) -> Fault | None:
+        from index.store import consistency
+
+        return consistency.check(self)
+
+    def repair(self, fault: Fault) -> None:
+        from index.store import consistency
+
+        consistency.repair(self, fault)
 
     @property
     def labels(self) -> LabelList:
@@ -141,7 +252,7 @@ class MailIndex:
                 return self.labels
         return self._labels
 
-    def recall(self, name: str) -> str:
+    def meta(self, name: str) -> str:
         """A value that a change kept, or an empty string."""
         if not self._meta:
             with self.folder.opened():
@@ -149,14 +260,9 @@ class MailIndex:
         return self._meta.get(name, "")
 
     @property
-    def backlog(self) -> list[Tally]:
-        with self.folder.opened():
-            return self._backlog
-
-    @property
-    def is_judged(self) -> bool:
+    def is_classified(self) -> bool:
         """False while mail is being loaded in bulk, or judged anew."""
-        return bool(self.recall(_VIEWPOINT))
+        return bool(self.meta(_VIEWPOINT))
 
     # Writing
 
@@ -173,16 +279,17 @@ class MailIndex:
             with self._change(files) as change:
                 messages.insert(change.db, map(messages.new_message, stored))
             self._known = _Known()
+            self._reader.invalidate()
             return len(stored)
 
-    def judge(self) -> None:
+    def classify(self) -> None:
         with self._writing() as files:
             self._judge_again(files)
 
-    def look_from(self, addresses: Iterable[str], profile: Profile) -> None:
+    def set_owner(self, addresses: Iterable[str], profile: Profile) -> None:
         """Apply the owner's addresses and profile to the mail that is indexed already."""
         self._addresses, self._profile = frozenset(map(mailbox_of, addresses)), profile
-        self.judge()
+        self.classify()
 
     def save_labels(self, **lists: Any) -> None:
         """Replace the `gmail` labels, the `local` ones or both."""
@@ -193,11 +300,14 @@ class MailIndex:
                 self._labels = labels
                 self._judge_again(files)
 
+    recall, judge, look_from, is_judged = meta, classify, set_owner, is_classified
+
     def _show_overlay(self) -> None:
         # In this order: a writer raises the flag before it takes what was touched.
         if self.overlay.is_touched or self._showing_overlay:
             with self._writing() as files:
-                if self.overlay.is_touched:
+                # A read inside a transaction leaves them to that transaction's commit.
+                if self.overlay.is_touched and not self._is_changing:
                     with self._change(files):
                         pass
 
@@ -216,6 +326,7 @@ class MailIndex:
     @contextmanager
     def _change(self, files: Files) -> Iterator[Transaction]:
         touched: set[str] = set()
+        self._is_changing = True
         try:
             with files.tables.transaction() as db:
                 change = Transaction(files.bodies, db, Backlog(db, not self._backlog))
@@ -231,11 +342,12 @@ class MailIndex:
             self._backlog = waiting
             self._meta.update(change.meta)
             self._known = self._known.after(rewritten)
+            self._reader.invalidate()
         except BaseException:
             self.overlay.touch(touched)
             raise
         finally:
-            self._showing_overlay = False
+            self._showing_overlay = self._is_changing = False
 
     def _keep(self, files: Files, meta: dict[str, str]) -> None:
         with files.tables.transaction() as db:
@@ -273,6 +385,7 @@ class MailIndex:
             reclassify.rejudge_all(files.tables, self._judge)
         self._keep(files, {_VIEWPOINT: msgspec.json.encode(wanted).decode()})
         self._known = _Known()
+        self._reader.invalidate()
 
     def _let_go(self) -> None:
         """The answers stay, so that a poll that finds nothing opens no file."""
@@ -283,6 +396,7 @@ class MailIndex:
     def _recover(self, files: Files) -> None:
         if self._needs_recovery:
             self._known = _Known()
+            self._reader.invalidate()
         self._meta = dict(files.tables.query("SELECT name, value FROM meta"))
         self._labels = files.bodies.labels()
         with files.tables.transaction() as db:
@@ -290,7 +404,7 @@ class MailIndex:
         if files.bodies.serial() != int(self._meta.get(_SERIAL, 0)):
             self._follow_bodies(files)
         self._judge_again(files)
-        pending = files.tables.query("SELECT id FROM messages WHERE marks & ? > 0", [Mark.PENDING])
+        pending = files.tables.query("SELECT id FROM messages WHERE marks & ? > 0", [Flag.PENDING])
         self.overlay.touch(message_id for (message_id,) in pending)
         self._needs_recovery = False
 

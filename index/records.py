@@ -1,7 +1,7 @@
 """What a message is, between the parser and the stores."""
 
 from enum import IntEnum, IntFlag
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -136,3 +136,73 @@ class KnownMail(Struct):
     thread_id: str
     received_ms: int
     body: Body
+
+
+class Card(NamedTuple):
+    """What a list shows of a message. It never changes."""
+
+    key: int
+    id: str
+    thread_id: str
+    sender_name: str
+    sender: str
+    subject: str
+    snippet: str
+
+
+class Origin(IntEnum):
+    GMAIL = 0
+    IMPORT = 1
+    """Only we have it, so its labels change locally."""
+    ADOPTED = 2
+    """Imported, and Gmail has it too."""
+
+
+class Flag:
+    """Bits for what was concluded about a message. Stored. Plain ints: IntFlag is slow."""
+
+    IN_INBOX = 1
+    NEEDS = 2
+    FADES = 4
+    """Unread and automated: it leaves `needs` after `attentionDays`."""
+    OWED = 8
+    WAITING = 16
+    RANKED = 32
+    """It stands for its thread in the ranking."""
+    VIP = 64
+    NEWSLETTER = 128
+    AUTOMATED = 256
+    MINE = 512
+    PENDING = 1024
+    """A change to it is still on its way to Gmail."""
+    HAS_ATTACHMENTS = 2048
+
+
+KIND_FLAGS = {"person": 0, "newsletter": Flag.NEWSLETTER, "automated": Flag.AUTOMATED}
+
+
+def kind_of(marks: int) -> Kind:
+    if marks & Flag.NEWSLETTER:
+        return "newsletter"
+    return "automated" if marks & Flag.AUTOMATED else "person"
+
+
+STUCK_AFTER = 3
+"""Failures after which a message is reported, and tried only now and then."""
+
+
+class Tier(IntEnum):
+    """Stored."""
+
+    NEW = 0
+    """It arrived, or came back to the inbox, while we were watching."""
+    UNREAD = 1
+    INBOX = 2
+    CONTEXT = 3
+    """Drafts, and the other messages of threads in the inbox: they say what was answered."""
+    WINDOW = 4
+    BEYOND = 5
+    """Older than the backfill goes. Fetched only when asked for."""
+    NOTHING = 6
+    NOT_MAIL = 7
+    """Chats. They stay here so that they are not fetched again."""

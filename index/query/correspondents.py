@@ -6,7 +6,7 @@ from index.labels import SPAM, TRASH, UNREAD, pack
 from index.mail_index import MailIndex
 from index.records import Kind, Trait
 from index.store.files import Files
-from index.store.messages import KIND_MARKS, Mark
+from index.store.messages import KIND_FLAGS, Flag
 
 
 class Correspondent(NamedTuple):
@@ -22,7 +22,7 @@ class Correspondent(NamedTuple):
 
 def correspondents(index: MailIndex, kind: Kind | None) -> list[Correspondent]:
     """Over all received mail outside spam and trash, or only that of one kind."""
-    mask = Mark.MINE | (Mark.NEWSLETTER | Mark.AUTOMATED if kind else 0)
+    mask = Flag.MINE | (Flag.NEWSLETTER | Flag.AUTOMATED if kind else 0)
 
     def ask(files: Files) -> list[Correspondent]:
         rows = files.tables.query(
@@ -39,10 +39,10 @@ def correspondents(index: MailIndex, kind: Kind | None) -> list[Correspondent]:
                 "unread": pack([UNREAD]),
                 "spam": pack([SPAM]),
                 "trash": pack([TRASH]),
-                "in_inbox": Mark.IN_INBOX,
+                "in_inbox": Flag.IN_INBOX,
                 "offers": int(Trait.CAN_UNSUBSCRIBE),
                 "mask": mask,
-                "marks": KIND_MARKS[kind or "person"],
+                "marks": KIND_FLAGS[kind or "person"],
             },
         )
         return list(map(Correspondent._make, rows))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from index.store.messages import LISTED, Mark, Rewritten
+from index.store.messages import LISTED, Flag, Rewritten
 from index.store.tables import Tables
 from index.triage import ranking
 from index.triage.filters import Condition
@@ -61,7 +61,7 @@ class InboxRows(NamedTuple):
         marks = self.marks[start:end]
         admitted = marks & condition.mark > 0
         if (old := faded_before - start) > 0:
-            admitted[:old] &= marks[:old] & Mark.FADES == 0
+            admitted[:old] &= marks[:old] & Flag.FADES == 0
         places: Places = admitted.nonzero()[0][::-1] + start
         return places
 

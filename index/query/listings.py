@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from index.labels import Labels, unpack
 from index.mail_index import MailIndex
-from index.store.messages import Mark
+from index.store.messages import Flag
 
 
 class Member(NamedTuple):
@@ -30,6 +30,6 @@ def members(index: MailIndex, threads: Sequence[int]) -> defaultdict[int, list[M
 def newsletters_in_inbox(index: MailIndex, sender: str) -> list[str]:
     """The ids of those from exactly this address, oldest first."""
     sql = "SELECT id FROM messages WHERE sender = ? AND marks & ? = ? ORDER BY key"
-    marks = Mark.IN_INBOX | Mark.NEWSLETTER
+    marks = Flag.IN_INBOX | Flag.NEWSLETTER
     with index.reading() as files:
         return [id for (id,) in files.tables.query(sql, [sender, marks, marks])]

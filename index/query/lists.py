@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 from index.labels import DISCARDED
 from index.mail_index import MailIndex
 from index.query.message_rows import Columns, LabelSets, Mask
+from index.sort_key import key_at
 from index.store.bodies import Card
-from index.store.messages import Mark, Verdict
-from index.store.sort_key import key_at
+from index.store.messages import Flag, Verdict
 from index.triage import ranking
 from index.triage.filters import Condition, Filter, to_the_minute
 
@@ -70,7 +70,7 @@ def top(
 def ranked(index: MailIndex, now: float, count: int, threads: set[int] | None = None) -> list[Hit]:
     """The top of the ranking, of all threads or only of these."""
     rows = index.inbox_rows()
-    places = rows.newest(Condition(Mark.RANKED))
+    places = rows.newest(Condition(Flag.RANKED))
     if threads is not None:
         places = rows.in_threads(places, threads)
     return hits_of(rows.at(rows.best(places, count, to_the_minute(now))))

@@ -7,8 +7,8 @@ from index.clock import DAY
 from index.labels import DRAFT, SCHEDULED, SPAM, UNREAD, pack
 from index.mail_index import SYNC, MailIndex
 from index.records import Kind, Nature
-from index.store.messages import Mark, kind_of
-from index.store.sort_key import KEYS_PER_SECOND, key_at, time_of
+from index.sort_key import KEYS_PER_SECOND, key_at, time_of
+from index.store.messages import Flag, kind_of
 
 Flow = Literal["person", "newsletter", "automated", "sent"]
 FLOWS: tuple[Flow, ...] = get_args(Flow)
@@ -16,7 +16,7 @@ FLOWS: tuple[Flow, ...] = get_args(Flow)
 Volumes = dict[tuple[int, Flow], int]
 """Messages by the Unix time at which their period began, and by kind."""
 
-_FLOW_MARKS = Mark.MINE | Mark.NEWSLETTER | Mark.AUTOMATED
+_FLOW_MARKS = Flag.MINE | Flag.NEWSLETTER | Flag.AUTOMATED
 _UNCOUNTED = {"draft": pack([DRAFT]), "scheduled": pack([SCHEDULED]), "spam": pack([SPAM])}
 _COUNTED = " AND ".join(f"NOT contains(labels, ${name})" for name in _UNCOUNTED)
 
@@ -36,7 +36,7 @@ def volumes(index: MailIndex, start: float, period: int = DAY) -> Volumes:
             | _UNCOUNTED,
         )
     return {
-        (number * period, "sent" if marks & Mark.MINE else kind_of(marks)): count
+        (number * period, "sent" if marks & Flag.MINE else kind_of(marks)): count
         for number, marks, count in rows
     }
 
@@ -61,7 +61,7 @@ def senders(index: MailIndex, start: float, end: float) -> list[Sender]:
                 AND {_COUNTED}
             GROUP BY sender
             """,
-            _between(start, end) | {"mine": Mark.MINE, "unread": pack([UNREAD])},
+            _between(start, end) | {"mine": Flag.MINE, "unread": pack([UNREAD])},
         )
     return [Sender(row[0], row[1], kind_of(row[2]), row[3], row[4]) for row in rows]
 
@@ -83,7 +83,7 @@ def reply_times(index: MailIndex, start: float, end: float) -> list[float]:
                 AND lag(marks) OVER in_thread & $flow = 0
             """,
             _between(start, end)
-            | {"mine": Mark.MINE, "flow": _FLOW_MARKS, "machine": int(Nature.MACHINE_REPLY)},
+            | {"mine": Flag.MINE, "flow": _FLOW_MARKS, "machine": int(Nature.MACHINE_REPLY)},
         )
     return [time_of(reply) - time_of(question) for reply, question in rows]
 
@@ -91,7 +91,7 @@ def reply_times(index: MailIndex, start: float, end: float) -> list[float]:
 def owed_since(index: MailIndex) -> list[float]:
     """When each message of the `reply` filter came."""
     with index.reading() as files:
-        rows = files.tables.query("SELECT key FROM inbox_rows WHERE marks & ? > 0", [Mark.OWED])
+        rows = files.tables.query("SELECT key FROM inbox_rows WHERE marks & ? > 0", [Flag.OWED])
     return [time_of(key) for (key,) in rows]
 
 

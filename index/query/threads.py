@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from index.labels import DRAFT, SCHEDULED, pack
 from index.mail_index import MailIndex
-from index.store.messages import Mark
+from index.store.messages import Flag
 
 
 class Latest(NamedTuple):
@@ -18,7 +18,7 @@ def triageable(index: MailIndex) -> dict[int, int]:
     """Each thread in the ranking, with the key of its last message."""
     with index.reading() as files:
         sql = "SELECT thread, shown FROM inbox_rows WHERE marks & ? > 0"
-        return dict(files.tables.query(sql, [Mark.RANKED]))
+        return dict(files.tables.query(sql, [Flag.RANKED]))
 
 
 def latest(index: MailIndex, threads: Iterable[int]) -> dict[int, Latest]:

@@ -18,8 +18,8 @@ from index.query.lists import Hit
 from index.query.message_rows import Keys, MessageRows, is_among
 from index.search.plan import Plan, RowTest, WordTest, plan_of, replacing, word_tests
 from index.search.query import Query
+from index.sort_key import key_at
 from index.store.bodies import Bodies
-from index.store.sort_key import key_at
 
 _GROWTH = 8
 _FIRST_ROWS = 2048

@@ -10,9 +10,9 @@ from index.labels import LabelList
 from index.query.message_rows import Columns, LabelSets, Mask, Test
 from index.records import Trait
 from index.search import query
-from index.search.folding import fold_name, split
+from index.search.folding import split
 from index.search.words import mailbox_word, whole_word
-from index.store.sort_key import key_at
+from index.sort_key import key_at
 
 
 class WordTest(NamedTuple):
@@ -88,9 +88,8 @@ def _test(term: query.Term, known: LabelList) -> Plan:
             return _within("rfc822msgid", f'"{whole_word(id)}"')
         case query.SystemLabel(id):
             return _labelled(id)
-        case query.UserLabel(name):
-            wanted = fold_name(name)
-            return _labelled(*(id for id, its in _user_labels(known) if fold_name(its) == wanted))
+        case query.UserLabel():
+            return _labelled(*term.ids(known))
         case query.Date(after, seconds):
             bound = key_at(seconds)
             return RowTest(lambda rows, _: rows.key >= bound if after else rows.key < bound)
@@ -113,7 +112,7 @@ def _state(state: query.Term, known: LabelList) -> Plan:
             return _combined(False, [_labelled(labels.PERSONAL), in_inbox])
         case query.HAS_ATTACHMENT:
             return RowTest(lambda rows, _: rows.traits & Trait.HAS_ATTACHMENTS.value > 0)
-    labelled = _labelled(*(id for id, _ in _user_labels(known)))
+    labelled = _labelled(*(id for id, _ in known.user_labels()))
     return labelled if state == query.HAS_USER_LABELS else _negated(labelled)
 
 
@@ -124,11 +123,6 @@ def _phrase(words: query.Words) -> str:
 
 def _within(operator: str, expression: str) -> WordTest:
     return WordTest(f"{_COLUMNS.get(operator, operator)} : {expression}")
-
-
-def _user_labels(known: LabelList) -> list[tuple[str, str]]:
-    made = [(one.id, one.name) for one in (*known.gmail, *known.local) if one.type == "user"]
-    return [*made, (labels.DONE, labels.DONE)]
 
 
 def _labelled(*ids: str) -> Plan:

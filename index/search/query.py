@@ -7,7 +7,8 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from index.labels import DISCARDED, INBOX
+from index.labels import DISCARDED, INBOX, LabelList
+from index.search.folding import fold_name
 
 
 class Words(Struct, frozen=True):
@@ -40,6 +41,11 @@ class SystemLabel(Struct, frozen=True):
 
 class UserLabel(Struct, frozen=True):
     name: str
+
+    def ids(self, known: LabelList) -> list[str]:
+        """The labels that this name stands for. An import's label and Gmail's can share one."""
+        wanted = fold_name(self.name)
+        return [id for id, name in known.user_labels() if fold_name(name) == wanted]
 
 
 class State(Struct, frozen=True):
@@ -100,6 +106,17 @@ class Query(Struct, frozen=True):
         """The operators that only Gmail can answer, as they were typed."""
         typed = (term.typed for term, _ in _terms(self.tree) if isinstance(term, Unanswerable))
         return tuple(dict.fromkeys(typed))
+
+    def unknown_labels(self, known: LabelList) -> dict[str, bool]:
+        """Each `label:` name that is not among `known`, and whether it is ever negated.
+
+        A negated one matches all mail, so a typing mistake widens the query.
+        """
+        unknown: dict[str, bool] = {}
+        for term, wanted in _terms(self.tree):
+            if isinstance(term, UserLabel) and not term.ids(known):
+                unknown[term.name] = unknown.get(term.name, False) or not wanted
+        return unknown
 
     @property
     def includes_spam_trash(self) -> bool:

@@ -1,33 +1,14 @@
 """Messages that Gmail is known to have and that are not fetched yet, in the order to fetch them."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 from index.labels import INBOX, pack
-from index.store.sort_key import thread_key
+from index.records import STUCK_AFTER as STUCK_AFTER
+from index.records import Tier as Tier
+from index.results import TierCount
+from index.sort_key import thread_key
 from index.store.tables import Cursor, append, update
-
-STUCK_AFTER = 3
-"""Failures after which a message is reported, and tried only now and then."""
-
-
-class Tier(IntEnum):
-    """Stored."""
-
-    NEW = 0
-    """It arrived, or came back to the inbox, while we were watching."""
-    UNREAD = 1
-    INBOX = 2
-    CONTEXT = 3
-    """Drafts, and the other messages of threads in the inbox: they say what was answered."""
-    WINDOW = 4
-    BEYOND = 5
-    """Older than the backfill goes. Fetched only when asked for."""
-    NOTHING = 6
-    NOT_MAIL = 7
-    """Chats. They stay here so that they are not fetched again."""
-
 
 _CONTEXT: dict[str, Any] = {
     "context": int(Tier.CONTEXT),
@@ -35,19 +16,12 @@ _CONTEXT: dict[str, Any] = {
 }
 
 
-class Tally(NamedTuple):
-    tier: int
-    messages: int
-    stuck: int
-    next_due: float
-
-
-def tallies(db: Cursor) -> list[Tally]:
+def tallies(db: Cursor) -> list[TierCount]:
     rows = db.execute(
         "SELECT tier, count(*), count(*) FILTER (failures >= ?), min(due) FROM backlog GROUP BY 1",
         [STUCK_AFTER],
     )
-    return list(map(Tally._make, rows.fetchall()))
+    return list(map(TierCount._make, rows.fetchall()))
 
 
 class Backlog:
@@ -61,7 +35,7 @@ class Backlog:
             [(count,)] = self._db.execute(sql, parameters).fetchall()
             self.is_changed |= count > 0
 
-    def note(self, refs: Iterable[tuple[str, str]], tier: Tier, position: int) -> None:
+    def add(self, refs: Iterable[tuple[str, str]], tier: Tier, position: int) -> None:
         """Add (id, thread id) pairs, or move them up to `tier`. Low positions are fetched first."""
         threads = dict(refs)
         if not threads:
@@ -79,20 +53,20 @@ class Backlog:
         ]
         update(self._db, "backlog", ("id", "tier", "position"), moved)
 
-    def note_unread(self, refs: Mapping[str, str]) -> None:
+    def mark_unread(self, refs: Mapping[str, str]) -> None:
         """These were marked unread, which hurries them unless they were found outside the inbox."""
         if refs:
             rows = self._db.execute(
                 "SELECT id FROM backlog WHERE id IN ? AND tier > ?", [list(refs), int(Tier.INBOX)]
             )
             elsewhere = {id for (id,) in rows.fetchall()}
-            self.note((ref for ref in refs.items() if ref[0] not in elsewhere), Tier.UNREAD, 0)
+            self.add((ref for ref in refs.items() if ref[0] not in elsewhere), Tier.UNREAD, 0)
 
-    def strike(self, ids: Collection[str]) -> None:
+    def remove(self, ids: Collection[str]) -> None:
         if ids:
             self._change("DELETE FROM backlog WHERE id IN ?", [list(ids)])
 
-    def strike_unless_new(self, ids: Collection[str]) -> None:
+    def remove_unless_new(self, ids: Collection[str]) -> None:
         if ids:
             self._change(
                 "DELETE FROM backlog WHERE id IN ? AND tier != ?", [list(ids), int(Tier.NEW)]
@@ -104,23 +78,23 @@ class Backlog:
     def clear_mail(self) -> None:
         self._change("DELETE FROM backlog WHERE tier != ?", [int(Tier.NOT_MAIL)])
 
-    def set_aside(self, chats: Mapping[str, str]) -> None:
-        self.strike(chats)
-        self.note(chats.items(), Tier.NOT_MAIL, 0)
+    def mark_chats(self, chats: Mapping[str, str]) -> None:
+        self.remove(chats)
+        self.add(chats.items(), Tier.NOT_MAIL, 0)
 
     def postpone(self, message_id: str, due: float) -> None:
         self._change(
             "UPDATE backlog SET due = ?, failures = failures + 1 WHERE id = ?", [due, message_id]
         )
 
-    def want_threads(self, threads: Collection[int]) -> None:
+    def prioritize_threads(self, threads: Collection[int]) -> None:
         if threads:
             self._change(
                 "UPDATE backlog SET tier = $context WHERE tier IN $later AND thread IN $threads",
                 _CONTEXT | {"threads": list(threads)},
             )
 
-    def want_inbox_threads(self) -> None:
+    def prioritize_inbox_threads(self) -> None:
         self._change(
             """
             UPDATE backlog SET tier = $context WHERE tier IN $later AND thread IN (
@@ -130,3 +104,17 @@ class Backlog:
             """,
             _CONTEXT | {"inbox": pack([INBOX])},
         )
+
+    note_unread = mark_unread
+
+    note = add
+
+    strike_unless_new = remove_unless_new
+
+    strike = remove
+
+    set_aside = mark_chats
+
+    want_threads = prioritize_threads
+
+    want_inbox_threads = prioritize_inbox_threads

@@ -5,7 +5,6 @@ knows of imported mail can be derived from it again.
 """
 
 import sqlite3
-import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,11 +15,14 @@ import zstandard
 
 from index.errors import Unreadable
 from index.labels import LabelList, Labels, pack, unpack
-from index.records import Body, NewMail, ParsedMail, Part
+from index.packing import PackedMail as PackedMail
+from index.packing import packed as packed
+from index.records import Card as Card
+from index.records import NewMail, ParsedMail
 from index.search import words
+from index.sort_key import message_key, next_key
 from index.store import formats
 from index.store.pool import Pool
-from index.store.sort_key import message_key, next_key
 
 CACHED_BYTES = 128 * 1024 * 1024
 """For all of a process's connections together. Each would keep up to 2 MB."""
@@ -57,61 +59,13 @@ _WORD_COLUMNS = f"rowid, {', '.join(words.COLUMNS)}"
 _WORD_VALUES = ", ".join("?" * (len(words.COLUMNS) + 1))
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
-_encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(ParsedMail).decode
-_NO_PARTS = Part("", "")
-
-
-class Card(NamedTuple):
-    """What a list shows of a message, and never changes."""
-
-    key: int
-    id: str
-    thread_id: str
-    sender_name: str
-    sender: str
-    subject: str
-    snippet: str
 
 
 class Stored(NamedTuple):
     key: int
     mail: NewMail
     imported: bool
-
-
-class PackedMail(NewMail, kw_only=True):
-    """Mail with the work of storing it done. `parsed` keeps only the envelope and the size."""
-
-    packed_parsed: bytes
-    packed_original: bytes | None
-    words: tuple[str, ...]
-
-
-class _PerThread(threading.local):
-    def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=3).compress
-
-
-_per_thread = _PerThread()
-
-
-def packed(mail: NewMail) -> PackedMail:
-    """Needs no file, so an import does it in other processes."""
-    if isinstance(mail, PackedMail):
-        return mail
-    parsed, compress = mail.parsed, _per_thread.compress
-    return PackedMail(
-        mail.id,
-        mail.thread_id,
-        mail.received_ms,
-        mail.labels,
-        ParsedMail(Body([], _NO_PARTS, parsed.body.size), parsed.envelope, ""),
-        mail.history_id,
-        packed_parsed=compress(_encode(parsed)),
-        packed_original=None if mail.original is None else compress(mail.original),
-        words=words.words_of(parsed),
-    )
 
 
 class Bodies:
@@ -212,6 +166,14 @@ class Bodies:
             )
             for key, id, thread, ms, labels, blob, at, imported in rows
         ]
+
+    def fetched_with(self, label: str, keys: Iterable[int]) -> list[tuple[str, int, str]]:
+        """The id, key and history id of those that had this label when they were stored."""
+        return self.query(
+            "SELECT id, key, history_id FROM cards JOIN bodies USING (key) "
+            f"WHERE key {_AMONG} AND instr(labels, ?) ORDER BY key",
+            [_json(keys), pack([label])],
+        )
 
     def write(
         self,

@@ -2,22 +2,15 @@
 
 import sqlite3
 from collections import Counter
-from enum import StrEnum
 
 import duckdb
 
 from index.errors import Unreadable
 from index.mail_index import MailIndex
+from index.results import Fault as Fault
 from index.store import messages
 from index.store.files import Files
 from index.store.messages import LISTED, VERDICT_COLUMNS
-
-
-class Fault(StrEnum):
-    MESSAGES = "Its message store is damaged."
-    TABLES = "Its index file is damaged."
-    ROWS = "Its index does not match its message store."
-
 
 _LISTED = f"SELECT key, thread, {VERDICT_COLUMNS} FROM messages WHERE marks & {LISTED} > 0"
 _ASTRAY = f"""

@@ -60,6 +60,10 @@ class Folder:
                     if self._reopen:
                         self._close()
 
+    @property
+    def is_open(self) -> bool:
+        return self._files is not None
+
     def reopen_soon(self) -> None:
         """After a failed write: DuckDB refuses a file after an I/O error, until reopened."""
         self._reopen = True

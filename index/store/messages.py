@@ -1,95 +1,19 @@
 """The `messages` table, and its narrow copy `inbox_rows`, which filters and ranking read."""
 
 from collections.abc import Collection, Iterable, Sequence
-from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import astuple
 
-from index.labels import Labels, pack, unpack
-from index.records import Kind
+from index.labels import pack
+from index.records import KIND_FLAGS, Flag, Origin, kind_of
+from index.rows import Message, Verdict
+from index.sort_key import thread_key
 from index.store.bodies import Stored
-from index.store.sort_key import thread_key
 from index.store.tables import Cursor, append, update
 
-
-class Origin(IntEnum):
-    GMAIL = 0
-    IMPORT = 1
-    """Only we have it, so its labels change locally."""
-    ADOPTED = 2
-    """Imported, and Gmail has it too."""
-
-
-class Mark:
-    """Bits for what was concluded about a message. Stored. Plain ints: IntFlag is slow."""
-
-    IN_INBOX = 1
-    NEEDS = 2
-    FADES = 4
-    """Unread and automated: it leaves `needs` after `attentionDays`."""
-    OWED = 8
-    WAITING = 16
-    RANKED = 32
-    """It stands for its thread in the ranking."""
-    VIP = 64
-    NEWSLETTER = 128
-    AUTOMATED = 256
-    MINE = 512
-    PENDING = 1024
-    """A change to it is still on its way to Gmail."""
-    HAS_ATTACHMENTS = 2048
-
-
-LISTED = Mark.IN_INBOX | Mark.WAITING
+LISTED = Flag.IN_INBOX | Flag.WAITING
 """Messages with one of these marks are in `inbox_rows`."""
-
-KIND_MARKS = {"person": 0, "newsletter": Mark.NEWSLETTER, "automated": Mark.AUTOMATED}
-
-
-def kind_of(marks: int) -> Kind:
-    if marks & Mark.NEWSLETTER:
-        return "newsletter"
-    return "automated" if marks & Mark.AUTOMATED else "person"
-
-
-class Verdict(NamedTuple):
-    """The columns that are derived from a message's thread, its sender and the profile."""
-
-    labels: str
-    """Gmail's labels with pending changes applied, packed."""
-    marks: int = 0
-    terms: int = 0
-    boost: float = 0
-    signals: float = 0
-    shown: int = 0
-    """On a ranked row: the key of the thread's last message."""
-    thread_labels: str = ""
-    """On a ranked row: the labels of the whole thread, packed."""
-
-
-class Message(Struct):
-    key: int
-    thread: int
-    id: str
-    sender: str
-    sender_name: str
-    to_addresses: list[str]
-    cc_addresses: list[str]
-    nature: int
-    traits: int
-    size: int
-    origin: int
-    history_id: int
-    mirror: str
-    """The labels that Gmail last reported, packed."""
-    verdict: Verdict
-
-    @property
-    def labels(self) -> Labels:
-        return unpack(self.verdict.labels)
-
 
 Rewritten = dict[int, Message | None]
 """By key, the messages that came or whose verdict changed, and None for those that went."""
@@ -172,3 +96,7 @@ def rebuild_inbox_rows(db: Cursor) -> None:
         "WHERE marks & ? > 0",
         [LISTED],
     )
+
+
+Mark = Flag
+__all__ = ["KIND_FLAGS", "Flag", "Mark", "Message", "Origin", "Verdict", "kind_of"]

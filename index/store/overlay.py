@@ -52,7 +52,7 @@ class Overlay:
         return bool(self._touched)
 
     def touch(self, ids: Iterable[str] = ()) -> None:
-        """Mark these, and every covered message, as out of date in the index."""
+        """Flag these, and every covered message, as out of date in the index."""
         with self._lock:
             self._touched.update(ids, self._by_message)
 

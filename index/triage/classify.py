@@ -12,7 +12,7 @@ from index import labels as label
 from index.labels import Labels, pack
 from index.records import Kind, Nature, Trait
 from index.store import senders
-from index.store.messages import KIND_MARKS, Mark, Message, Verdict
+from index.store.messages import KIND_FLAGS, Flag, Message, Verdict
 from index.store.senders import Standing, Tally
 from index.triage.profile import TriageSettings, mailbox_of, patterns_of
 from index.triage.ranking import LABEL_TERMS, UNRANKED_LABELS, Term, weigh
@@ -84,13 +84,13 @@ class Classifier:
             message
             for message in spoken
             if message.key > my_last
-            and marks[message.key] & _OWING == Mark.IN_INBOX
+            and marks[message.key] & _OWING == Flag.IN_INBOX
             and self._names_me(message.to_addresses)
         )
         if owed:
-            marks[owed.key] |= Mark.OWED
+            marks[owed.key] |= Flag.OWED
         if mine and mine[-1] is spoken[-1] and self._awaits_answer(mine[-1], standing):
-            marks[my_last] |= Mark.WAITING
+            marks[my_last] |= Flag.WAITING
 
         terms, earlier = {}, 0
         for m in thread:
@@ -102,7 +102,7 @@ class Classifier:
         for message in thread:
             its_marks, its_terms, ranked = marks[message.key], terms[message.key], (0, "")
             if message is head:
-                its_marks |= Mark.RANKED
+                its_marks |= Flag.RANKED
                 its_terms |= self._terms_of_labels(thread_labels)
                 if owed:
                     its_terms |= terms[owed.key] & (Term.OWED | Term.VIP)
@@ -124,23 +124,23 @@ class Classifier:
 
     def _marks(self, message: Message, sender: Standing, i_wrote: bool) -> int:
         labels = message.labels
-        marks = message.verdict.marks & Mark.PENDING
+        marks = message.verdict.marks & Flag.PENDING
         if message.traits & Trait.HAS_ATTACHMENTS:
-            marks |= Mark.HAS_ATTACHMENTS
+            marks |= Flag.HAS_ATTACHMENTS
         if self._is_mine(message):
-            marks |= Mark.MINE
+            marks |= Flag.MINE
         else:
-            marks |= KIND_MARKS[self._kind(message, sender, i_wrote)]
+            marks |= KIND_FLAGS[self._kind(message, sender, i_wrote)]
             if not self._view.vips.isdisjoint(patterns_of(message.sender)):
-                marks |= Mark.VIP
+                marks |= Flag.VIP
         if label.INBOX not in labels or not labels.isdisjoint(_NOT_IN_INBOX):
             return marks
         unread = label.UNREAD in labels
-        if (unread or marks & Mark.VIP) and not marks & Mark.NEWSLETTER:
-            marks |= Mark.NEEDS
-        if unread and marks & Mark.AUTOMATED:
-            marks |= Mark.FADES
-        return marks | Mark.IN_INBOX
+        if (unread or marks & Flag.VIP) and not marks & Flag.NEWSLETTER:
+            marks |= Flag.NEEDS
+        if unread and marks & Flag.AUTOMATED:
+            marks |= Flag.FADES
+        return marks | Flag.IN_INBOX
 
     def _override(self, address: str) -> Kind | None:
         kinds = self._view.sender_kinds
@@ -188,13 +188,13 @@ class Classifier:
     ) -> int:
         """`earlier` counts the messages before it in its thread."""
         terms = self._terms_of_labels(message.labels)
-        if marks & Mark.MINE:
+        if marks & Flag.MINE:
             return terms
-        if marks & Mark.VIP:
+        if marks & Flag.VIP:
             terms |= Term.VIP
-        if marks & Mark.NEWSLETTER:
+        if marks & Flag.NEWSLETTER:
             return terms | Term.NEWSLETTER
-        if marks & Mark.AUTOMATED:
+        if marks & Flag.AUTOMATED:
             return terms | Term.AUTOMATED
         if sender.written_to:
             terms |= Term.WRITTEN_OFTEN if sender.written_often else Term.WRITTEN_TO
@@ -214,7 +214,7 @@ class Classifier:
             return terms | (Term.ASKS_OTHERS if message.traits & Trait.ASKS else 0)
         if message.traits & Trait.CLOSES:
             return terms
-        if marks & Mark.IN_INBOX:
+        if marks & Flag.IN_INBOX:
             terms |= Term.OWED
         if message.traits & Trait.ASKS:
             terms |= Term.WANTS_ANSWER if message.traits & Trait.WANTS_ANSWER else Term.ASKS
@@ -237,20 +237,20 @@ class Classifier:
         if not labels.isdisjoint(self._unranked):
             return None
         # A later message doesn't inherit the label, so new mail brings the thread back.
-        latest = _last(m for m in mail if not marks[m.key] & Mark.MINE) or _last(mail)
+        latest = _last(m for m in mail if not marks[m.key] & Flag.MINE) or _last(mail)
         if latest is None or not latest.labels.isdisjoint(self._done):
             return None
         candidates = [
             message
             for message in mail
-            if marks[message.key] & (Mark.IN_INBOX | Mark.NEWSLETTER) == Mark.IN_INBOX
+            if marks[message.key] & (Flag.IN_INBOX | Flag.NEWSLETTER) == Flag.IN_INBOX
             and message.labels.isdisjoint(_UNRANKED_CATEGORIES)
         ]
-        theirs = (m for m in candidates if _speaks(m) and not marks[m.key] & Mark.MINE)
+        theirs = (m for m in candidates if _speaks(m) and not marks[m.key] & Flag.MINE)
         return _last(theirs) or _last(candidates)
 
 
-_OWING = Mark.IN_INBOX | Mark.MINE | Mark.NEWSLETTER | Mark.AUTOMATED
+_OWING = Flag.IN_INBOX | Flag.MINE | Flag.NEWSLETTER | Flag.AUTOMATED
 _NOT_IN_INBOX = label.DISCARDED | {label.DRAFT}
 
 

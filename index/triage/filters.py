@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
 from index.clock import DAY, MINUTE
-from index.store.messages import Mark
-from index.store.sort_key import key_at
+from index.sort_key import key_at
+from index.store.messages import Flag
 from index.triage.profile import Profile
 
 Filter = Literal["needs", "reply", "vip", "newsletters", "today", "since", "waiting", "all"]
@@ -54,19 +54,19 @@ def conditions(
     attention = profile.attention_days
     return {
         "needs": Condition(
-            Mark.NEEDS, earliest, faded_before=key_at(minute - attention * DAY) if attention else 0
+            Flag.NEEDS, earliest, faded_before=key_at(minute - attention * DAY) if attention else 0
         ),
-        "reply": Condition(Mark.OWED, earliest),
-        "vip": Condition(Mark.VIP, earliest),
-        "newsletters": Condition(Mark.NEWSLETTER, earliest),
-        "today": Condition(Mark.IN_INBOX, starting(today)),
+        "reply": Condition(Flag.OWED, earliest),
+        "vip": Condition(Flag.VIP, earliest),
+        "newsletters": Condition(Flag.NEWSLETTER, earliest),
+        "today": Condition(Flag.IN_INBOX, starting(today)),
         "since": Condition(
-            Mark.IN_INBOX, earliest if since is not None else key_at(triaged_at or minute - DAY)
+            Flag.IN_INBOX, earliest if since is not None else key_at(triaged_at or minute - DAY)
         ),
         "waiting": Condition(
-            Mark.WAITING,
+            Flag.WAITING,
             starting(minute - WAITING_LIMIT_DAYS * DAY),
             key_at(minute - profile.waiting_days * DAY) + 1,
         ),
-        "all": Condition(Mark.IN_INBOX, earliest),
+        "all": Condition(Flag.IN_INBOX, earliest),
     }

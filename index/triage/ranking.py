@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from index.clock import DAY, HOUR
-from index.store.sort_key import KEYS_PER_SECOND, key_at, time_of
+from index.sort_key import KEYS_PER_SECOND, key_at, time_of
 
 RECENCY = 0.15
 RECENCY_SPAN = 7 * DAY
@@ -118,6 +118,11 @@ UNRANKED_LABELS = frozenset(
 
 _FADE_KEYS = FADE_SPAN * KEYS_PER_SECOND
 _RECENCY_KEYS = RECENCY_SPAN * KEYS_PER_SECOND
+
+SCORE = f"""
+boost + signals * greatest({FADE_FLOOR}::DOUBLE, 1 - greatest(now_key - key, 0) / {_FADE_KEYS})
+    + {RECENCY}::DOUBLE * greatest(0, 1 - greatest(now_key - key, 0) / {_RECENCY_KEYS})
+"""
 
 
 def score(key: int, boost: float, signals: float, now: float) -> float:

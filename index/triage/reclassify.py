@@ -7,7 +7,7 @@ from itertools import groupby, islice
 
 from index.labels import pack
 from index.store import messages, senders
-from index.store.messages import VERDICT_COLUMNS, Mark, Message, Rewritten, Verdict
+from index.store.messages import VERDICT_COLUMNS, Flag, Message, Rewritten, Verdict
 from index.store.senders import Standing, Tally
 from index.store.tables import Cursor, Tables, append
 from index.triage.classify import Classifier
@@ -48,7 +48,7 @@ def threads_with(db: Cursor, addresses: Collection[str]) -> set[int]:
             FROM messages WHERE marks & $mine > 0
         ) WHERE recipient IN $people
         """,
-        {"people": list(addresses), "mine": Mark.MINE},
+        {"people": list(addresses), "mine": Flag.MINE},
     )
     return {thread for (thread,) in rows.fetchall()}
 
@@ -96,7 +96,7 @@ def threads_affected(db: Cursor, old: TriageSettings, new: TriageSettings) -> se
         people = db.execute(
             "SELECT sender FROM messages UNION SELECT unnest(to_addresses || cc_addresses) "
             "FROM messages WHERE marks & ? > 0",
-            [Mark.MINE],
+            [Flag.MINE],
         ).fetchall()
         named = [address for (address,) in people if not entries.isdisjoint(patterns_of(address))]
         threads = threads_with(db, named)

@@ -1,0 +1,46 @@
+"""Compressing a message and listing its words: the costly part of storing it, done with no file."""
+
+import threading
+
+import msgspec
+import zstandard
+
+from index.records import Body, NewMail, ParsedMail, Part
+from index.search import words
+
+_encode = msgspec.msgpack.Encoder().encode
+_NO_PARTS = Part("", "")
+
+
+class PackedMail(NewMail, kw_only=True):
+    """Mail with the work of storing it done. `parsed` keeps only the envelope and the size."""
+
+    packed_parsed: bytes
+    packed_original: bytes | None
+    words: tuple[str, ...]
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=3).compress
+
+
+_per_thread = _PerThread()
+
+
+def packed(mail: NewMail) -> PackedMail:
+    """Needs no file, so an import does it in other processes."""
+    if isinstance(mail, PackedMail):
+        return mail
+    parsed, compress = mail.parsed, _per_thread.compress
+    return PackedMail(
+        mail.id,
+        mail.thread_id,
+        mail.received_ms,
+        mail.labels,
+        ParsedMail(Body([], _NO_PARTS, parsed.body.size), parsed.envelope, ""),
+        mail.history_id,
+        packed_parsed=compress(_encode(parsed)),
+        packed_original=None if mail.original is None else compress(mail.original),
+        words=words.words_of(parsed),
+    )

@@ -1,0 +1,99 @@
+"""What an index's reads take and return."""
+
+from enum import StrEnum
+from typing import Literal, NamedTuple, get_args
+
+from index.labels import Labels
+from index.records import Kind, Origin
+
+Sort = Literal["date", "score"]
+Group = Literal["message", "thread"]
+
+Flow = Literal["person", "newsletter", "automated", "sent"]
+FLOWS: tuple[Flow, ...] = get_args(Flow)
+
+Volumes = dict[tuple[int, Flow], int]
+"""Counts of messages, by the Unix time at which their period began and by flow."""
+
+
+class Hit(NamedTuple):
+    """A message in a list, before its card is looked up. See `Verdict` for most fields."""
+
+    key: int
+    thread: int
+    labels: Labels
+    flags: int
+    terms: int
+    shown: int
+    thread_labels: Labels
+    score: float
+
+
+class Found(NamedTuple):
+    hits: list[Hit]
+    """Newest first."""
+    total: int | None
+    """The number of matches, if the search reached the oldest one."""
+
+
+class Member(NamedTuple):
+    """A message of a thread."""
+
+    key: int
+    id: str
+    labels: Labels
+    flags: int
+
+
+class Latest(NamedTuple):
+    """Where a thread stands, unsent mail aside."""
+
+    key: int
+    history_id: int
+
+
+class Mirrored(NamedTuple):
+    """A message as its provider last reported it, without pending changes."""
+
+    key: int
+    id: str
+    labels: Labels
+    origin: Origin
+    nature: int
+    flags: int
+
+
+class Sender(NamedTuple):
+    address: str
+    name: str
+    kind: Kind
+    messages: int
+    unread: int
+
+
+class Correspondent(NamedTuple):
+    address: str
+    messages: int
+    unread: int
+    in_inbox: int
+    last_key: int
+    last_flags: int
+    offer_key: int | None
+    """Their latest message that offers a way to unsubscribe."""
+
+
+class TierCount(NamedTuple):
+    """The part of the backlog that is in one tier."""
+
+    tier: int
+    messages: int
+    stuck: int
+    next_due: float
+
+
+class Fault(StrEnum):
+    """What a check found wrong with an inbox's files."""
+
+    MESSAGES = "Its message store is damaged."
+    TABLES = "Its index file is damaged."
+    ROWS = "Its index does not match its message store."

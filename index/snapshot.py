@@ -1,0 +1,74 @@
+"""An inbox's files as one archive: for snapshots, moves between nodes and backups."""
+
+import os
+import shutil
+import tarfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from index.mail_index import MailIndex
+
+JUST_COPIED = "copied"
+"""A file that marks an unpacked folder, until changes made since the copy are applied to it."""
+_NAMES = ("mail.sqlite", "mail.sqlite-wal", "index.duckdb", "index.duckdb.wal")
+
+
+def changed_at(folder: Path) -> float:
+    """When an inbox was last written to, told without opening it."""
+    times = [0.0]
+    for name in _NAMES:
+        with suppress(FileNotFoundError):
+            if (status := (folder / name).stat()).st_size:
+                times.append(status.st_mtime)
+    return max(times)
+
+
+@contextmanager
+def left_as_found(index: MailIndex) -> Iterator[None]:
+    """So that a round of all inboxes does not leave the idle ones open."""
+    was_open = index.is_open
+    try:
+        yield
+    finally:
+        if not was_open:
+            index.close_if_idle(0)
+
+
+def pack_open(index: MailIndex, stream: IO[bytes], scratch: Path) -> None:
+    scratch.mkdir(parents=True, exist_ok=True)
+    with left_as_found(index), TemporaryDirectory(dir=scratch) as folder:
+        index.copy_to(Path(folder))
+        pack(Path(folder), stream)
+
+
+def pack(folder: Path, stream: IO[bytes]) -> None:
+    """Files that nothing has open."""
+    with tarfile.open(fileobj=stream, mode="w|") as archive:
+        for name in _NAMES:
+            if (folder / name).exists():
+                archive.add(folder / name, name)
+
+
+def unpack(stream: IO[bytes], folder: Path, scratch: Path) -> None:
+    """Replace an inbox's folder. A cut archive raises, and leaves the folder as it was."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    with (
+        TemporaryDirectory(dir=scratch) as work,
+        tarfile.open(fileobj=stream, mode="r|") as archive,
+    ):
+        new = Path(work, "new")
+        new.mkdir(mode=0o700)
+        for member in archive:
+            if member.name in _NAMES and (content := archive.extractfile(member)):
+                with (new / member.name).open("wb") as file:
+                    shutil.copyfileobj(content, file)
+                    file.flush()
+                    os.fsync(file.fileno())
+        (new / JUST_COPIED).touch()
+        folder.parent.mkdir(mode=0o700, exist_ok=True)
+        if folder.exists():
+            folder.rename(Path(work, "old"))
+        new.rename(folder)

@@ -1,0 +1,86 @@
+"""One write to an inbox's index: all of it commits, or none."""
+
+from collections.abc import Iterable
+
+from index.labels import after, pack, unpack
+from index.records import NewMail
+from index.sort_key import thread_key
+from index.store import messages
+from index.store.backlog import Backlog
+from index.store.bodies import Bodies
+from index.store.messages import Flag, Message, Origin, Rewritten
+from index.store.overlay import Overlay
+from index.store.tables import Cursor, append
+from index.triage.classify import Classifier
+from index.triage.reclassify import Threads, copied, save_threads
+
+
+class Transaction:
+    def __init__(self, bodies: Bodies, db: Cursor, backlog: Backlog) -> None:
+        self.db = db
+        self.backlog = backlog
+        self.meta: dict[str, str] = {}
+        """Values to keep with this change, such as the sync cursor."""
+        self._bodies = bodies
+        self._before: Threads = {}
+        self._after: Threads = {}
+
+    def held(self, ids: Iterable[str]) -> dict[str, Message]:
+        """Those of these messages that the index has. Edits to them are saved."""
+        cards = self._bodies.cards_by_id(ids)
+        threads = self._load({thread_key(card.thread_id) for card in cards.values()})
+        return {m.id: m for thread in threads for m in self._after[thread] if m.id in cards}
+
+    def add(self, mails: list[NewMail]) -> list[Message]:
+        """Returns the messages that were not held before."""
+        new = [messages.new_message(one) for one in self._bodies.write(mails)] if mails else []
+        if len(new) == 1 and len(self._bodies.thread(mails[0].thread_id)) == len(mails) == 1:
+            # New mail mostly begins a thread, and SQLite says so far sooner than DuckDB.
+            self._before.setdefault(new[0].thread, [])
+            self._after.setdefault(new[0].thread, [])
+        self._load({message.thread for message in new})
+        for message in new:
+            self._after[message.thread].append(message)
+        return new
+
+    def remove(self, removed: list[Message]) -> None:
+        if keys := {message.key for message in removed}:
+            self._bodies.write(removed=keys)
+            for thread in self._load({message.thread for message in removed}):
+                self._after[thread] = [m for m in self._after[thread] if m.key not in keys]
+
+    def add_listed(self, label: str, ids: Iterable[str]) -> None:
+        """Record that the provider listed these ids under a label. See `Mirror.listed`."""
+        append(self.db, "listed", [(id, label) for id in ids])
+
+    def clear_listed(self) -> None:
+        self.db.execute("DELETE FROM listed")
+
+    def finish(self, judge: Classifier, overlay: Overlay) -> Rewritten:
+        mirrors = {m.key: m.mirror for thread in self._before.values() for m in thread}
+        relabelled = []
+        for thread in self._after.values():
+            thread.sort(key=lambda message: message.key)
+            for message in thread:
+                _show_pending(message, overlay)
+                was = mirrors.get(message.key, message.mirror)
+                if message.origin != Origin.GMAIL and was != message.mirror:
+                    relabelled.append((message.key, unpack(message.mirror)))
+        if relabelled:
+            # The labels of imported mail are the user's data, and must outlive the DuckDB file.
+            self._bodies.write(relabelled=relabelled)
+        changed = {key: one for key, one in self._after.items() if one != self._before[key]}
+        return save_threads(self.db, judge, {key: self._before[key] for key in changed}, changed)
+
+    def _load(self, threads: set[int]) -> set[int]:
+        loaded = messages.load_threads(self.db, threads - self._before.keys())
+        self._before.update(loaded)
+        self._after.update(copied(loaded))
+        return threads
+
+
+def _show_pending(message: Message, overlay: Overlay) -> None:
+    labels, marks = message.mirror, message.verdict.marks & ~Flag.PENDING
+    if pending := overlay.pending(message.id):
+        labels, marks = pack(after(pending, unpack(labels))), marks | Flag.PENDING
+    message.verdict = message.verdict._replace(labels=labels, marks=marks)
