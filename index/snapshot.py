@@ -26,6 +26,15 @@ def changed_at(folder: Path) -> float:
     return max(times)
 
 
+def is_just_copied(index: MailIndex) -> bool:
+    """Whether the files were unpacked, and still lack the changes made since they were packed."""
+    return (index.path / JUST_COPIED).exists()
+
+
+def clear_just_copied(index: MailIndex) -> None:
+    (index.path / JUST_COPIED).unlink(missing_ok=True)
+
+
 @contextmanager
 def left_as_found(index: MailIndex) -> Iterator[None]:
     """So that a round of all inboxes does not leave the idle ones open."""
