@@ -14,9 +14,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.arguments import InvalidArguments
+from index.byte_budget import MIB, request_scope
 from index.errors import Refusal, TooLarge, TryLater
 
-MIB = 1024 * 1024
 MAX_TOOL_BODY = 50 * MIB
 """Gmail's 25 MB of attachments are 34 MB in base64."""
 MAX_OTHER_BODY = MIB
@@ -80,7 +80,8 @@ class Envelope:
         try:
             if int(headers.get(b"content-length", 0)) > cap:
                 raise _too_large(cap)
-            await self._app(scope, receive_up_to_cap, send_with_id)
+            with request_scope():
+                await self._app(scope, receive_up_to_cap, send_with_id)
         except ClientDisconnect:
             pass
         except Exception as error:

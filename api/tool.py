@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_type_hints
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_type_hints
 from pydantic import BaseModel
 
 from index.errors import Refusal
-from index.state.idempotency import Claim
+from workers.outbox.requester import Requester
 
 if TYPE_CHECKING:
     from workers.node import Node
@@ -59,21 +59,15 @@ class Host:
 
 
 @dataclass(frozen=True)
-class Caller:
+class Caller(Requester):
     """Who is calling. Every tool reaches mail through `user_id` and nothing else."""
 
     node: "Node"
     user_id: str
     client: str
-    """The name of the key or client, for the record of who did what."""
-    claim: Claim | None = None
-    """The idempotency key of a write. Record it in the transaction that makes the change."""
     host: Host | None = None
     """None on REST."""
     key_id: int | None = None
-    actor: str = ""
-    """Tells this key, app or browser from the user's others, as `client` cannot."""
-    scopes: Sequence[str] = ()
     method: str = "session"
     """How the caller signed in: api_key, owner_token, oauth or session."""
 

@@ -13,6 +13,7 @@ import requests
 from fastapi.testclient import TestClient
 
 from api.app import create_app
+from api.web.sessions import sign_in_link
 from index.labels import unpack
 from index.state.api_keys import TEMPLATES
 from index.state.database import open_database, sqlite_url
@@ -126,6 +127,9 @@ class Pane:
 
     def subjects(self, tool="show_inbox", /, **arguments):
         return [row["subject"] for row in self.call(tool, **arguments)["rows"]]
+
+    def sign_in_link(self, user="me"):
+        return sign_in_link(self.node, self.node.users.ensure(user))
 
     def consent(self, auth_url):
         """What a person does in the browser. Returns the last page."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Engine
 
+from index.byte_budget import ByteBudget
 from index.clock import HOUR, Clock
 from index.errors import Refusal
 from index.state.database import open_database, sqlite_url
@@ -64,6 +65,7 @@ class Node:
         self.curations = stores.curations
         self.google = Google(options, clock)
         self.web = SafeHttp()
+        self.budget = ByteBudget()
         self.documents = Documents(self.engine, options, clock)
         self.signing = Signing(self.engine, self.documents, options, clock)
         self.inboxes = stores.inboxes
@@ -81,9 +83,7 @@ class Node:
             is_suspended=lambda user_id: self.membership.refresh(user_id),
         )
         self.mailboxes = Mailboxes(self._services)
-        self.membership: Membership = Membership(
-            self._services, self.users, stores.sessions, self.mailboxes
-        )
+        self.membership: Membership = Membership(stores, self.mailboxes, options, clock)
         self.cluster: Cluster | None = None
         self._relay: Relay | None = None
         if self.engine.dialect.name == "postgresql":
@@ -110,7 +110,9 @@ class Node:
         self.notify, self.catch_up = pushes.notify, scheduler.catch_up
         self.services = services = Registry(clock)
         services.add(self, options, stores, *vars(stores).values(), self.mailboxes, self.membership)
-        services.add(self.google, self._services.quotas, self.linking, self.web, self.webhooks)
+        services.add(
+            self.budget, self.google, self._services.quotas, self.linking, self.web, self.webhooks
+        )
         services.add(self.documents, self.signing, self.census, self.meters, scheduler, pushes)
         for build in (mail_services, outbox_services, ops_services):
             services.add(*services.call(build))

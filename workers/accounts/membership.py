@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from index.clock import Clock
 from index.errors import Conflict, Forbidden, NotFound, Unauthorized
 from index.state.outbox import Kind, State
-from index.state.sessions import Sessions
-from index.state.users import LOCAL_USER, User, Users, id_of
+from index.state.stores import Stores
+from index.state.users import LOCAL_USER, User, id_of
 from ingest.gmail.identity import Person
 from workers.accounts import allow_list
-from workers.accounts.mailbox import Services
 from workers.accounts.mailboxes import Mailboxes
-from workers.jobs.drain import note_troubles
+from workers.options import NodeOptions
 
 SUSPENDED = "This account is suspended. An admin of this server can restore it."
 HELD_BY_SUSPENSION = (
@@ -24,16 +24,17 @@ class Membership:
     """Finds users, and keeps this node's mailboxes in step with who is suspended.
 
     A user is suspended by an admin, or by being off the operator's lists. Changes are stored
-    here; `workers.user_admin` takes them to the user's node, which applies them with `refresh`.
+    here; `UserAdmin` takes them to the user's node, which applies them with `refresh`.
     """
 
     def __init__(
-        self, services: Services, users: Users, sessions: Sessions, mailboxes: Mailboxes
+        self, stores: Stores, mailboxes: Mailboxes, options: NodeOptions, clock: Clock
     ) -> None:
-        self._services = services
-        self._options = services.options
-        self._users = users
-        self._sessions = sessions
+        self._stores = stores
+        self._options = options
+        self._clock = clock
+        self._users = stores.users
+        self._sessions = stores.sessions
         self._mailboxes = mailboxes
         # The lock under which mailboxes are added, so that none misses a suspension.
         self._lock = mailboxes.changing
@@ -107,7 +108,7 @@ class Membership:
             raise Conflict(f"The user {LOCAL_USER} is the operator's way in, and stays active.")
         if user.suspended_at is None:
             self._sessions.end_links(user.id)
-            self._users.change(user.id, suspended_at=self._services.clock())
+            self._users.change(user.id, suspended_at=self._clock())
 
     def restore(self, user: User) -> int:
         """Lift an admin's suspension. Returns how many sends were held."""
@@ -127,13 +128,13 @@ class Membership:
             is_suspended = self.is_suspended(user)
             for mailbox in self._mailboxes.of(user_id):
                 if mailbox.is_suspended != is_suspended:
-                    note_troubles(mailbox)
+                    mailbox.troubles = self._stores.outbox.troubles(mailbox.id)
                     mailbox.is_suspended = is_suspended
-                    mailbox.wake(*mailbox.duties["sync"], *mailbox.duties["drain"])
+                    mailbox.wake_jobs("sync", "drain")
             return is_suspended
 
     def review(self, users: Iterable[User]) -> None:
-        """Refresh those of this node's users of whom it believes something else."""
+        """Refresh each user whose stored record differs from what this node has in memory."""
         for user in users:
             flags = {mailbox.is_suspended for mailbox in self._mailboxes.of(user.id)}
             if (
@@ -161,16 +162,16 @@ class Membership:
         is_listed = allow_list.is_listed(self._options, user)
         if not is_listed and user.unlisted_at is None:
             self._sessions.end_links(user.id)
-            self._users.change(user.id, unlisted_at=self._services.clock())
+            self._users.change(user.id, unlisted_at=self._clock())
         elif is_listed and user.unlisted_at is not None:
             self._hold_overdue_sends(user.id)
             self._users.change(user.id, unlisted_at=None)
 
     def _hold_overdue_sends(self, user_id: str) -> int:
-        outbox, now = self._services.outbox, self._services.clock()
+        outbox, now = self._stores.outbox, self._clock()
         return sum(
             outbox.move(send, State.HELD, error=HELD_BY_SUSPENSION, error_status=400)
-            for inbox in self._services.inboxes.of(user_id)
+            for inbox in self._stores.inboxes.of(user_id)
             for send in outbox.in_state(inbox.id, (State.SCHEDULED, State.QUEUED), Kind.SEND)
             if (send.due_at or 0) <= now
         )

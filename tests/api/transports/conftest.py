@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 from api.app import create_app
 from index.state.api_keys import TEMPLATES, ApiKeys
 from index.state.database import open_database, sqlite_url
-from index.state.sessions import Sessions
+from index.state.stores import Stores
 from index.state.users import Users
 from tests.api.transports.toy import TOYS
 from tests.clock import SimulatedClock
@@ -31,7 +31,7 @@ def node(tmp_path, database_url):
         go_on=threading.Event(),
     )
     no_mailboxes = SimpleNamespace(changing=threading.RLock())
-    node.membership = Membership(node, node.users, Sessions(engine, clock), no_mailboxes)
+    node.membership = Membership(Stores(engine, clock, "key"), no_mailboxes, node.options, clock)
     yield node
     engine.dispose()
 
