@@ -1,4 +1,8 @@
-"""Rewrites CSS from its tokens, keeping only what can neither load nor run anything."""
+"""Rewrites CSS from its tokens, keeping only what can neither load nor run anything.
+
+Styles that `ingest.mime` cannot judge go too. Otherwise a sender could use them to hide text from
+the person that a model is still given.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -7,11 +11,12 @@ import tinycss2
 from tinycss2.ast import IdentToken, URLToken
 
 from index.errors import TooLarge
+from ingest.mime.cascade import matchable, media_applies
+from ingest.mime.styles import can_be_judged
 
 MAX_CSS_CHARS = 1_000_000
 MAX_CSS_DEPTH = 16
 
-_GROUPS = frozenset({"media", "supports", "container", "layer", "keyframes", "-webkit-keyframes"})
 _RUNNING_PROPERTIES = frozenset({"behavior", "-ms-behavior", "-moz-binding"})
 # A list of what is known to be harmless: image-set(), src() and their like load plain strings.
 _FUNCTIONS = frozenset(
@@ -42,6 +47,8 @@ class Styles:
         """Safe to put between <style> and </style>."""
         self._spend(css + media)
         cleaned = self._block(tinycss2.parse_stylesheet(css, True, True), 0)
+        if media_applies(media) is None:
+            return ""
         if media.strip():
             try:
                 query = self._tokens(tinycss2.parse_component_value_list(media, True), 0)
@@ -55,7 +62,7 @@ class Styles:
             return self._seen[css]
         self._spend(css)
         items = tinycss2.parse_blocks_contents(css, True, True)
-        cleaned = self._block((item for item in items if item.type == "declaration"), 0)
+        cleaned = self._declarations(items, 0)
         # Each use of an image counts against the document's size, so those are not remembered.
         if "url(" not in cleaned:
             self._seen[css] = cleaned
@@ -80,17 +87,23 @@ class Styles:
     def _item(self, item: Any, depth: int) -> str:
         if item.type == "declaration" and item.lower_name not in _RUNNING_PROPERTIES:
             value = self._tokens(item.value, depth).strip()
+            if not can_be_judged(item.lower_name, value):
+                raise _Unsafe
             name = tinycss2.serialize_identifier(item.name)
             return f"{name}:{value}{' !important' if item.important else ''};"
-        if item.type == "qualified-rule":
-            opening = ""
-        elif item.type == "at-rule" and item.lower_at_keyword in _GROUPS and item.content:
-            opening = f"@{item.lower_at_keyword} "
-        else:
+        if item.type not in ("qualified-rule", "at-rule") or not item.content:
             raise _Unsafe
-        opening += self._tokens(item.prelude, depth).strip()
-        inner = self._block(tinycss2.parse_blocks_contents(item.content, True, True), depth + 1)
-        return f"{opening}{{{inner}}}"
+        prelude = self._tokens(item.prelude, depth).strip()
+        inner = tinycss2.parse_blocks_contents(item.content, True, True)
+        if item.type == "qualified-rule" and (selectors := matchable(prelude)):
+            return f"{selectors}{{{self._declarations(inner, depth + 1)}}}"
+        is_media = item.type == "at-rule" and item.lower_at_keyword == "media"
+        if is_media and media_applies(prelude) is not None:
+            return f"@media {prelude}{{{self._block(inner, depth + 1)}}}"
+        raise _Unsafe
+
+    def _declarations(self, items: Iterable[Any], depth: int) -> str:
+        return self._block((item for item in items if item.type == "declaration"), depth)
 
     def _tokens(self, tokens: list[Any], depth: int) -> str:
         self._disarm(tokens, depth)

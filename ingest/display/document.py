@@ -129,7 +129,8 @@ def _render(source: LexborHTMLParser, images: Images) -> str:
         attributes=_ATTRIBUTES,
         attribute_filter=keep,
         link_rel=None,
-        set_tag_attribute_values={"a": _OPEN_SAFELY, "area": _OPEN_SAFELY},
+        # A model is given the text of a closed <details>, so the person sees it too.
+        set_tag_attribute_values={"a": _OPEN_SAFELY, "area": _OPEN_SAFELY, "details": {"open": ""}},
         url_schemes={"http", "https", "mailto", "tel", "cid", "data"},
     )
 

@@ -12,15 +12,17 @@ MAX_STEPS = 1_000_000
 """Elements looked at for one page's selectors: ten times what a large newsletter takes."""
 _SEARCHED_PER_STEP = 20
 """Lexbor passes this many elements in the time that Python takes for one."""
-_SCREEN_WIDTHS = (360, 1280)
+_PANE_WIDTH = 800
 
 _BRACE = re.compile(r"([^{}]*+)([{}]|\Z)")
 _COMPOUND = re.compile(
     r"\s*+([>+~]?)\s*+([a-zA-Z][\w-]*+|\*|)"
     r"((?:[.#][\w-]++|\[[^\]]*+\]|:(?!has)[\w-]++(?:\([^\s()>~]*+\))?){0,20})"
 )
-_WIDTH = re.compile(r"\(\s*(min|max)-(?:device-)?width\s*:\s*(\d{1,6})(?:px)?\s*\)")
-_PAINT = ("color", "background-color", "background-image")
+_SELECTOR = re.compile(rf"(?:(?=.)(?>{_COMPOUND.pattern}))+", re.DOTALL)
+_WIDTH = re.compile(
+    r"\(\s*(min|max)-(?:device-)?width\s*:\s*(\d{1,6}(?:\.\d{1,6})?)(px|r?em|)\s*\)"
+)
 
 Elements = dict[int, LexborNode]
 """By `mem_id`."""
@@ -44,38 +46,45 @@ def sheet_styles(page: LexborHTMLParser, tag_count: int) -> dict[int, Style]:
     return styles
 
 
-def _rules(css: str, media: str) -> Iterator[tuple[str, Style]]:
-    """A rule that only some readers get hides nothing, and leaves the colours in doubt."""
-    blocks = [("", _applies(media))]
-    for text, brace in _BRACE.findall(COMMENT.sub("", css)):
-        if brace == "{":
-            prelude, applies = text.rpartition(";")[2].strip(), blocks[-1][1]
-            if prelude.startswith("@") and applies is not False:
-                inner = _applies(prelude[6:]) if prelude.lower().startswith("@media") else None
-                applies = inner if applies or inner is False else None
-            blocks.append((prelude, applies))
-        elif len(blocks) > 1:
-            selectors, applies = blocks.pop()
-            style = {} if applies is False or selectors.startswith("@") else declarations(text)
-            if applies is None:
-                style = {name: f"{UNKNOWN}!" for name in _PAINT if name in style}
-            if style:
-                yield selectors, style
-
-
-def _applies(media: str) -> bool | None:
-    """Whether a media query holds on every screen, on none, or (None) on some."""
+def media_applies(media: str) -> bool | None:
+    """Whether a media query holds in a desktop's reading pane. None if it asks more than that."""
 
     def holds(query: str) -> bool | None:
-        if "print" in query and "not" not in query:
-            return False
-        bounds = [(side == "min", int(pixels)) for side, pixels in _WIDTH.findall(query)]
-        fits = all((width >= at) == above for above, at in bounds for width in _SCREEN_WIDTHS)
-        is_plain = set(_WIDTH.sub(" ", query).split()) <= {"all", "screen", "only", "and"}
-        return (fits and is_plain) or None
+        words = set(_WIDTH.sub(" ", query).split())
+        if not words <= {"all", "screen", "print", "only", "and"}:
+            return None
+        bounds = (
+            (side, float(number) * (16 if unit.endswith("em") else 1))
+            for side, number, unit in _WIDTH.findall(query)
+        )
+        return "print" not in words and all(
+            at <= _PANE_WIDTH if side == "min" else at >= _PANE_WIDTH for side, at in bounds
+        )
 
     answers = set(map(holds, media.lower().split(",")))
     return True if True in answers else None if None in answers else False
+
+
+def matchable(selectors: str) -> str:
+    """The list without the selectors whose elements this module cannot find."""
+    return ",".join(one for one in selectors.split(",") if _SELECTOR.fullmatch(one.strip()))
+
+
+def _rules(css: str, media: str) -> Iterator[tuple[str, Style]]:
+    """The rules that apply. Those under any condition but a width do not; the reader drops them."""
+    blocks = [("", bool(media_applies(media)))]
+    for text, brace in _BRACE.findall(COMMENT.sub("", css)):
+        if brace == "{":
+            prelude, applies = text.rpartition(";")[2].strip(), blocks[-1][1]
+            if prelude.startswith("@"):
+                applies &= prelude.lower().startswith("@media") and bool(media_applies(prelude[6:]))
+            elif blocks[-1][0][:1] not in ("", "@"):
+                applies = False  # A rule nested in another.
+            blocks.append((prelude, applies))
+        elif len(blocks) > 1:
+            selectors, applies = blocks.pop()
+            if applies and not selectors.startswith("@") and (style := declarations(text)):
+                yield selectors, style
 
 
 class _Matcher:

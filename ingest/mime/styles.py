@@ -15,6 +15,12 @@ _DECLARATION = re.compile(
     r"|margin(?:-left|-top)?|transform|(?:text-fill-)?color|background(?:-color|-image|-clip)?"
     r"|text-(?:indent|shadow|stroke)|box-shadow)\s*+:([^;]*+)"
 )
+_ESCAPE = re.compile(r"\\(?:([0-9a-f]{1,6})\s?|([a-z]))")
+_OTHER_WAYS_TO_HIDE = re.compile(
+    r"(?:-webkit-)?(?:filter|zoom|scale|translate|rotate|perspective|mix-blend-mode|contain|inset"
+    r"|mask|offset|animation|font-size-adjust|text-security)(?:-.*)?"
+)
+_WIDTH_LESS_MARGINS = re.compile(r"calc\(100% - \d{1,3}px\)")
 _LENGTH = re.compile(r"(-?(?:\d{1,9}(?:\.\d{0,9})?|\.\d{1,9}))([a-z%]*)")
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 6, "vw": 6, "in": 96, "cm": 38}
 _NO_AREA = re.compile(
@@ -65,11 +71,33 @@ def is_readable(appearance: Appearance) -> bool:
 def declarations(css: str) -> Style:
     """The declarations that affect visibility, with shorthands expanded."""
     style: Style = {}
-    for name, declared in _DECLARATION.findall(COMMENT.sub("", css).lower()):
+    plain = _ESCAPE.sub(_unescaped, COMMENT.sub("", css).lower())
+    for name, declared in _DECLARATION.findall(plain):
         value, important, _ = declared[:200].partition("!")
         longhands = _longhands(name, value.strip())
         override(style, {name: value + important for name, value in longhands.items()})
     return style
+
+
+def can_be_judged(name: str, value: str) -> bool:
+    """False for a declaration that could hide text in a way that this module would not notice.
+
+    The reader drops those, so that the person sees the text that a model is given.
+    """
+    if _OTHER_WAYS_TO_HIDE.fullmatch(name):
+        return False
+    if "(" not in value or name.startswith("background") or name.endswith("shadow"):
+        return True
+    value = value.lower()
+    if name.endswith("color"):
+        return _colour(value[:200]) is not None
+    is_understood = _NO_AREA.search(value) or _WIDTH_LESS_MARGINS.fullmatch(value)
+    return bool(is_understood) or not _DECLARATION.match(f"{name}:")
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    letter = escape[2] or chr(min(int(escape[1], 16), 127)).lower()
+    return letter if letter.isalpha() or letter == "-" else "_"
 
 
 def override(style: Style, later: Style) -> None:
@@ -119,6 +147,9 @@ def _is_gone(tag: str, style: Style) -> bool:
         lengths = (_pixels(style[name]) for name in names if name in style)
         return any(length is not None and length <= limit for length in lengths)
 
+    def at_least(limit: float, *names: str) -> bool:
+        return any((_pixels(style.get(name, "")) or 0) >= limit for name in names)
+
     position = style.get("position", "static")
     is_lifted = position in ("absolute", "fixed")
     has_box = tag not in _SIZED_BY_CONTENT or is_lifted or "block" in style.get("display", "")
@@ -131,7 +162,8 @@ def _is_gone(tag: str, style: Style) -> bool:
         or (clips and has_box and at_most(1, "height", "max-height", "width", "max-width"))
         or any(_NO_AREA.search(style[name]) for name in shapes if name in style)
         or (position != "static" and at_most(-_OFF_SCREEN, "left", "top"))
-        or (is_lifted and (_pixels(style.get("right", "")) or 0) >= 3 * _OFF_SCREEN)
+        or (position != "static" and at_least(3 * _OFF_SCREEN, "left", "right"))
+        or (position == "fixed" and at_least(3 * _OFF_SCREEN, "top"))
         or at_most(-_OFF_SCREEN, "text-indent")
         or at_most(-3 * _OFF_SCREEN, "margin-left", "margin-top")
     )

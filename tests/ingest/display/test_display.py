@@ -213,7 +213,8 @@ def test_real_newsletters_load_nothing_and_keep_their_styles(kind):
         page = LexborHTMLParser(html)
         sheets = re.sub(r"(?s)/\*.*?\*/", "", "".join(node.text() for node in page.css("style")))
         styled = [n for n in page.css("td[style]") if ":" in (n.attributes["style"] or "")]
-        return len(page.css("td")), len(styled), sheets.count("color:"), sheets.count("@media")
+        for_widths = re.findall(r"@media[^{(]*\(\s*m..-(?:device-)?width[^{(]*{", sheets)
+        return len(page.css("td")), len(styled), sheets.count("color:"), len(for_widths)
 
     before, after = [], []
     with tarfile.open(public_data(f"kinds/{kind}.tar.gz")) as archive:

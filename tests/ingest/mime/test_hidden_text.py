@@ -2,6 +2,7 @@
 
 import pytest
 
+from ingest.display import clean_html
 from ingest.mime import html_of, html_to_text, parse_mail, visible_html
 from tests.pane import mail
 
@@ -22,6 +23,12 @@ from tests.pane import mail
         "<style>li:nth-child(2) {display:none}</style><ul><li><li>secret</ul>",
         "<style>#a {display:none} .b {display:block}</style><p id=a class=b>secret</p>",
         "<style>@media screen and (min-width:1px) {.a {display:none}}</style><p class=a>secret</p>",
+        "<style>@media (min-width:400px) {.a {display:none}}</style><p class=a>secret</p>",
+        "<style>@media (max-width:99em), (min-width:99em) {h6 {opacity:0}}</style><h6>secret</h6>",
+        "<style>@media (prefers-color-scheme:dark) {h6 {background:#000}} h6 {color:#fff}</style>"
+        "<h6>secret</h6>",
+        r'<p style="d\69splay:n\one">secret</p>',
+        '<p style="position:fixed;left:9999px">secret</p>',
         '<p style="font-size:.05em">secret</p>',
         '<p style="position:absolute;clip:rect(0,0,0,0)">secret</p>',
         '<p style="clip-path:inset(50%)">secret</p>',
@@ -58,6 +65,7 @@ def test_what_a_reader_cannot_see_is_in_neither_text_nor_html(hidden):
         "<style>@media (min-width:600px) {p {background:#000}}</style><p style=color:#fff>Shown",
         "<style>.a p {display:block} p {display:none}</style><div class=a><p>Shown</div>",
         "<style>p::before, p:hover, .a p, .A {display:none}</style><p>Shown",
+        "<style>@media (max-width:480px) {p {display:none}}</style><p>Shown",
         "<style media=print>p {display:none}</style><p>Shown",
         "<font color=white><center></font></center>Shown",
         '<div style="font-size:0"><font size=2>Shown</font></div>',
@@ -67,6 +75,32 @@ def test_what_a_reader_cannot_see_is_in_neither_text_nor_html(hidden):
 def test_what_only_seems_hidden_is_kept(html):
     assert html_to_text(html) == "Shown"
     assert "Shown" in visible_html(html)
+
+
+@pytest.mark.parametrize(
+    ("html", "trick"),
+    [
+        ("<style>@supports (color:red) {p {display:none}}</style><p>Shown", "display"),
+        ("<style>@media (hover:hover) {p {display:none}}</style><p>Shown", "display"),
+        ("<style media='(width > 1px)'>p {display:none}</style><p>Shown", "display"),
+        ("<style>@layer a {p {display:none}}</style><p>Shown", "display"),
+        ("<style>body {p {display:none}}</style><p>Shown", "display"),
+        ("<style>p:has(b) {display:none}</style><p><b>Shown</b>", "display"),
+        ("<style>:is(body p) {display:none}</style><p>Shown", "display"),
+        ('<p style="--a:none;display:var(--a)">Shown', "display"),
+        ('<p style="font-size:calc(0px)">Shown', "font-size"),
+        ('<p style="overflow:hidden;max-height:min(0px,1px)">Shown', "max-height"),
+        ('<p style="filter:opacity(0)">Shown', "filter"),
+        ('<p style="zoom:.001">Shown', "zoom"),
+        ('<p style="scale:0">Shown', "scale:0"),
+        ('<p style="transform:rotateX(90deg)">Shown', "transform"),
+        ('<p style="color:oklch(1 0 0)">Shown', "oklch"),
+        ("<details><summary></summary>Shown</details>", "<details>"),
+    ],
+)
+def test_styles_that_cannot_be_judged_hide_nothing_from_the_person_either(html, trick):
+    assert html_to_text(html) == "Shown"
+    assert trick not in clean_html(html, inline_images=lambda _: None).html
 
 
 def test_visible_html_keeps_structure_links_and_inline_pictures_and_escapes_text():
