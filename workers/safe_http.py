@@ -72,9 +72,11 @@ class _Target:
 
 
 class SafeHttp:
-    """Sends no cookies or credentials, and uses no proxy. Every failure is a `Refusal`.
+    """An HTTP client that reaches only public addresses. Every failure is a `Refusal`.
 
-    `resolver` takes a host name and gives its addresses; `is_public` judges one address;
+    It sends no cookies or credentials, and uses no proxy.
+
+    `resolver` takes a host name and gives its addresses; `is_public` checks one address;
     `connector` takes (address, port) and a timeout. `seconds` bounds a whole call.
     """
 
@@ -205,7 +207,7 @@ class SafeHttp:
 
 
 def any_web() -> SafeHttp:
-    """Without the guard, for an operator who lets webhooks into the private network."""
+    """A client without the address guard, for an operator who allows private webhooks."""
     return SafeHttp(is_public=lambda _address: True, posts_plain_http=True)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -19,17 +20,17 @@ from api.google import PUSH_PATH
 from api.tool import TOOLS
 from index.errors import Refusal, Unauthorized, Unavailable
 from index.state.nodes import Member
-from workers.accounts.connect import RECONNECT_PATH
-from workers.cluster.cluster import Placing
+from workers.accounts.connect import RECONNECT_PATH, Connector
+from workers.cluster.cluster import Cluster, Placing
 from workers.cluster.peers import PREFIX, SIGNATURE
-from workers.node import Node
+from workers.options import NodeOptions
 
-_OF_THIS_NODE = (
+_NEVER_FORWARDED = (
     *("/health", "/metrics", "/ops", "/openapi.json", PUSH_PATH, PREFIX),
     *(f"{owner.PREFIX}/{name}" for name in ("hand-over", "drain", "nodes", "backup", "export")),
     f"{owner.PREFIX}/users",
 )
-_TELLS_OF_AN_OUTAGE = ("/health/detail", "/metrics")
+_SERVED_WITHOUT_LEASE = ("/health/detail", "/metrics")
 _AS_OWNER = "owner"
 _DELETE_ACCOUNT = "/settings/delete-account"
 _STREAMS = ("/mcp", downloads.PATH)
@@ -37,14 +38,27 @@ ATTEMPTS = 4
 
 
 class Forwarding:
-    def __init__(self, app: ASGIApp, node: Node, gate: Gate, owner_token: str | None) -> None:
-        assert node.cluster
+    """ASGI middleware that serves a request here, or proxies it to its user's node."""
+
+    def __init__(
+        self,
+        app: ASGIApp,
+        cluster: Cluster,
+        gate: Gate,
+        connector: Connector,
+        open_link: Callable[[str], downloads.Download | None],
+        options: NodeOptions,
+        owner_token: str | None,
+    ) -> None:
+        cluster.users.on_load.append(gate.forget)
         self._app = app
-        self._node = node
-        self._cluster = node.cluster
+        self._cluster = cluster
+        self._connector = connector
+        self._open_link = open_link
+        self._home = options.home
         self._gate = gate
         self._owner_token = owner_token
-        self._proxy = Proxy(node.cluster)
+        self._proxy = Proxy(cluster)
         self._owners: dict[str, Member] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -53,7 +67,7 @@ class Forwarding:
                 return await self._app(scope, receive, send)
             finally:
                 await self._proxy.close()
-        if self._cluster.lease.has_lapsed and scope["path"] not in _TELLS_OF_AN_OUTAGE:
+        if not self._cluster.lease.may_act() and scope["path"] not in _SERVED_WITHOUT_LEASE:
             await run_in_threadpool(self._cluster.confirm_lease)
         if signature := Headers(scope=scope).get(SIGNATURE):
             return await self._from_a_node(signature, scope, receive, send)
@@ -81,7 +95,7 @@ class Forwarding:
         self, signature: str, scope: Scope, receive: Receive, send: Send
     ) -> None:
         body_hash, claim = self._cluster.peers.verify(signature, scope["method"], target_of(scope))
-        with SpooledTemporaryFile(64 << 20, dir=str(self._node.options.home)) as body:
+        with SpooledTemporaryFile(64 << 20, dir=str(self._home)) as body:
             if await _spool(receive, scope, body) != body_hash:
                 raise Unauthorized("This is not the body that was signed.")
             if scope["path"].startswith(PREFIX):
@@ -103,17 +117,17 @@ class Forwarding:
         """Whose request this is, and whether it carries this data folder's token."""
         path: str = scope["path"]
         tool = TOOLS.get(path.removeprefix("/api/v1/services/"))
-        if path.startswith(_OF_THIS_NODE) or (tool and tool.admin):
+        if path.startswith(_NEVER_FORWARDED) or (tool and tool.admin):
             return None, False
         if path.startswith(downloads.PATH):
-            download = downloads.open_link(self._node, path.rpartition("/")[2])
+            download = self._open_link(path.rpartition("/")[2])
             return download.user_id if download else None, False
         if path.startswith("/api/v1/google/"):
             query = QueryParams(scope["query_string"])
-            # Only the one that the route will read.
+            # Only the parameter that the route reads may choose the node.
             state, token = query.get("state", ""), query.get("token", "")
             secrets = ("", token) if path == RECONNECT_PATH else (state, "")
-            if user_id := await run_in_threadpool(self._node.linking.user_of, *secrets):
+            if user_id := await run_in_threadpool(self._connector.user_of, *secrets):
                 return user_id, False
         try:
             principal = await self._gate.identify(Headers(scope=scope), starts_a_user(scope))
@@ -128,12 +142,12 @@ class Forwarding:
         if scope["path"] not in ("/health", PUSH_PATH):
             with suppress(Refusal):
                 principal = await self._gate.identify(Headers(scope=scope))
-                if principal.key_id and principal.user_id not in self._cluster.residents:
+                if principal.key_id and principal.user_id not in self._cluster.users:
                     await run_in_threadpool(self._gate.forget, principal.user_id)
 
     async def _owner_of(self, user_id: str, placing: Placing) -> Member | None:
         cluster = self._cluster
-        if user_id in cluster.residents and cluster.lease.is_held:
+        if user_id in cluster.users and cluster.lease.is_held:
             return None
         known = self._owners.get(user_id)
         if known and self._proxy.is_live(known):
@@ -148,18 +162,18 @@ class Forwarding:
         return member
 
     async def _serve(self, user_id: str, scope: Scope, receive: Receive, send: Send) -> bool:
-        """False if the user has just left."""
-        residents = self._cluster.residents
-        if scope["method"] == "GET" and scope["path"].startswith(_STREAMS) and user_id in residents:
-            # A stream may last for hours, so it is ended by a move and does not hold one up.
+        """Serve the request here. False if the user has just moved to another node."""
+        loaded = self._cluster.users
+        if scope["method"] == "GET" and scope["path"].startswith(_STREAMS) and user_id in loaded:
+            # A stream may last for hours, so a move ends it instead of waiting for it.
             await self._app(scope, self._until_gone(user_id, receive), send)
-        elif residents.enter(user_id):
+        elif loaded.enter(user_id):
             try:
                 await self._app(scope, receive, send)
             finally:
-                residents.leave(user_id)
+                loaded.leave(user_id)
             if scope["path"] == _DELETE_ACCOUNT:
-                await run_in_threadpool(self._cluster.let_go_unless_ours, user_id)
+                await run_in_threadpool(self._cluster.unload_unless_owned, user_id)
         elif _placing(scope["path"]) == "nowhere" and not await run_in_threadpool(
             self._cluster.nodes.owner, user_id
         ):
@@ -171,7 +185,7 @@ class Forwarding:
 
     def _until_gone(self, user_id: str, receive: Receive) -> Receive:
         async def listen() -> Message:
-            while user_id in self._cluster.residents:
+            while user_id in self._cluster.users:
                 with suppress(TimeoutError):
                     return await asyncio.wait_for(receive(), 1)
             return {"type": "http.disconnect"}
@@ -197,7 +211,7 @@ async def _spool(receive: Receive, scope: Scope, file: IO[bytes]) -> str:
 
 
 def _replaying(body: bytes | None, receive: Receive) -> Receive:
-    """Gives a body that has been read already, and then whatever comes."""
+    """A `receive` that first repeats a body that has been read already."""
     first = [] if body is None else [{"type": "http.request", "body": body}]
 
     async def replay() -> Message:

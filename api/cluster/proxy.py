@@ -18,7 +18,7 @@ MISDIRECTED = 421
 WATCH_SECONDS = 0.25
 CONNECT_SECONDS = 1
 
-_OF_ONE_HOP = {
+_HOP_BY_HOP = {
     *(b"connection", b"keep-alive", b"transfer-encoding", b"te", b"upgrade", b"expect"),
     *(b"date", b"x-request-id"),
 }
@@ -54,7 +54,7 @@ class Proxy:
         relay = asyncio.ensure_future(self._relay(to, claim, scope, body, send))
         left: asyncio.Future[Any] | None = None
         try:
-            # A node that is paused keeps its sockets open, so only its lease tells.
+            # A node that is paused keeps its sockets open, so only its lease shows that it stopped.
             while not (await asyncio.wait([relay], timeout=WATCH_SECONDS))[0]:
                 left = left or asyncio.ensure_future(receive())
                 if left.done():
@@ -69,7 +69,7 @@ class Proxy:
 
     async def _relay(self, to: Member, claim: str, scope: Scope, body: bytes, send: Send) -> bool:
         method, target = scope["method"], target_of(scope)
-        dropped = _OF_ONE_HOP | {b"content-length"} | ({b"authorization"} if claim else set())
+        dropped = _HOP_BY_HOP | {b"content-length"} | ({b"authorization"} if claim else set())
         headers = [(name, value.strip()) for name, value in scope["headers"] if name not in dropped]
         digest = hashlib.sha256(body).hexdigest()
         signature = self._cluster.peers.sign(to.id, method, target, digest, claim)
@@ -87,7 +87,7 @@ class Proxy:
                 if answer.status_code == MISDIRECTED and SIGNATURE in answer.headers:
                     return False
                 passed = [(name.lower(), value) for name, value in answer.headers.raw]
-                passed = [header for header in passed if header[0] not in _OF_ONE_HOP]
+                passed = [header for header in passed if header[0] not in _HOP_BY_HOP]
                 await send(
                     {"type": "http.response.start", "status": answer.status_code, "headers": passed}
                 )

@@ -1,9 +1,8 @@
 """What nodes ask of each other, and what the command line asks of the cluster."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import Any
 from urllib.parse import quote
 
@@ -14,11 +13,12 @@ from starlette.responses import StreamingResponse
 
 from api.auth import Admitted
 from api.owner import PREFIX as OWNER_PREFIX
-from index.errors import Conflict, Invalid, Refusal, Unauthorized
+from index.errors import Conflict, Refusal, Unauthorized
 from workers.cluster.cluster import Cluster
 from workers.cluster.peers import PREFIX
-from workers.node import Node
-from workers.ops import backup
+from workers.jobs.pushes import Pushes
+from workers.ops.backup import FLAW_HEADER, Backups
+from workers.options import NodeOptions
 
 
 class Backup(BaseModel):
@@ -36,19 +36,31 @@ async def _from_the_owner(principal: Admitted) -> None:
     principal.require_owner()
 
 
-def peer_router(node: Node, cluster: Cluster) -> APIRouter:
+def router(
+    cluster: Cluster | None, pushes: Pushes, backups: Backups, options: NodeOptions
+) -> APIRouter:
+    routes = APIRouter()
+    routes.include_router(_operator_router(cluster, backups))
+    if cluster:
+        routes.include_router(_peer_router(cluster, pushes, backups, options))
+    return routes
+
+
+def _peer_router(
+    cluster: Cluster, pushes: Pushes, backups: Backups, options: NodeOptions
+) -> APIRouter:
     routes = APIRouter(prefix=PREFIX, include_in_schema=False, dependencies=[Depends(from_a_node)])
 
     @routes.post("/notify")
     async def notify(address: str) -> None:
-        node.notify(address, pass_on=False)
+        pushes.notify(address, pass_on=False)
 
     @routes.post("/hand-over")
     def hand_over(user: str, to: str) -> None:
-        heir = cluster.refresh_members().get(to)
-        if heir is None or not heir.is_live:
+        successor = cluster.refresh_members().get(to)
+        if successor is None or not successor.is_live:
             raise Conflict(f"Node {to} is not running.")
-        cluster.hand_over(user, heir)
+        cluster.hand_over(user, successor)
 
     @routes.put("/inboxes/{inbox_id}")
     def receive_files(inbox_id: str, request: Request) -> None:
@@ -56,9 +68,9 @@ def peer_router(node: Node, cluster: Cluster) -> APIRouter:
 
     @routes.get("/inboxes/{inbox_id}")
     def give_files(inbox_id: str) -> StreamingResponse:
-        file = TemporaryFile(dir=node.options.home)  # noqa: SIM115
-        flaw = backup.pack_inbox(node, inbox_id, file)
-        headers = {"Content-Length": str(file.tell()), backup.FLAW_HEADER: quote(flaw)}
+        file = TemporaryFile(dir=options.home)  # noqa: SIM115
+        flaw = backups.pack_inbox(inbox_id, file)
+        headers = {"Content-Length": str(file.tell()), FLAW_HEADER: quote(flaw)}
 
         def chunks() -> Iterator[bytes]:
             with file:
@@ -70,15 +82,15 @@ def peer_router(node: Node, cluster: Cluster) -> APIRouter:
     return routes
 
 
-def operator_router(node: Node) -> APIRouter:
+def _operator_router(joined: Cluster | None, backups: Backups) -> APIRouter:
     routes = APIRouter(
         prefix=OWNER_PREFIX, include_in_schema=False, dependencies=[Depends(_from_the_owner)]
     )
 
     def cluster() -> Cluster:
-        if node.cluster is None:
+        if joined is None:
             raise Refusal("This is no cluster: MAILPANE_DATABASE_URL does not name PostgreSQL.")
-        return node.cluster
+        return joined
 
     @routes.get("/nodes")
     def list_nodes() -> Any:
@@ -94,20 +106,6 @@ def operator_router(node: Node) -> APIRouter:
 
     @routes.post("/backup")
     def back_up(request: Backup) -> dict[str, Any]:
-        """The file appears under its name only when it is whole."""
-        path = request.path
-        warnings: list[str] = []
-        try:
-            with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch:
-                draft = Path(scratch, "backup")
-                draft.touch(0o600)
-                with draft.open("wb") as file:
-                    inboxes = backup.back_up(node, file, request.home_files, warnings.append)
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(path)  # Windows cannot rename a file that is open.
-        except OSError as error:
-            raise Invalid(f"The backup cannot be written to {path}: {error.strerror}.") from None
-        return {"inboxes": inboxes, "warnings": warnings}
+        return backups.write(request.path, request.home_files)._asdict()
 
     return routes

@@ -1,4 +1,4 @@
-"""What the operator sees, and each user's insights. See docs/monitoring.md."""
+"""What the operator sees: /health/detail, /metrics and /ops."""
 
 from typing import Annotated, Literal
 
@@ -9,17 +9,15 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
 from api.access import Principal
 from api.auth import Admitted
-from api.cluster import from_a_node
-from api.ops import insights, overview, users
+from api.cluster.routes import from_a_node
+from api.ops import overview, users
 from api.web.pages import notice, page
-from api.web.sessions import SignedIn, SignInNeeded
-from index.errors import NotFound, Unauthorized
+from api.web.sessions import SignInNeeded
+from index.errors import Unauthorized
 from index.state.api_keys import ADMIN, covers
 from workers.cluster import peers
-from workers.cluster.broadcast import from_others
-from workers.node import Node
 from workers.ops import health
-from workers.ops.report import NodeReport, report_of
+from workers.ops.report import Reporter
 
 
 class Health(BaseModel):
@@ -39,20 +37,13 @@ async def _visitor(request: Request) -> Principal:
     return principal
 
 
-def router(node: Node) -> APIRouter:
+def router(node_health: health.Health, reporter: Reporter) -> APIRouter:
     routes = APIRouter(tags=["operations"])
-    routes.include_router(users.router(node))
-    if node.cluster:
-        routes.include_router(users.peer_router(node))
-
-    def all_reports() -> tuple[list[NodeReport], list[str]]:
-        others, silent = from_others(node.cluster, "/report", NodeReport)
-        return sorted([report_of(node), *others], key=lambda one: one.node_id), sorted(silent)
 
     @routes.get("/health/detail")
     def health_detail() -> Health:
         """Whether this node's database, Redis, disk and workers are up. It needs no key."""
-        parts = health.components(node)
+        parts = node_health.components()
         return Health(
             status="ok" if all(parts.values()) else "degraded",
             components={name: "ok" if is_up else "down" for name, is_up in parts.items()},
@@ -64,7 +55,7 @@ def router(node: Node) -> APIRouter:
         from api.ops.metrics import CONTENT_TYPE, exposition
 
         principal.require(ADMIN)
-        return Response(exposition(*all_reports()), media_type=CONTENT_TYPE)
+        return Response(exposition(*reporter.of_all_nodes()), media_type=CONTENT_TYPE)
 
     @routes.get("/ops", include_in_schema=False)
     def ops(
@@ -76,26 +67,13 @@ def router(node: Node) -> APIRouter:
         if principal.session and not covers(principal.scopes, ADMIN):
             return notice(request, "For admins only", users.FOR_ADMINS, 403)
         principal.require(ADMIN)
-        context = overview.context(*all_reports(), find.strip(), number)
+        context = overview.context(*reporter.of_all_nodes(), find.strip(), number)
         return page(request, "ops/templates/ops.html", **context)
-
-    @routes.get("/insights", include_in_schema=False)
-    def show_insights(
-        request: Request,
-        session: SignedIn,
-        days: Annotated[int, Query(ge=0, le=10_000)] = 30,
-        inbox: Annotated[str, Query(max_length=320)] = "",
-    ) -> HTMLResponse:
-        try:
-            context = insights.context(node, session.user_id, inbox, days)
-        except NotFound as refusal:
-            return notice(request, "No such inbox", str(refusal), 404)
-        return page(request, "ops/templates/insights.html", **context)
 
     @routes.get(
         f"{peers.PREFIX}/report", include_in_schema=False, dependencies=[Depends(from_a_node)]
     )
     def report() -> Response:
-        return Response(msgspec.json.encode(report_of(node)), media_type="application/json")
+        return Response(msgspec.json.encode(reporter.of_this_node()), media_type="application/json")
 
     return routes

@@ -13,7 +13,7 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
 from index.query.statistics import FLOWS
-from workers.ops.meters import BOUNDS
+from workers.ops.counters import BOUNDS
 from workers.ops.report import INBOX_STATES, InboxReport, NodeReport
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from api.ops import charts
 from api.ops.charts import duration, latency, size
 from index.clock import DAY, MINUTE
-from workers.ops.census import DAYS
-from workers.ops.meters import BOUNDS, ToolCalls
+from workers.ops.counters import BOUNDS, ToolCalls
+from workers.ops.inbox_stats import DAYS
 from workers.ops.report import INBOX_STATES, InboxReport, NodeReport
 
 PER_PAGE = 200
@@ -109,11 +109,11 @@ def _urgency(inbox: InboxReport) -> tuple[bool, int, str, str]:
 
 def _row(inbox: InboxReport, node: str) -> Row:
     state, tone = _STATES[inbox.state]
-    if inbox.state == "ready" and not inbox.is_gmail:
+    if inbox.state == "ready" and not inbox.has_server:
         state, tone = "Imported", ""
     user = "" if inbox.user_id == inbox.address else inbox.user_id
     total = inbox.messages + inbox.to_fetch
-    watch = "None" if inbox.wants_watch else "Polled" if inbox.is_gmail else "–"
+    watch = "None" if inbox.wants_watch else "Polled" if inbox.has_server else "–"
     watch = "–" if inbox.state == "suspended" else watch
     return Row(
         name=inbox.address or "An import",
@@ -127,7 +127,7 @@ def _row(inbox: InboxReport, node: str) -> Row:
         fetched=100 * inbox.messages // total if inbox.to_fetch else None,
         watch=duration(inbox.watch_left) if inbox.watch_left else watch,
         watch_tone="bad" if inbox.is_watch_lapsing else "",
-        quota=round(100 * inbox.quota_used / inbox.quota_limit) if inbox.is_gmail else None,
+        quota=round(100 * inbox.quota_used / inbox.quota_limit) if inbox.quota_limit else None,
         depth=inbox.outbox.depth,
         failures=inbox.outbox.failures,
         in_doubt=inbox.outbox.in_doubt,

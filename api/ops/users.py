@@ -8,7 +8,7 @@ import msgspec
 from fastapi import APIRouter, Depends, Form, Query, Request
 from starlette.responses import RedirectResponse, Response
 
-from api.cluster import from_a_node
+from api.cluster.routes import from_a_node
 from api.web.pages import page, page_router
 from api.web.sessions import Session, SignedIn, Submitted
 from index.errors import Conflict, Forbidden, NotFound
@@ -32,6 +32,14 @@ def _admin(session: SignedIn) -> None:
 
 
 def router(node: Node) -> APIRouter:
+    routes = APIRouter()
+    routes.include_router(_pages(node))
+    if node.cluster:
+        routes.include_router(_peer_routes(node))
+    return routes
+
+
+def _pages(node: Node) -> APIRouter:
     routes = page_router(PATH)
     routes.dependencies.append(Depends(_admin))
     cipher = Cipher(node.options.secret_key, "ops result")
@@ -116,7 +124,7 @@ def router(node: Node) -> APIRouter:
     return routes
 
 
-def peer_router(node: Node) -> APIRouter:
+def _peer_routes(node: Node) -> APIRouter:
     """What another node asks of the one that holds the user."""
     routes = APIRouter(
         prefix=f"{peers.PREFIX}/users", include_in_schema=False, dependencies=[Depends(from_a_node)]

@@ -26,13 +26,13 @@ inbox_files = Table(
 
 class FileLocation(Struct, frozen=True):
     home: str | None = None
-    """The data folder with the files that count. None: the one where the inbox was made."""
+    """The id of the data folder with the current files. None until a node has recorded it."""
     snapshot: str | None = None
     snapshot_at: float | None = None
     snapshot_messages: int = 0
     imported_at: float | None = None
     refetching: bool = False
-    """Its files were lost, so it shares a small allowance with the others that were."""
+    """Its files were lost. All such inboxes share one small quota to fetch their mail again."""
 
     @property
     def snapshot_has_import(self) -> bool:
@@ -40,6 +40,8 @@ class FileLocation(Struct, frozen=True):
 
 
 class InboxFiles:
+    """The table of file locations."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
@@ -50,13 +52,13 @@ class InboxFiles:
             found = {row["inbox_id"]: msgspec.convert(fields_of(row), FileLocation) for row in rows}
         return dict.fromkeys(inbox_ids, FileLocation()) | found
 
-    def note_if_at(self, home: str, inbox_id: str, **values: Any) -> bool:
-        """False if the files that count are no longer in that data folder."""
+    def update_if_at(self, home: str, inbox_id: str, **values: Any) -> bool:
+        """Change the location, unless the current files have left this data folder."""
         here = (inbox_files.c.inbox_id == inbox_id, inbox_files.c.home == home)
         with self._engine.begin() as connection:
             return connection.execute(update(inbox_files).where(*here).values(values)).rowcount > 0
 
-    def note(self, inbox_id: str, **values: Any) -> None:
+    def update(self, inbox_id: str, **values: Any) -> None:
         statement = insert(inbox_files).values(inbox_id=inbox_id, **values)
         with self._engine.begin() as connection:
             connection.execute(

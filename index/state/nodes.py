@@ -56,19 +56,23 @@ _JOINING_LOCK = 0x6A6F696E696E67
 
 
 class Member(Struct, frozen=True):
+    """A node as the others see it."""
+
     id: str
     url: str
     home: str
     """Names the node's data folder, which can be lost while its id stays."""
     run: str | None
-    """New at each start, and after a dot it tells one secret key from another. None once the
-    others have ended its lease."""
+    """A random id for this holding of the lease, then a dot and a fingerprint of the secret key.
+    None once another node has ended the lease."""
     takes_users: bool
     is_live: bool
     users: int
 
 
 class Nodes:
+    """The tables of leases and of placements."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
@@ -104,7 +108,7 @@ class Nodes:
                     f"Node {other} has another secret key. Give every node the same "
                     "MAILPANE_SECRET_KEY; to change it, stop all and let their leases run out."
                 )
-            # Locked, so that an expired rival cannot renew between the look and the write.
+            # Locked, so that an expired rival cannot renew between the check and the write.
             connection.execute(select(nodes.c.id).where(same).with_for_update())
             if connection.scalar(rival.limit(1)):
                 return False
@@ -128,7 +132,7 @@ class Nodes:
             return {row["id"]: msgspec.convert(fields_of(row), Member) for row in rows}
 
     def end_expired_leases(self) -> None:
-        # A locked row has a transaction about to commit. It must, before its users can be taken.
+        # A locked row belongs to a node that is committing, which must finish before a takeover.
         expired = select(nodes.c.id).where(nodes.c.expires_at < _NOW, nodes.c.run.is_not(None))
         ended = nodes.c.id.in_(expired.with_for_update(skip_locked=True))
         with self._engine.begin() as connection:
@@ -156,7 +160,7 @@ class Nodes:
             return set(connection.scalars(query.where(inboxes.c.address == address)))
 
     def users_of(self, node_id: str) -> list[str]:
-        """Those with changes under way come first."""
+        """The users placed on a node. Those with changes under way come first."""
         is_waiting = exists().where(
             actions.c.user_id == placements.c.user_id, actions.c.state.in_(UNDER_WAY)
         )
@@ -172,7 +176,7 @@ class Nodes:
             return {row.id: row.user_id for row in rows}
 
     def place(self, user_id: str, node_id: str) -> None:
-        """Unless the user has a place already."""
+        """Place a user on a node, unless they are placed already."""
         statement = insert(placements).values(user_id=user_id, node_id=node_id)
         try:
             with self._engine.begin() as connection:
@@ -190,10 +194,10 @@ class Nodes:
             moved = connection.execute(update(placements).where(*theirs).values(node_id=node_id))
             return moved.rowcount
 
-    def give(self, user_id: str, heir: Member, inbox_ids: Collection[str]) -> None:
-        """Pass a user on, with the inboxes whose files the heir has been sent."""
+    def give(self, user_id: str, successor: Member, inbox_ids: Collection[str]) -> None:
+        """Pass a user on, with the inboxes whose files the successor has been sent."""
         with self._engine.begin() as connection:
             theirs = placements.c.user_id == user_id
-            connection.execute(update(placements).where(theirs).values(node_id=heir.id))
+            connection.execute(update(placements).where(theirs).values(node_id=successor.id))
             sent = inbox_files.c.inbox_id.in_(inbox_ids)
-            connection.execute(update(inbox_files).where(sent).values(home=heir.home))
+            connection.execute(update(inbox_files).where(sent).values(home=successor.home))

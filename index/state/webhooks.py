@@ -1,7 +1,7 @@
-"""Webhook subscriptions, how far each inbox has been announced, and the deliveries still owed."""
+"""Webhook subscriptions, and the deliveries that are still owed to them."""
 
 import secrets
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -25,11 +25,14 @@ from sqlalchemy import (
     update,
 )
 
+from index.state import feed
 from index.state.database import fields_of, metadata
 from index.state.inboxes import inbox_column, inboxes
 from index.state.users import owner_column
 
 INACTIVE_KEPT = 100
+CONSUMER = "webhooks"
+"""The name of their cursors in the new-mail feed."""
 
 subscriptions = Table(
     "webhook_subscriptions",
@@ -45,21 +48,6 @@ subscriptions = Table(
     Column("last_attempt_at", Double),
     Column("last_error", Text),
     Column("made_by", Integer),
-)
-marks = Table(
-    "webhook_marks",
-    metadata,
-    inbox_column(primary_key=True),
-    Column("since", Double, nullable=False),
-    # Text, because a history id is an unsigned 64-bit number.
-    Column("cursor", String, nullable=False),
-)
-seen = Table(
-    "webhook_seen",
-    metadata,
-    inbox_column(primary_key=True),
-    Column("message_id", String, primary_key=True),
-    Column("at", Double, nullable=False),
 )
 deliveries = Table(
     "webhook_deliveries",
@@ -95,19 +83,11 @@ class Subscription(Struct, frozen=True, kw_only=True):
     last_attempt_at: float | None = None
     last_error: str | None = None
     made_by: int | None = None
-    """The key that it was made with."""
+    """The id of the API key that made it. Revoking that key ends it."""
 
 
-class Mark(NamedTuple):
-    """Where an inbox's new mail begins."""
-
-    since: float
-    cursor: int
-    """Everything up to this point of Gmail's history has been dealt with."""
-
-
-class Lane(NamedTuple):
-    """Its deliveries go out one at a time."""
+class DeliveryQueue(NamedTuple):
+    """The deliveries from one inbox to one subscription. They are posted one at a time."""
 
     inbox_id: str
     subscription_id: str
@@ -127,20 +107,27 @@ def add(connection: Connection, subscription: Subscription) -> None:
     connection.execute(insert(subscriptions), msgspec.to_builtins(subscription))
 
 
+def enqueue(connection: Connection, owed: Sequence[Delivery]) -> None:
+    if owed:
+        connection.execute(insert(deliveries), msgspec.to_builtins(owed))
+
+
 def end_those_made_by(connection: Connection, user_id: str, key_ids: Collection[int]) -> None:
     active = select(subscriptions).where(subscriptions.c.user_id == user_id, subscriptions.c.active)
     for row in connection.execute(active).all():
         if row.made_by in key_ids:
-            _end(connection, user_id, row.id)
+            end(connection, user_id, row.id)
 
 
 def erase(connection: Connection, inbox_id: str) -> None:
     """Forget an inbox's events, as when its account is disconnected."""
-    for table in (marks, seen, deliveries):
-        connection.execute(delete(table).where(table.c.inbox_id == inbox_id))
+    feed.erase(connection, inbox_id, CONSUMER)
+    connection.execute(delete(deliveries).where(deliveries.c.inbox_id == inbox_id))
 
 
 class WebhookStore:
+    """Reads and changes the subscriptions, and hands out the deliveries that are due."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
@@ -159,59 +146,29 @@ class WebhookStore:
 
     def end(self, user_id: str, subscription_id: str) -> bool:
         with self._engine.begin() as connection:
-            return _end(connection, user_id, subscription_id)
-
-    # Events
-
-    def mark(self, inbox_id: str) -> Mark | None:
-        with self._engine.connect() as connection:
-            row = connection.execute(select(marks).where(marks.c.inbox_id == inbox_id)).first()
-        return Mark(row.since, int(row.cursor)) if row else None
-
-    def set_mark(self, inbox_id: str, mark: Mark) -> None:
-        values = {"since": mark.since, "cursor": str(mark.cursor)}
-        with self._engine.begin() as connection:
-            moved = update(marks).where(marks.c.inbox_id == inbox_id).values(values)
-            if not connection.execute(moved).rowcount:
-                connection.execute(insert(marks).values(inbox_id=inbox_id, **values))
-            connection.execute(
-                delete(seen).where(seen.c.inbox_id == inbox_id, seen.c.at < mark.since)
-            )
-
-    def seen_among(self, inbox_id: str, message_ids: Sequence[str]) -> set[str]:
-        known = select(seen.c.message_id).where(
-            seen.c.inbox_id == inbox_id, seen.c.message_id.in_(message_ids)
-        )
-        with self._engine.connect() as connection:
-            return set(connection.scalars(known))
-
-    def record(self, inbox_id: str, times: Mapping[str, float], owed: Sequence[Delivery]) -> None:
-        """Note messages as seen, with their deliveries. If one was seen before, nothing is kept."""
-        rows = [{"inbox_id": inbox_id, "message_id": id, "at": at} for id, at in times.items()]
-        with self._engine.begin() as connection:
-            connection.execute(insert(seen), rows)
-            if owed:
-                connection.execute(insert(deliveries), msgspec.to_builtins(owed))
+            return end(connection, user_id, subscription_id)
 
     # Deliveries
 
-    def due_lanes(self, now: float) -> list[Lane]:
-        """The one that has waited longest comes first."""
-        lane = (deliveries.c.inbox_id, deliveries.c.subscription_id)
-        due = select(*lane).where(deliveries.c.due_at <= now).group_by(*lane)
+    def due_queues(self, now: float) -> list[DeliveryQueue]:
+        """The queues with a delivery due. The one that has waited longest comes first."""
+        queue = (deliveries.c.inbox_id, deliveries.c.subscription_id)
+        due = select(*queue).where(deliveries.c.due_at <= now).group_by(*queue)
         with self._engine.connect() as connection:
             rows = connection.execute(due.order_by(func.min(deliveries.c.due_at)))
-            return [Lane(*row) for row in rows]
+            return [DeliveryQueue(*row) for row in rows]
 
-    def claim(self, lane: Lane, now: float, until: float) -> tuple[Delivery, Subscription] | None:
-        """Take the lane's next delivery. If no outcome is noted, it is due again at `until`."""
+    def claim(
+        self, queue: DeliveryQueue, now: float, until: float
+    ) -> tuple[Delivery, Subscription] | None:
+        """Take the queue's next delivery. If no outcome is noted, it is due again at `until`."""
         oldest = (
             select(deliveries)
-            .where(deliveries.c.inbox_id == lane.inbox_id, deliveries.c.due_at <= now)
-            .where(deliveries.c.subscription_id == lane.subscription_id)
+            .where(deliveries.c.inbox_id == queue.inbox_id, deliveries.c.due_at <= now)
+            .where(deliveries.c.subscription_id == queue.subscription_id)
             .order_by(deliveries.c.due_at)
         )
-        target = select(subscriptions).where(subscriptions.c.id == lane.subscription_id)
+        target = select(subscriptions).where(subscriptions.c.id == queue.subscription_id)
         with self._engine.begin() as connection:
             row = connection.execute(oldest.limit(1)).mappings().first()
             if row is None:
@@ -251,7 +208,7 @@ class WebhookStore:
             return {row[0]: row[1] for row in connection.execute(counts)}
 
 
-def _end(connection: Connection, user_id: str, subscription_id: str) -> bool:
+def end(connection: Connection, user_id: str, subscription_id: str) -> bool:
     if not _change(connection, user_id, subscription_id, active=False, sealed_secret=""):
         return False
     connection.execute(delete(deliveries).where(deliveries.c.subscription_id == subscription_id))

@@ -146,7 +146,7 @@ def serving(signed_in: bool = False) -> Iterator[Served]:
         ids = furnish(pane, "me")
         del ids["url"]
         # Made-up arguments include URLs, and none of them may be looked up or reached.
-        pane.node.web = pane.node.webhooks.courier.web = SafeHttp(_no_host, connector=_no_host)
+        pane.node.web = pane.node.webhooks.sender.web = SafeHttp(_no_host, connector=_no_host)
         app = create_app(pane.node)
         served = _with_key(app, pane.key()) if signed_in else app
         server = uvicorn.Server(

@@ -20,7 +20,7 @@ def save(path: Path) -> None:
 
 
 def restore(path: Path) -> None:
-    from workers.ops import backup
+    from workers.ops import restore as restoring
 
     settings, folder = open_folder()
     with folder.turn():
@@ -31,7 +31,7 @@ def restore(path: Path) -> None:
         options = settings.node_options("", "")
         # Settings that were written for this installation may name its database.
         kept = CONFIG_FILE if (folder.home / CONFIG_FILE).exists() else None
-        count = backup.restore(options, path.expanduser(), [n for n in HOME_FILES if n != kept])
+        count = restoring.restore(options, path.expanduser(), [n for n in HOME_FILES if n != kept])
     finally:
         folder.release()
     say(
@@ -47,14 +47,14 @@ def restore(path: Path) -> None:
 
 
 def hold() -> None:
-    from workers.ops import backup
+    from workers.ops import restore as restoring
 
     settings, folder = open_folder()
     with folder.turn():
         if not folder.take():
             raise Conflict(f"Mailpane is running on {folder.home}. Stop it first.")
     try:
-        count = backup.hold(settings.node_options("", ""))
+        count = restoring.hold(settings.node_options("", ""))
     finally:
         folder.release()
     say(f"Actions held for their users to decide: {count:,}.")

@@ -6,7 +6,7 @@ from index.clock import DAY
 from tests.browser.looks import looks_right
 from tests.pane import ME, mail, wait_until
 from tests.workers.outbox.letters import compose, later
-from workers.ops import backup
+from workers.ops import restore
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_a_disconnect_says_what_it_will_do_and_then_what_it_did(
 
 def test_held_snoozes_are_kept_with_one_click(page, site, snoozed, check_accessibility):
     site.settle()
-    assert backup.hold(site.node.options) == 2
+    assert restore.hold(site.node.options) == 2
     page.goto(sign_in_link(site.node, "me") + "&next=/settings")
     expect(page.locator("#held")).to_contain_text("“<b>Dentist</b> on Tuesday”")
     looks_right(page, check_accessibility, "held")

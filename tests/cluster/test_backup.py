@@ -4,15 +4,14 @@ from contextlib import closing
 
 from tests.mailpane.commands.shell import write_mbox
 from tests.pane import Pane, options_for
-from workers.ops import backup
+from workers.ops import restore
+from workers.ops.backup import Backups
 
 
 def backed_up_and_restored(google, pane, tmp_path):
-    warnings = []
-    with (tmp_path / "backup").open("wb") as file:
-        backup.back_up(pane.node, file, [], warnings.append)
+    warnings = pane.node.services[Backups].write(tmp_path / "backup").warnings
     (tmp_path / "new").mkdir()
-    backup.restore(options_for(google, tmp_path / "new"), tmp_path / "backup", [])
+    restore.restore(options_for(google, tmp_path / "new"), tmp_path / "backup", [])
     return warnings, closing(Pane(google, tmp_path / "new"))
 
 
@@ -26,7 +25,7 @@ def test_mail_that_waits_for_its_node_is_named_and_known_to_be_missing(google, n
     a.cluster.owner(a.node.users.ensure("me"))
     add_import(a, "Saved")
     waiting = add_import(a, "Part")
-    a.cluster.keeping.look_after_loaded()
+    a.cluster.files.maintain()
     a.node.import_mail("me", [write_mbox(tmp_path / "more.mbox", "Part", "Rest")], "Part")
     sql("UPDATE nodes SET run = NULL")
 
@@ -55,13 +54,13 @@ def test_an_inbox_that_is_deleted_during_the_backup_is_left_out(
 ):
     add_import(pane, "Kept")
     pane.clock.advance(1)
-    leaving, pack = pane.node.mailboxes.get(add_import(pane, "Gone")), backup.pack_inbox
+    leaving, pack = pane.node.mailboxes.get(add_import(pane, "Gone")), Backups.pack_inbox
 
     def delete_and_pack(*arguments):
         pane.node.mailboxes.remove(leaving)
         return pack(*arguments)
 
-    monkeypatch.setattr(backup, "pack_inbox", delete_and_pack)
+    monkeypatch.setattr(Backups, "pack_inbox", delete_and_pack)
     warnings, restored = backed_up_and_restored(google, pane, tmp_path)
     with restored as pane:
         assert (warnings, pane.subjects()) == ([], ["Kept"])

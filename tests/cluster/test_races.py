@@ -14,7 +14,8 @@ from tests.mailpane.commands.shell import write_mbox
 from tests.pane import options_for
 from workers.accounts.delete_account import delete_account
 from workers.cluster import loaded_users
-from workers.ops import backup
+from workers.ops import restore
+from workers.ops.backup import Backups
 
 
 def with_import(pane, tmp_path):
@@ -31,7 +32,7 @@ def test_a_user_who_was_being_loaded_when_the_lease_was_lost_does_not_stay(node,
     a, b = node("a"), node("b")
     a.node.users.ensure("me")
     loading, go_on = threading.Event(), threading.Event()
-    a.cluster.residents.on_arrival.append(lambda _: (loading.set(), go_on.wait(30)))
+    a.cluster.users.on_load.append(lambda _: (loading.set(), go_on.wait(30)))
     load = threading.Thread(target=a.cluster.owner, args=["me"])
     load.start()
     assert loading.wait(30)
@@ -73,7 +74,7 @@ def test_a_deleted_account_that_comes_back_lives_on_one_node(node):
 def test_a_remembered_key_of_a_deleted_account_is_refused(node, sql):
     a = node("a")
     assert a.post("list_inboxes").status_code == 200
-    a.cluster.residents.unload("me")
+    a.cluster.users.unload("me")
     sql("DELETE FROM users")
     assert a.post("list_inboxes").status_code == 401
 
@@ -85,7 +86,7 @@ def test_a_node_that_was_away_deletes_the_import_of_a_deleted_account(node, sql,
     delete_account(b.node, "me")
     a.cluster.lease.renew()
     a.cluster._recover_if_lost()
-    a.cluster.keeping.tidy()
+    a.cluster.files.delete_strays()
     assert not (a.home / "inboxes" / inbox_id).exists()
 
 
@@ -94,31 +95,30 @@ def test_a_user_is_not_moved_from_under_a_request(node, monkeypatch):
     a.cluster.owner(a.node.users.ensure("me"))
     b.cluster._join()
     monkeypatch.setattr(loaded_users, "LONGEST_REQUEST_SECONDS", 0.1)
-    assert a.cluster.residents.enter("me")
+    assert a.cluster.users.enter("me")
     with pytest.raises(Conflict, match="still at work"):
         a.cluster.drain()
-    assert "me" in a.cluster.residents and a.cluster.nodes.owner("me") == "a"
+    assert "me" in a.cluster.users and a.cluster.nodes.owner("me") == "a"
 
 
 def test_a_former_owner_cannot_replace_the_snapshot(node, sql, tmp_path):
     a, b = (node(name, snapshot_url=str(tmp_path / "snapshots")) for name in "ab")
     inbox_id = with_import(a, tmp_path)
-    a.cluster.keeping.look_after_loaded()
+    a.cluster.files.maintain()
     saved = list(tmp_path.glob("snapshots/*/*/*"))
     sql(f"UPDATE inbox_files SET home = '{b.cluster.lease.home}', imported_at = snapshot_at + 1")
-    a.cluster.keeping.look_after_loaded()
+    a.cluster.files.maintain()
     assert list(tmp_path.glob("snapshots/*/*/*")) == saved
-    assert b.cluster.keeping.files.of([inbox_id])[inbox_id].snapshot == saved[0].name
+    assert b.cluster.files.locations.of([inbox_id])[inbox_id].snapshot == saved[0].name
 
 
 def test_a_restored_import_is_whole_even_if_another_node_had_the_user_first(
     google, pane, node, sql, url, tmp_path
 ):
     pane.node.import_mail(pane.node.users.ensure("me"), [write_mbox(tmp_path / "o.mbox", "Old")])
-    with (tmp_path / "backup").open("wb") as file:
-        backup.back_up(pane.node, file, [])
+    pane.node.services[Backups].write(tmp_path / "backup")
     (tmp_path / "b").mkdir()
-    backup.restore(options_for(google, tmp_path / "b", database_url=url), tmp_path / "backup", [])
+    restore.restore(options_for(google, tmp_path / "b", database_url=url), tmp_path / "backup", [])
     a = node("a")
     assert not a.call("show_inbox")["complete"]
     b = node("b")
@@ -156,7 +156,7 @@ def test_an_import_into_an_inbox_that_waits_for_its_node_is_refused(node, sql, t
     for name in ("old", None):
         with pytest.raises(Conflict, match="waits for node a"):
             b.node.import_mail("me", [more], name)
-    assert b.cluster.keeping.files.of([inbox_id])[inbox_id].home == a.cluster.lease.home
+    assert b.cluster.files.locations.of([inbox_id])[inbox_id].home == a.cluster.lease.home
     assert b.node.import_mail("me", [more], "More").added == 1
 
     with (tmp_path / "files").open("w+b") as file:
@@ -231,12 +231,12 @@ def test_snapshots_neither_open_an_unchanged_inbox_nor_miss_a_change_to_a_closed
 ):
     a = node("a", snapshot_url=str(tmp_path / "snapshots"))
     index = a.node.mailboxes.get(with_import(a, tmp_path)).index
-    keeping, log = a.cluster.keeping, index.folder.path / "mail.sqlite-wal"
+    files, log = a.cluster.files, index.folder.path / "mail.sqlite-wal"
 
     def snapshots():
         index.folder.close_if_idle(0)
         a.clock.advance(2 * HOUR)
-        keeping.look_after_loaded()
+        files.maintain()
         assert not log.exists()
         return list(tmp_path.glob("snapshots/*/*/*"))
 

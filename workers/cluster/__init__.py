@@ -1,1 +1,1 @@
-"""Several nodes on one PostgreSQL. See docs/operations.md."""
+"""Several nodes on one PostgreSQL."""

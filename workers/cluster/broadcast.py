@@ -16,7 +16,7 @@ Answer = TypeVar("Answer")
 def from_others(
     cluster: Cluster | None, path: str, shape: type[Answer]
 ) -> tuple[list[Answer], list[str]]:
-    """Their answers, and the ids of the nodes that have users and gave none."""
+    """The other nodes' answers, and the ids of the nodes that have users and gave none."""
     if cluster is None:
         return [], []
 
@@ -29,7 +29,7 @@ def from_others(
 
     members = [one for one in cluster.members.values() if one.id != cluster.node_id]
     members = [one for one in members if one.users or (one.is_live and one.takes_users)]
-    with ThreadPoolExecutor(32, "gather") as threads:
+    with ThreadPoolExecutor(32, "broadcast") as threads:
         answers = dict(zip(members, threads.map(ask, members), strict=True))
     silent = [member.id for member, answer in answers.items() if answer is None]
     return [answer for answer in answers.values() if answer is not None], silent

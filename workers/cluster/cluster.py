@@ -1,4 +1,4 @@
-"""This node's place among the others: who owns a user, and taking over from the dead."""
+"""Which node owns a user, and failover when one dies."""
 
 import logging
 import math
@@ -10,50 +10,49 @@ from functools import partial
 from typing import IO, Literal
 from urllib.parse import urlencode
 
-from sqlalchemy import Engine
-
-from index.clock import HOUR
+from index.clock import HOUR, Clock
 from index.errors import Conflict, NotFound, Refusal, Unavailable
-from index.state.database import connect
-from index.state.inbox_files import InboxFiles
-from index.state.nodes import Member, Nodes
-from workers.accounts.mailbox import Services
+from index.state.nodes import Member
+from index.state.stores import Stores
 from workers.accounts.mailboxes import Mailboxes
+from workers.accounts.quotas import Quotas
 from workers.cluster.inbox_files import TRANSFER_SECONDS, LocalInboxFiles
 from workers.cluster.lease import Lease
 from workers.cluster.loaded_users import LoadedUsers
 from workers.cluster.peers import Peers
 from workers.jobs.queue import type_and_place
+from workers.options import NodeOptions
 
 log = logging.getLogger(__name__)
 
 Placing = Literal["anywhere", "here", "nowhere"]
-"""Where a user goes who has no node yet."""
+"""Where to place a user who has no node yet."""
 
 
 class Cluster:
-    def __init__(self, services: Services, mailboxes: Mailboxes, engine: Engine) -> None:
-        options = services.options
+    """Decides which node owns a user, and moves users when a node dies or is drained.
+
+    Its threads renew the lease, take over from dead nodes and save snapshots.
+    """
+
+    def __init__(
+        self,
+        lease: Lease,
+        stores: Stores,
+        mailboxes: Mailboxes,
+        quotas: Quotas,
+        options: NodeOptions,
+        clock: Clock,
+    ) -> None:
         self.node_id = options.node_id
-        # The lease has connections of its own, so that busy workers cannot cost us the lease.
-        self._lease_engine = connect(engine.url, patience=options.lease_seconds)
-        self._unfenced = Nodes(self._lease_engine)
-        self.nodes = Nodes(engine)
-        self.lease = Lease(self._unfenced, options)
-        self.lease.fence(engine)
-        services.quotas.may_call = lambda: self.lease.run is None or self.lease.is_held
+        self.lease = lease
+        self.nodes = stores.nodes
         self.peers = Peers(options.secret_key, self.node_id)
-        self.keeping = LocalInboxFiles(
-            services,
-            mailboxes,
-            InboxFiles(engine),
-            self.peers,
-            self.nodes.cluster_id(),
-            self.lease.home,
-        )
-        self.residents = LoadedUsers(services, mailboxes, self.keeping)
-        self.members = self._unfenced.members()
-        self._services = services
+        self.files = LocalInboxFiles(stores, mailboxes, self.peers, lease.home, options, clock)
+        self.users = LoadedUsers(stores, mailboxes, self.files)
+        self.members = lease.nodes.members()
+        self._inboxes = stores.inboxes
+        self._quotas = quotas
         self._mailboxes = mailboxes
         self._joining = threading.RLock()
         self._closing = threading.Event()
@@ -64,13 +63,13 @@ class Cluster:
 
     def start(self) -> None:
         """Become a node that takes users. Without this, it acts only when asked to."""
-        beat = self.lease.seconds / 6
+        heartbeat = self.lease.seconds / 6
         if self.is_server:
             self._join_as_server()
         self._every(
-            min(beat, 2), self._take_over if self.is_server else self._stand_in, at_once=True
+            min(heartbeat, 2), self._take_over if self.is_server else self._stand_in, at_once=True
         )
-        self._every(min(beat, 5), self._look_after_files)
+        self._every(min(heartbeat, 5), self._maintain_files)
 
     def _join_as_server(self) -> None:
         self.lease.takes_users = True
@@ -94,19 +93,18 @@ class Cluster:
         self._closing.set()
         for thread in self._threads:
             thread.join()
-        with suppress(Refusal, OSError):
-            self.lease.leave()
-        self._lease_engine.dispose()
+        self.lease.close()
 
     def owner(self, user_id: str, place: Placing = "anywhere") -> Member | None:
-        """The node to forward to. None is this one, which has then loaded the user, if placed."""
+        """The node to forward to, or None to serve the user here. Their mailboxes are then loaded,
+        unless they have no node and `place` is "nowhere"."""
         self.confirm_lease()
-        with self.residents.moving(user_id):
-            if user_id in self.residents:
+        with self.users.moving(user_id):
+            if user_id in self.users:
                 return None
             has_joined, node_id = self.lease.run is not None, self.nodes.owner(user_id)
             if has_joined and node_id == self.node_id:
-                self.residents.load(user_id, self.members)
+                self.users.load(user_id, self.members)
                 return None
             members = self.refresh_members()
             if node_id is None:
@@ -118,10 +116,10 @@ class Cluster:
             if member and member.id != self.node_id and self._may_take_from(member):
                 self.nodes.take([user_id], member.id, self.node_id)
                 node_id = self.nodes.owner(user_id)
-            # Asked again, since until we have joined, another node may take the user.
+            # The owner is read again, because another node may take the user until this one joins.
             if node_id == self.node_id and self._join_if_needed():
                 if (node_id := self.nodes.owner(user_id)) == self.node_id:
-                    self.residents.load(user_id, members)
+                    self.users.load(user_id, members)
                     return None
                 members = self.refresh_members()
         member = members.get(node_id or "")
@@ -132,18 +130,18 @@ class Cluster:
         return member
 
     def confirm_lease(self) -> None:
-        """Afterwards, the users who are loaded here are ours."""
+        """Make sure that every user who is loaded here still belongs to this node."""
         self.lease.confirm()
         self._recover_if_lost()
 
-    def let_go_unless_ours(self, user_id: str) -> None:
-        """A deleted account has no place, and may get one on any node when it is made again."""
-        with self.residents.moving(user_id):
+    def unload_unless_owned(self, user_id: str) -> None:
+        """Unload a user who is not placed here, such as a deleted one, who may return anywhere."""
+        with self.users.moving(user_id):
             if self.nodes.owner(user_id) != self.node_id:
-                self.residents.unload(user_id)
+                self.users.unload(user_id)
 
     def refresh_members(self) -> dict[str, Member]:
-        self.members = self._unfenced.members()
+        self.members = self.lease.nodes.members()
         return self.members
 
     def fetch_user(self, user_id: str, owner: Member) -> None:
@@ -159,7 +157,7 @@ class Cluster:
 
     def drain(self) -> int:
         """Hand every user to the other nodes, files and all, and take no more."""
-        self._heir()
+        self._successor()
         self.lease.takes_users = False
         if self.nodes.users_of(self.node_id) and not self._join():
             raise Conflict(
@@ -169,43 +167,43 @@ class Cluster:
         moved = 0
         while users := self.nodes.users_of(self.node_id):
             for user_id in users:
-                self.hand_over(user_id, self._heir())
+                self.hand_over(user_id, self._successor())
                 moved += 1
         return moved
 
     def receive(self, inbox_id: str, archive: IO[bytes]) -> None:
-        """Files from another node: of a user about to be handed to us, or that we wait for."""
-        inbox = self._services.inboxes.among([inbox_id]).get(inbox_id)
+        """Take an inbox's files from another node: before a hand-over, or when awaited."""
+        inbox = self._inboxes.among([inbox_id]).get(inbox_id)
         if inbox is None:
             raise NotFound("There is no such inbox.")
-        with self.residents.moving(inbox.user_id):
+        with self.users.moving(inbox.user_id):
             mailbox = self._mailboxes.get(inbox_id)
             if mailbox is None and self.nodes.owner(inbox.user_id) != self.node_id:
-                return self.keeping.receive(inbox_id, archive)
+                return self.files.receive(inbox_id, archive)
             if mailbox is None or not mailbox.awaits:
                 raise Conflict("This node is not waiting for that inbox.")
-            self.residents.unload(inbox.user_id, insist=False)
-            self.keeping.receive(inbox_id, archive)
-            self.keeping.files.note(inbox_id, home=self.lease.home, refetching=False)
-            self.residents.load(inbox.user_id, self.members)
+            self.users.unload(inbox.user_id, force=False)
+            self.files.receive(inbox_id, archive)
+            self.files.locations.update(inbox_id, home=self.lease.home, refetching=False)
+            self.users.load(inbox.user_id, self.members)
         return None
 
     def stop_waiting(self, user_id: str) -> list[str]:
         """Give up the imported mail that is on a lost disk. Returns the inboxes' names."""
-        with self.residents.moving(user_id):
+        with self.users.moving(user_id):
             waiting = [one for one in self._mailboxes.of(user_id) if one.awaits]
             for mailbox in waiting:
-                self.keeping.stop_waiting(mailbox)
+                self.files.stop_waiting(mailbox)
         return [mailbox.inbox.name for mailbox in waiting]
 
     def _may_take_from(self, member: Member) -> bool:
         if member.home == self.lease.home:
-            return self._join_if_needed()  # It was this folder's node under another name.
+            return self._join_if_needed()  # It is this data folder under an earlier node id.
         return member.run is None and self.lease.takes_users
 
     def _first_place(self, user_id: str, prefer_here: bool) -> str:
         open_to_users = [one for one in self.members.values() if one.is_live and one.takes_users]
-        has_files = any(self.keeping.has(inbox.id) for inbox in self._services.inboxes.of(user_id))
+        has_files = any(self.files.has(inbox.id) for inbox in self._inboxes.of(user_id))
         if (prefer_here or has_files or not open_to_users) and self._join_if_needed():
             return self.node_id
         if not open_to_users:
@@ -213,10 +211,10 @@ class Cluster:
         return min(open_to_users, key=lambda one: (one.users, one.id != self.node_id)).id
 
     def _join_if_needed(self) -> bool:
-        return (self.lease.run is not None or self._may_act()) and self._join()
+        return (self.lease.run is not None or self._may_stand_in()) and self._join()
 
-    def _may_act(self) -> bool:
-        """A command acts for its folder's node, and only while no server would do it better."""
+    def _may_stand_in(self) -> bool:
+        """A command may hold its data folder's lease, but only while no server takes users."""
         if self.lease.takes_users:
             return True
         namesake = self.members.get(self.node_id)
@@ -225,14 +223,14 @@ class Cluster:
 
     def _stand_in(self) -> None:
         self.refresh_members()
-        if self._may_act():
+        if self._may_stand_in():
             self._take_over()
         elif self.lease.is_held and self.members[self.node_id].users:
             self.drain()
 
     def _join(self) -> bool:
         if self.lease.run is not None:
-            return True  # Without the lock, whose holder may be waiting for our caller's move.
+            return True  # Taking the lock could deadlock: its holder may wait for our caller.
         with self._joining:
             if self.lease.run is None:
                 if not self.lease.acquire():
@@ -243,7 +241,7 @@ class Cluster:
     def _renew(self) -> None:
         self.lease.renew()
         self.refresh_members()
-        self._services.quotas.share_among(1 + len(self.others()))
+        self._quotas.share_among(1 + len(self.others()))
 
     def _recover_if_lost(self) -> None:
         if not self.lease.is_lost:
@@ -252,10 +250,10 @@ class Cluster:
             if not self.lease.is_lost:
                 return
             log.warning("This node lost its lease. It lets go of its users and joins anew.")
-            # Nothing of the old run may be in flight when the new one can commit.
-            with self.residents.nobody_moving():
-                for user_id in self.residents.all():
-                    self.residents.unload(user_id)
+            # Work begun under the old lease must end before the new lease lets it commit.
+            with self.users.no_moves():
+                for user_id in self.users.all():
+                    self.users.unload(user_id)
                 if not self.lease.acquire():
                     raise Unavailable(self._why_not_joined())
 
@@ -269,58 +267,58 @@ class Cluster:
             for dead in (one for one in members.values() if one.run is None and one.users):
                 self._take_from(dead, math.ceil(dead.users / max(takers, 1)))
         for inbox_id, user_id in self.nodes.unplaced().items():
-            if self.keeping.has(inbox_id):
+            if self.files.has(inbox_id):
                 self.nodes.place(user_id, self.node_id)
         ours = self.nodes.users_of(self.node_id)
-        loaded = {*self.residents.all(), *(one.inbox.user_id for one in self._mailboxes.all())}
+        loaded = {*self.users.all(), *(one.inbox.user_id for one in self._mailboxes.all())}
         for user_id in loaded.difference(ours):
-            self.let_go_unless_ours(user_id)
+            self.unload_unless_owned(user_id)
         for user_id in ours:
-            if user_id not in self.residents and not self._closing.is_set():
+            if user_id not in self.users and not self._closing.is_set():
                 self._logging_errors(partial(self.owner, user_id))
 
     def _take_from(self, dead: Member, share: int) -> None:
         log.warning("Node %s is silent. Taking over from it.", dead.id)
         self.nodes.take(self.nodes.users_of(dead.id)[:share], dead.id, self.node_id)
 
-    def _look_after_files(self) -> None:
+    def _maintain_files(self) -> None:
         if not self.lease.is_held:
             return
-        self.keeping.look_after_loaded(self._closing.is_set)
-        for inbox in self.keeping.tidy():
+        self.files.maintain(self._closing.is_set)
+        for inbox in self.files.delete_strays():
             owner = self.members.get(self.nodes.owner(inbox.user_id) or "")
             if owner and owner.is_live and owner.id != self.node_id:
                 with suppress(Unavailable):
-                    self.keeping.send(inbox.id, owner)
-                    if self.keeping.files.of([inbox.id])[inbox.id].home == owner.home:
-                        self.keeping.discard(inbox.id)
+                    self.files.send(inbox.id, owner)
+                    if self.files.locations.of([inbox.id])[inbox.id].home == owner.home:
+                        self.files.discard(inbox.id)
         if time.monotonic() >= self._next_purge:
             self._next_purge = time.monotonic() + HOUR
             self.nodes.forget_ended()
-            if self.keeping.snapshots:
-                self.keeping.delete_snapshots_of_deleted(self.keeping.snapshots.inbox_ids())
+            self.files.purge_snapshots()
 
-    def _heir(self) -> Member:
+    def _successor(self) -> Member:
         self.refresh_members()
-        heirs = [one for one in self.others() if one.takes_users]
-        if not heirs:
+        successors = [one for one in self.others() if one.takes_users]
+        if not successors:
             raise Conflict("No other node takes users, so this one cannot be drained.")
-        return min(heirs, key=lambda one: one.users)
+        return min(successors, key=lambda one: one.users)
 
-    def hand_over(self, user_id: str, heir: Member) -> None:
+    def hand_over(self, user_id: str, successor: Member) -> None:
+        """Send a user's files to another node, and then place the user there."""
         self.owner(user_id)
-        with self.residents.moving(user_id):
-            if user_id not in self.residents:
+        with self.users.moving(user_id):
+            if user_id not in self.users:
                 return
             awaited = {one.id for one in self._mailboxes.of(user_id) if one.awaits}
-            self.residents.unload(user_id, insist=False)
-            ids = [one.id for one in self._services.inboxes.of(user_id) if one.id not in awaited]
+            self.users.unload(user_id, force=False)
+            ids = [one.id for one in self._inboxes.of(user_id) if one.id not in awaited]
             for inbox_id in ids:
-                self.keeping.files.note(inbox_id, home=self.lease.home)
-                self.keeping.send(inbox_id, heir)
-            self.nodes.give(user_id, heir, ids)
+                self.files.locations.update(inbox_id, home=self.lease.home)
+                self.files.send(inbox_id, successor)
+            self.nodes.give(user_id, successor, ids)
             for inbox_id in (*ids, *awaited):
-                self.keeping.discard(inbox_id)
+                self.files.discard(inbox_id)
 
     def _every(self, seconds: float, work: Callable[[], None], *, at_once: bool = False) -> None:
         def loop() -> None:
@@ -337,4 +335,4 @@ class Cluster:
             work()
         except Exception as error:
             cause = error if isinstance(error, Refusal) else type_and_place(error)
-            log.warning("The cluster's upkeep failed: %s", cause)
+            log.warning("Cluster maintenance failed: %s", cause)

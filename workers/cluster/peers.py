@@ -20,17 +20,19 @@ NO_BODY = hashlib.sha256().hexdigest()
 
 
 class Peers:
+    """Signs and sends requests to other nodes, and verifies theirs."""
+
     def __init__(self, secret_key: str, node_id: str) -> None:
         self._key = hmac.digest(secret_key.encode(), b"between nodes", "sha256")
         self._node_id = node_id
 
     def sign(self, to: str, method: str, target: str, body_hash: str, claim: str = "") -> str:
-        """Binds one request to one node. `claim` is what the sender vouches for."""
+        """A signature for one request to one node. `claim` says who the sender authenticated."""
         fields = f"{int(time.time())};{body_hash};{quote(claim, safe='')}"
         return f"{fields};{self._mac(to, method, target, fields)}"
 
     def verify(self, signature: str, method: str, target: str) -> tuple[str, str]:
-        """The hash that the body must have, and the claim."""
+        """Refuses a bad signature. Returns the hash that the body must have, and the claim."""
         fields, _, mac = signature.rpartition(";")
         if not hmac.compare_digest(
             mac.encode(), self._mac(self._node_id, method, target, fields).encode()
@@ -56,13 +58,14 @@ class Peers:
         try:
             with requests.Session() as session:
                 session.trust_env = False
-                options = {
-                    "headers": headers,
-                    "data": file,
-                    "timeout": (5, seconds),
-                    "stream": True,
-                }
-                with session.request(method, to.url + target, **options) as response:  # type: ignore[arg-type]
+                with session.request(
+                    method,
+                    to.url + target,
+                    headers=headers,
+                    data=file,
+                    timeout=(5, seconds),
+                    stream=True,
+                ) as response:
                     if not response.ok:
                         raise Unavailable(f"Node {to.id} answered {response.status_code}.")
                     yield response

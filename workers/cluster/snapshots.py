@@ -19,16 +19,18 @@ MESSAGES_A_SECOND = 1
 """About what Gmail's quota lets an inbox fetch."""
 
 
-class _Look(NamedTuple):
+class _LastCheck(NamedTuple):
     """An inbox as it was when last compared with its snapshot."""
 
     at: float
     changed_at: float
-    is_gmail: bool
+    is_synced: bool
     is_saved: bool
 
 
 class Snapshots:
+    """Keeps one snapshot of each inbox under SNAPSHOT_URL, and decides when to renew it."""
+
     def __init__(
         self, options: NodeOptions, cluster_id: str, home: str, files: InboxFiles, clock: Clock
     ) -> None:
@@ -41,19 +43,20 @@ class Snapshots:
         self._home = home
         self._files = files
         self._clock = clock
-        self._looked_at: dict[str, _Look] = {}
+        self._checks: dict[str, _LastCheck] = {}
 
     def save_if_due(self, mailbox: Mailbox, last: FileLocation) -> None:
         changed_at, now = snapshot.changed_at(mailbox.index.folder.path), self._clock()
         saved_at = last.snapshot_at or 0
-        look = _Look(now, changed_at, mailbox.is_gmail, is_saved=changed_at < saved_at)
-        earlier = self._looked_at.setdefault(mailbox.id, look)
+        is_synced = mailbox.provider.capabilities.syncs
+        check = _LastCheck(now, changed_at, is_synced, is_saved=changed_at < saved_at)
+        earlier = self._checks.setdefault(mailbox.id, check)
         has_changed = changed_at != earlier.changed_at
         is_due = (
             not last.snapshot_has_import
             or (now - saved_at >= self._seconds and (has_changed or not earlier.is_saved))
             # After a disconnect, the synced mail must leave the snapshot too.
-            or (earlier.is_gmail and not mailbox.is_gmail)
+            or (earlier.is_synced and not is_synced)
         )
         # Counting opens the files, and a large inbox takes a while to grow by its share.
         pause = min(GROWTH * last.snapshot_messages / MESSAGES_A_SECOND, 10 * MINUTE)
@@ -64,7 +67,7 @@ class Snapshots:
             is_due |= abs(count - last.snapshot_messages) > GROWTH * last.snapshot_messages
             if is_due:
                 self._save(mailbox, count, now)
-        self._looked_at[mailbox.id] = look._replace(is_saved=is_due)
+        self._checks[mailbox.id] = check._replace(is_saved=is_due)
 
     def restore(self, inbox_id: str, name: str, folder: Path) -> None:
         with self._store.open(f"{self._root}/{inbox_id}/{name}", "rb") as stream:
@@ -76,7 +79,7 @@ class Snapshots:
         return set()
 
     def delete(self, inbox_id: str) -> None:
-        self._looked_at.pop(inbox_id, None)
+        self._checks.pop(inbox_id, None)
         with suppress(FileNotFoundError):
             self._store.rm(f"{self._root}/{inbox_id}", recursive=True)
 
@@ -95,11 +98,11 @@ class Snapshots:
                     stream.flush()
                     os.fsync(stream.fileno())
         except Exception:
-            self._remove([new])  # Each further try would leave another part.
+            self._remove([new])  # Otherwise each attempt would leave a partial file.
             raise
-        # Only a snapshot that the database names counts, and only the files' holder can name one.
+        # The database names the valid snapshot. A node that has lost the files cannot change it.
         values = {"snapshot": name, "snapshot_at": now, "snapshot_messages": count}
-        self._remove(older if self._files.note_if_at(self._home, mailbox.id, **values) else [new])
+        self._remove(older if self._files.update_if_at(self._home, mailbox.id, **values) else [new])
 
     def _remove(self, paths: list[str]) -> None:
         for path in paths:

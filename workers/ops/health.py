@@ -1,7 +1,6 @@
 """Whether the things that a node depends on answer."""
 
 import shutil
-from typing import TYPE_CHECKING
 
 from cachetools.func import ttl_cache
 from sqlalchemy import Engine, select
@@ -9,23 +8,30 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from index.state.database import DatabaseDown
 from index.state.users import users
-
-if TYPE_CHECKING:
-    from workers.node import Node
+from workers.jobs.scheduler import Scheduler
+from workers.options import NodeOptions
 
 FULL_BYTES = 100_000_000
 REDIS_SECONDS = 1
 
 
-def components(node: "Node") -> dict[str, bool]:
-    """Redis is left out where it is not in use."""
-    url = node.options.redis_url
-    return {
-        "database": database_answers(node.engine),
-        **({"redis": _redis_answered_lately(url)} if url else {}),
-        "disk": shutil.disk_usage(node.options.home).free >= FULL_BYTES,
-        "workers": node.is_started,
-    }
+class Health:
+    """Says which of a node's components work."""
+
+    def __init__(self, engine: Engine, scheduler: Scheduler, options: NodeOptions) -> None:
+        self._engine = engine
+        self._scheduler = scheduler
+        self._options = options
+
+    def components(self) -> dict[str, bool]:
+        """Redis is left out where it is not in use."""
+        url = self._options.redis_url
+        return {
+            "database": database_answers(self._engine),
+            **({"redis": _redis_answered_lately(url)} if url else {}),
+            "disk": shutil.disk_usage(self._options.home).free >= FULL_BYTES,
+            "workers": self._scheduler.is_started,
+        }
 
 
 def database_answers(engine: Engine) -> bool:

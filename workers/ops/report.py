@@ -2,22 +2,27 @@
 
 import shutil
 from collections import defaultdict
+from dataclasses import dataclass
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
-from msgspec import Struct
+from msgspec import Struct, field
+from sqlalchemy import Engine
 
-from index.clock import DAY
+from index.clock import DAY, Clock
 from index.query.statistics import Flow
 from index.state.outbox_counts import OutboxCount, count_actions
 from workers.accounts.mailbox import Mailbox
+from workers.accounts.mailboxes import Mailboxes
+from workers.cluster.broadcast import from_others
+from workers.cluster.cluster import Cluster
+from workers.jobs.scheduler import Scheduler
 from workers.mail.coverage import download_wait, rate_limit
-from workers.ops import health
-from workers.ops.census import Count, total_volumes
-from workers.ops.meters import ToolCalls
-
-if TYPE_CHECKING:
-    from workers.node import Node
+from workers.ops.counters import Counters, ToolCalls
+from workers.ops.health import Health
+from workers.ops.inbox_stats import InboxStats, InboxStatsCache, total_volumes
+from workers.options import NodeOptions
+from workers.webhooks.subscriptions import Webhooks
 
 InboxState = Literal["unreadable", "needs_reconnect", "failing", "syncing", "ready", "suspended"]
 INBOX_STATES: tuple[InboxState, ...] = get_args(InboxState)
@@ -27,14 +32,17 @@ _VERSION = version("mailpane")
 
 
 class InboxReport(Struct, kw_only=True):
+    """One inbox's state and figures."""
+
     id: str
     user_id: str
     address: str
-    is_gmail: bool
+    has_server: bool = field(name="is_gmail")
+    """False for an import. Nodes of the previous release know it by the other name."""
     state: InboxState
     error: str | None
     lag: float | None
-    """Seconds since Gmail's history was last read to its end. None for an import."""
+    """Seconds since the inbox was last brought up to date. None for an import."""
     messages: int
     to_fetch: int
     wants_watch: bool
@@ -52,6 +60,8 @@ class InboxReport(Struct, kw_only=True):
 
 
 class NodeReport(Struct, kw_only=True):
+    """One node's figures, in the form that nodes send to each other."""
+
     node_id: str
     version: str
     at: float
@@ -70,47 +80,73 @@ class NodeReport(Struct, kw_only=True):
     inboxes: list[InboxReport]
 
 
-def report_of(node: "Node") -> NodeReport:
-    """This blocks. It opens the files of an inbox only if they have changed, and of few at most."""
-    now, mailboxes = node.clock(), node.mailboxes.all()
-    components = health.components(node)
-    outboxes: dict[str, OutboxCount] = defaultdict(OutboxCount)
-    waiting: dict[str, int] = {}
-    if components["database"]:
-        outboxes = count_actions(node.engine, [mailbox.id for mailbox in mailboxes], now)
-        waiting = node.webhooks.store.waiting()
-    counts = node.census.of(mailboxes)
-    disk = shutil.disk_usage(node.options.home)
-    return NodeReport(
-        node_id=node.options.node_id,
-        version=_VERSION,
-        at=now,
-        started_at=node.meters.started_at,
-        components=components,
-        disk_free=disk.free,
-        disk_total=disk.total,
-        queued_jobs=node.queued_jobs,
-        project_quota=node.options.project_quota_units_per_minute,
-        pushes=node.meters.pushes,
-        webhook_attempts=dict(node.webhooks.courier.outcomes),
-        tools=node.meters.tools(),
-        volumes=total_volumes(filter(None, counts), now),
-        inboxes=[
-            _inbox(mailbox, count, outboxes[mailbox.id], waiting.get(mailbox.id, 0), now)
-            for mailbox, count in zip(mailboxes, counts, strict=True)
-        ],
-    )
+@dataclass
+class Reporter:
+    """Gathers this node's report, and asks the other nodes for theirs."""
+
+    engine: Engine
+    mailboxes: Mailboxes
+    health: Health
+    counters: Counters
+    stats: InboxStatsCache
+    scheduler: Scheduler
+    webhooks: Webhooks
+    cluster: Cluster | None
+    options: NodeOptions
+    clock: Clock
+
+    def of_all_nodes(self) -> tuple[list[NodeReport], list[str]]:
+        """The reports, and the ids of the nodes that gave none."""
+        others, silent = from_others(self.cluster, "/report", NodeReport)
+        return sorted([self.of_this_node(), *others], key=lambda one: one.node_id), sorted(silent)
+
+    def of_this_node(self) -> NodeReport:
+        """This blocks. It opens only the files of inboxes that have changed, and few of those."""
+        now, mailboxes, options = self.clock(), self.mailboxes.all(), self.options
+        components = self.health.components()
+        outboxes: dict[str, OutboxCount] = defaultdict(OutboxCount)
+        waiting: dict[str, int] = {}
+        if components["database"]:
+            outboxes = count_actions(self.engine, [mailbox.id for mailbox in mailboxes], now)
+            waiting = self.webhooks.store.waiting()
+        stats = self.stats.of(mailboxes)
+        disk = shutil.disk_usage(options.home)
+        return NodeReport(
+            node_id=options.node_id,
+            version=_VERSION,
+            at=now,
+            started_at=self.counters.started_at,
+            components=components,
+            disk_free=disk.free,
+            disk_total=disk.total,
+            queued_jobs=self.scheduler.queued_jobs,
+            project_quota=options.project_quota_units_per_minute,
+            pushes=self.counters.pushes,
+            webhook_attempts=dict(self.webhooks.sender.outcomes),
+            tools=self.counters.tools(),
+            volumes=total_volumes(filter(None, stats), now),
+            inboxes=[
+                _inbox(one, count, outboxes[one.id], waiting.get(one.id, 0), options, now)
+                for one, count in zip(mailboxes, stats, strict=True)
+            ],
+        )
 
 
 def _inbox(
-    mailbox: Mailbox, count: Count | None, outbox: OutboxCount, webhooks: int, now: float
+    mailbox: Mailbox,
+    count: InboxStats | None,
+    outbox: OutboxCount,
+    webhooks: int,
+    options: NodeOptions,
+    now: float,
 ) -> InboxReport:
-    inbox, is_gmail = mailbox.inbox, mailbox.is_gmail
-    is_synced = is_gmail and not mailbox.is_suspended
+    inbox, provider = mailbox.inbox, mailbox.provider
+    has_server, throttle = provider.capabilities.syncs, provider.throttle()
+    is_synced = has_server and not mailbox.is_suspended
     progress = count.progress if count and is_synced else None
-    synced_at = mailbox.polled_at or (progress and progress.state.synced_at) or inbox.granted_at
+    synced_at = provider.polled_at or (progress and progress.synced_at) or inbox.granted_at
     to_fetch = progress.left() if progress else 0
-    errors = (duty.error for duties in mailbox.duties.values() for duty in duties if duty.error)
+    errors = (task.error for tasks in mailbox.tasks.values() for task in tasks if task.error)
     error = rate_limit(mailbox) or next(errors, None) or download_wait(mailbox)
     state: InboxState = "ready"
     if count is None:
@@ -119,19 +155,19 @@ def _inbox(
         state = "suspended"
     elif inbox.needs_reconnect:
         state = "needs_reconnect"
-    elif mailbox.awaits or (is_gmail and mailbox.history.failures > 1) or rate_limit(mailbox):
+    elif mailbox.awaits or (has_server and mailbox.history.failures > 1) or throttle.is_long_pause:
         state = "failing"
     elif mailbox.imports_running or (
         progress and (progress.is_listing or to_fetch > progress.stuck)
     ):
         state = "syncing"
-    can_watch = is_synced and not inbox.needs_reconnect and mailbox.services.options.pubsub_topic
+    can_watch = is_synced and not inbox.needs_reconnect and options.pubsub_topic
     watch_left = (inbox.watch_expires_at or 0) - now
     return InboxReport(
         id=inbox.id,
         user_id=inbox.user_id,
         address=inbox.address,
-        is_gmail=is_gmail,
+        has_server=has_server,
         state=state,
         error=f"It waits for {mailbox.awaits}." if mailbox.awaits else error,
         lag=max(0, now - synced_at) if is_synced and synced_at else None,
@@ -139,8 +175,8 @@ def _inbox(
         to_fetch=to_fetch,
         wants_watch=bool(can_watch and inbox.watch_wanted),
         watch_left=watch_left if watch_left > 0 else None,
-        quota_used=mailbox.quota.used(),
-        quota_limit=mailbox.quota.units_per_minute,
+        quota_used=throttle.used,
+        quota_limit=throttle.limit,
         outbox=outbox,
         webhooks_waiting=webhooks,
         bytes=count.bytes if count else 0,

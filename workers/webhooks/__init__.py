@@ -1,1 +1,1 @@
-"""Telling a user's own servers about new mail. See docs/webhooks.md."""
+"""Telling a user's own servers about new mail."""

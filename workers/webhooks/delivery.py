@@ -10,20 +10,20 @@ from concurrent.futures import ThreadPoolExecutor
 from index.clock import MINUTE, Clock
 from index.errors import Refusal
 from index.state.cipher import Cipher
-from index.state.webhooks import Delivery, Lane, Subscription, WebhookStore
+from index.state.webhooks import Delivery, DeliveryQueue, Subscription, WebhookStore
 from workers.jobs.queue import type_and_place
 from workers.safe_http import SafeHttp
 from workers.webhooks.events import NEW_MESSAGE
 
 log = logging.getLogger(__name__)
 
-WAITS = (30, 60, 120, 240, 480)
+RETRY_WAITS = (30, 60, 120, 240, 480)
 OUTCOMES = ("delivered", "retried", "abandoned")
 THREADS = 64
 THREADS_PER_USER = 8
-LOOK_SECONDS = 0.5
-LOOK_SECONDS_AFTER_FAILURE = 5
-_PER_TURN = 20
+POLL_SECONDS = 0.5
+POLL_SECONDS_AFTER_FAILURE = 5
+_POSTS_PER_TURN = 20
 
 
 def signature(secret: str, timestamp: str, body: bytes) -> str:
@@ -31,6 +31,8 @@ def signature(secret: str, timestamp: str, body: bytes) -> str:
 
 
 class WebhookSender:
+    """Posts the deliveries that are due, and retries those that fail."""
+
     def __init__(
         self,
         store: WebhookStore,
@@ -39,7 +41,7 @@ class WebhookSender:
         web: SafeHttp,
         clock: Clock,
     ) -> None:
-        """`user_of` an inbox is None where its deliveries are not this node's to make."""
+        """`user_of` gives an inbox's user, or None if this node must not post for that inbox."""
         self.web = web
         self.outcomes = dict.fromkeys(OUTCOMES, 0)
         self._store = store
@@ -47,9 +49,9 @@ class WebhookSender:
         self._cipher = cipher
         self._clock = clock
         self._lock = threading.Lock()
-        self._busy: dict[Lane, str] = {}
-        """The user of each lane that has a thread."""
-        self._turns: Counter[Lane] = Counter()
+        self._busy: dict[DeliveryQueue, str] = {}
+        """The user of each queue that has a thread."""
+        self._turns: Counter[DeliveryQueue] = Counter()
         self._wake = threading.Event()
         self._stopping = False
         self._dispatcher = threading.Thread(target=self._dispatch, name="webhooks", daemon=True)
@@ -58,7 +60,7 @@ class WebhookSender:
         self._dispatcher.start()
 
     def stop(self) -> None:
-        """Finish the posts in hand. The rest wait in the database."""
+        """Finish the posts that have begun. The rest wait in the database."""
         self._stopping = True
         self.wake()
         if self._dispatcher.is_alive():
@@ -69,8 +71,8 @@ class WebhookSender:
 
     def deliver_due(self) -> None:
         """Make every attempt that is due, on this thread."""
-        for lane in self._store.due_lanes(self._clock()):
-            while self._attempt(lane) is not None:
+        for queue in self._store.due_queues(self._clock()):
+            while self._attempt(queue) is not None:
                 pass
 
     def _dispatch(self) -> None:
@@ -78,62 +80,62 @@ class WebhookSender:
             while not self._stopping:
                 self._wake.clear()
                 try:
-                    for lane in self._take_lanes():
-                        threads.submit(self._work, lane)
+                    for queue in self._take_queues():
+                        threads.submit(self._work, queue)
                 except Exception as error:
                     log.error("Webhooks could not be looked up: %s", type_and_place(error))
-                    self._wake.wait(LOOK_SECONDS_AFTER_FAILURE)
-                self._wake.wait(LOOK_SECONDS)
+                    self._wake.wait(POLL_SECONDS_AFTER_FAILURE)
+                self._wake.wait(POLL_SECONDS)
 
-    def _take_lanes(self) -> list[Lane]:
-        due = self._store.due_lanes(self._clock())
+    def _take_queues(self) -> list[DeliveryQueue]:
+        due = self._store.due_queues(self._clock())
         taken = []
         with self._lock:
-            self._turns = Counter({lane: self._turns[lane] for lane in due})
+            self._turns = Counter({queue: self._turns[queue] for queue in due})
             users = Counter(self._busy.values())
-            # Lanes take turns, or the backlogs of slow receivers would keep every thread.
-            for lane in sorted(due, key=self._turns.__getitem__):
-                user_id = self._user_of(lane.inbox_id)
-                if user_id is None or lane in self._busy or len(self._busy) >= THREADS:
+            # Queues take turns, or the backlogs of slow receivers would keep every thread.
+            for queue in sorted(due, key=self._turns.__getitem__):
+                user_id = self._user_of(queue.inbox_id)
+                if user_id is None or queue in self._busy or len(self._busy) >= THREADS:
                     continue
                 if users[user_id] < THREADS_PER_USER:
                     users[user_id] += 1
-                    self._turns[lane] += 1
-                    self._busy[lane] = user_id
-                    taken.append(lane)
+                    self._turns[queue] += 1
+                    self._busy[queue] = user_id
+                    taken.append(queue)
         return taken
 
-    def _work(self, lane: Lane) -> None:
+    def _work(self, queue: DeliveryQueue) -> None:
         tried = False
         try:
             began = self._clock()
-            for _ in range(_PER_TURN):
-                if self._stopping or self._attempt(lane) is None:
+            for _ in range(_POSTS_PER_TURN):
+                if self._stopping or self._attempt(queue) is None:
                     break
                 tried = True
                 if self._clock() - began > 1:
                     break
         except Exception as error:
-            log.error("Webhook %s failed: %s", lane.subscription_id, type_and_place(error))
+            log.error("Webhook %s failed: %s", queue.subscription_id, type_and_place(error))
         finally:
             with self._lock:
-                del self._busy[lane]
+                del self._busy[queue]
             if tried:
                 self.wake()
 
-    def _attempt(self, lane: Lane) -> str | None:
-        """The outcome, or None if nothing was due here."""
+    def _attempt(self, queue: DeliveryQueue) -> str | None:
+        """Post the queue's next delivery. Returns the outcome, or None if nothing was due."""
         now = self._clock()
         claimed = (
-            self._store.claim(lane, now, now + MINUTE) if self._user_of(lane.inbox_id) else None
+            self._store.claim(queue, now, now + MINUTE) if self._user_of(queue.inbox_id) else None
         )
         if claimed is None:
             return None
         delivery = claimed[0]
         error = self._post(*claimed)
         now, retry_at, outcome = self._clock(), None, "delivered"
-        if error and delivery.attempts <= len(WAITS):
-            retry_at, outcome = now + WAITS[delivery.attempts - 1], "retried"
+        if error and delivery.attempts <= len(RETRY_WAITS):
+            retry_at, outcome = now + RETRY_WAITS[delivery.attempts - 1], "retried"
         elif error:
             outcome = "abandoned"
             log.warning("Delivery %s was given up. %s", delivery.id, error)
@@ -143,7 +145,7 @@ class WebhookSender:
         return outcome
 
     def _post(self, delivery: Delivery, subscription: Subscription) -> str | None:
-        """Why it failed, if it did."""
+        """Returns the reason if the post failed."""
         secret = self._cipher.unseal(subscription.sealed_secret, str)
         text = self._cipher.unseal(delivery.sealed_body, str)
         if secret is None or text is None:

@@ -1,48 +1,50 @@
-"""A node's webhooks: subscribing, and passing each inbox's new mail to the courier."""
+"""Subscribing to webhooks, and turning new mail into deliveries."""
 
-import logging
 import secrets
 import threading
-from collections.abc import Hashable, Sequence
-from weakref import WeakKeyDictionary
+from collections.abc import Sequence
 
 from sqlalchemy import Engine
 
 from index.clock import Clock
 from index.errors import BadGateway, Invalid, NotFound
-from index.query.statistics import edition
 from index.state import api_keys, webhooks
 from index.state.cipher import Cipher
-from index.state.webhooks import Subscription, WebhookStore
-from workers.accounts.mailbox import Mailbox
+from index.state.webhooks import Delivery, Subscription, WebhookStore
 from workers.accounts.mailboxes import Mailboxes
-from workers.jobs.queue import type_and_place
+from workers.jobs.feed import Batch, NewMailFeed
 from workers.options import NodeOptions
 from workers.safe_http import NotPublic, SafeHttp, any_web
 from workers.webhooks import events
 from workers.webhooks.delivery import WebhookSender
 
-log = logging.getLogger(__name__)
-
 EVENT_TYPES = (events.NEW_MESSAGE,)
 MAX_ACTIVE = 25
-_UNTIL_SUBSCRIBED = object()
-"""Most users have no webhook, and their pushes then cost the state database nothing."""
 
 
 class Webhooks:
+    """A user's subscriptions. As a consumer of the new-mail feed, it queues their deliveries."""
+
+    name = webhooks.CONSUMER
+
     def __init__(
-        self, engine: Engine, mailboxes: Mailboxes, options: NodeOptions, clock: Clock
+        self,
+        engine: Engine,
+        mailboxes: Mailboxes,
+        feed: NewMailFeed,
+        options: NodeOptions,
+        clock: Clock,
     ) -> None:
+        feed.consumers.append(self)
+        self._feed = feed
         self.store = WebhookStore(engine)
         self._engine = engine
         self._mailboxes = mailboxes
         self._clock = clock
         self._cipher = Cipher(options.secret_key, "webhook")
         web = any_web() if options.webhook_allow_private else SafeHttp()
-        self.courier = WebhookSender(self.store, self._active_user_of, self._cipher, web, clock)
+        self.sender = WebhookSender(self.store, self._active_user_of, self._cipher, web, clock)
         self._adding = threading.Lock()
-        self._collected: WeakKeyDictionary[Mailbox, Hashable] = WeakKeyDictionary()
 
     def subscribe(
         self, user_id: str, url: str, event_types: Sequence[str], key_id: int | None
@@ -50,13 +52,13 @@ class Webhooks:
         """The subscription and its secret. `last_error` says if its host cannot be found now."""
         if unknown := [name for name in event_types if name not in EVENT_TYPES]:
             raise Invalid(f"There is no event {unknown[0][:64]!r}. Use {', '.join(EVENT_TYPES)}.")
-        doubt = None
+        warning = None
         try:
-            self.courier.web.check(url)
+            self.sender.web.check(url)
         except NotPublic as refusal:
             raise Invalid(f"A webhook needs a public address. {refusal}") from None
         except BadGateway as refusal:
-            doubt = str(refusal)  # The name may not be published yet. Each delivery checks it.
+            warning = str(refusal)  # The name may not be published yet. Each delivery checks it.
         secret = _new_secret()
         subscription = Subscription(
             user_id=user_id,
@@ -64,7 +66,7 @@ class Webhooks:
             event_types=tuple(dict.fromkeys(event_types)),
             sealed_secret=self._cipher.seal(secret),
             created_at=self._clock(),
-            last_error=doubt,
+            last_error=warning,
             made_by=key_id,
         )
         with self._adding:
@@ -74,10 +76,12 @@ class Webhooks:
                 webhooks.add(connection, subscription)
                 api_keys.require_unrevoked(connection, key_id)
         for mailbox in self._mailboxes.of(user_id):
-            with mailbox.working["sync"]:
-                self._collected.pop(mailbox, None)
-                self.collect(mailbox)  # Marks where this inbox's new mail begins.
+            self._feed.begin(mailbox)
         return subscription, secret
+
+    def of(self, user_id: str) -> list[Subscription]:
+        """Newest first, with those that have ended."""
+        return self.store.of(user_id)
 
     def rotate_secret(self, user_id: str, subscription_id: str) -> str:
         secret = _new_secret()
@@ -88,28 +92,34 @@ class Webhooks:
     def unsubscribe(self, user_id: str, subscription_id: str) -> bool:
         return self.store.end(user_id, subscription_id)
 
-    def collect(self, mailbox: Mailbox) -> None:
-        """Record events for what has been synced. After a failure, the next call catches up."""
-        with mailbox.working["sync"]:
-            if mailbox.is_removed or not mailbox.is_gmail or mailbox.is_suspended:
-                return
-            try:
-                current = edition(mailbox.index)
-                if self._collected.get(mailbox) in (current, _UNTIL_SUBSCRIBED):
-                    return
-                if subscribed := self._active(mailbox.inbox.user_id):
-                    events.collect(mailbox, subscribed, self.store, self._cipher)
-                    self.courier.wake()
-                self._collected[mailbox] = current if subscribed else _UNTIL_SUBSCRIBED
-            except Exception as error:
-                log.warning("Events of inbox %s must wait: %s", mailbox.id, type_and_place(error))
+    def wanted_since(self, user_id: str) -> float | None:
+        return min((one.created_at for one in self._active(user_id)), default=None)
+
+    def consume(self, batch: Batch) -> None:
+        inbox, now = batch.mailbox.inbox, self._clock()
+        subscribed = self._active(inbox.user_id)
+        owed = [
+            Delivery(
+                subscription_id=subscription.id,
+                inbox_id=inbox.id,
+                event_id=events.event_id(inbox.id, mail),
+                sealed_body=self._cipher.seal(events.event_json(inbox.id, mail, now)),
+                due_at=now,
+            )
+            for mail in batch.mails
+            for subscription in subscribed
+        ]
+        with self._engine.begin() as connection:
+            batch.acknowledge(connection)
+            webhooks.enqueue(connection, owed)
+        self.sender.wake()
 
     def _active_user_of(self, inbox_id: str) -> str | None:
         mailbox = self._mailboxes.get(inbox_id)
         return mailbox.inbox.user_id if mailbox and not mailbox.is_suspended else None
 
     def _active(self, user_id: str) -> list[Subscription]:
-        return [one for one in self.store.of(user_id) if one.active]
+        return [one for one in self.of(user_id) if one.active]
 
 
 def _new_secret() -> str:

@@ -4,7 +4,7 @@ from pydantic import ConfigDict, Field
 
 from api.tool import Access, Caller, tool
 from api.tools.common.fields import Arguments, Snake
-from workers.ops.doctor import examine, repair
+from workers.ops.doctor import Doctor
 from workers.ops.doctor.finding import Finding, Status
 
 
@@ -30,15 +30,15 @@ class Diagnosis(Snake):
 
 
 @tool(toolset="settings", admin=True)
-def doctor(caller: Caller, request: NoArguments) -> Diagnosis:
+def doctor(caller: Caller, request: NoArguments, checks: Doctor) -> Diagnosis:
     """Check this server: OAuth client, grants, watches, Pub/Sub, Redis, disk and indexes."""
-    return _diagnosis(examine(caller.node))
+    return _diagnosis(checks.examine())
 
 
 @tool(Access.WRITE, toolset="settings", admin=True, on_mcp=False)
-def doctor_fix(caller: Caller, request: Arguments) -> Diagnosis:
+def doctor_fix(caller: Caller, request: Arguments, checks: Doctor) -> Diagnosis:
     """Repair what doctor marks as fixable, and check again."""
-    return _diagnosis(repair(caller.node))
+    return _diagnosis(checks.repair())
 
 
 def _diagnosis(findings: dict[str, Finding]) -> Diagnosis:

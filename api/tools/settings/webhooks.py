@@ -7,6 +7,10 @@ from pydantic import Field, StringConstraints
 
 from api.tool import Access, Caller, tool
 from api.tools.common.fields import ANY_CASE, Arguments, Id, InInbox, Snake, moment, moment_or_none
+from index.state.webhooks import Subscription
+from workers.accounts.mailboxes import Mailboxes
+from workers.options import NodeOptions
+from workers.webhooks.subscriptions import Webhooks
 
 
 class Subscribe(Arguments):
@@ -67,9 +71,9 @@ class WebhookSettings(Subscriptions):
 
 
 @tool(Access.WRITE, toolset="settings", on_mcp=False)
-def webhook_subscribe(caller: Caller, request: Subscribe) -> Subscribed:
+def webhook_subscribe(caller: Caller, request: Subscribe, webhooks: Webhooks) -> Subscribed:
     """Have each new inbox message announced to a URL. The signing secret is shown only now."""
-    made, secret = caller.node.webhooks.subscribe(
+    made, secret = webhooks.subscribe(
         caller.user_id, request.url, request.event_types or (), caller.key_id
     )
     return Subscribed(
@@ -83,41 +87,45 @@ def webhook_subscribe(caller: Caller, request: Subscribe) -> Subscribed:
 
 
 @tool(Access.WRITE, toolset="settings", on_mcp=False, destructive=True)
-def webhook_unsubscribe(caller: Caller, request: OneSubscription) -> Unsubscribed:
+def webhook_unsubscribe(
+    caller: Caller, request: OneSubscription, webhooks: Webhooks
+) -> Unsubscribed:
     """End a webhook, and drop the deliveries that wait for it. False if unknown or ended."""
-    ended = caller.node.webhooks.unsubscribe(caller.user_id, request.subscription_id)
+    ended = webhooks.unsubscribe(caller.user_id, request.subscription_id)
     return Unsubscribed(unsubscribed=ended)
 
 
 @tool(Access.WRITE, toolset="settings", on_mcp=False, destructive=True)
-def webhook_rotate_secret(caller: Caller, request: OneSubscription) -> Rotated:
+def webhook_rotate_secret(caller: Caller, request: OneSubscription, webhooks: Webhooks) -> Rotated:
     """Give a webhook a new signing secret. The old one signs nothing more."""
-    secret = caller.node.webhooks.rotate_secret(caller.user_id, request.subscription_id)
+    secret = webhooks.rotate_secret(caller.user_id, request.subscription_id)
     return Rotated(id=request.subscription_id, secret=secret)
 
 
 @tool(toolset="settings")
-def webhook_list(caller: Caller, request: Arguments) -> Subscriptions:
+def webhook_list(caller: Caller, request: Arguments, webhooks: Webhooks) -> Subscriptions:
     """List the user's webhooks, newest first, ended ones included."""
-    return Subscriptions(subscriptions=_subscriptions(caller))
+    return Subscriptions(subscriptions=_rows(webhooks.of(caller.user_id)))
 
 
 @tool(toolset="settings")
-def webhook_settings(caller: Caller, request: InInbox) -> WebhookSettings:
+def webhook_settings(
+    caller: Caller, request: InInbox, webhooks: Webhooks, mailboxes: Mailboxes, options: NodeOptions
+) -> WebhookSettings:
     """Show the webhooks, and whether Gmail pushes for the account named, else the oldest."""
-    named = caller.node.mailboxes.of(caller.user_id, request.inbox)
-    mailbox = next((one for one in named if one.is_gmail), None)
+    named = mailboxes.of(caller.user_id, request.inbox)
+    mailbox = next((one for one in named if one.provider.capabilities.syncs), None)
     return WebhookSettings(
         gmail_connected=mailbox is not None and not mailbox.inbox.needs_reconnect,
         gmail_email=mailbox.inbox.address if mailbox else None,
         watching=mailbox is not None and mailbox.is_watched,
         watch_expiration=moment_or_none(mailbox.inbox.watch_expires_at) if mailbox else None,
-        push_available=caller.node.options.pubsub_topic is not None,
-        subscriptions=_subscriptions(caller),
+        push_available=options.pubsub_topic is not None,
+        subscriptions=_rows(webhooks.of(caller.user_id)),
     )
 
 
-def _subscriptions(caller: Caller) -> list[Sub]:
+def _rows(subscriptions: list[Subscription]) -> list[Sub]:
     return [
         Sub(
             id=one.id,
@@ -128,5 +136,5 @@ def _subscriptions(caller: Caller) -> list[Sub]:
             last_attempt_at=moment_or_none(one.last_attempt_at),
             last_error=one.last_error,
         )
-        for one in caller.node.webhooks.store.of(caller.user_id)
+        for one in subscriptions
     ]

@@ -21,7 +21,8 @@ def file(pane, monkeypatch, tmp_path):
         f'google_client_id = "id"\ngoogle_client_secret = "{SECRET}"\n'
         f'redis_url = "redis://:{SECRET}@cache"\nnode_url = "http://me:{SECRET}@node"\n'
     )
-    pane.node.config = ConfigFile(pane.home, load_settings())
+    pane.config = ConfigFile(pane.home, load_settings())
+    pane.restart()
     return file
 
 

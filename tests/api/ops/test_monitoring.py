@@ -4,13 +4,12 @@ import msgspec
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-import api.ops
 from index.clock import DAY, HOUR
 from index.state.outbox import Action, Kind, State
 from index.store.files import Folder
 from tests.pane import ME, mail
-from workers.ops.census import FEW
-from workers.ops.report import NodeReport, report_of
+from workers.ops.inbox_stats import MAX_RECOUNTS
+from workers.ops.report import NodeReport, Reporter
 
 
 def get(pane, path):
@@ -97,7 +96,7 @@ def test_the_state_and_backfill_of_an_inbox_are_reported(pane, google):
     inbox_id = pane.link(box)
 
     def inbox():
-        return report_of(pane.node).inboxes[0]
+        return pane.node.services[Reporter].of_this_node().inboxes[0]
 
     assert inbox().state == "syncing" and 0 < inbox().to_fetch == 30 - inbox().messages
     google.faults.fail("history.list", 503, times=None)
@@ -115,7 +114,7 @@ def test_the_state_and_backfill_of_an_inbox_are_reported(pane, google):
 
 
 def test_a_load_opens_only_a_few_of_the_inboxes_that_changed(pane, google, monkeypatch):
-    boxes = [google.add_mailbox(f"user{n}@example.com") for n in range(FEW + 2)]
+    boxes = [google.add_mailbox(f"user{n}@example.com") for n in range(MAX_RECOUNTS + 2)]
     for box in boxes:
         pane.link(box, settle=False)
     pane.settle()
@@ -138,14 +137,16 @@ def test_other_nodes_are_added_in_and_silent_ones_are_named(pane, box, monkeypat
     box.deliver(mail())
     pane.settle()
     pane.call("show_inbox")
-    other = msgspec.json.decode(msgspec.json.encode(report_of(pane.node)), type=NodeReport)
+    other = msgspec.json.decode(
+        msgspec.json.encode(pane.node.services[Reporter].of_this_node()), type=NodeReport
+    )
     other.node_id = 'far "<b>"'
     other.inboxes = [
         msgspec.structs.replace(other.inboxes[0], address=f"u{n:03}@example.com")
         for n in range(250)
     ]
     other.inboxes[-1].state = "failing"
-    monkeypatch.setattr(api.ops, "from_others", lambda *_: ([other], ["gone"]))
+    monkeypatch.setattr("workers.ops.report.from_others", lambda *_: ([other], ["gone"]))
 
     samples, page = scrape(pane), get(pane, "/ops")
 

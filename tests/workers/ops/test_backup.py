@@ -1,9 +1,12 @@
+import os
+
 import pytest
 
 from index.errors import Conflict, Invalid
 from tests.mailpane.commands.shell import Shell, write_mbox
 from tests.pane import Pane, mail, options_for
-from workers.ops import backup
+from workers.ops import restore
+from workers.ops.backup import Backups
 
 
 @pytest.mark.parametrize("target", ["sqlite", "postgresql"])
@@ -16,16 +19,15 @@ def test_a_backup_restores_into_either_database_without_refetching_or_resending(
     draft = pane.call("gmail_compose", inbox=box.inbox_id, to="a@example.org", subject="", body="x")
     later = pane.call("gmail_send", draft_id=draft["draft_id"], send_at="2026-09-22T00:00:00Z")
     pane.call("gmail_mark_thread_read", thread_id=id)
-    with (tmp_path / "backup").open("wb") as file:
-        assert backup.back_up(pane.node, file, []) == 2
+    assert pane.node.services[Backups].write(tmp_path / "backup").inboxes == 2
     pane.call("undo_view_action", undoId=later["undo_id"])
 
     url = request.getfixturevalue("postgres").new_database() if target == "postgresql" else None
     options = options_for(google, tmp_path / "new", database_url=url)
     options.home.mkdir()
-    assert backup.restore(options, tmp_path / "backup", []) == 2
+    assert restore.restore(options, tmp_path / "backup", []) == 2
     with pytest.raises(Conflict, match="has users already"):
-        backup.restore(options, tmp_path / "backup", [])
+        restore.restore(options, tmp_path / "backup", [])
 
     restored = Pane(google, options.home, database_url=url)
     try:
@@ -44,12 +46,11 @@ def test_a_backup_restores_into_either_database_without_refetching_or_resending(
 
 @pytest.mark.parametrize("kept", [0, 0.3, 0.9])
 def test_a_cut_backup_restores_nothing(google, pane, box, tmp_path, kept):
-    with (tmp_path / "backup").open("wb") as file:
-        backup.back_up(pane.node, file, [])
-        file.truncate(int(file.tell() * kept))
+    pane.node.services[Backups].write(tmp_path / "backup")
+    os.truncate(tmp_path / "backup", int((tmp_path / "backup").stat().st_size * kept))
     (tmp_path / "new").mkdir()
     with pytest.raises(Invalid, match="cut short"):
-        backup.restore(options_for(google, tmp_path / "new"), tmp_path / "backup", [])
+        restore.restore(options_for(google, tmp_path / "new"), tmp_path / "backup", [])
     assert not (tmp_path / "new" / "inboxes").exists()
 
 

@@ -7,7 +7,8 @@ from tests.api.access.people import Browser, text_of
 from tests.mailpane.commands.shell import write_mbox
 from tests.pane import Pane, mail, options_for
 from tests.workers.outbox.letters import act, activity, compose, in_gmail, later, warnings
-from workers.ops import backup
+from workers.ops.backup import Backups
+from workers.ops.restore import hold, restore
 
 
 @pytest.fixture
@@ -22,18 +23,17 @@ def back_up(google, pane, tmp_path):
     """Makes a backup, and returns the function that restores it into a new node."""
     restored = []
 
-    def restore():
+    def restored_pane():
         options = options_for(google, tmp_path / "new")
         options.home.mkdir()
-        backup.restore(options, tmp_path / "backup", [])
+        restore(options, tmp_path / "backup", [])
         restored.append(Pane(google, options.home))
         restored[0].settle()
         return restored[0]
 
     def back_up():
-        with (tmp_path / "backup").open("wb") as file:
-            backup.back_up(pane.node, file, [])
-        return restore
+        pane.node.services[Backups].write(tmp_path / "backup")
+        return restored_pane
 
     yield back_up
     for one in restored:
@@ -132,7 +132,7 @@ def test_work_can_be_held_in_a_database_that_was_restored_by_other_means(pane, b
     act(pane, box, "snooze", id, until=later(pane, HOUR))
     pane.call("gmail_send", draft_id=compose(pane)["draft_id"], send_at=later(pane, HOUR))
     pane.settle()
-    assert backup.hold(pane.node.options) == 2
+    assert hold(pane.node.options) == 2
     pane.restart()
     pane.settle(DAY)
     assert ("INBOX" in box.labels(id), box.sent) == (False, [])

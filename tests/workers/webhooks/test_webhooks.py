@@ -22,7 +22,7 @@ def hook(pane, box, receiver):
 def settle(pane, seconds=1):
     pane.clock.advance(1)
     pane.settle(seconds - 1)
-    pane.node.webhooks.courier.deliver_due()
+    pane.node.webhooks.sender.deliver_due()
 
 
 def ago(pane, days):
@@ -143,13 +143,13 @@ def test_a_delivery_is_tried_six_times_across_restarts(status, pane, box, receiv
     pane.restart()
     for _ in range(200):
         pane.clock.advance(10)
-        pane.node.webhooks.courier.deliver_due()
+        pane.node.webhooks.sender.deliver_due()
 
     times = [int(post.headers["X-Webhook-Timestamp"]) for post in receiver.posts]
     assert [time - times[0] for time in times] == [0, 30, 90, 210, 450, 930]
     assert len({(p.path, p.headers["X-Webhook-Delivery-Id"], p.body) for p in receiver.posts}) == 1
     assert str(status) in pane.call("webhook_list")["subscriptions"][0]["last_error"]
-    assert pane.node.webhooks.courier.outcomes["abandoned"] == 1
+    assert pane.node.webhooks.sender.outcomes["abandoned"] == 1
 
 
 def test_a_retry_is_signed_with_the_new_secret_and_unsubscribing_ends_it(pane, box, receiver, hook):
@@ -202,9 +202,9 @@ def test_only_the_node_that_holds_the_inbox_delivers(pane, box, receiver, hook, 
     pane.settle()
     with monkeypatch.context() as patch:
         patch.setattr(pane.node.mailboxes, "get", lambda _id: None)
-        pane.node.webhooks.courier.deliver_due()
+        pane.node.webhooks.sender.deliver_due()
         assert receiver.posts == []
-    pane.node.webhooks.courier.deliver_due()
+    pane.node.webhooks.sender.deliver_due()
     assert len(receiver.posts) == 1
 
 
@@ -235,7 +235,7 @@ def test_private_and_plain_addresses_are_refused_now_and_at_delivery(pane, box, 
     assert "public" in pane.refusal(422, "webhook_subscribe", url=secure)
 
     addresses = []
-    pane.node.webhooks.courier.web = SafeHttp(lambda _host: addresses)
+    pane.node.webhooks.sender.web = SafeHttp(lambda _host: addresses)
     url = f"https://hooks.test:{receiver.server_port}/"
     assert "not found" in pane.call("webhook_subscribe", url=url)["warnings"][0]
     addresses.append("127.0.0.1")

@@ -1,32 +1,32 @@
-"""Checks of what lies at Google: the OAuth client, grants, watches and Pub/Sub."""
+"""Checks of the setup at Google: the OAuth client, grants, watches and Pub/Sub."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TYPE_CHECKING
 
-from index.clock import DAY, HOUR
+from index.clock import DAY, HOUR, Clock
 from index.errors import Refusal
-from ingest.gmail.errors import GmailError, GrantRevoked, OverBudget, RetryLater
 from ingest.gmail.oauth import Grant
+from ingest.provider import GrantRevoked, OverBudget, ProviderError, RetryLater
+from workers.accounts.google import Google
 from workers.accounts.mailbox import Mailbox
+from workers.accounts.mailboxes import Mailboxes
 from workers.jobs import watch
+from workers.ops.counters import Counters
 from workers.ops.doctor.finding import Finding, inboxes, listing
-
-if TYPE_CHECKING:
-    from workers.node import Node
+from workers.options import NodeOptions
 
 ASKING_SECONDS = 15
 _REVOKED = "Google no longer accepts its grant."
 _SETUP = "docs/google-setup.md has the steps."
 
 
-def oauth_client(node: "Node") -> Finding:
+def oauth_client(google: Google, mailboxes: Mailboxes) -> Finding:
     try:
-        # Google judges the client before the token, so a token that is none tests the client.
-        node.google.oauth.refresh(Grant("doctor"))
+        # Google judges the client before the token, so a made-up token tests the client.
+        google.oauth.refresh(Grant("doctor"))
     except Refusal as error:
-        if _linked(node):
+        if _linked(mailboxes):
             return Finding("fail", "There is no OAuth client, so no inbox can sync.", str(error))
         return Finding("warn", "There is no OAuth client, so only imports work.", str(error))
     except RetryLater as error:
@@ -36,8 +36,8 @@ def oauth_client(node: "Node") -> Finding:
     return Finding("pass", "Google accepts the OAuth client.")
 
 
-def grants(node: "Node") -> Finding:
-    linked = sorted(_linked(node), key=lambda mailbox: mailbox.polled_at or 0)
+def grants(mailboxes: Mailboxes) -> Finding:
+    linked = sorted(_linked(mailboxes), key=lambda mailbox: mailbox.provider.polled_at or 0)
     if not linked:
         return Finding("pass", "No Gmail account is linked.")
     with ThreadPoolExecutor(16, "doctor") as threads:
@@ -57,26 +57,26 @@ def grants(node: "Node") -> Finding:
 
 def _trouble_of_grant(deadline: float, mailbox: Mailbox) -> str | None:
     try:
-        if time.monotonic() > deadline:  # Go by its last sync.
+        if time.monotonic() > deadline:  # Out of time: its last sync answers for it.
             return _REVOKED if mailbox.inbox.needs_reconnect else mailbox.history.error
-        mailbox.gmail.profile(urgent=True)
+        mailbox.provider.check()
     except GrantRevoked:
         return _REVOKED
     except OverBudget:
         return mailbox.history.error
-    except (GmailError, Refusal) as error:
+    except (ProviderError, Refusal) as error:
         return str(error)
     return None
 
 
-def watches(node: "Node") -> Finding:
-    if not node.options.pubsub_topic:
+def watches(mailboxes: Mailboxes, options: NodeOptions, clock: Clock) -> Finding:
+    if not options.pubsub_topic:
         return Finding("pass", "No watch is needed: there is no topic, so mail is polled.")
-    wanted = [m for m in _linked(node) if m.inbox.watch_wanted and not m.inbox.needs_reconnect]
+    wanted = [m for m in _linked(mailboxes) if m.inbox.watch_wanted and not m.inbox.needs_reconnect]
     lapsing = {
         one: one.watch.error or ("Its watch ends soon." if one.is_watched else "It has no watch.")
         for one in wanted
-        if (one.inbox.watch_expires_at or 0) < node.clock() + 2 * DAY
+        if (one.inbox.watch_expires_at or 0) < clock() + 2 * DAY
     }
     if not lapsing:
         return Finding("pass", f"Gmail watches {inboxes(len(wanted))}.")
@@ -88,8 +88,7 @@ def watches(node: "Node") -> Finding:
     )
 
 
-def pubsub(node: "Node") -> Finding:
-    options = node.options
+def pubsub(mailboxes: Mailboxes, counters: Counters, options: NodeOptions, clock: Clock) -> Finding:
     by_http = options.push_audience and options.push_service_account
     if not by_http and (options.push_audience or options.push_service_account):
         advice = "Set both MAILPANE_PUSH_AUDIENCE and MAILPANE_PUSH_SERVICE_ACCOUNT."
@@ -106,19 +105,18 @@ def pubsub(node: "Node") -> Finding:
             "Set MAILPANE_PUBSUB_SUBSCRIPTION, or MAILPANE_PUSH_AUDIENCE and "
             f"MAILPANE_PUSH_SERVICE_ACCOUNT. {_SETUP}",
         )
-    silent_for = node.clock() - (node.meters.pushed_at or node.meters.started_at)
-    if silent_for > HOUR and any(mailbox.is_watched for mailbox in _linked(node)):
+    silent_for = clock() - (counters.pushed_at or counters.started_at)
+    if silent_for > HOUR and any(mailbox.is_watched for mailbox in _linked(mailboxes)):
         return Finding(
             "warn",
             f"No notification has come for {silent_for / HOUR:.1f} hours.",
             "Unless no mail came either, check the subscription's endpoint, audience and service "
             "account, or for a pull the server's credentials. The log shows what was refused.",
         )
-    count = node.meters.pushes
-    return Finding("pass", f"Pub/Sub is set up. Notifications since the start: {count:,}.")
+    return Finding(
+        "pass", f"Pub/Sub is set up. Notifications since the start: {counters.pushes:,}."
+    )
 
 
-def _linked(node: "Node") -> list[Mailbox]:
-    return [
-        mailbox for mailbox in node.mailboxes.all() if mailbox.is_gmail and not mailbox.is_suspended
-    ]
+def _linked(mailboxes: Mailboxes) -> list[Mailbox]:
+    return [m for m in mailboxes.all() if m.provider.capabilities.syncs and not m.is_suspended]

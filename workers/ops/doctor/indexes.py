@@ -1,21 +1,17 @@
 """Checking each inbox's files, and rebuilding what can be derived again."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from index.errors import NotFound, Refusal
 from index.store import consistency
 from index.store.consistency import Fault
-from ingest.gmail.sync.state import keep, state_of
 from workers.accounts.mailbox import Mailbox
+from workers.accounts.mailboxes import Mailboxes
 from workers.ops.doctor.finding import Finding, inboxes, listing
 
-if TYPE_CHECKING:
-    from workers.node import Node
 
-
-def indexes(node: "Node") -> Finding:
-    mailboxes = [mailbox for mailbox in node.mailboxes.all() if not mailbox.imports_running]
+def indexes(loaded: Mailboxes) -> Finding:
+    mailboxes = [mailbox for mailbox in loaded.all() if not mailbox.imports_running]
     troubles, fixes = {}, []
     for mailbox in mailboxes:
         try:
@@ -25,7 +21,7 @@ def indexes(node: "Node") -> Finding:
         except (Refusal, OSError) as error:
             troubles[mailbox] = str(error)
             continue
-        if fault is Fault.MESSAGES and (mailbox.inbox.holds_import or not mailbox.is_gmail):
+        if fault is Fault.MESSAGES and (mailbox.inbox.holds_import or mailbox.inbox.is_import):
             troubles[mailbox] = f"{fault} It holds imported mail: restore a backup, or import anew."
         elif fault:
             troubles[mailbox] = fault
@@ -38,10 +34,8 @@ def indexes(node: "Node") -> Finding:
 
 
 def _rebuild(mailbox: Mailbox, fault: Fault) -> None:
-    with mailbox.working["drain"], mailbox.working["sync"]:
+    with mailbox.working_on("drain", "sync"):
         consistency.repair(mailbox.index, fault)
-        if mailbox.is_gmail:
-            # Rows made from the message store have the labels of their fetch. A survey mends that.
-            with mailbox.index.changing() as change:
-                keep(change, state_of(mailbox.index), cursor=None)
-    mailbox.wake(*mailbox.duties["sync"])
+        # Rebuilt rows have the labels that their messages had when fetched.
+        mailbox.provider.resync()
+    mailbox.wake_jobs("sync")

@@ -1,18 +1,14 @@
 """Whether any account waits for one of Gmail's limits."""
 
-from typing import TYPE_CHECKING
-
+from workers.accounts.mailboxes import Mailboxes
 from workers.mail.coverage import download_wait, rate_limit
 from workers.ops.doctor.finding import Finding, inboxes, listing
 
-if TYPE_CHECKING:
-    from workers.node import Node
 
-
-def limits(node: "Node") -> Finding:
+def limits(mailboxes: Mailboxes) -> Finding:
     waiting = {
         mailbox: why
-        for mailbox in node.mailboxes.all()
+        for mailbox in mailboxes.all()
         if (why := rate_limit(mailbox) or download_wait(mailbox))
     }
     if not waiting:

@@ -3,24 +3,25 @@
 import os
 import shutil
 from functools import partial
-from typing import TYPE_CHECKING
 
-from index.clock import MINUTE
+from sqlalchemy import Engine
+
+from index.clock import MINUTE, Clock
 from index.errors import Refusal
 from index.state.outbox_counts import count_actions
+from workers.accounts.mailboxes import Mailboxes
 from workers.ops import health
+from workers.ops.config import Config
 from workers.ops.doctor.finding import Finding, inboxes, listing
-
-if TYPE_CHECKING:
-    from workers.node import Node
+from workers.options import NodeOptions
 
 LOW_BYTES = 1_000_000_000
 STUCK_AFTER = 10 * MINUTE
 
 
-def settings(node: "Node") -> Finding:
+def settings(config: Config | None) -> Finding:
     try:
-        changed = node.config.awaiting_restart() if node.config else []
+        changed = config.awaiting_restart() if config else []
     except Refusal as error:
         return Finding("fail", "The server would not start again.", str(error))
     if changed:
@@ -28,24 +29,24 @@ def settings(node: "Node") -> Finding:
     return Finding("pass", "No setting awaits a restart.")
 
 
-def database(node: "Node") -> Finding:
-    if health.database_answers(node.engine):
-        return Finding("pass", f"The state database ({node.engine.dialect.name}) answers.")
+def database(engine: Engine) -> Finding:
+    if health.database_answers(engine):
+        return Finding("pass", f"The state database ({engine.dialect.name}) answers.")
     advice = "Changes are refused until it does. Check its server, and MAILPANE_DATABASE_URL."
     return Finding("fail", "The state database does not answer.", advice)
 
 
-def redis(node: "Node") -> Finding:
-    if not node.options.redis_url:
+def redis(options: NodeOptions) -> Finding:
+    if not options.redis_url:
         return Finding("pass", "Redis is not in use, so work is queued in memory.")
-    if health.redis_answers(node.options.redis_url):
+    if health.redis_answers(options.redis_url):
         return Finding("pass", "Redis answers.")
     advice = "Work is queued in memory until it does. Check its server, and MAILPANE_REDIS_URL."
     return Finding("fail", "Redis does not answer.", advice)
 
 
-def disk(node: "Node") -> Finding:
-    home = node.options.home
+def disk(options: NodeOptions) -> Finding:
+    home = options.home
     free = shutil.disk_usage(home).free
     room = f"{free / 1e9:,.1f} GB are free in {home}."
     grow = "Free some space or grow the volume. With none, mail stops syncing."
@@ -57,9 +58,9 @@ def disk(node: "Node") -> Finding:
     return Finding("warn", f"Only {room}", grow) if free < LOW_BYTES else Finding("pass", room)
 
 
-def outbox(node: "Node") -> Finding:
-    mailboxes, now = node.mailboxes.all(), node.clock()
-    counts = count_actions(node.engine, [mailbox.id for mailbox in mailboxes], now)
+def outbox(engine: Engine, loaded: Mailboxes, clock: Clock) -> Finding:
+    mailboxes, now = loaded.all(), clock()
+    counts = count_actions(engine, [mailbox.id for mailbox in mailboxes], now)
     troubles = {}
     for mailbox in mailboxes:
         count = counts[mailbox.id]

@@ -9,16 +9,16 @@ from index.errors import Unavailable
 from workers.cluster.cluster import Cluster
 
 
-class Relay:
-    """One that is lost costs only time, since every inbox is polled too."""
+class PushForwarder:
+    """Forwards in the background and never retries, because every inbox is polled too."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._threads = ThreadPoolExecutor(8, "relay")
+        self._threads = ThreadPoolExecutor(8, "push-forwarder")
         self._lock = threading.Lock()
         self._waiting: set[str] = set()
 
-    def pass_on(self, address: str) -> None:
+    def forward(self, address: str) -> None:
         with self._lock:
             if address not in self._waiting and self._cluster.others():
                 self._waiting.add(address)

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from index.clock import DAY, MINUTE, Clock
 from index.query import lists, statistics
 from index.query.statistics import FLOWS, Flow
-from ingest.gmail.sync.progress import Progress, progress_of
+from ingest.provider import Progress
 from workers.accounts.mailbox import Mailbox
 from workers.jobs.queue import type_and_place
 
@@ -18,13 +18,15 @@ log = logging.getLogger(__name__)
 
 DAYS = 30
 RECOUNT_AFTER = MINUTE
-FEW = 8
+MAX_RECOUNTS = 8
 
 _SLOTS = [(days * DAY, flow) for days in range(DAYS) for flow in FLOWS]
-"""Seconds before the UTC midnight that began today, and the kind."""
+"""Each is a day, as seconds before today's UTC midnight, and a kind of mail."""
 
 
-class Count(NamedTuple):
+class InboxStats(NamedTuple):
+    """The figures of one inbox, as of one edition of its index."""
+
     edition: Hashable
     at: float
     messages: int
@@ -32,33 +34,35 @@ class Count(NamedTuple):
     progress: Progress
     today: int
     volumes: tuple[int, ...]
-    """A count for each of `_SLOTS`. Laid out so, those of many inboxes add up quickly."""
+    """A count for each of `_SLOTS`. In this layout those of many inboxes add up quickly."""
 
 
-class Census:
+class InboxStatsCache:
+    """Recounts an inbox while its files are open anyway, and only if it has changed."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._counts: WeakKeyDictionary[Mailbox, Count | None] = WeakKeyDictionary()
+        self._counts: WeakKeyDictionary[Mailbox, InboxStats | None] = WeakKeyDictionary()
         """None for an inbox whose files could not be read."""
 
-    def keep_up(self, mailbox: Mailbox) -> None:
+    def refresh(self, mailbox: Mailbox) -> None:
         """For a worker that has just used the inbox's files, and so has them open."""
         count = self._counts.get(mailbox)
         if count is None or (self._is_old(mailbox) and self._is_due(mailbox, count)):
             self._count(mailbox)
 
-    def of(self, mailboxes: list[Mailbox]) -> list[Count | None]:
-        """Counts those never counted, and those out of date: all if they are few, else one."""
+    def of(self, mailboxes: list[Mailbox]) -> list[InboxStats | None]:
+        """Opening files is slow, so of many outdated inboxes only the stalest is recounted."""
         for mailbox in mailboxes:
             if mailbox not in self._counts:
                 self._count(mailbox)
         outdated = sorted(filter(self._is_old, mailboxes), key=self._counted_at)
-        for mailbox in outdated if len(outdated) <= FEW else outdated[:1]:
+        for mailbox in outdated if len(outdated) <= MAX_RECOUNTS else outdated[:1]:
             self._count(mailbox)
         return [self._counts[mailbox] for mailbox in mailboxes]
 
-    def _is_due(self, mailbox: Mailbox, count: Count) -> bool:
-        is_further = progress_of(mailbox.index).lacking != count.progress.lacking
+    def _is_due(self, mailbox: Mailbox, count: InboxStats) -> bool:
+        is_further = mailbox.provider.progress().lacking != count.progress.lacking
         return is_further or self._clock() - count.at >= RECOUNT_AFTER
 
     def _counted_at(self, mailbox: Mailbox) -> float:
@@ -77,12 +81,12 @@ class Census:
                 statistics.edition(index),
                 statistics.volumes(index, now - DAYS * DAY),
             )
-            self._counts[mailbox] = Count(
+            self._counts[mailbox] = InboxStats(
                 edition,
                 now,
                 lists.size(index),
                 _bytes(mailbox),
-                progress_of(index),
+                mailbox.provider.progress(),
                 today,
                 tuple(volumes.get((today - before, flow), 0) for before, flow in _SLOTS),
             )
@@ -92,7 +96,7 @@ class Census:
             self._counts[mailbox] = None
 
 
-def total_volumes(counts: Iterable[Count], now: float) -> dict[Flow, dict[int, int]]:
+def total_volumes(counts: Iterable[InboxStats], now: float) -> dict[Flow, dict[int, int]]:
     by_day_counted = defaultdict(list)
     for count in counts:
         by_day_counted[count.today].append(count.volumes)

@@ -13,11 +13,13 @@ class ToolCalls(Struct):
     buckets: list[int] = field(default_factory=lambda: [0] * (len(BOUNDS) + 1))
     seconds: float = 0
     refused: int = 0
-    """The caller's fault: a status under 500."""
+    """Calls answered with a 4xx status. `failed` counts those with a 5xx."""
     failed: int = 0
 
 
-class Meters:
+class Counters:
+    """The pushes and tool calls since this node started, for /metrics and /ops."""
+
     def __init__(self, started_at: float) -> None:
         self.started_at = started_at
         self.pushes = 0
