@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING
@@ -31,7 +31,10 @@ ROUTERS = (
     "api.google",
     "api.downloads",
     "api.views",
+    "api.cluster.routes",
     "api.ops",
+    "api.ops.insights",
+    "api.ops.users",
     "api.oauth.consent",
     "api.web.sign_in",
     "api.web.settings",
@@ -79,8 +82,12 @@ def create_app(
     )
     app.state.gate = gate
     app.state.stopping = stopping
-    if tools is None:
-        import_module("api.cluster").attach(app, node, owner_token)
+    if tools is None and node.cluster:
+        from api.cluster.forwarding import Forwarding
+        from api.downloads import open_link
+
+        needs = node.cluster, gate, node.linking, partial(open_link, node), node.options
+        app.add_middleware(Forwarding, *needs, owner_token)
     app.add_middleware(Envelope)
     app.router.routes.append(Route(rest.PATH, rest.ToolEndpoint(gate, runner), methods=["POST"]))
 

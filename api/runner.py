@@ -76,7 +76,7 @@ class Runner:
             status = error.status if isinstance(error, Refusal) else 500
             raise
         finally:
-            self._node.meters.note_call(tool.name, time.perf_counter() - began, status)
+            self._node.counters.note_call(tool.name, time.perf_counter() - began, status)
 
     def _run(
         self,

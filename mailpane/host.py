@@ -66,11 +66,10 @@ class Host:
                 # A server of the same name may be reading that queue.
                 options = replace(options, redis_url=None)
             try:
-                self.node = Node(options)
+                self.node = Node(options, config=config)
             except DBAPIError as error:
                 raise Unavailable(f"The state database cannot be opened: {error.orig}") from None
             cleanup.callback(self.node.close)
-            self.node.config = config
             if self.node.cluster:
                 self.node.cluster.is_server = role == "server"
             app = create_app(self.node, owner_token=self.owner.token)

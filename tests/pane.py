@@ -73,6 +73,8 @@ def wait_until(condition, seconds=30):
 class Pane:
     """Its workers are not started, so work is done only by `settle` and by calls that wait."""
 
+    config = None
+
     def __init__(self, gmail, home, **options):
         self.gmail, self.clock, self.home = gmail, gmail.clock, home
         self._options, self._keys, self._users = options, {}, set()
@@ -82,7 +84,8 @@ class Pane:
         self._open()
 
     def _open(self):
-        self.node = Node(options_for(self.gmail, self.home, **self._options), self.clock)
+        options = options_for(self.gmail, self.home, **self._options)
+        self.node = Node(options, self.clock, self.config)
         self.app = create_app(self.node)
         self.http = TestClient(self.app, base_url=self.node.options.public_url).__enter__()
         if cluster := self.node.cluster:

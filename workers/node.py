@@ -6,12 +6,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import Engine
-
 from index.byte_budget import ByteBudget
 from index.clock import HOUR, Clock
 from index.errors import Refusal
-from index.state.database import open_database, sqlite_url
 from index.state.stores import Stores
 from ingest.gmail.pull import Puller
 from workers.accounts.connect import Connector
@@ -21,19 +18,21 @@ from workers.accounts.mailboxes import Mailboxes
 from workers.accounts.membership import Membership
 from workers.accounts.quotas import Quotas
 from workers.cluster.cluster import Cluster
-from workers.cluster.relay import Relay
+from workers.cluster.lease import Lease
+from workers.cluster.push_forwarder import PushForwarder
 from workers.imports.importer import ImportReport, Progress, import_mail
 from workers.jobs.drain import drain
+from workers.jobs.feed import NewMailFeed
 from workers.jobs.pushes import Pushes
 from workers.jobs.scheduler import Scheduler
 from workers.jobs.sync import sync
 from workers.mail.lookup import Originals
 from workers.mail.services import mail_services
-from workers.ops.census import Census
 from workers.ops.config import Config
-from workers.ops.meters import Meters
+from workers.ops.counters import Counters
+from workers.ops.inbox_stats import InboxStatsCache
 from workers.ops.services import ops_services
-from workers.options import NodeOptions
+from workers.options import NodeOptions, open_state
 from workers.outbox.services import outbox_services
 from workers.pdf.documents import Documents
 from workers.pdf.signing import Signing
@@ -45,15 +44,12 @@ REVIEW_SECONDS = 3
 """A node of a cluster rereads its users, in case word of a suspension did not reach it."""
 
 
-def open_state(options: NodeOptions) -> Engine:
-    url = options.database_url or sqlite_url(options.home / "state.db")
-    return open_database(url, patience=max(options.lease_seconds, 5))
-
-
 class Node:
     """Until it is started it serves reads, and does work only when told to."""
 
-    def __init__(self, options: NodeOptions, clock: Clock = time.time) -> None:
+    def __init__(
+        self, options: NodeOptions, clock: Clock = time.time, config: Config | None = None
+    ) -> None:
         options.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.options = options
         self.clock = clock
@@ -85,27 +81,30 @@ class Node:
         self.mailboxes = Mailboxes(self._services)
         self.membership: Membership = Membership(stores, self.mailboxes, options, clock)
         self.cluster: Cluster | None = None
-        self._relay: Relay | None = None
+        self._forwarder: PushForwarder | None = None
         if self.engine.dialect.name == "postgresql":
-            self.cluster = Cluster(self._services, self.mailboxes, self.engine)
-            self.cluster.residents.on_arrival.append(self.membership.refresh)
-            self._relay = Relay(self.cluster)
+            lease = Lease(self.engine, options)
+            quotas = self._services.quotas
+            quotas.may_call = lease.may_act
+            self.cluster = Cluster(lease, stores, self.mailboxes, quotas, options, clock)
+            self.cluster.users.on_load.append(self.membership.refresh)
+            self._forwarder = PushForwarder(self.cluster)
         else:
             self.membership.review(self.users.all())
             for inbox in self.inboxes.all():
                 self.mailboxes.load(inbox)
         self.linking: Connector = Connector(self._services, self.mailboxes, stores.link_flows)
-        self.webhooks = Webhooks(self.engine, self.mailboxes, options, clock)
-        self.census = Census(clock)
-        self.meters = Meters(clock())
+        feed = NewMailFeed(self.engine, clock)
+        self.webhooks = Webhooks(self.engine, self.mailboxes, feed, options, clock)
+        self.counters = Counters(clock())
         self.scheduler: Scheduler = Scheduler(
             self.mailboxes, options, clock, lambda: self._services.quotas.may_call()
         )
         scheduler = self.scheduler
         pushes = Pushes(
             self.mailboxes,
-            lambda: self.meters.note_push(clock()),
-            self._relay.pass_on if self._relay else None,
+            lambda: self.counters.note_push(clock()),
+            self._forwarder.forward if self._forwarder else None,
         )
         self.notify, self.catch_up = pushes.notify, scheduler.catch_up
         self.services = services = Registry(clock)
@@ -113,18 +112,22 @@ class Node:
         services.add(
             self.budget, self.google, self._services.quotas, self.linking, self.web, self.webhooks
         )
-        services.add(self.documents, self.signing, self.census, self.meters, scheduler, pushes)
+        services.add(
+            self.documents, self.signing, feed, self.cluster, self.counters, scheduler, pushes
+        )
+        self.config = config
+        if config:
+            services.add_as(Config, config)
         for build in (mail_services, outbox_services, ops_services):
             services.add(*services.call(build))
         self.originals = services[Originals]
-        self.config: Config | None = None
-        """Set by whoever read the settings."""
         self._puller: Puller | None = None
 
         scheduler.define("drain", drain)
         # Collected before the sync too: a crash may have come between the last and its events.
-        collect = self.webhooks.collect
-        scheduler.define("sync", collect, sync, collect, self.census.keep_up)
+        scheduler.define(
+            "sync", feed.advance, sync, feed.advance, services[InboxStatsCache].refresh
+        )
         scheduler.every(0, self.documents.children.end_idle)
         scheduler.every(HOUR, lambda: stores.outbox.purge(clock()))
         scheduler.every(HOUR, stores.documents.purge)
@@ -143,7 +146,7 @@ class Node:
         if self.cluster:
             self.cluster.start()
         self.scheduler.start()
-        self.webhooks.courier.start()
+        self.webhooks.sender.start()
         if self.options.pubsub_subscription:
             self._puller = Puller(self.options.pubsub_subscription, self.notify)
             self._puller.start()
@@ -152,9 +155,9 @@ class Node:
         if self._puller:
             self._puller.stop()
         self.scheduler.stop()
-        self.webhooks.courier.stop()
-        if self.cluster and self._relay:
-            self._relay.close()
+        self.webhooks.sender.stop()
+        if self.cluster and self._forwarder:
+            self._forwarder.close()
             self.cluster.close()
         self.mailboxes.close()
         self.documents.close()
@@ -173,8 +176,8 @@ class Node:
 
     def _note_import(self, mailbox: Mailbox) -> None:
         if self.cluster:
-            self.cluster.keeping.note_import(mailbox)
+            self.cluster.files.note_import(mailbox)
 
     def _review_residents(self, cluster: Cluster) -> None:
         with suppress(Refusal):  # The database is down, which the lease reports.
-            self.membership.review(self.users.among(cluster.residents.all()))
+            self.membership.review(self.users.among(cluster.users.all()))

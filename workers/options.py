@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from sqlalchemy import Engine
+
+from index.state.database import open_database, sqlite_url
+
 
 @dataclass(frozen=True)
 class NodeOptions:
@@ -46,3 +50,8 @@ class NodeOptions:
     pdf_font: Path | None = None
     pdf_certificate: Path | None = None
     pdf_certificate_password: str | None = field(default=None, repr=False)
+
+
+def open_state(options: NodeOptions) -> Engine:
+    url = options.database_url or sqlite_url(options.home / "state.db")
+    return open_database(url, patience=max(options.lease_seconds, 5))

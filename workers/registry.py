@@ -1,7 +1,8 @@
 """Services found by their class, so that a tool or a page names what it needs in its signature."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast, get_type_hints
+from types import UnionType
+from typing import TypeVar, cast, get_args, get_type_hints
 
 from index.clock import Clock
 
@@ -15,10 +16,16 @@ class Registry:
         self._by_type: dict[object, object] = {Clock: clock}
 
     def __getitem__(self, kind: type[T]) -> T:
+        """For `X | None`, None if there is no such service."""
+        if isinstance(kind, UnionType):
+            return cast(T, self._by_type.get(get_args(kind)[0]))
         return cast(T, self._by_type[kind])
 
     def add(self, *services: object) -> None:
         self._by_type.update({type(service): service for service in services})
+
+    def add_as(self, protocol: object, service: object) -> None:
+        self._by_type[protocol] = service
 
     def call(self, function: Callable[..., T]) -> T:
         """Call a function with the service that each parameter is annotated with."""

@@ -13,7 +13,7 @@ from index.store import snapshot
 from tests.api.access.people import over_mcp
 from tests.pane import ME, Pane, mail, options_for
 from tests.workers.outbox.letters import activity, compose, parsed
-from workers.ops import backup
+from workers.ops import restore
 
 RELEASES = ["1a34975"]
 # Scores, reasons and kinds are left out, as a later version may judge mail better.
@@ -64,7 +64,7 @@ def opened(request, google, folder, facts, box):
             home = folder / "restored"
             home.mkdir()
             options = options_for(google, home, database_url=url)
-            assert backup.restore(options, folder / "backup.tar", ["secret.key"]) == 2
+            assert restore.restore(options, folder / "backup.tar", ["secret.key"]) == 2
         pane = Pane(google, home, database_url=url, secret_key=(home / "secret.key").read_text())
         panes.append(pane)
         pane.key = lambda *_: facts["key"]

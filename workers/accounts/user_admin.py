@@ -106,7 +106,7 @@ def delete(node: "Node", user: User, step: Deletion) -> DeletionReport:
 
 def delete_here(node: "Node", user_id: str, step: Deletion) -> DeletionReport:
     cluster = node.cluster
-    if cluster and (cluster.owner(user_id) or not cluster.residents.enter(user_id)):
+    if cluster and (cluster.owner(user_id) or not cluster.users.enter(user_id)):
         raise Conflict("This user is moving to another node. Try again.")
     try:
         if step == "preview":
@@ -117,13 +117,13 @@ def delete_here(node: "Node", user_id: str, step: Deletion) -> DeletionReport:
     finally:
         node.membership.forget(user_id)
         if cluster:
-            cluster.residents.leave(user_id)
-            cluster.let_go_unless_ours(user_id)
+            cluster.users.leave(user_id)
+            cluster.unload_unless_owned(user_id)
 
 
 def apply_here(node: "Node", user_id: str) -> None:
     """When this returns, no send of a suspended user is on its way."""
-    if node.cluster and user_id not in node.cluster.residents:
+    if node.cluster and user_id not in node.cluster.users:
         node.membership.forget(user_id)
     elif node.membership.refresh(user_id):
         for mailbox in node.mailboxes.of(user_id):

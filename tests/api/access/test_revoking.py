@@ -111,13 +111,13 @@ def test_an_unlisted_users_webhooks_fall_silent_and_the_operator_can_delete_them
         pane.settle()
 
     deliver("Sent")
-    pane.node.webhooks.courier.deliver_due()
+    pane.node.webhooks.sender.deliver_due()
     deliver("Waiting")
     pane.restart(allowed_users=("bob@example.com",))
     if pane.node.cluster:
         pane.key(ada), Browser(pane).as_user(ada).get("/settings")  # Places her on this node.
     deliver("Later")
-    pane.node.webhooks.courier.deliver_due()
+    pane.node.webhooks.sender.deliver_due()
     assert receiver.subjects() == ["Sent"]
     assert sum(pane.node.webhooks.store.waiting().values()) == 1
 

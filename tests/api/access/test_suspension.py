@@ -9,7 +9,8 @@ from tests.api.access.people import App, Browser, account, over_mcp, text_of
 from tests.api.access.test_sign_in import who
 from tests.pane import Pane, mail, options_for
 from tests.workers.webhooks.conftest import receiver  # noqa: F401
-from workers.ops import backup
+from workers.ops import restore
+from workers.ops.backup import Backups
 
 ADA, BOSS = "ada@example.com", "boss@example.net"
 
@@ -100,7 +101,7 @@ def test_keys_apps_sessions_links_and_webhooks_stop_and_come_back(pane, box, swi
     pane.settle()
 
     def statuses():
-        pane.node.webhooks.courier.deliver_due()
+        pane.node.webhooks.sender.deliver_due()
         return [over_mcp(pane, one).status_code for one in secrets], pane.http.get(url).status_code
 
     switch("suspend")
@@ -171,10 +172,9 @@ def test_a_user_whose_snoozes_cannot_be_woken_is_deleted_only_on_a_second_yes(pa
 def test_a_suspension_is_in_the_backup(pane, box, tmp_path):
     key = pane.key(ADA)
     admin(pane).post("/ops/users/suspend", user=ADA)
-    with (tmp_path / "backup").open("wb") as file:
-        backup.back_up(pane.node, file, [])
+    pane.node.services[Backups].write(tmp_path / "backup")
     (tmp_path / "new").mkdir()
-    backup.restore(options_for(pane.gmail, tmp_path / "new"), tmp_path / "backup", [])
+    restore.restore(options_for(pane.gmail, tmp_path / "new"), tmp_path / "backup", [])
     pane.home = tmp_path / "new"
     pane.restart()
     assert "suspended" in over_mcp(pane, key).text and pane.mailbox(box, ADA).is_suspended

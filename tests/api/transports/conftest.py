@@ -12,7 +12,7 @@ from index.state.users import Users
 from tests.api.transports.toy import TOYS
 from tests.clock import SimulatedClock
 from workers.accounts.membership import Membership
-from workers.ops.meters import Meters
+from workers.ops.counters import Counters
 from workers.options import NodeOptions
 
 
@@ -26,7 +26,7 @@ def node(tmp_path, database_url):
         clock=clock,
         users=Users(engine, clock),
         options=NodeOptions(tmp_path, "a secret for tests", "https://mail.example.com"),
-        meters=Meters(clock()),
+        counters=Counters(clock()),
         changes=[],
         go_on=threading.Event(),
     )
