@@ -15,14 +15,15 @@ from starlette.types import Scope
 from api.tool import TOOLS, Access, Tool
 from api.web.sessions import Browsers, Session
 from index.errors import Forbidden, Refusal, Unauthorized
-from index.state.api_keys import ADMIN, ASK_FIRST, EXECUTE, READ, WRITE, ApiKeys, asks_first, covers
-from index.state.consents import ACCESS_PREFIX, Consents
+from index.state.api_keys import ADMIN, ASK_FIRST, EXECUTE, READ, WRITE, asks_first, covers
+from index.state.consents import ACCESS_PREFIX
+from index.state.stores import Stores
 from index.state.users import LOCAL_USER, id_of
-from workers.accounts.membership import SUSPENDED
+from workers.accounts.membership import SUSPENDED, Membership
+from workers.options import NodeOptions
 
 if TYPE_CHECKING:
     from api.rate_limit import Counted, RateLimit
-    from workers.node import Node
 
 Method = Literal["api_key", "owner_token", "oauth", "session"]
 
@@ -39,6 +40,8 @@ class RateLimited(Refusal):
 
 @dataclass(frozen=True)
 class Principal:
+    """A user as one key, app, browser or command acts for them, with its scopes."""
+
     user_id: str
     client: str
     scopes: Sequence[str]
@@ -90,7 +93,7 @@ def scope_of(tool: Tool) -> str:
 
 def starts_a_user(scope: Scope) -> bool:
     """Whether the folder's owner may name a new user in this request. In any other, an unknown
-    name is a slip."""
+    name is taken for a typing mistake."""
     return scope.get("method") == "POST" and scope["path"] in _STARTS_A_USER
 
 
@@ -98,13 +101,20 @@ class Gate:
     """Admits a key, an OAuth token, a signed-in browser, or the token of the data folder's owner,
     who may act as any user."""
 
-    def __init__(self, node: "Node", owner_token: str | None) -> None:
-        self.keys = ApiKeys(node.engine, node.clock)
-        self.consents = Consents(node.engine, node.clock)
-        self.browsers = Browsers(node)
-        self._node = node
+    def __init__(
+        self,
+        stores: Stores,
+        membership: Membership,
+        browsers: Browsers,
+        options: NodeOptions,
+        owner_token: str | None,
+    ) -> None:
+        self.keys = stores.api_keys
+        self.consents = stores.consents
+        self.browsers = browsers
+        self._membership = membership
+        self._options = options
         self._owner_token = owner_token.encode() if owner_token else None
-        self._membership = node.membership
 
     async def admit(self, request: HTTPConnection) -> Principal:
         """For REST. The request is counted against the rate limit."""
@@ -185,10 +195,10 @@ class Gate:
 
     @cached_property
     def _rate_limit(self) -> "RateLimit | None":
-        options = self._node.options
+        options = self._options
         if not options.rate_limit:
             return None
-        from api.rate_limit import RateLimit
+        from api.rate_limit import RateLimit  # Its library is slow to import.
 
         return RateLimit(options.rate_limit, options.redis_url)
 

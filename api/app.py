@@ -3,10 +3,9 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -21,11 +20,11 @@ from api.mcp.endpoint import McpEndpoint
 from api.oauth import endpoints as oauth
 from api.runner import Runner
 from api.tool import TOOLS, Tool
-from api.web.sessions import SignInNeeded, to_sign_in
+from api.web.sessions import Browsers, SignInNeeded, to_sign_in
+from api.web.settings import SettingsPage
+from api.web.sign_in import SignInPage
 from index.errors import Refusal
-
-if TYPE_CHECKING:
-    from workers.node import Node
+from workers.node import Node
 
 ROUTERS = (
     "api.google",
@@ -43,7 +42,7 @@ ROUTERS = (
 
 
 def create_app(
-    node: "Node", *, owner_token: str | None = None, tools: Mapping[str, Tool] | None = None
+    node: Node, *, owner_token: str | None = None, tools: Mapping[str, Tool] | None = None
 ) -> FastAPI:
     """Serve a node, which the caller starts and closes.
 
@@ -52,10 +51,12 @@ def create_app(
     """
     if tools is None:
         import_module("api.tools")
-    gate = Gate(node, owner_token)
-    runner = Runner(node, TOOLS if tools is None else tools)
-    stopping = asyncio.Event()
-    mcp = McpEndpoint(gate, runner, node.options, stopping)
+    services, stopping = node.services, asyncio.Event()
+    services.build(Browsers)
+    services.build(SignInPage)
+    gate = services.build(Gate, owner_token=owner_token)
+    runner = services.build(Runner, tools=TOOLS if tools is None else tools, services=services)
+    mcp = services.call(McpEndpoint, stopping=stopping)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
@@ -84,10 +85,10 @@ def create_app(
     app.state.stopping = stopping
     if tools is None and node.cluster:
         from api.cluster.forwarding import Forwarding
-        from api.downloads import open_link
 
-        needs = node.cluster, gate, node.linking, partial(open_link, node), node.options
-        app.add_middleware(Forwarding, *needs, owner_token)
+        app.add_middleware(
+            lambda inner: services.call(Forwarding, app=inner, owner_token=owner_token)
+        )
     app.add_middleware(Envelope)
     app.router.routes.append(Route(rest.PATH, rest.ToolEndpoint(gate, runner), methods=["POST"]))
 
@@ -98,14 +99,12 @@ def create_app(
 
     for path in ("/mcp", "/mcp/"):
         app.router.routes.append(Route(path, mcp, methods=["GET", "POST", "DELETE"]))
-    app.include_router(auth.router(gate, node.clock))
-    app.include_router(owner.router(node, runner, stopping))
+    app.include_router(services.call(auth.router))
+    app.include_router(services.call(owner.router, stopping=stopping))
     if tools is None:
-        node.services.add(gate, runner)
-        app.router.routes.extend(oauth.routes(node, gate))
+        services.build(SettingsPage)
+        app.router.routes.extend(services.call(oauth.routes))
         for module in ROUTERS:
-            router = import_module(module).router
-            takes_node = "node" in router.__annotations__
-            app.include_router(router(node) if takes_node else node.services.call(router))
+            app.include_router(services.call(import_module(module).router))
     app.openapi = cache(lambda: openapi.document(app, runner.tools))  # type: ignore[method-assign]
     return app

@@ -33,7 +33,7 @@ class Bodies:
             return await request.body()
         size = 0
         try:
-            with SpooledTemporaryFile(in_memory, dir=self._folder) as file:
+            with SpooledTemporaryFile(in_memory, dir=str(self._folder)) as file:
                 async for chunk in request.stream():
                     size += len(chunk)
                     self._waiting[user_id] += len(chunk)

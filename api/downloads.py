@@ -4,21 +4,16 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
 from fastapi import APIRouter
 from starlette.responses import StreamingResponse
 
-from index.clock import MINUTE
 from index.errors import NotFound
-from index.state.cipher import Cipher
+from workers.accounts.membership import Membership
+from workers.mail.attachments import DOWNLOADS_PATH, Attachments
+from workers.options import NodeOptions
 
-if TYPE_CHECKING:
-    from workers.node import Node
-
-PATH = "/api/v1/downloads"
-LINK_LASTS = 5 * MINUTE
 CHUNK_BYTES = 1 << 18
 
 # Any other type could be one that a browser runs, so it goes out as plain bytes.
@@ -27,41 +22,18 @@ _HARMLESS = re.compile(
 )
 
 
-class Download(NamedTuple):
-    user_id: str
-    inbox_id: str
-    message_id: str
-    part_id: str
-
-
-def download_link(node: "Node", download: Download) -> tuple[str, float]:
-    """The URL, and when it expires."""
-    expires_at = node.clock() + LINK_LASTS
-    return (
-        f"{node.options.public_url}{PATH}/{_cipher(node).seal((download, expires_at))}",
-        expires_at,
-    )
-
-
-def open_link(node: "Node", token: str) -> Download | None:
-    """None if the link was altered, or has expired."""
-    opened = _cipher(node).unseal(token, tuple[Download, float])
-    return opened[0] if opened and opened[1] > node.clock() else None
-
-
-def router(node: "Node") -> APIRouter:
-    routes = APIRouter(prefix=PATH, tags=["downloads"])
+def router(attachments: Attachments, membership: Membership, options: NodeOptions) -> APIRouter:
+    routes = APIRouter(prefix=DOWNLOADS_PATH, tags=["downloads"])
 
     @routes.get("/{token}", response_class=StreamingResponse)
     def download(token: str) -> StreamingResponse:
         """The file behind a link from attachment_link or get_attachment."""
-        opened = open_link(node, token)
-        if opened is None:
+        wanted = attachments.open_link(token)
+        if wanted is None:
             raise NotFound("This link has expired, or was altered. Ask for a new one.")
-        user_id, inbox_id, message_id, part_id = opened
-        node.membership.active(user_id)
-        file = node.originals.file(node.mailboxes.of(user_id, inbox_id), message_id, part_id)
-        return file_response(file.filename, file.mime_type, file.data, node.options.home)
+        membership.active(wanted.user_id)
+        file = attachments.file(*wanted)
+        return file_response(file.filename, file.mime_type, file.data, options.home)
 
     return routes
 
@@ -93,7 +65,3 @@ def file_response(filename: str, mime_type: str, data: bytes, scratch: Path) -> 
         "Cache-Control": "private, no-store",
     }
     return StreamingResponse(chunks(), headers=headers)
-
-
-def _cipher(node: "Node") -> Cipher:
-    return Cipher(node.options.secret_key, "download")

@@ -1,31 +1,38 @@
 """The routes that Google sends people and notifications to."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Form, Request
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from api.web import sign_in
 from api.web.pages import notice, page
 from api.web.sessions import signed_in
+from api.web.sign_in import SignInPage
 from ingest.gmail.push import PushVerifier, pushed_address
-from workers.accounts.connect import CALLBACK_PATH, RECONNECT_PATH
-
-if TYPE_CHECKING:
-    from workers.node import Node
+from workers.accounts.connect import CALLBACK_PATH, Connector
+from workers.accounts.google import Google
+from workers.accounts.sign_in import STATE_PREFIX
+from workers.inboxes.links import RECONNECT_PATH
+from workers.jobs.pushes import Pushes
+from workers.options import NodeOptions
 
 PUSH_PATH = "/api/v1/google/webhook/gmail"
 
 
-def router(node: "Node") -> APIRouter:
+def router(
+    connector: Connector,
+    google: Google,
+    pushes: Pushes,
+    sign_in_page: SignInPage,
+    options: NodeOptions,
+) -> APIRouter:
     routes = APIRouter(tags=["google"])
-    options = node.options
-    verifier = PushVerifier(node.google.issuer, options.push_audience, options.push_service_account)
+    verifier = PushVerifier(google.issuer, options.push_audience, options.push_service_account)
 
     def finish(request: Request, state: str, code: str | None) -> Response:
-        outcome = node.linking.finish(state, code)
+        outcome = connector.finish(state, code)
         if outcome.error:
             return notice(request, "Not connected", outcome.error, 400)
         text = f"{outcome.notice or ''} You can close this page."
@@ -34,9 +41,9 @@ def router(node: "Node") -> APIRouter:
     @routes.get(CALLBACK_PATH, response_class=HTMLResponse)
     def callback(request: Request, state: str = "", code: str | None = None) -> Response:
         """Where Google sends the browser, after signing in or after its consent page."""
-        if state.startswith(sign_in.STATE_PREFIX):
-            return sign_in.back_from_google(node, request, state, code)
-        user_id, session = node.linking.user_of(state), signed_in(request)
+        if state.startswith(STATE_PREFIX):
+            return sign_in_page.back_from_google(request, state, code)
+        user_id, session = connector.user_of(state), signed_in(request)
         if not code or not user_id or (session and session.user_id == user_id):
             return finish(request, state, code)
         # The link may be a stranger's, sent to someone whose mail they want.
@@ -57,7 +64,7 @@ def router(node: "Node") -> APIRouter:
     @routes.get(RECONNECT_PATH, response_class=RedirectResponse)
     def reconnect(token: str = "") -> Response:
         """The link in a warning about a dead grant. It leads to Google's consent page."""
-        return RedirectResponse(node.linking.begin_reconnect(token), 302)
+        return RedirectResponse(connector.begin_reconnect(token), 302)
 
     @routes.post(PUSH_PATH, status_code=204)
     async def push(request: Request) -> None:
@@ -65,6 +72,6 @@ def router(node: "Node") -> APIRouter:
         await run_in_threadpool(verifier.check, request.headers.get("authorization"))
         # A malformed notification is acknowledged too, or Pub/Sub would repeat it for days.
         if address := pushed_address(await request.body()):
-            node.notify(address)
+            pushes.notify(address)
 
     return routes

@@ -5,7 +5,7 @@ import threading
 from collections.abc import AsyncIterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import duckdb
 import msgspec
@@ -17,14 +17,16 @@ from starlette.responses import StreamingResponse
 from api.auth import Admitted
 from api.envelope import describe
 from api.runner import Runner
-from api.web.sessions import sign_in_link
+from api.web.sessions import Browsers
 from index.errors import Invalid, NotFound
-from index.store.export import export
-from workers.accounts import user_admin
-from workers.accounts.mailboxes import NO_INBOX
-
-if TYPE_CHECKING:
-    from workers.node import Node
+from index.export import export
+from workers.accounts.connect import Connector
+from workers.accounts.membership import Membership
+from workers.accounts.user_admin import Deletion, UserAdmin
+from workers.cluster.cluster import Cluster
+from workers.imports.importer import Importer
+from workers.inboxes.mailboxes import Mailboxes, no_inbox
+from workers.jobs.scheduler import Scheduler
 
 PREFIX = "/api/v1/owner"
 PROGRESS_SECONDS = 0.1
@@ -64,7 +66,7 @@ class Named(BaseModel):
 
 
 class Delete(Named):
-    step: user_admin.Deletion
+    step: Deletion
 
 
 class _Abandoned(BaseException):
@@ -79,7 +81,18 @@ async def _owner(principal: Admitted) -> str:
 User = Annotated[str, Depends(_owner)]
 
 
-def router(node: "Node", runner: Runner, stopping: asyncio.Event) -> APIRouter:
+def router(
+    runner: Runner,
+    browsers: Browsers,
+    admin: UserAdmin,
+    membership: Membership,
+    mailboxes: Mailboxes,
+    connector: Connector,
+    importer: Importer,
+    scheduler: Scheduler,
+    cluster: Cluster | None,
+    stopping: asyncio.Event,
+) -> APIRouter:
     routes = APIRouter(prefix=PREFIX, include_in_schema=False, dependencies=[Depends(_owner)])
 
     @routes.post("/hand-over")
@@ -88,11 +101,11 @@ def router(node: "Node", runner: Runner, stopping: asyncio.Event) -> APIRouter:
 
     @routes.post("/catch-up")
     async def catch_up(user_id: User, request: CatchUp) -> None:
-        await runner.in_thread(lambda: node.catch_up(user_id, request.seconds))
+        await runner.writes.run(user_id, lambda: scheduler.catch_up(user_id, request.seconds))
 
     @routes.post("/sign-in-link")
     def new_sign_in_link(user_id: User, request: SignIn) -> dict[str, str]:
-        return {"url": sign_in_link(node, user_id, request.base)}
+        return {"url": browsers.sign_in_link(user_id, request.base)}
 
     @routes.post("/new-user")
     def new_user(user_id: User) -> dict[str, str]:
@@ -101,41 +114,41 @@ def router(node: "Node", runner: Runner, stopping: asyncio.Event) -> APIRouter:
 
     @routes.get("/users")
     def list_users() -> Any:
-        return msgspec.to_builtins(user_admin.list_users(node))
+        return msgspec.to_builtins(admin.list_users())
 
     @routes.post("/users/suspend")
     def suspend_user(request: Named) -> dict[str, list[str]]:
-        return {"lines": user_admin.suspend(node, node.membership.named(request.name))}
+        return {"lines": admin.suspend(membership.named(request.name))}
 
     @routes.post("/users/restore")
     def restore_user(request: Named) -> dict[str, list[str]]:
-        return {"lines": user_admin.restore(node, node.membership.named(request.name))}
+        return {"lines": admin.restore(membership.named(request.name))}
 
     @routes.post("/users/delete")
     def delete_user(request: Delete) -> dict[str, Any]:
-        user = node.membership.named(request.name)
-        return {"id": user.id, **msgspec.to_builtins(user_admin.delete(node, user, request.step))}
+        user = membership.named(request.name)
+        return {"id": user.id, **msgspec.to_builtins(admin.delete(user, request.step))}
 
     @routes.post("/link")
     def begin_link(user_id: User, request: BeginLink) -> dict[str, str]:
-        auth_url, state = node.linking.begin(user_id, request.redirect_base, request.login_hint)
+        auth_url, state = connector.begin(user_id, request.redirect_base, request.login_hint)
         return {"auth_url": auth_url, "state": state}
 
     @routes.post("/link-outcome")
     def link_outcome(request: LinkState) -> dict[str, str | None] | None:
-        outcome = node.linking.outcome(request.state)
+        outcome = connector.outcome(request.state)
         return None if outcome is None else {"address": outcome.address, "error": outcome.error}
 
     @routes.post("/export")
     def export_tables(user_id: User, request: Export) -> dict[str, int]:
         if request.all_users and request.inbox:
             raise Invalid("Give --inbox or --all-users, not both.")
-        mailboxes = node.mailboxes.of(user_id, request.inbox)
-        if not (mailboxes := node.mailboxes.all() if request.all_users else mailboxes):
+        chosen = mailboxes.of(user_id, request.inbox)
+        if not (chosen := mailboxes.all() if request.all_users else chosen):
             elsewhere = "This node holds no such inbox. Run the command on the user's node."
-            raise NotFound(elsewhere if node.cluster else NO_INBOX)
+            raise NotFound(elsewhere) if cluster else no_inbox()
         try:
-            return export([(one.inbox, one.index) for one in mailboxes], request.folder)
+            return export([(one.inbox, one.index) for one in chosen], request.folder)
         except (OSError, duckdb.IOException) as error:
             reason = getattr(error, "strerror", None) or error
             raise Invalid(f"{request.folder} cannot be written: {reason}.") from None
@@ -153,7 +166,7 @@ def router(node: "Node", runner: Runner, stopping: asyncio.Event) -> APIRouter:
 
         def work() -> dict[str, Any]:
             try:
-                report = node.import_mail(
+                report = importer.run(
                     user_id, request.paths, request.name, request.addresses, progress
                 )
             except _Abandoned:
@@ -163,7 +176,7 @@ def router(node: "Node", runner: Runner, stopping: asyncio.Event) -> APIRouter:
             return {"report": asdict(report)}
 
         async def lines() -> AsyncIterator[bytes]:
-            job = runner.in_thread(work)
+            job = asyncio.create_task(runner.writes.run(user_id, work))
             try:
                 while not job.done() and not stopping.is_set():
                     await asyncio.wait([job], timeout=PROGRESS_SECONDS)

@@ -32,8 +32,8 @@ class ToolEndpoint:
             )
         if tool.access is not Access.READ:
             refuse_query_string(request.query_params)
-        body = await request.body()
-        reply = await self._runner.in_thread(
-            lambda: self._runner.run(principal, tool, parse(body), key)
+        body = await self._runner.bodies.read(request, principal.user_id)
+        reply = await self._runner.threads_for(tool).run(
+            principal.user_id, lambda: self._runner.run(principal, tool, parse(body), key)
         )
         await Response(reply.json, media_type="application/json")(scope, receive, send)

@@ -1,37 +1,34 @@
 """Running a tool. Every transport comes through here."""
 
-import asyncio
-import contextvars
 import difflib
 import hashlib
 import json
 import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
 from api.access import Principal, scope_of
 from api.arguments import validate, validate_leniently, with_warnings
+from api.bodies import Bodies
+from api.threads import SharedThreads
 from api.tool import Access, Caller, Host, Tool
+from index.byte_budget import ByteBudget
 from index.errors import Conflict, NotFound, Refusal
 from index.state.cipher import Cipher
 from index.state.idempotency import Claim, Idempotency
 from ingest.mime.invisible import may_smuggle, without_smuggled
-
-if TYPE_CHECKING:
-    from workers.node import Node
-
-# Most of these threads only wait for Gmail, and reads must not queue behind them.
-MAX_THREADS = 64
-
-T = TypeVar("T")
+from workers.ops.counters import Counters
+from workers.options import NodeOptions
+from workers.registry import Registry
 
 
 @dataclass(frozen=True)
 class Reply:
+    """A tool's answer, before a transport wraps it."""
+
     request: BaseModel
     json: bytes
     result: BaseModel | None
@@ -39,12 +36,21 @@ class Reply:
 
 
 class Runner:
-    def __init__(self, node: "Node", tools: Mapping[str, Tool]) -> None:
+    """Finds a tool, checks the call, and runs it on a thread with the services that it names."""
+
+    def __init__(self, tools: Mapping[str, Tool], services: Registry) -> None:
         self.tools = tools
-        self._node = node
-        self._idempotency = Idempotency(node.engine, node.clock)
-        self._cipher = Cipher(node.options.secret_key, "stored result")
-        self._threads = ThreadPoolExecutor(MAX_THREADS, "tool")
+        self.bodies = Bodies(services[ByteBudget], services[NodeOptions].home)
+        # Writes often wait for a provider, and reads must not queue behind them.
+        self.reads = SharedThreads("read")
+        self.writes = SharedThreads("write")
+        self._services = services
+        self._counters = services[Counters]
+        self._idempotency = services[Idempotency]
+        self._cipher = Cipher(services[NodeOptions].secret_key, "stored result")
+
+    def threads_for(self, tool: Tool) -> SharedThreads:
+        return self.reads if tool.access is Access.READ else self.writes
 
     def find(self, name: str) -> Tool:
         if name in self.tools:
@@ -76,7 +82,7 @@ class Runner:
             status = error.status if isinstance(error, Refusal) else 500
             raise
         finally:
-            self._node.counters.note_call(tool.name, time.perf_counter() - began, status)
+            self._counters.note_call(tool.name, time.perf_counter() - began, status)
 
     def _run(
         self,
@@ -91,7 +97,6 @@ class Runner:
         def call(claim: Claim | None) -> bytes:
             nonlocal result
             caller = Caller(
-                node=self._node,
                 user_id=principal.user_id,
                 client=principal.client,
                 actor=principal.actor,
@@ -101,7 +106,9 @@ class Runner:
                 key_id=principal.key_id,
                 method=principal.method,
             )
-            services = {name: self._node.services[kind] for name, kind in tool.services.items()}
+            services: dict[str, object] = {
+                name: self._services[kind] for name, kind in tool.services.items()
+            }
             result = tool.handler(caller, request, **services)
             return result.__pydantic_serializer__.to_json(result, by_alias=True)
 
@@ -125,15 +132,10 @@ class Runner:
             raise Conflict("This was done already, and its result was kept under another key.")
         return text
 
-    def in_thread(self, work: Callable[[], T]) -> asyncio.Future[T]:
-        """Work that has begun runs to its end, even if the client goes away."""
-        context = contextvars.copy_context()  # It names the request, for the log.
-        return asyncio.get_running_loop().run_in_executor(self._threads, context.run, work)
-
     def drain(self) -> None:
         """Wait for running tools, so that the node is not closed under them."""
-        threads, self._threads = self._threads, ThreadPoolExecutor(MAX_THREADS, "tool")
-        threads.shutdown()
+        self.reads.drain()
+        self.writes.drain()
 
 
 def _warned(reply: Reply, warnings: list[str]) -> Reply:

@@ -95,7 +95,7 @@ def _strays_of_object(model: type[BaseModel], given: dict[str, Any], path: Path)
     chosen = chosen_spellings(model, given)
     for name, value in given.items():
         if (own := spellings(model).get(name)) is None:
-            if name not in IGNORED:
+            if name not in IGNORED and name not in getattr(model, "ignored", ()):
                 yield Stray((*path, name), model)
         elif chosen[own] == name:
             if isinstance(value, dict | list):

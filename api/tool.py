@@ -5,15 +5,12 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_type_hints
+from typing import Any, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel
 
 from index.errors import Refusal
 from workers.outbox.requester import Requester
-
-if TYPE_CHECKING:
-    from workers.node import Node
 
 Toolset = Literal["mail", "drafts", "curation", "pdf", "settings"]
 Handler = TypeVar("Handler", bound=Callable[..., BaseModel])
@@ -58,18 +55,13 @@ class Host:
     model. It is not stored, so a replay lacks it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Caller(Requester):
     """Who is calling. Every tool reaches mail through `user_id` and nothing else."""
 
-    node: "Node"
-    user_id: str
-    client: str
     host: Host | None = None
     """None on REST."""
     key_id: int | None = None
-    method: str = "session"
-    """How the caller signed in: api_key, owner_token, oauth or session."""
 
 
 @dataclass(frozen=True)

@@ -62,8 +62,10 @@ def _originals() -> list[tuple[bytes, bytes, bool]]:
     return originals
 
 
-def mailbox(count: int, now: float, inbox_share: float = INBOX_SHARE) -> Iterator[Mail]:
-    """Oldest first. A third of the inbox is unread."""
+def mailbox(
+    count: int, now: float, inbox_share: float = INBOX_SHARE, *, all_unread: bool = False
+) -> Iterator[Mail]:
+    """Oldest first. A third of the inbox is unread, or all received mail is unread in the inbox."""
     originals, rng = _originals(), Random(count)
     threads: dict[bytes, str] = {}
     for number in range(count):
@@ -78,6 +80,8 @@ def mailbox(count: int, now: float, inbox_share: float = INBOX_SHARE) -> Iterato
         chance = inbox_share * 3 * (number / count) ** 2
         labels = ["SENT"] if is_mine else ["INBOX"] * (rng.random() < chance)
         labels += ["UNREAD"] * ("INBOX" in labels and rng.random() < 1 / 3)
+        if all_unread and not is_mine:
+            labels = ["INBOX", "UNREAD"]
         yield Mail(
             id, thread_id, ms, frozenset(labels), partial(_raw, id, thread_id, ms, rest), len(rest)
         )

@@ -18,8 +18,7 @@ from typing import get_args
 from benchmarks.corpus import DATA
 from benchmarks.public_mail import ABSENT, R_LIST, RECEIVED, empty_index, owner_of, threaded
 from index.labels import SENT
-from index.records import Kind, NewMail, ParsedMail
-from index.store.messages import kind_of
+from index.records import Kind, NewMail, ParsedMail, kind_of
 from ingest.mime import header, parse_mail
 
 PEOPLE, REPLIES, BULK, LISTS = (
@@ -90,9 +89,9 @@ def kinds_in(mails: list[NewMail], owner: Sequence[str] = ()) -> dict[str, Kind]
     """The kind of each received message, in a mailbox that holds just this mail."""
     with empty_index(owner) as index:
         index.load(mails)
-        index.judge()
-        marks = dict(index.query("SELECT id, marks FROM messages"))
-    return {mail.id: kind_of(marks[mail.id]) for mail in mails if SENT not in mail.labels}
+        index.classify()
+        held = index.mirror.by_id(mail.id for mail in mails)
+    return {mail.id: kind_of(held[mail.id].flags) for mail in mails if SENT not in mail.labels}
 
 
 def archive_row(data: Path, name: str) -> Row:

@@ -17,13 +17,14 @@ from benchmarks import corpus
 from benchmarks.report import Report, ms, p99
 from benchmarks.service import Client, Service, is_ready, until
 from benchmarks.steady import read_times
+from index.engine import start_engine
 from index.records import Address
 from index.state.api_keys import ApiKeys
 from index.state.cipher import Cipher
 from index.state.database import open_database
 from index.state.inboxes import Inbox, Inboxes
 from index.state.users import Users
-from index.store.tables import Tables, start_duckdb
+from index.store.tables import Tables
 from ingest.gmail.oauth import Grant
 from mailpane.simulator import Mailbox, Simulator
 
@@ -51,7 +52,7 @@ def _populate(service: Service, files: Path) -> tuple[list[str], list[Mailbox]]:
     """Each user gets a copy of one synced inbox. Gmail's side needs only its history from here."""
     gmail, engine = service.gmail, open_database(str(service.settings["DATABASE_URL"]))
     cipher = Cipher(str(service.settings["SECRET_KEY"]), "grant")
-    keys, boxes, duckdb = [], [], start_duckdb(service.folder)
+    keys, boxes, duckdb = [], [], start_engine(service.folder)
     for number in range(INBOXES):
         box = gmail.add_mailbox(f"user{number}@example.com", aliases=[corpus.ME])
         inbox = Inbox(

@@ -16,11 +16,12 @@ from urllib.parse import urlsplit
 import psutil
 
 from benchmarks.report import Report, ms
-from index.state.api_keys import TEMPLATES, ApiKeys
+from index.state.api_keys import TEMPLATES
 from index.state.inboxes import Inbox
 from ingest.gmail.oauth import Grant
 from mailpane.simulator import Simulator
 from mailpane.simulator.sample import SAMPLE_LABELS, sample_mailbox
+from workers.accounts.google import Google
 from workers.node import Node
 from workers.options import NodeOptions
 
@@ -93,19 +94,17 @@ def _fill(gmail: Simulator, settings: dict[str, str]) -> str:
             mail = sample_mailbox(address, MESSAGES, now=now, days=30)
             gmail.add_mailbox(address).load(mail, SAMPLE_LABELS)
             inbox = Inbox(
-                user_id=node.users.ensure(address),
+                user_id=node.stores.users.ensure(address),
                 name=address,
                 address=address,
                 source="gmail",
                 created_at=now,
-                sealed_grant=node.google.seal(Grant(gmail.grant(address))),
+                sealed_grant=node.services[Google].seal(Grant(gmail.grant(address))),
             )
             node.mailboxes.add(inbox)
-            node.catch_up(inbox.user_id, 60)
-        admin = node.users.ensure("admin")
-        return ApiKeys(node.engine, node.clock).create(
-            admin, "benchmark", TEMPLATES["admin"], by_owner=True
-        )[0]
+            node.scheduler.catch_up(inbox.user_id, 60)
+        admin = node.stores.users.ensure("admin")
+        return node.stores.api_keys.create(admin, "benchmark", TEMPLATES["admin"], by_owner=True)[0]
 
 
 @contextmanager

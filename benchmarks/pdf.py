@@ -21,6 +21,7 @@ import psutil
 
 from benchmarks.corpus import DATA
 from mailpane.simulator import Simulator
+from workers.pdf.documents import Documents
 
 FORM = DATA / "pdf" / "irs-1040-2024.pdf"
 ROUNDS = 7
@@ -113,7 +114,7 @@ def main() -> int:
         bare(str(FORM), job.values)
         rounds = []
         for _ in range(ROUNDS):
-            pane.node.documents.children.end_idle(0)
+            pane.node.services[Documents].children.end_idle(0)
             job.prepare()
             cold = seconds(job.run), seconds(lambda: bare_in_new_process(job.values))
             job.prepare()

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from index.engine import start_engine
 from index.labels import INBOX, SENT, UNREAD
 from index.mail_index import MailIndex
 from index.records import NewMail
-from index.store.tables import start_duckdb
 from index.triage.profile import Profile
 from ingest.archive import open_archive
 from ingest.mime import parse_mail
@@ -46,9 +46,9 @@ def threaded(data: Path, name: str, owner: Sequence[str]) -> list[NewMail]:
 
 @contextmanager
 def empty_index(owner: Sequence[str]) -> Iterator[MailIndex]:
-    with TemporaryDirectory() as folder, start_duckdb(Path(folder, "spill")) as instance:
+    with TemporaryDirectory() as folder, start_engine(Path(folder, "spill")) as instance:
         index = MailIndex(instance, Path(folder, "inbox"), owner, Profile())
         try:
             yield index
         finally:
-            index.folder.retire()
+            index.close()

@@ -1,6 +1,6 @@
 """How many of the top ten the owner of a real mailbox went on to answer.
 
-Run `python -m benchmarks.ranking`. The method is in docs/ranking.md.
+Run `python -m benchmarks.ranking`. The method is in docs/internals/performance.md.
 """
 
 import sys
@@ -14,10 +14,8 @@ from benchmarks.public_mail import ABSENT, R_LIST, empty_index, owner_of, thread
 from index.clock import DAY
 from index.labels import SENT
 from index.mail_index import MailIndex
-from index.query import lists
-from index.records import NewMail
-from index.store.messages import Mark
-from index.store.sort_key import key_at, thread_key
+from index.records import Flag, NewMail
+from index.sort_key import key_at, thread_key
 from index.triage.filters import Condition
 from ingest.mime import header
 
@@ -27,7 +25,7 @@ FEWEST = 20
 """In a week with less mail, any order puts most of it in the top ten."""
 TARGET = 3
 """Times newest-first, for messages, over weeks that start on every day."""
-JUDGED = "enron-buy-r"
+TUNED_ON = "enron-buy-r"
 OTHERS = [("enron-lewis-a", 0), *((R_LIST, poster) for poster in range(5))]
 WEEKDAYS = "Thursday Friday Saturday Sunday Monday Tuesday Wednesday".split()
 """In the order of Unix days."""
@@ -69,8 +67,8 @@ def _answers(reply: NewMail, mail: NewMail) -> bool:
     return names_it or theirs.sender.address in (one.address for one in mine.to + mine.cc)
 
 
-def replay(mails: list[NewMail], owner: Sequence[str], every: int = 1) -> Iterator[Week]:
-    """A week starts `every` so many days. The owner's own mail reaches the index a week late."""
+def replay(mails: list[NewMail], owner: Sequence[str]) -> Iterator[Week]:
+    """A week starts on every day. The owner's own mail reaches the index a week late."""
     received = [mail for mail in mails if SENT not in mail.labels]
     times = [_time(mail) for mail in received]
     arrivals = sorted(mails, key=_known_from)
@@ -80,7 +78,7 @@ def replay(mails: list[NewMail], owner: Sequence[str], every: int = 1) -> Iterat
         for day in range(int(times[0] // DAY) - 6, int(times[-1] // DAY) + 1):
             start, now = day * DAY, day * DAY + WEEK
             week = received[bisect_left(times, start) : bisect_left(times, now)]
-            if day % every or len(week) < FEWEST:
+            if len(week) < FEWEST:
                 continue
             with index.changing() as change:
                 change.add(arrivals[added : (added := bisect_left(known, now))])
@@ -97,10 +95,9 @@ def _known_from(mail: NewMail) -> float:
 
 def _messages(index: MailIndex, week: list[NewMail], wanted: set[str], now: float) -> Found:
     """As `show_inbox` ranks them, with `sort: score`."""
-    hits = lists.top(
-        index, Condition(Mark.IN_INBOX, key_at(now - WEEK)), TOP, now=now, sort="score"
-    )
-    ranked = [card.id in wanted for card, _ in lists.entries(index, hits)]
+    this_week = Condition(Flag.IN_INBOX, key_at(now - WEEK))
+    hits = index.lists.top(this_week, TOP, now=now, sort="score")
+    ranked = [card.id in wanted for card in index.cards_by_key(hit.key for hit in hits).values()]
     return _found(ranked, [mail.id in wanted for mail in reversed(week)])
 
 
@@ -108,7 +105,7 @@ def _threads(index: MailIndex, week: list[NewMail], wanted: set[str], now: float
     """As `gmail_curate_inbox` ranks them."""
     newest = dict.fromkeys(thread_key(mail.thread_id) for mail in reversed(week))
     good = {thread_key(mail.thread_id) for mail in week if mail.id in wanted}
-    ranked = [hit.thread in good for hit in lists.ranked(index, now, TOP, set(newest))]
+    ranked = [hit.thread in good for hit in index.lists.ranked(TOP, now=now, threads=newest)]
     return _found(ranked, [thread in good for thread in newest])
 
 
@@ -139,8 +136,8 @@ def main() -> int:
     columns = "ranked | newest first | possible | ratio"
     print(f"| Mailbox | Weeks | Messages: {columns} | Threads: {columns} |")
     print("|---" + "|--:" * 9 + "|")
-    weeks = _replayed(JUDGED)
-    print_row(f"**{JUDGED}**", weeks)
+    weeks = _replayed(TUNED_ON)
+    print_row(f"**{TUNED_ON}**", weeks)
     for day, name in enumerate(WEEKDAYS):
         print_row(f"… weeks from {name}", [one for one in weeks if one.first_day % 7 == day])
     for name, poster in OTHERS:

@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import re
+import shutil
 import socket
 import statistics
 import subprocess
@@ -27,6 +28,8 @@ from benchmarks import corpus
 from mailpane.simulator import Mailbox, Simulator
 
 MAILPANE = str(Path(sys.executable).with_name("mailpane"))
+CACHE = os.environ.get("MAILPANE_BENCH_CACHE")
+"""A folder that keeps imported mailboxes from one run to the next."""
 
 
 class Client(NamedTuple):
@@ -159,18 +162,33 @@ class Synced(NamedTuple):
     units_to_connect: int
 
 
+def _imported(folder: Path, gmail: Simulator, count: int, all_unread: bool) -> float:
+    """Import the corpus into a home in `folder`, unless it is there. Gives the corpus's time."""
+    stamp = folder / "made at"
+    if not stamp.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        now = time.time()
+        mails = corpus.mailbox(count, now, all_unread=all_unread)
+        takeout = corpus.write_takeout(folder / "takeout.mbox", mails)
+        Service(folder, gmail).run("import", takeout, "--address", corpus.ME)
+        takeout.unlink()
+        stamp.write_text(repr(now))
+    return float(stamp.read_text())
+
+
 @contextmanager
-def synced(count: int) -> Iterator[Synced]:
+def synced(count: int, *, all_unread: bool = False, **settings: object) -> Iterator[Synced]:
     """A server with a Gmail account of this size, filled the fast way: Takeout, then connect."""
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="mailpane-bench-")))
-        gmail, now = cleanup.enter_context(Simulator()), time.time()
-        service = Service(folder, gmail)
-        takeout = corpus.write_takeout(folder / "takeout.mbox", corpus.mailbox(count, now))
-        service.run("import", takeout, "--address", corpus.ME)
-        takeout.unlink()
+        gmail = cleanup.enter_context(Simulator())
+        kept = Path(CACHE or folder, f"{count} {'unread' if all_unread else 'archived'}")
+        now = _imported(kept, gmail, count, all_unread)
+        (shutil.copytree if CACHE else shutil.move)(kept / "home", folder / "home")
+        service = Service(folder, gmail, **settings)
         box = gmail.add_mailbox(corpus.ME)
-        box.load(corpus.mailbox(count, now))
+        box.load(corpus.mailbox(count, now, all_unread=all_unread))
         cleanup.enter_context(service.serving())
         gmail.push_to(service.url + PUSH_PATH)
         client = service.client()

@@ -13,7 +13,6 @@ from playwright.sync_api import CDPSession, Page, Route, sync_playwright
 
 from api.views.bundle import document
 from api.views.catalogue import VIEWS
-from api.web.sessions import sign_in_link
 from mailpane.simulator import Simulator
 from mailpane.simulator.sample import SAMPLE_LABELS, sample_mailbox
 
@@ -76,7 +75,7 @@ def main() -> int:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         held: list[Route] = []
         page.route("**/inbox_view_action", lambda route: held.append(route))
-        page.goto(sign_in_link(site.node, site.node.users.ensure("me")) + "#tab=all")
+        page.goto(site.sign_in_link("me") + "#tab=all")
         page.locator(".row").nth(49).wait_for()
         tools = page.context.new_cdp_session(page)
         tools.send("Performance.enable")

@@ -17,6 +17,7 @@ class Refusal(Exception):
     def __init__(self, text: str = "", *, hint: str = "") -> None:
         super().__init__(f"{text} {hint}".rstrip())
         self.text = text
+        self.hint = hint
 
 
 class Unauthorized(Refusal):

@@ -10,13 +10,13 @@ import duckdb
 
 from index.labels import SYSTEM, UNREAD, unpack
 from index.mail_index import MailIndex
+from index.records import Flag, kind_of
 from index.sort_key import time_of
 from index.state.inboxes import Inbox
 from index.store.files import Files
-from index.store.messages import Flag, kind_of
 from index.store.tables import append
 
-_MARKS = {
+_FLAGS = {
     "in_inbox": Flag.IN_INBOX,
     "from_me": Flag.MINE,
     "vip": Flag.VIP,
@@ -32,7 +32,7 @@ TABLES = {
     "messages": "message_id VARCHAR, thread_id VARCHAR, date DOUBLE, sender VARCHAR, "
     "sender_name VARCHAR, to_addresses VARCHAR[], cc_addresses VARCHAR[], subject VARCHAR, "
     "snippet VARCHAR, kind VARCHAR, label_ids VARCHAR[], size BIGINT, unread BOOLEAN, "
-    + ", ".join(f"{name} BOOLEAN" for name in _MARKS),
+    + ", ".join(f"{name} BOOLEAN" for name in _FLAGS),
 }
 _AT_ONCE = 2000
 
@@ -52,7 +52,7 @@ def export(indexes: Sequence[tuple[Inbox, MailIndex]], folder: Path) -> dict[str
             for table, columns in TABLES.items():
                 db.execute(f"CREATE TABLE {table} (inbox_id VARCHAR, {columns})")
             for inbox, index in indexes:
-                with index.reading() as files:
+                with index.reader.open() as files:
                     for table, rows in _tables(inbox, index, files).items():
                         while some := [(inbox.id, *row) for row in islice(rows, _AT_ONCE)]:
                             append(db, table, some)
@@ -83,16 +83,16 @@ def _tables(inbox: Inbox, index: MailIndex, files: Files) -> dict[str, Iterator[
 
 def _messages(files: Files) -> Iterator[Sequence[Any]]:
     rows = files.tables.stream(
-        "SELECT key, to_addresses, cc_addresses, labels, marks, size FROM messages"
+        "SELECT key, to_addresses, cc_addresses, labels, flags, size FROM messages"
     )
     while some := list(islice(rows, _AT_ONCE)):
         cards = files.bodies.cards(row[0] for row in some)
-        for key, to, cc, packed, marks, size in some:
+        for key, to, cc, packed, flags, size in some:
             if card := cards.get(key):
                 labels = unpack(packed)
                 yield (
                     *(card.id, card.thread_id, time_of(key), card.sender, card.sender_name, to, cc),
-                    *(card.subject, card.snippet, kind_of(marks), sorted(labels), size),
+                    *(card.subject, card.snippet, kind_of(flags), sorted(labels), size),
                     UNREAD in labels,
-                    *(bool(marks & mark) for mark in _MARKS.values()),
+                    *(bool(flags & flag) for flag in _FLAGS.values()),
                 )

@@ -181,10 +181,10 @@ class Flag:
 KIND_FLAGS = {"person": 0, "newsletter": Flag.NEWSLETTER, "automated": Flag.AUTOMATED}
 
 
-def kind_of(marks: int) -> Kind:
-    if marks & Flag.NEWSLETTER:
+def kind_of(flags: int) -> Kind:
+    if flags & Flag.NEWSLETTER:
         return "newsletter"
-    return "automated" if marks & Flag.AUTOMATED else "person"
+    return "automated" if flags & Flag.AUTOMATED else "person"
 
 
 STUCK_AFTER = 3

@@ -12,7 +12,7 @@ class Verdict(NamedTuple):
 
     labels: str
     """Gmail's labels with pending changes applied, packed."""
-    marks: int = 0
+    flags: int = 0
     terms: int = 0
     boost: float = 0
     signals: float = 0

@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import sqlite3
 import tarfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -26,6 +27,10 @@ def changed_at(folder: Path) -> float:
     return max(times)
 
 
+def has_mail(folder: Path) -> bool:
+    return (folder / "mail.sqlite").exists()
+
+
 def is_just_copied(index: MailIndex) -> bool:
     """Whether the files were unpacked, and still lack the changes made since they were packed."""
     return (index.path / JUST_COPIED).exists()
@@ -38,7 +43,7 @@ def clear_just_copied(index: MailIndex) -> None:
 @contextmanager
 def left_as_found(index: MailIndex) -> Iterator[None]:
     """So that a round of all inboxes does not leave the idle ones open."""
-    was_open = index.is_open
+    was_open = index.files.is_open
     try:
         yield
     finally:
@@ -49,7 +54,7 @@ def left_as_found(index: MailIndex) -> Iterator[None]:
 def pack_open(index: MailIndex, stream: IO[bytes], scratch: Path) -> None:
     scratch.mkdir(parents=True, exist_ok=True)
     with left_as_found(index), TemporaryDirectory(dir=scratch) as folder:
-        index.copy_to(Path(folder))
+        _copy(index, Path(folder))
         pack(Path(folder), stream)
 
 
@@ -81,3 +86,15 @@ def unpack(stream: IO[bytes], folder: Path, scratch: Path) -> None:
         if folder.exists():
             folder.rename(Path(work, "old"))
         new.rename(folder)
+
+
+def _copy(index: MailIndex, folder: Path) -> None:
+    """Copy both files as of one moment. Writers wait only while the small one is copied."""
+    with index.files.opened(), closing(sqlite3.connect(index.path / "mail.sqlite")) as bodies:
+        with index.changing():
+            bodies.execute("BEGIN")
+            bodies.execute("SELECT count(*) FROM meta").fetchall()
+            for file in index.path.glob("index.duckdb*"):
+                shutil.copyfile(file, folder / file.name)
+        with closing(sqlite3.connect(folder / "mail.sqlite")) as copy:
+            bodies.backup(copy)

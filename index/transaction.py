@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from index.labels import after, pack, unpack
-from index.records import NewMail
+from index.records import Flag, NewMail, Origin
+from index.rows import Message
 from index.sort_key import thread_key
 from index.store import messages
 from index.store.backlog import Backlog
 from index.store.bodies import Bodies
-from index.store.messages import Flag, Message, Origin, Rewritten
 from index.store.overlay import Overlay
 from index.store.tables import Cursor, append
 from index.triage.classify import Classifier
@@ -16,6 +16,8 @@ from index.triage.reclassify import Threads, copied, save_threads
 
 
 class Transaction:
+    """Loads the threads that a write touches, and saves them, classified, when it finishes."""
+
     def __init__(self, bodies: Bodies, db: Cursor, backlog: Backlog) -> None:
         self.db = db
         self.backlog = backlog
@@ -56,7 +58,7 @@ class Transaction:
     def clear_listed(self) -> None:
         self.db.execute("DELETE FROM listed")
 
-    def finish(self, judge: Classifier, overlay: Overlay) -> Rewritten:
+    def finish(self, classifier: Classifier, overlay: Overlay) -> None:
         mirrors = {m.key: m.mirror for thread in self._before.values() for m in thread}
         relabelled = []
         for thread in self._after.values():
@@ -70,7 +72,7 @@ class Transaction:
             # The labels of imported mail are the user's data, and must outlive the DuckDB file.
             self._bodies.write(relabelled=relabelled)
         changed = {key: one for key, one in self._after.items() if one != self._before[key]}
-        return save_threads(self.db, judge, {key: self._before[key] for key in changed}, changed)
+        save_threads(self.db, classifier, {key: self._before[key] for key in changed}, changed)
 
     def _load(self, threads: set[int]) -> set[int]:
         loaded = messages.load_threads(self.db, threads - self._before.keys())
@@ -80,7 +82,7 @@ class Transaction:
 
 
 def _show_pending(message: Message, overlay: Overlay) -> None:
-    labels, marks = message.mirror, message.verdict.marks & ~Flag.PENDING
+    labels, flags = message.mirror, message.verdict.flags & ~Flag.PENDING
     if pending := overlay.pending(message.id):
-        labels, marks = pack(after(pending, unpack(labels))), marks | Flag.PENDING
-    message.verdict = message.verdict._replace(labels=labels, marks=marks)
+        labels, flags = pack(after(pending, unpack(labels))), flags | Flag.PENDING
+    message.verdict = message.verdict._replace(labels=labels, flags=flags)

@@ -13,9 +13,8 @@ from msgspec import Struct
 
 from index.clock import MINUTE
 from index.labels import Delta
-from index.records import Address
+from index.records import Address, Tier
 from index.search.query import Query
-from index.store.backlog import Tier
 
 SAVE_TIME_EVERY = 15 * MINUTE
 """A poll that finds nothing writes nothing, except this often to record that it ran."""
@@ -255,7 +254,7 @@ class Provider(Protocol):
 
     @property
     def drafts(self) -> Drafts:
-        """Raises a `Refusal` that says what to do if the provider cannot send."""
+        """Raises a `Refusal` if the provider cannot send."""
 
     # These read only the index and memory, so they work without the server.
 

@@ -11,7 +11,7 @@ from filelock import FileLock
 from pydantic import ValidationError
 
 from index.errors import Forbidden, Invalid, NotFound
-from mailpane.home import PREFIX
+from mailpane.environment import PREFIX
 from mailpane.settings import CONFIG_FILE, Settings, given_outside, load_settings, reason_of
 from workers.ops.config import Changed
 

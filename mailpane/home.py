@@ -3,14 +3,7 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_data_path
-
-PREFIX = "MAILPANE_"
-ENV_FILE = ".env"
-
-
-def default_home() -> Path:
-    return user_data_path("mailpane", appauthor=False)
+from mailpane.environment import ENV_FILE, PREFIX, default_home
 
 
 def find_home() -> Path:

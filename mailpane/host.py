@@ -13,7 +13,9 @@ from fastapi import FastAPI
 from sqlalchemy.exc import DBAPIError
 
 from api.app import create_app
+from api.web.sessions import Browsers
 from index.errors import Unavailable
+from index.state.users import LOCAL_USER
 from mailpane.folder import Folder, Owner, Role
 from mailpane.logs import with_request_ids
 from workers.node import Node
@@ -85,6 +87,10 @@ class Host:
     @property
     def stopping(self) -> bool:
         return self._server.should_exit or self._ended.is_set()
+
+    def sign_in_link(self) -> str:
+        """A one-time link for the local user, who is an admin."""
+        return self.node.services[Browsers].sign_in_link(self.node.stores.users.ensure(LOCAL_USER))
 
     def run_until_stopped(
         self, seconds: float = 1, tick: Callable[[], None] = lambda: None

@@ -9,7 +9,7 @@ from typing import Any
 
 from api.mcp.schemas import Schema, inlined
 from api.tool import TOOLS, Access, Tool
-from mailpane.home import PREFIX
+from mailpane.environment import PREFIX
 from mailpane.settings import CONFIG_FILE, Settings
 
 _GENERATED = "<!-- Written by `make docs`. Change the source, not this file. -->"

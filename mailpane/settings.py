@@ -29,7 +29,7 @@ from pydantic_settings import (
 )
 
 from index.errors import Invalid
-from mailpane.home import ENV_FILE, PREFIX, default_home
+from mailpane.environment import ENV_FILE, PREFIX, default_home
 from workers.options import NodeOptions
 
 CONFIG_FILE = "config.toml"

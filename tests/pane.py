@@ -13,11 +13,12 @@ import requests
 from fastapi.testclient import TestClient
 
 from api.app import create_app
-from api.web.sessions import sign_in_link
+from api.web.sessions import Browsers
 from index.labels import unpack
 from index.state.api_keys import TEMPLATES
 from index.state.database import open_database, sqlite_url
 from index.state.outbox import UNDER_WAY
+from workers.jobs.pushes import Pushes
 from workers.node import Node
 from workers.options import NodeOptions
 
@@ -62,6 +63,12 @@ def empty_state_database():
         return path.read_bytes()
 
 
+def new_home(home):
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (home / "state.db").write_bytes(empty_state_database())
+    return home
+
+
 def wait_until(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -79,8 +86,7 @@ class Pane:
         self.gmail, self.clock, self.home = gmail, gmail.clock, home
         self._options, self._keys, self._users = options, {}, set()
         if not options.get("database_url") and not home.exists():
-            home.mkdir(mode=0o700, parents=True)
-            (home / "state.db").write_bytes(empty_state_database())
+            new_home(home)
         self._open()
 
     def _open(self):
@@ -101,9 +107,17 @@ class Pane:
         self._options |= options
         self._open()
 
+    def service(self, kind):
+        return self.node.services[kind]
+
+    def reach_only(self, web, monkeypatch):
+        """Restart with this client for the sites that mail names."""
+        monkeypatch.setattr("workers.node.SafeHttp", lambda: web)
+        self.restart()
+
     def key(self, user="me", template="standard"):
         if (user, template) not in self._keys:
-            keys, user_id = self.node.stores.api_keys, self.node.users.ensure(user)
+            keys, user_id = self.node.stores.api_keys, self.node.stores.users.ensure(user)
             self._keys[user, template] = keys.create(
                 user_id, "test", TEMPLATES[template], by_owner=True
             )[0]
@@ -132,7 +146,7 @@ class Pane:
         return [row["subject"] for row in self.call(tool, **arguments)["rows"]]
 
     def sign_in_link(self, user="me"):
-        return sign_in_link(self.node, self.node.users.ensure(user))
+        return self.node.services[Browsers].sign_in_link(self.node.stores.users.ensure(user))
 
     def consent(self, auth_url):
         """What a person does in the browser. Returns the last page."""
@@ -154,22 +168,26 @@ class Pane:
         return self.mailbox(box, user).id
 
     def mailbox(self, box, user="me"):
-        return next(one for one in self.node.mailboxes.of(user, box.address) if one.is_gmail)
+        return next(m for m in self.node.mailboxes.of(user, box.address) if not m.inbox.is_import)
 
     def settle(self, seconds=1):
         """Let time pass, tell the node that Gmail may have changed, and do all that is due."""
         self.clock.advance(seconds)
         for mailbox in self.node.mailboxes.all():
-            self.node.notify(mailbox.inbox.address)
+            self.node.services[Pushes].notify(mailbox.inbox.address)
         for user_id in {mailbox.inbox.user_id for mailbox in self.node.mailboxes.all()}:
-            self.node.catch_up(user_id, 120)
+            self.node.scheduler.catch_up(user_id, 120)
 
     def indexed(self, box, user="me"):
         """The labels that reads show for each message."""
-        with self.mailbox(box, user).index.reading() as files:
+        with self.mailbox(box, user).index.reader.open() as files:
             rows = files.tables.query("SELECT id, labels FROM messages")
         return {id: set(unpack(labels)) for id, labels in rows}
 
     def assert_mirrors(self, box, user="me"):
-        assert self.indexed(box, user) == {id: set(box.labels(id)) for id in box.messages}
-        assert self.node.outbox.in_state(self.mailbox(box, user).id, UNDER_WAY) == []
+        labels = {id: set(box.labels(id)) for id in box.messages}
+        # Gmail lists chats, but gives no message for them.
+        assert self.indexed(box, user) == {
+            id: its for id, its in labels.items() if "CHAT" not in its
+        }
+        assert self.node.stores.outbox.in_state(self.mailbox(box, user).id, UNDER_WAY) == []

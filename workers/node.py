@@ -1,10 +1,8 @@
-"""One process's share of Mailpane: its stores, its mailboxes and the workers that serve them."""
+"""Wiring: one process's stores, mailboxes and services, and the jobs that it runs."""
 
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from index.byte_budget import ByteBudget
 from index.clock import HOUR, Clock
@@ -12,172 +10,165 @@ from index.errors import Refusal
 from index.state.stores import Stores
 from ingest.gmail.pull import Puller
 from workers.accounts.connect import Connector
+from workers.accounts.delete_account import AccountDeletion
 from workers.accounts.google import Google
-from workers.accounts.mailbox import Mailbox, Services
-from workers.accounts.mailboxes import Mailboxes
+from workers.accounts.linked import LinkedAccounts
 from workers.accounts.membership import Membership
+from workers.accounts.providers import Providers
 from workers.accounts.quotas import Quotas
+from workers.accounts.sign_in import GoogleSignIn
+from workers.accounts.user_admin import UserAdmin
 from workers.cluster.cluster import Cluster
 from workers.cluster.lease import Lease
 from workers.cluster.push_forwarder import PushForwarder
-from workers.imports.importer import ImportReport, Progress, import_mail
-from workers.jobs.drain import drain
+from workers.imports.importer import Importer
+from workers.inboxes.links import Links
+from workers.inboxes.mailboxes import Mailboxes
 from workers.jobs.feed import NewMailFeed
 from workers.jobs.pushes import Pushes
 from workers.jobs.scheduler import Scheduler
 from workers.jobs.sync import sync
-from workers.mail.lookup import Originals
-from workers.mail.services import mail_services
+from workers.mail.attachments import Attachments
+from workers.mail.curation import CurationLedger
+from workers.mail.draft_reads import DraftReads
+from workers.mail.drafts import Drafts
+from workers.mail.focus import Focus
+from workers.mail.inboxes import InboxDirectory
+from workers.mail.lists import Lists
+from workers.mail.messages import Messages
+from workers.mail.originals import Originals
+from workers.mail.profile import Preferences
+from workers.mail.search import Searcher
+from workers.mail.senders import Senders
+from workers.mail.stats import Stats
+from workers.mail.threads import Threads
+from workers.ops.backup import Backups
 from workers.ops.config import Config
 from workers.ops.counters import Counters
+from workers.ops.doctor import CHECKS, Doctor
+from workers.ops.health import Health
 from workers.ops.inbox_stats import InboxStatsCache
-from workers.ops.services import ops_services
+from workers.ops.report import Reporter
 from workers.options import NodeOptions, open_state
-from workers.outbox.services import outbox_services
+from workers.outbox.approvals import Approvals
+from workers.outbox.composer import Composer
+from workers.outbox.draft_queue import DraftQueue
+from workers.outbox.draft_update import DraftUpdater
+from workers.outbox.drain import Drain
+from workers.outbox.held import HeldChanges
+from workers.outbox.sends import Sends
+from workers.outbox.triage import Triage
+from workers.outbox.undo import Undo
+from workers.outbox.unsubscribe import Unsubscriber
 from workers.pdf.documents import Documents
 from workers.pdf.signing import Signing
 from workers.registry import Registry
 from workers.safe_http import SafeHttp
 from workers.webhooks.subscriptions import Webhooks
 
+SERVICES: tuple[type, ...] = (
+    *(Originals, Searcher, Lists, Messages, Attachments, DraftReads, Drafts, Threads, Focus),
+    *(InboxDirectory, Senders, Stats, CurationLedger, Preferences),
+    *(DraftUpdater, Drain, DraftQueue, Triage, Composer, Sends, Approvals, Undo, HeldChanges),
+    *(Unsubscriber, NewMailFeed, Webhooks, Documents, Signing),
+    *(Connector, LinkedAccounts, AccountDeletion, UserAdmin, GoogleSignIn),
+    *(InboxStatsCache, Health, Reporter, Backups),
+)
+"""Each is built from the classes that its constructor names, so those come first."""
+
 REVIEW_SECONDS = 3
 """A node of a cluster rereads its users, in case word of a suspension did not reach it."""
 
 
 class Node:
-    """Until it is started it serves reads, and does work only when told to."""
+    """One process's share of Mailpane. Until it is started, it works only when it is asked to."""
 
     def __init__(
         self, options: NodeOptions, clock: Clock = time.time, config: Config | None = None
     ) -> None:
         options.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.options = options
-        self.clock = clock
-        self.engine = open_state(options)
-        self.stores = stores = Stores(self.engine, clock, options.secret_key)
-        self.users = stores.users
-        self.profiles = stores.profiles
-        self.outbox = stores.outbox
-        self.curations = stores.curations
-        self.google = Google(options, clock)
-        self.web = SafeHttp()
-        self.budget = ByteBudget()
-        self.documents = Documents(self.engine, options, clock)
-        self.signing = Signing(self.engine, self.documents, options, clock)
-        self.inboxes = stores.inboxes
-        self._services = Services(
-            options,
-            clock,
-            self.inboxes,
-            self.profiles,
-            self.outbox,
-            self.google,
-            Quotas(options, clock, stores.downloads),
-            announce=lambda job, inbox_id: self.scheduler.announce(job, inbox_id),
-            reconnect_url=lambda inbox: self.linking.reconnect_url(inbox),
-            note_import=self._note_import,
-            is_suspended=lambda user_id: self.membership.refresh(user_id),
-        )
-        self.mailboxes = Mailboxes(self._services)
-        self.membership: Membership = Membership(stores, self.mailboxes, options, clock)
-        self.cluster: Cluster | None = None
-        self._forwarder: PushForwarder | None = None
-        if self.engine.dialect.name == "postgresql":
-            lease = Lease(self.engine, options)
-            quotas = self._services.quotas
-            quotas.may_call = lease.may_act
-            self.cluster = Cluster(lease, stores, self.mailboxes, quotas, options, clock)
-            self.cluster.users.on_load.append(self.membership.refresh)
-            self._forwarder = PushForwarder(self.cluster)
-        else:
-            self.membership.review(self.users.all())
-            for inbox in self.inboxes.all():
-                self.mailboxes.load(inbox)
-        self.linking: Connector = Connector(self._services, self.mailboxes, stores.link_flows)
-        feed = NewMailFeed(self.engine, clock)
-        self.webhooks = Webhooks(self.engine, self.mailboxes, feed, options, clock)
-        self.counters = Counters(clock())
-        self.scheduler: Scheduler = Scheduler(
-            self.mailboxes, options, clock, lambda: self._services.quotas.may_call()
-        )
-        scheduler = self.scheduler
-        pushes = Pushes(
-            self.mailboxes,
-            lambda: self.counters.note_push(clock()),
-            self._forwarder.forward if self._forwarder else None,
-        )
-        self.notify, self.catch_up = pushes.notify, scheduler.catch_up
+        self.stores = stores = Stores(open_state(options), clock, options.secret_key)
         self.services = services = Registry(clock)
-        services.add(self, options, stores, *vars(stores).values(), self.mailboxes, self.membership)
-        services.add(
-            self.budget, self.google, self._services.quotas, self.linking, self.web, self.webhooks
-        )
-        services.add(
-            self.documents, self.signing, feed, self.cluster, self.counters, scheduler, pushes
-        )
-        self.config = config
+        services.add(options, stores, *vars(stores).values())
+        services.add(SafeHttp(), ByteBudget(), Counters(clock()))
         if config:
             services.add_as(Config, config)
-        for build in (mail_services, outbox_services, ops_services):
-            services.add(*services.call(build))
-        self.originals = services[Originals]
-        self._puller: Puller | None = None
+        for kind in (Links, Google, Quotas):
+            services.build(kind)
 
-        scheduler.define("drain", drain)
-        # Collected before the sync too: a crash may have come between the last and its events.
-        scheduler.define(
-            "sync", feed.advance, sync, feed.advance, services[InboxStatsCache].refresh
+        lease = services.call(Lease) if stores.engine.dialect.name == "postgresql" else None
+        may_act = lease.may_act if lease else lambda: True
+        self.mailboxes = services.build(
+            Mailboxes,
+            open_provider=services.call(Providers, holds_lease=may_act).open,
+            announce=lambda job, inbox_id: self.scheduler.announce(job, inbox_id),
+            is_suspended=lambda user_id: services[Membership].refresh(user_id),
         )
-        scheduler.every(0, self.documents.children.end_idle)
-        scheduler.every(HOUR, lambda: stores.outbox.purge(clock()))
-        scheduler.every(HOUR, stores.documents.purge)
-        if self.cluster:
-            scheduler.every(REVIEW_SECONDS, partial(self._review_residents, self.cluster))
+        self.scheduler: Scheduler = services.build(Scheduler, may_work=may_act)
+        membership = services.build(Membership)
+        self.cluster: Cluster | None = None
+        self._forwarder: PushForwarder | None = None
+        self._puller: Puller | None = None
+        if lease:
+            share = services[Quotas].share_among
+            self.cluster = services.build(Cluster, lease=lease, share_quota_among=share)
+            self.cluster.users.on_load.append(membership.refresh)
+            self._forwarder = PushForwarder(self.cluster)
+        else:
+            membership.review(stores.users.all())
+            for inbox in stores.inboxes.all():
+                self.mailboxes.load(inbox)
 
-    @property
-    def is_started(self) -> bool:
-        return self.scheduler.is_started
-
-    @property
-    def queued_jobs(self) -> int:
-        return self.scheduler.queued_jobs
+        for service in SERVICES:
+            services.build(service)
+        services.build(
+            Pushes,
+            count=lambda: services[Counters].note_push(clock()),
+            forward=self._forwarder and self._forwarder.forward,
+        )
+        services.build(
+            Importer,
+            scratch=options.home / "scratch",
+            on_import=self.cluster.files.note_import if self.cluster else lambda _: None,
+        )
+        services.add(Doctor({name: partial(services.call, one) for name, one in CHECKS.items()}))
+        self._schedule(clock)
 
     def start(self) -> None:
         if self.cluster:
             self.cluster.start()
         self.scheduler.start()
-        self.webhooks.sender.start()
+        self.services[Webhooks].sender.start()
         if self.options.pubsub_subscription:
-            self._puller = Puller(self.options.pubsub_subscription, self.notify)
+            self._puller = Puller(self.options.pubsub_subscription, self.services[Pushes].notify)
             self._puller.start()
 
     def close(self) -> None:
         if self._puller:
             self._puller.stop()
         self.scheduler.stop()
-        self.webhooks.sender.stop()
+        self.services[Webhooks].sender.stop()
         if self.cluster and self._forwarder:
             self._forwarder.close()
             self.cluster.close()
         self.mailboxes.close()
-        self.documents.close()
-        self.engine.dispose()
+        self.services[Documents].close()
+        self.stores.engine.dispose()
 
-    def import_mail(
-        self,
-        user_id: str,
-        paths: Sequence[Path],
-        name: str | None = None,
-        addresses: Sequence[str] = (),
-        progress: Progress | None = None,
-    ) -> ImportReport:
-        report = progress or (lambda _stage, _done, _total: None)
-        return import_mail(self._services, self.mailboxes, user_id, paths, name, addresses, report)
-
-    def _note_import(self, mailbox: Mailbox) -> None:
+    def _schedule(self, clock: Clock) -> None:
+        scheduler, services, feed = self.scheduler, self.services, self.services[NewMailFeed]
+        scheduler.define("drain", services[Drain])
+        # The feed runs before the sync too: a crash may have come between the last and its feed.
+        scheduler.define(
+            "sync", feed.advance, sync, feed.advance, services[InboxStatsCache].refresh
+        )
+        scheduler.every(0, services[Documents].children.end_idle)
+        scheduler.every(HOUR, lambda: self.stores.outbox.purge(clock()))
+        scheduler.every(HOUR, self.stores.documents.purge)
         if self.cluster:
-            self.cluster.files.note_import(mailbox)
+            scheduler.every(REVIEW_SECONDS, partial(self._review_users, self.cluster))
 
-    def _review_residents(self, cluster: Cluster) -> None:
+    def _review_users(self, cluster: Cluster) -> None:
         with suppress(Refusal):  # The database is down, which the lease reports.
-            self.membership.review(self.users.among(cluster.users.all()))
+            self.services[Membership].review(self.stores.users.among(cluster.users.all()))

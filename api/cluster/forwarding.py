@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable
 from contextlib import suppress
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -13,16 +12,19 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from api import downloads, owner
+from api import owner
 from api.access import Gate, starts_a_user
+from api.bodies import replaying
 from api.cluster.proxy import MISDIRECTED, Proxy, target_of
 from api.google import PUSH_PATH
 from api.tool import TOOLS
 from index.errors import Refusal, Unauthorized, Unavailable
 from index.state.nodes import Member
-from workers.accounts.connect import RECONNECT_PATH, Connector
+from workers.accounts.connect import Connector
 from workers.cluster.cluster import Cluster, Placing
 from workers.cluster.peers import PREFIX, SIGNATURE
+from workers.inboxes.links import RECONNECT_PATH
+from workers.mail.attachments import DOWNLOADS_PATH, Attachments
 from workers.options import NodeOptions
 
 _NEVER_FORWARDED = (
@@ -33,7 +35,7 @@ _NEVER_FORWARDED = (
 _SERVED_WITHOUT_LEASE = ("/health/detail", "/metrics")
 _AS_OWNER = "owner"
 _DELETE_ACCOUNT = "/settings/delete-account"
-_STREAMS = ("/mcp", downloads.PATH)
+_STREAMS = ("/mcp", DOWNLOADS_PATH)
 ATTEMPTS = 4
 
 
@@ -46,7 +48,7 @@ class Forwarding:
         cluster: Cluster,
         gate: Gate,
         connector: Connector,
-        open_link: Callable[[str], downloads.Download | None],
+        attachments: Attachments,
         options: NodeOptions,
         owner_token: str | None,
     ) -> None:
@@ -54,7 +56,7 @@ class Forwarding:
         self._app = app
         self._cluster = cluster
         self._connector = connector
-        self._open_link = open_link
+        self._open_link = attachments.open_link
         self._home = options.home
         self._gate = gate
         self._owner_token = owner_token
@@ -79,7 +81,8 @@ class Forwarding:
         for _ in range(ATTEMPTS):
             member = await self._owner_of(user_id, _placing(scope["path"]))
             if member is None:
-                if await self._serve(user_id, scope, _replaying(body, receive), send):
+                unread = receive if body is None else replaying(body, receive)
+                if await self._serve(user_id, scope, unread, send):
                     return None
             elif _placing(scope["path"]) == "here":
                 await run_in_threadpool(self._cluster.fetch_user, user_id, member)
@@ -100,8 +103,8 @@ class Forwarding:
                 raise Unauthorized("This is not the body that was signed.")
             if scope["path"].startswith(PREFIX):
                 scope = {**scope, "from_a_node": True, "signed_body": body}
-                return await self._app(scope, _replaying(b"", receive), send)
-            receive = _replaying(body.read(), receive)
+                return await self._app(scope, replaying(b"", receive), send)
+            receive = replaying(body.read(), receive)
         if claim == _AS_OWNER:
             MutableHeaders(scope=scope)["authorization"] = f"Bearer {self._owner_token}"
         user_id, _ = await self._user_of(scope)
@@ -119,7 +122,7 @@ class Forwarding:
         tool = TOOLS.get(path.removeprefix("/api/v1/services/"))
         if path.startswith(_NEVER_FORWARDED) or (tool and tool.admin):
             return None, False
-        if path.startswith(downloads.PATH):
+        if path.startswith(DOWNLOADS_PATH):
             download = self._open_link(path.rpartition("/")[2])
             return download.user_id if download else None, False
         if path.startswith("/api/v1/google/"):
@@ -208,13 +211,3 @@ async def _spool(receive: Receive, scope: Scope, file: IO[bytes]) -> str:
         file.write(chunk)
     file.seek(0)
     return digest.hexdigest()
-
-
-def _replaying(body: bytes | None, receive: Receive) -> Receive:
-    """A `receive` that first repeats a body that has been read already."""
-    first = [] if body is None else [{"type": "http.request", "body": body}]
-
-    async def replay() -> Message:
-        return first.pop() if first else await receive()
-
-    return replay

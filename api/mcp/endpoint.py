@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.access import Gate, Principal, RateLimited
+from api.bodies import replaying
 from api.mcp.errors import rpc_error
 from api.oauth.resource import challenge
 from api.runner import Runner
@@ -21,6 +22,8 @@ TOOLSETS = get_args(Toolset)
 
 
 class McpEndpoint:
+    """Admits a request, reads its body within the budget, and hands it to the SDK's transport."""
+
     def __init__(
         self, gate: Gate, runner: Runner, options: NodeOptions, stopping: asyncio.Event
     ) -> None:
@@ -33,12 +36,15 @@ class McpEndpoint:
         self._calls = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
+        request = Request(scope, receive)
         try:
             scope["principal"] = await self._admit(request)
         except RateLimited as error:
             return await rpc_error(error.status, str(error))(scope, receive, send)
         scope["toolsets"] = _toolsets(",".join(request.query_params.getlist("toolsets")))
+        if request.method == "POST":
+            body = await self._runner.bodies.read(request, scope["principal"].user_id)
+            receive = replaying(body, receive)
         if self._stopping.is_set():
             raise Unavailable("Mailpane is stopping. Try again.")
         if self._transport is None:

@@ -102,14 +102,15 @@ def _server(runner: Runner, public_url: str) -> Server[Any]:
             if not tool.on_mcp:
                 raise NotFound(f"{tool.name} is served on REST and the command line only.")
             call = partial(_call, runner, tool, params.arguments or {}, request)
+            run = partial(runner.threads_for(tool).run, request.scope["principal"].user_id)
             host = elicitation.host_of(context, params, await view_hosts.shows_views(context))
             try:
-                return await runner.in_thread(partial(call, host))
+                return await run(partial(call, host))
             except Question as question:
                 if elicitation.repeats_calls(context):
                     return elicitation.input_required(question)
                 host = await elicitation.ask(context, host, question)
-                return await runner.in_thread(partial(call, host))
+                return await run(partial(call, host))
         except Exception as error:
             status, described = describe(error, request.scope["request_id"])
             text = types.TextContent(text=budget.clip(described["message"]))

@@ -27,9 +27,10 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERS
 from msgspec import Struct
 from pydantic import ValidationError
 from starlette.requests import Request
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from api.access import Principal
+from api.bodies import replaying
 from api.mcp.capabilities import has_apps, has_forms
 from api.mcp.errors import rpc_error
 from index.state.cipher import Cipher
@@ -91,7 +92,7 @@ class Sessions:
         if session_id is None:
             body = await request.body()
             session_id = self._cipher.seal(Session.opened_by(principal.user_id, body))
-            receive = _replaying(body, receive)
+            receive = replaying(body, receive)
         session = self._cipher.unseal(session_id, Session)
         digest = hashlib.sha256(session_id.encode()).digest()
         if session is None or session.user_id != principal.user_id or digest in self._ended:
@@ -167,12 +168,3 @@ class _Dispatcher(JSONRPCDispatcher[TransportContext]):
     ) -> dict[str, Any]:
         opts = {**(opts or {}), "request_id": secrets.randbits(31)}
         return await super().send_raw_request(method, params, opts, **routing)
-
-
-def _replaying(body: bytes, receive: Receive) -> Receive:
-    unread: list[Message] = [{"type": "http.request", "body": body}]
-
-    async def replay() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return replay

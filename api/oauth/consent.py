@@ -1,7 +1,7 @@
 """The page on which a signed-in user lets a client in, or turns it away."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 from urllib.parse import urlencode
 
 import msgspec
@@ -12,19 +12,19 @@ from starlette.responses import RedirectResponse, Response
 from api.oauth.redirects import place_of, with_answer
 from api.web.pages import page, page_router
 from api.web.sessions import SignedIn, Submitted
-from index.clock import MINUTE
+from index.clock import MINUTE, Clock
 from index.errors import Invalid, Refusal
 from index.state.api_keys import ASK_FIRST, EXECUTE, LEVELS
 from index.state.cipher import Cipher
-
-if TYPE_CHECKING:
-    from workers.node import Node
+from index.state.stores import Stores
+from workers.inboxes.mailboxes import Mailboxes
+from workers.options import NodeOptions
 
 PATH = "/consent"
 REQUEST_LASTS = 30 * MINUTE
 
 
-class Asking(Struct, array_like=True):
+class AuthorizationRequest(Struct, array_like=True):
     """A client's request, once /authorize has checked it. It travels sealed, in the page's URL."""
 
     client_id: str
@@ -42,18 +42,18 @@ def level_asked(scopes: Iterable[str]) -> str:
     return max(set(scopes).intersection(LEVELS), key=LEVELS.index, default=EXECUTE)
 
 
-def consent_url(node: "Node", asking: Asking) -> str:
-    return f"{node.options.public_url}{PATH}?{urlencode({'asking': _cipher(node).seal(asking)})}"
+def consent_url(options: NodeOptions, asked: AuthorizationRequest) -> str:
+    return f"{options.public_url}{PATH}?{urlencode({'asking': _cipher(options).seal(asked)})}"
 
 
-def router(node: "Node") -> APIRouter:
+def router(stores: Stores, mailboxes: Mailboxes, options: NodeOptions, clock: Clock) -> APIRouter:
     routes = page_router()
 
-    def opened(sealed: str) -> tuple[Asking, tuple[str, ...]]:
-        asking = _cipher(node).unseal(sealed, Asking)
-        if asking is None or asking.expires_at <= node.clock():
+    def opened(sealed: str) -> tuple[AuthorizationRequest, tuple[str, ...]]:
+        asked = _cipher(options).unseal(sealed, AuthorizationRequest)
+        if asked is None or asked.expires_at <= clock():
             raise Refusal("This request has expired. Connect again from the app that sent you.")
-        return asking, LEVELS[: LEVELS.index(asking.scope) + 1]
+        return asked, LEVELS[: LEVELS.index(asked.scope) + 1]
 
     @routes.get(PATH)
     def ask(request: Request, session: SignedIn, asking: str = "") -> Response:
@@ -67,7 +67,7 @@ def router(node: "Node") -> APIRouter:
             place=place_of(asked.redirect_uri),
             levels=levels,
             suggested=min(asked.scope, ASK_FIRST, key=LEVELS.index),
-            has_inbox=bool(node.mailboxes.of(session.user_id)),
+            has_inbox=bool(mailboxes.of(session.user_id)),
         )
 
     @routes.post(PATH)
@@ -78,14 +78,14 @@ def router(node: "Node") -> APIRouter:
         decision: Annotated[str, Form()] = "",
     ) -> Response:
         asked, levels = opened(asking)
-        back = with_answer(asked.redirect_uri, state=asked.state, iss=node.options.public_url)
+        back = with_answer(asked.redirect_uri, state=asked.state, iss=options.public_url)
         if decision != "allow":
             return RedirectResponse(with_answer(back, error="access_denied"), 303)
         if scope not in levels:
             raise Invalid("Choose what the app may do.")
-        node.stores.oauth_clients.keep(asked.client_id)
+        stores.oauth_clients.keep(asked.client_id)
         place, request = place_of(asked.redirect_uri), msgspec.json.encode(asked).decode()
-        code = node.stores.consents.give(
+        code = stores.consents.give(
             session.user_id, asked.client_id, asked.name, place, scope, request
         )
         return RedirectResponse(with_answer(back, code=code), 303, {"Cache-Control": "no-store"})
@@ -93,5 +93,5 @@ def router(node: "Node") -> APIRouter:
     return routes
 
 
-def _cipher(node: "Node") -> Cipher:
-    return Cipher(node.options.secret_key, "consent")
+def _cipher(options: NodeOptions) -> Cipher:
+    return Cipher(options.secret_key, "consent")

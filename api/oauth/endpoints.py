@@ -1,7 +1,6 @@
 """The OAuth routes. The SDK is slow to import, so the first request that needs it loads it."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware.cors import CORSMiddleware
@@ -12,10 +11,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.access import Gate
 from api.oauth import resource
+from index.clock import Clock
 from index.errors import NotFound
-
-if TYPE_CHECKING:
-    from workers.node import Node
+from index.state.stores import Stores
+from workers.options import NodeOptions
 
 _SDK_ROUTES = {
     "/.well-known/oauth-authorization-server": ["GET", "OPTIONS"],
@@ -26,13 +25,13 @@ _SDK_ROUTES = {
 }
 
 
-def routes(node: "Node", gate: Gate) -> list[Route]:
+def routes(gate: Gate, stores: Stores, options: NodeOptions, clock: Clock) -> list[Route]:
     async def describe(request: Request) -> Response:
-        _require_https(node)
-        return JSONResponse(resource.metadata(request, node.options.public_url))
+        _require_https(options)
+        return JSONResponse(resource.metadata(request, options.public_url))
 
     described = CORSMiddleware(request_response(describe), ["*"], allow_headers=["*"])
-    sdk = _Sdk(node, gate)
+    sdk = _Sdk(gate, stores, options, clock)
     return [
         *(
             Route(resource.METADATA_PATH + path, described, methods=["GET", "OPTIONS"])
@@ -43,21 +42,23 @@ def routes(node: "Node", gate: Gate) -> list[Route]:
 
 
 class _Sdk:
-    def __init__(self, node: "Node", gate: Gate) -> None:
-        self._node = node
+    def __init__(self, gate: Gate, stores: Stores, options: NodeOptions, clock: Clock) -> None:
         self._gate = gate
+        self._stores = stores
+        self._options = options
+        self._clock = clock
         self._application: ASGIApp | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        _require_https(self._node)
+        _require_https(self._options)
         if scope["method"] == "POST":
             await self._gate.count_stranger(Request(scope))
         if self._application is None:
             server = await run_in_threadpool(import_module, "api.oauth.server")
-            self._application = server.application(self._node)
+            self._application = server.application(self._stores, self._options, self._clock)
         await self._application(scope, receive, send)
 
 
-def _require_https(node: "Node") -> None:
-    if not resource.can_sign_clients_in(node.options.public_url):
+def _require_https(options: NodeOptions) -> None:
+    if not resource.can_sign_clients_in(options.public_url):
         raise NotFound("OAuth needs MAILPANE_PUBLIC_URL to be https, or on localhost. Use a key.")

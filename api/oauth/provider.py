@@ -2,7 +2,6 @@
 
 import math
 import re
-from typing import TYPE_CHECKING
 
 import msgspec
 from mcp.server.auth.provider import (
@@ -20,13 +19,13 @@ from pydantic import AnyUrl
 from starlette.concurrency import run_in_threadpool
 
 from api.oauth import redirects, resource
-from api.oauth.consent import REQUEST_LASTS, Asking, consent_url, level_asked
+from api.oauth.consent import REQUEST_LASTS, AuthorizationRequest, consent_url, level_asked
+from index.clock import Clock
 from index.state.api_keys import LEVELS, MAX_NAME_LENGTH
 from index.state.cipher import Cipher
 from index.state.consents import LASTS, Consent, Kind
-
-if TYPE_CHECKING:
-    from workers.node import Node
+from index.state.stores import Stores
+from workers.options import NodeOptions
 
 SCOPES = [*LEVELS, "offline_access"]
 MAX_REDIRECT_URIS = 10
@@ -35,7 +34,7 @@ MAX_STATE_BYTES = 2000
 _S256 = re.compile(r"[A-Za-z0-9_-]{43}")
 
 
-class Client(OAuthClientInformationFull):
+class RegisteredClient(OAuthClientInformationFull):
     def validate_redirect_uri(self, redirect_uri: AnyUrl | None) -> AnyUrl:
         if redirect_uri is None:
             return super().validate_redirect_uri(None)
@@ -48,13 +47,16 @@ class Client(OAuthClientInformationFull):
         return (requested_scope or self.scope or "").split()
 
 
-class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken, AccessToken]):
-    def __init__(self, node: "Node") -> None:
-        self._node = node
-        self._clients = node.stores.oauth_clients
-        self._consents = node.stores.consents
+class AuthorizationServer(
+    OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken, AccessToken]
+):
+    def __init__(self, stores: Stores, options: NodeOptions, clock: Clock) -> None:
+        self._options = options
+        self._clock = clock
+        self._clients = stores.oauth_clients
+        self._consents = stores.consents
         # The SDK compares a client's secret in clear, so it is sealed rather than hashed.
-        self._cipher = Cipher(node.options.secret_key, "oauth client")
+        self._cipher = Cipher(options.secret_key, "oauth client")
 
     async def register_client(self, client_info: OAuthClientInformationFull) -> None:
         uris = [str(uri) for uri in client_info.redirect_uris or ()]
@@ -65,7 +67,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
         if fault:
             raise RegistrationError("invalid_redirect_uri", fault)
         name = "".join(filter(str.isprintable, " ".join((client_info.client_name or "").split())))
-        # Its logo, home page and keys are left out: nothing is fetched on a client's word.
+        # Its logo, home page and keys are left out: no URL that a client gives is fetched.
         record = {
             "client_id": client_info.client_id,
             "client_secret": client_info.client_secret,
@@ -76,22 +78,22 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
         }
         await run_in_threadpool(self._clients.add, client_info.client_id, self._cipher.seal(record))
 
-    async def get_client(self, client_id: str) -> Client | None:
+    async def get_client(self, client_id: str) -> RegisteredClient | None:
         sealed = await run_in_threadpool(self._clients.get, client_id)
         record = self._cipher.unseal(sealed or "", dict[str, object])
-        return Client.model_validate(record) if record else None
+        return RegisteredClient.model_validate(record) if record else None
 
     async def authorize(
         self, client: OAuthClientInformationFull, params: AuthorizationParams
     ) -> str:
-        public_url = self._node.options.public_url
+        public_url = self._options.public_url
         if params.resource and not resource.is_ours(params.resource, public_url):
             raise AuthorizeError("invalid_target", f"Tokens are for {public_url}/mcp alone.")
         if not _S256.fullmatch(params.code_challenge):
             raise AuthorizeError("invalid_request", "code_challenge is not an S256 challenge.")
         if len(msgspec.json.encode(params.state)) > MAX_STATE_BYTES:
             raise AuthorizeError("invalid_request", f"state is over {MAX_STATE_BYTES} bytes.")
-        asking = Asking(
+        asked = AuthorizationRequest(
             client.client_id,
             client.client_name or "",
             level_asked(params.scopes or ()),
@@ -99,16 +101,16 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
             params.code_challenge,
             str(params.redirect_uri),
             params.redirect_uri_provided_explicitly,
-            self._node.clock() + REQUEST_LASTS,
+            self._clock() + REQUEST_LASTS,
         )
-        return consent_url(self._node, asking)
+        return consent_url(self._options, asked)
 
     async def load_authorization_code(
         self, client: OAuthClientInformationFull, authorization_code: str
     ) -> AuthorizationCode | None:
         if not (found := await self._find(authorization_code, "code")):
             return None
-        asked = msgspec.json.decode(found[1], type=Asking)
+        asked = msgspec.json.decode(found[1], type=AuthorizationRequest)
         return AuthorizationCode(
             code=authorization_code,
             client_id=asked.client_id,

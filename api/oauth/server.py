@@ -1,6 +1,5 @@
 """The SDK's routes for discovery, registration, authorization, tokens and revocation."""
 
-from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlsplit
 
 from mcp.server.auth.handlers.authorize import AuthorizationHandler
@@ -14,21 +13,21 @@ from starlette.routing import Route, Router
 from starlette.types import ASGIApp
 
 from api.oauth.consent import PATH as CONSENT_PATH
-from api.oauth.provider import SCOPES, Provider
+from api.oauth.provider import SCOPES, AuthorizationServer
 from api.oauth.redirects import is_local, place_of, with_answer
 from api.web.pages import page
+from index.clock import Clock
+from index.state.stores import Stores
+from workers.options import NodeOptions
 
-if TYPE_CHECKING:
-    from workers.node import Node
 
-
-def application(node: "Node") -> ASGIApp:
-    public_url, provider = node.options.public_url, Provider(node)
+def application(stores: Stores, options: NodeOptions, clock: Clock) -> ASGIApp:
+    public_url, provider = options.public_url, AuthorizationServer(stores, options, clock)
     # A bare AnyHttpUrl would end in a slash, and clients compare the issuer letter by letter.
     settings = AuthSettings.model_validate({"issuer_url": public_url, "resource_server_url": None})
     registration = ClientRegistrationOptions(enabled=True)
-    options = (settings.issuer_url, None, registration, RevocationOptions(enabled=True))
-    metadata = build_metadata(*options)
+    features = (settings.issuer_url, None, registration, RevocationOptions(enabled=True))
+    metadata = build_metadata(*features)
     metadata.scopes_supported = SCOPES
     metadata.authorization_response_iss_parameter_supported = True
 
@@ -50,7 +49,7 @@ def application(node: "Node") -> ASGIApp:
         [
             Route("/.well-known/oauth-authorization-server", discovery),
             Route("/authorize", authorize, methods=["GET", "POST"]),
-            *create_auth_routes(provider, *options),
+            *create_auth_routes(provider, *features),
         ]
     )
 

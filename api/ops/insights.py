@@ -1,32 +1,59 @@
-"""What /insights shows: `get_mail_stats`, drawn."""
+"""/insights: a user's own figures, drawn."""
 
 from datetime import date
-from typing import Any
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from starlette.responses import HTMLResponse
 
 from api.ops import charts
-from api.tool import Caller
-from api.tools.read.stats import GetStats, Period, get_mail_stats
-from workers.node import Node
+from api.tools.read.stats import mail_stats
+from api.web.pages import notice, page
+from api.web.sessions import SignedIn
+from index.clock import Clock
+from index.errors import NotFound
+from workers.inboxes.mailboxes import Mailboxes
+from workers.mail.stats import Period, Stats
 
 SPANS = {7: "7 days", 30: "30 days", 90: "90 days", 365: "Year", 0: "All"}
+TOP_SENDERS = 10
 
 
-def context(node: Node, user_id: str, inbox: str, days: int) -> dict[str, Any]:
-    stats = get_mail_stats(Caller(node, user_id, "browser"), GetStats(inbox=inbox, days=days))
-    points = [
-        (_label(one.start, stats.period), one.model_dump(exclude={"start"})) for one in stats.volume
-    ]
-    return {
-        "stats": stats,
-        "volume": charts.stacked(points, charts.KINDS),
-        "kinds": charts.KINDS,
-        "inboxes": [mailbox.inbox for mailbox in node.mailboxes.of(user_id)],
-        "inbox": inbox,
-        "days": days,
-        "spans": SPANS,
-        "now": node.clock(),
-        "duration": charts.duration,
-    }
+def router(stats: Stats, mailboxes: Mailboxes, clock: Clock) -> APIRouter:
+    routes = APIRouter(include_in_schema=False)
+
+    @routes.get("/insights")
+    def show(
+        request: Request,
+        session: SignedIn,
+        days: Annotated[int, Query(ge=0, le=10_000)] = 30,
+        inbox: Annotated[str, Query(max_length=320)] = "",
+    ) -> HTMLResponse:
+        try:
+            figures = stats.of(session.user_id, inbox, days, None)
+        except NotFound as refusal:
+            return notice(request, "No such inbox", refusal.text, 404)
+        shown = mail_stats(figures, TOP_SENDERS)
+        shown.warnings = [one.text for one in figures.coverage.notices]
+        points = [
+            (_label(one.start, shown.period), one.model_dump(exclude={"start"}))
+            for one in shown.volume
+        ]
+        return page(
+            request,
+            "ops/templates/insights.html",
+            stats=shown,
+            volume=charts.stacked(points, charts.KINDS),
+            kinds=charts.KINDS,
+            inboxes=[mailbox.inbox for mailbox in mailboxes.of(session.user_id)],
+            inbox=inbox,
+            days=days,
+            spans=SPANS,
+            now=clock(),
+            duration=charts.duration,
+        )
+
+    return routes
 
 
 def _label(start: date, period: Period) -> str:

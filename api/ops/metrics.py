@@ -12,7 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
-from index.query.statistics import FLOWS
+from index.results import FLOWS
 from workers.ops.counters import BOUNDS
 from workers.ops.report import INBOX_STATES, InboxReport, NodeReport
 

@@ -13,11 +13,11 @@ from api.web.pages import page, page_router
 from api.web.sessions import Session, SignedIn, Submitted
 from index.errors import Conflict, Forbidden, NotFound
 from index.state.cipher import Cipher
-from index.state.users import LOCAL_USER, User, id_of
-from workers.accounts import user_admin
-from workers.accounts.user_admin import Deletion, DeletionReport
+from index.state.users import LOCAL_USER, User, Users, id_of
+from workers.accounts.user_admin import Deletion, DeletionReport, UserAdmin
 from workers.cluster import peers
-from workers.node import Node
+from workers.cluster.cluster import Cluster
+from workers.options import NodeOptions
 
 PATH = "/ops/users"
 PER_PAGE = 100
@@ -31,21 +31,23 @@ def _admin(session: SignedIn) -> None:
         raise Forbidden(FOR_ADMINS)
 
 
-def router(node: Node) -> APIRouter:
+def router(
+    admin: UserAdmin, users: Users, cluster: Cluster | None, options: NodeOptions
+) -> APIRouter:
     routes = APIRouter()
-    routes.include_router(_pages(node))
-    if node.cluster:
-        routes.include_router(_peer_routes(node))
+    routes.include_router(_pages(admin, users, options))
+    if cluster:
+        routes.include_router(_peer_routes(admin))
     return routes
 
 
-def _pages(node: Node) -> APIRouter:
+def _pages(admin: UserAdmin, users: Users, options: NodeOptions) -> APIRouter:
     routes = page_router(PATH)
     routes.dependencies.append(Depends(_admin))
-    cipher = Cipher(node.options.secret_key, "ops result")
+    cipher = Cipher(options.secret_key, "ops result")
 
     def existing(user_id: str) -> User:
-        if user := node.users.get(id_of(user_id)):
+        if user := users.get(id_of(user_id)):
             return user
         raise NotFound("There is no such user. They may have been deleted.")
 
@@ -74,7 +76,7 @@ def _pages(node: Node) -> APIRouter:
         done: str = "",
     ) -> Response:
         wanted = find.strip().lower()
-        everyone = user_admin.list_users(node)
+        everyone = admin.list_users()
         found = [one for one in everyone if wanted in f"{one.id} {one.address or ''} {one.state}"]
         pages = max(1, math.ceil(len(found) / PER_PAGE))
         number = min(number, pages)
@@ -91,16 +93,16 @@ def _pages(node: Node) -> APIRouter:
 
     @routes.post("/suspend")
     def suspend(session: Submitted, user: Text = "", find: Text = "") -> Response:
-        return back_to_list(user_admin.suspend(node, another(session, user)), find)
+        return back_to_list(admin.suspend(another(session, user)), find)
 
     @routes.post("/restore")
     def restore(_session: Submitted, user: Text = "", find: Text = "") -> Response:
-        return back_to_list(user_admin.restore(node, existing(user)), find)
+        return back_to_list(admin.restore(existing(user)), find)
 
     @routes.get("/delete")
     def ask(request: Request, session: SignedIn, user: str = "") -> Response:
         leaver = another(session, user)
-        return question(request, leaver, user_admin.delete(node, leaver, "preview"))
+        return question(request, leaver, admin.delete(leaver, "preview"))
 
     @routes.post("/delete")
     def delete(
@@ -115,8 +117,8 @@ def _pages(node: Node) -> APIRouter:
         if created_at != str(leaver.created_at):
             raise Conflict("That account is gone, and this is a newer one. Nothing was deleted.")
         if confirm.strip().lower() != leaver.id:
-            return question(request, leaver, user_admin.delete(node, leaver, "preview"), 422)
-        report = user_admin.delete(node, leaver, "force" if force else "delete")
+            return question(request, leaver, admin.delete(leaver, "preview"), 422)
+        report = admin.delete(leaver, "force" if force else "delete")
         if report.is_refused:
             return question(request, leaver, report, 409)
         return back_to_list([f"{leaver.id} is deleted.", *report.lines])
@@ -124,7 +126,7 @@ def _pages(node: Node) -> APIRouter:
     return routes
 
 
-def _peer_routes(node: Node) -> APIRouter:
+def _peer_routes(admin: UserAdmin) -> APIRouter:
     """What another node asks of the one that holds the user."""
     routes = APIRouter(
         prefix=f"{peers.PREFIX}/users", include_in_schema=False, dependencies=[Depends(from_a_node)]
@@ -132,11 +134,11 @@ def _peer_routes(node: Node) -> APIRouter:
 
     @routes.post("/refresh")
     def refresh(user: str) -> None:
-        user_admin.apply_here(node, user)
+        admin.apply_here(user)
 
     @routes.post("/delete")
     def delete(user: str, step: Deletion) -> Response:
-        report = user_admin.delete_here(node, user, step)
+        report = admin.delete_here(user, step)
         return Response(msgspec.json.encode(report), media_type="application/json")
 
     return routes

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from functools import cache
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Request
 from pydantic import BaseModel, Field
@@ -14,10 +14,8 @@ from api.views.catalogue import BY_NAME
 from api.web.pages import notice
 from api.web.sessions import Session, SignedIn, signed_in
 from index.errors import NotFound, Unauthorized
-from workers.pdf.signing import Intent
-
-if TYPE_CHECKING:
-    from workers.node import Node
+from workers.pdf.documents import Documents
+from workers.pdf.signing import Intent, Signing
 
 LINKS = {"/insights": "Insights", "/approvals": "Approvals", "/settings": "Settings"}
 ADMIN_LINKS = {"/ops": "Operations"}
@@ -29,7 +27,7 @@ class Signature(BaseModel):
     version: int
 
 
-def router(node: "Node") -> APIRouter:
+def router(documents: Documents, signing: Signing) -> APIRouter:
     routes = APIRouter(include_in_schema=False)
 
     @routes.get("/")
@@ -39,7 +37,7 @@ def router(node: "Node") -> APIRouter:
     @routes.get("/sign/{doc_id}")
     def signer(request: Request, session: SignedIn, doc_id: str) -> HTMLResponse:
         try:
-            shown = node.documents.store.get(session.user_id, doc_id)
+            shown = documents.get(session.user_id, doc_id)
         except NotFound:
             text = "This document has expired, or it belongs to another account."
             return notice(request, "Nothing to sign", text, 404)
@@ -53,7 +51,7 @@ def router(node: "Node") -> APIRouter:
             raise Unauthorized("Only a person who is signed in can sign here.")
         session.check(x_csrf_token)
         intent = Intent(given.typed_name, given.consent, "web", "browser", version=given.version)
-        signed = node.signing.sign(node.documents.store.get(session.user_id, doc_id), intent)
+        signed = signing.sign(documents.get(session.user_id, doc_id), intent)
         return {"status": signed.status}
 
     return routes

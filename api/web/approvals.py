@@ -1,6 +1,6 @@
 """Approving a send. Only a signed-in person can: no key or token opens these pages."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from fastapi import APIRouter, Form, Request
 from starlette.responses import RedirectResponse, Response
@@ -9,10 +9,8 @@ from api.downloads import file_response
 from api.web.pages import page, page_router
 from api.web.sessions import SignedIn, Submitted
 from index.errors import Conflict, NotFound
-from workers.outbox import guards
-
-if TYPE_CHECKING:
-    from workers.node import Node
+from workers.options import NodeOptions
+from workers.outbox.approvals import Approvals
 
 _DONE = {
     "approved": "Approved. It goes out now, or at the time that it was scheduled for.",
@@ -20,11 +18,11 @@ _DONE = {
 }
 
 
-def router(node: "Node") -> APIRouter:
+def router(approvals: Approvals, options: NodeOptions) -> APIRouter:
     routes = page_router("/approvals")
 
     def letter(request: Request, user_id: str, id: str, problem: str = "") -> Response:
-        approval = guards.approval(node, user_id, id)
+        approval = approvals.approval(user_id, id)
         template, status = "web/templates/approval.html", 409 if problem else 200
         return page(request, template, status, approval=approval, problem=problem)
 
@@ -33,8 +31,8 @@ def router(node: "Node") -> APIRouter:
         return page(
             request,
             "web/templates/approvals.html",
-            waiting=guards.waiting(node, session.user_id),
-            guards=guards.guards_of(node, session.user_id),
+            waiting=approvals.waiting(session.user_id),
+            guards=approvals.guards_of(session.user_id),
             done=_DONE.get(done),
         )
 
@@ -44,10 +42,10 @@ def router(node: "Node") -> APIRouter:
 
     @routes.get("/{approval_id}/files/{file_id}")
     def download(session: SignedIn, approval_id: str, file_id: str) -> Response:
-        shown = guards.approval(node, session.user_id, approval_id).letter
+        shown = approvals.approval(session.user_id, approval_id).letter
         for file in (*shown.files, *shown.inline):
             if file.id == file_id:
-                return file_response(file.filename, file.mime_type, file.data, node.options.home)
+                return file_response(file.filename, file.mime_type, file.data, options.home)
         raise NotFound("The draft no longer has this file.")
 
     @routes.post("/{approval_id}/approve")
@@ -59,14 +57,14 @@ def router(node: "Node") -> APIRouter:
         again: Annotated[bool, Form()] = False,
     ) -> Response:
         try:
-            guards.approve(node, session.user_id, approval_id, revision, again)
+            approvals.approve(session.user_id, approval_id, revision, again)
         except Conflict as changed:
-            return letter(request, session.user_id, approval_id, str(changed))
+            return letter(request, session.user_id, approval_id, changed.text)
         return RedirectResponse("/approvals?done=approved", 303)
 
     @routes.post("/{approval_id}/reject")
     def reject(session: Submitted, approval_id: str) -> Response:
-        guards.reject(node, session.user_id, approval_id)
+        approvals.reject(session.user_id, approval_id)
         return RedirectResponse("/approvals?done=rejected", 303)
 
     return routes

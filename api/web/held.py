@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-from index.state.outbox import Action, Kind
+from index.state.outbox import WAKE, Action, Kind
 from workers.accounts.disconnect import by_subject, drafts_named, messages_named
-from workers.accounts.mailbox import Mailbox
-from workers.outbox.held import held_changes, message_ids
-from workers.outbox.label_changes import WAKE
+from workers.inboxes.mailbox import Mailbox
 
 SUBJECTS_SHOWN = 3
 _DRAFT_TITLES = {
@@ -33,14 +31,14 @@ class HeldRequest:
 def held_requests(mailboxes: list[Mailbox]) -> list[HeldRequest]:
     parts: dict[str, list[tuple[Mailbox, Action]]] = {}
     for mailbox in mailboxes:
-        for action in held_changes(mailbox):
+        for action in mailbox.outbox.held_changes(mailbox.id):
             parts.setdefault(action.id, []).append((mailbox, action))
     return [_described(its) for its in parts.values()]
 
 
 def _described(parts: list[tuple[Mailbox, Action]]) -> HeldRequest:
     mailbox, first = parts[0]
-    ids = list(dict.fromkeys((one, id) for one, action in parts for id in message_ids(action)))
+    ids = list(dict.fromkeys((one, id) for one, action in parts for id in action.message_ids))
     mail = [named for one, id in ids[:SUBJECTS_SHOWN] for named in messages_named(one, [id])]
     if first.draft_id:
         mail = drafts_named(mailbox, [first.draft_id])

@@ -2,7 +2,7 @@
 
 import hmac
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 from urllib.parse import urlencode
 
 from fastapi import Depends
@@ -12,11 +12,10 @@ from starlette.responses import RedirectResponse, Response
 
 from index.errors import Forbidden, Unauthorized
 from index.state.secret import digest_of
-from index.state.sessions import SESSION_LASTS, Door, Sessions
+from index.state.sessions import SESSION_LASTS, SignInMethod
+from index.state.stores import Stores
+from workers.accounts.membership import Membership
 from workers.options import NodeOptions
-
-if TYPE_CHECKING:
-    from workers.node import Node
 
 SIGN_IN_PATH = "/sign-in"
 LINK_PATH = "/sign-in/link"
@@ -61,29 +60,39 @@ class Cookie:
 
 
 class Browsers:
-    def __init__(self, node: "Node") -> None:
-        self.store = Sessions(node.engine, node.clock)
-        self.cookie = Cookie("mailpane_session", node.options, SESSION_LASTS)
-        self._node = node
+    """Signs browsers in and out, and finds the session of a request."""
+
+    def __init__(self, stores: Stores, membership: Membership, options: NodeOptions) -> None:
+        self.store = stores.sessions
+        self.cookie = Cookie("mailpane_session", options, SESSION_LASTS)
+        self._users = stores.users
+        self._membership = membership
+        self._public_url = options.public_url
+
+    def sign_in_link(self, user_id: str, base: str | None = None) -> str:
+        """A link that signs one browser in as this user, once."""
+        query = urlencode({"token": self.store.new_link(user_id)})
+        return f"{base or self._public_url}{LINK_PATH}?{query}"
 
     def find(self, headers: Headers) -> Session | None:
         secret = self.cookie.read(headers)
-        if not secret or not (visitor := self.store.find(secret)):
+        if not secret or not (stored := self.store.find(secret)):
             return None
-        user, membership = self._node.users.get(visitor.user_id), self._node.membership
+        user, membership = self._users.get(stored.user_id), self._membership
         if user is None:
             return None
-        # A suspension ends the sessions that came by a link, so this one is the operator's doing.
+        # A suspension ends the sessions that came by a link, so only the operator can have
+        # made this one.
         is_suspended = membership.is_suspended(user)
-        if is_suspended and visitor.door != "link":
+        if is_suspended and stored.method != "link":
             return None
         csrf_token = hmac.new(secret.encode(), b"csrf", "sha256").hexdigest()
         return Session(user.id, csrf_token, membership.is_admin(user), user.address, is_suspended)
 
-    def sign_in(self, request: Request, user_id: str, door: Door, then: str) -> Response:
+    def sign_in(self, request: Request, user_id: str, method: SignInMethod, then: str) -> Response:
         response = self.sign_out(request, then)
         del response.headers["set-cookie"]
-        self.cookie.write(response, self.store.start(user_id, door))
+        self.cookie.write(response, self.store.start(user_id, method))
         return response
 
     def sign_out(self, request: Request, then: str) -> Response:
@@ -92,12 +101,6 @@ class Browsers:
         response = RedirectResponse(then, 303, {"Cache-Control": "no-store"})
         self.cookie.write(response, "")
         return response
-
-
-def sign_in_link(node: "Node", user_id: str, base: str | None = None) -> str:
-    """A link that signs one browser in as this user, once."""
-    token = Sessions(node.engine, node.clock).new_link(user_id)
-    return f"{base or node.options.public_url}{LINK_PATH}?{urlencode({'token': token})}"
 
 
 def browsers_of(request: HTTPConnection) -> Browsers:

@@ -1,29 +1,34 @@
 """A user's settings: inboxes, guards, clients, keys, webhooks, activity, and leaving."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request
 from starlette.responses import RedirectResponse, Response
 
 from api.arguments import validate
-from api.tool import Caller
-from api.tools.common.fields import Arguments, Paging
-from api.tools.read.inboxes import list_inboxes
-from api.tools.read.triage import get_triage_activity
-from api.tools.settings.webhooks import Subscribe, webhook_subscribe
+from api.tools.read.activity import activity_of
+from api.tools.read.inboxes import inbox_entry
+from api.tools.settings.webhooks import Subscribe
 from api.web.held import held_requests
 from api.web.pages import page, page_router
 from api.web.sessions import Session, SignedIn, Submitted, browsers_of
-from index.clock import DAY
+from index.clock import DAY, Clock
 from index.errors import Forbidden, Invalid, NotFound, Refusal
-from index.state.api_keys import MAX_DAYS, TEMPLATES, Template
-from workers.accounts.delete_account import delete_account
+from index.state.api_keys import MAX_DAYS, TEMPLATES, ApiKeys, Template
+from index.state.consents import Consents
+from workers.accounts.connect import Connector
+from workers.accounts.delete_account import AccountDeletion
 from workers.accounts.disconnect import WorkWouldBeLost, by_subject
-from workers.outbox import guards, held
-
-if TYPE_CHECKING:
-    from workers.node import Node
+from workers.inboxes.mailboxes import Mailboxes
+from workers.mail.inboxes import InboxDirectory
+from workers.options import NodeOptions
+from workers.outbox.approvals import Approvals
+from workers.outbox.held import Decision, HeldChanges
+from workers.outbox.requester import Requester
+from workers.outbox.undo import Undo
+from workers.webhooks.subscriptions import Webhooks
 
 ACTIVITY_SHOWN = 20
 
@@ -31,105 +36,125 @@ Text = Annotated[str, Form()]
 Ticked = Annotated[bool, Form()]
 
 
-class _Settings:
-    def __init__(self, node: "Node", request: Request, session: Session) -> None:
-        self.caller = Caller(
-            node=node, user_id=session.user_id, client="browser", actor=session.actor
-        )
-        self._request = request
+@dataclass(frozen=True)
+class SettingsPage:
+    """Draws the page, also with the outcome of one of its forms."""
 
-    def show(self, status: int = 200, **news: Any) -> Response:
-        caller, node, user_id = self.caller, self.caller.node, self.caller.user_id
-        now = node.clock()
-        keys = node.stores.api_keys.list(user_id)
-        webhooks = [one for one in node.webhooks.store.of(user_id) if one.active]
+    mailboxes: Mailboxes
+    directory: InboxDirectory
+    connector: Connector
+    approvals: Approvals
+    undo: Undo
+    keys: ApiKeys
+    consents: Consents
+    webhooks: Webhooks
+    options: NodeOptions
+    clock: Clock
+
+    def show(self, request: Request, session: Session, status: int = 200, **news: Any) -> Response:
+        user_id, now = session.user_id, self.clock()
+        keys = self.keys.list(user_id)
+        webhooks = [one for one in self.webhooks.of(user_id) if one.active]
+        actions, _ = self.undo.history(user_id, 0, ACTIVITY_SHOWN)
         live = {key.id for key in keys if key.works_at(now)}
         # An ended key stays in sight while what it made lives, so that it can still be revoked.
         makers = {one.made_by for one in webhooks} | {k.made_by for k in keys if k.id in live}
-        mailboxes = node.mailboxes.of(user_id)
+        mailboxes = self.mailboxes.of(user_id)
         return page(
-            self._request,
+            request,
             "web/templates/settings.html",
             status,
             leads_away=True,
-            inboxes=list_inboxes(caller, Arguments()).inboxes,
+            inboxes=list(map(inbox_entry, self.directory.summaries(user_id)[0])),
             previews={
-                one.id: node.linking.preview_disconnect(one).sentences(by_subject)
+                one.id: self.connector.preview_disconnect(one).sentences(by_subject)
                 for one in mailboxes
-                if one.is_gmail
+                if not one.inbox.is_import
             },
             held=held_requests(mailboxes),
             may_force=isinstance(news.get("problem"), WorkWouldBeLost),
-            guards=guards.guards_of(node, user_id),
-            waiting=len(guards.waiting(node, user_id)),
-            mcp_url=f"{node.options.public_url}/mcp",
-            clients=node.stores.consents.of(user_id),
+            guards=self.approvals.guards_of(user_id),
+            waiting=len(self.approvals.waiting(user_id)),
+            mcp_url=f"{self.options.public_url}/mcp",
+            clients=self.consents.of(user_id),
             keys=[key for key in keys if key.id in live or key.id in makers],
             live=live,
             makers=makers,
             webhooks=webhooks,
-            activity=get_triage_activity(caller, Paging(limit=ACTIVITY_SHOWN)).actions,
+            activity=[
+                activity_of(one, now).model_copy(update={"error": one.error}) for one in actions
+            ],
             **{"section": None, "problem": None, "secret": None, "typed": {}, "report": []} | news,
         )
 
-    def change(self, section: str, change: Callable[[], object], **typed: object) -> Response:
+    def change(
+        self,
+        request: Request,
+        session: Session,
+        section: str,
+        change: Callable[[], object],
+        **typed: object,
+    ) -> Response:
         """`change` may return a response, or a secret to show. A refusal keeps what was typed."""
         try:
             result = change()
         except Refusal as problem:
-            return self.show(problem.status, section=section, problem=problem, typed=typed)
+            return self.show(
+                request, session, problem.status, section=section, problem=problem, typed=typed
+            )
         if isinstance(result, Response):
             return result
         if isinstance(result, str):
-            return self.show(section=section, secret=result)
+            return self.show(request, session, section=section, secret=result)
         return RedirectResponse(f"/settings?saved={section}#{section}", 303)
 
 
-def router(node: "Node") -> APIRouter:
+def router(settings: SettingsPage, held: HeldChanges, deletion: AccountDeletion) -> APIRouter:
     routes = page_router("/settings")
-    keys = node.stores.api_keys
+    mailboxes, connector, keys = settings.mailboxes, settings.connector, settings.keys
+    webhooks, approvals = settings.webhooks, settings.approvals
 
     @routes.get("")
     def show(request: Request, session: SignedIn, saved: str = "") -> Response:
-        return _Settings(node, request, session).show(section=saved)
+        return settings.show(request, session, section=saved)
 
     @routes.post("/inboxes")
     def connect(request: Request, session: Submitted, address: Text = "") -> Response:
         def begin() -> Response:
             only = address[:320] or None  # Only the Reconnect button names an address.
-            url, _ = node.linking.begin(session.user_id, login_hint=only, only_address=only)
+            url, _ = connector.begin(session.user_id, login_hint=only, only_address=only)
             return RedirectResponse(url, 303)
 
-        return _Settings(node, request, session).change("inboxes", begin)
+        return settings.change(request, session, "inboxes", begin)
 
     @routes.post("/inboxes/{inbox_id}/remove")
     def remove_inbox(
         request: Request, session: Submitted, inbox_id: str, source: Text, force: Ticked = False
     ) -> Response:
-        settings = _Settings(node, request, session)
-
         def remove() -> Response | None:
-            mailbox = node.mailboxes.one(session.user_id, inbox_id)
+            mailbox = mailboxes.one(session.user_id, inbox_id)
             # A disconnect that is sent twice must not go on to delete the imported mail.
             if mailbox.inbox.source != source:
                 return None
-            if not mailbox.is_gmail:
-                node.mailboxes.remove(mailbox)
-            elif report := node.linking.disconnect(mailbox, force=force).sentences(by_subject):
-                return settings.show(section="inboxes", report=report)
+            if mailbox.inbox.is_import:
+                mailboxes.remove(mailbox)
+            elif report := connector.disconnect(mailbox, force=force).sentences(by_subject):
+                return settings.show(request, session, section="inboxes", report=report)
             return None
 
-        return settings.change("inboxes", remove, inbox_id=inbox_id)
+        return settings.change(request, session, "inboxes", remove, inbox_id=inbox_id)
 
     @routes.post("/held")
     def resolve_held(
         request: Request,
         session: Submitted,
         undo_id: Annotated[list[str], Form()],
-        decision: Annotated[held.Decision, Form()],
+        decision: Annotated[Decision, Form()],
     ) -> Response:
-        settings = _Settings(node, request, session)
-        return settings.change("held", lambda: held.resolve(settings.caller, undo_id, decision))
+        person = Requester(user_id=session.user_id, client="browser", actor=session.actor)
+        return settings.change(
+            request, session, "held", lambda: held.resolve(person, undo_id, decision)
+        )
 
     @routes.post("/guards")
     def save_guards(
@@ -138,10 +163,11 @@ def router(node: "Node") -> APIRouter:
         needs_approval: Ticked = False,
         allowed_recipients: Text = "",
     ) -> Response:
-        return _Settings(node, request, session).change(
+        return settings.change(
+            request,
+            session,
             "guards",
-            lambda: guards.save_guards(
-                node,
+            lambda: approvals.save_guards(
                 session.user_id,
                 needs_approval=needs_approval,
                 allowed_recipients=allowed_recipients,
@@ -152,9 +178,11 @@ def router(node: "Node") -> APIRouter:
 
     @routes.post("/clients/{consent_id}/revoke")
     def revoke_client(request: Request, session: Submitted, consent_id: str) -> Response:
-        consents = node.stores.consents
-        return _Settings(node, request, session).change(
-            "clients", lambda: consents.revoke(session.user_id, consent_id)
+        return settings.change(
+            request,
+            session,
+            "clients",
+            lambda: settings.consents.revoke(session.user_id, consent_id),
         )
 
     @routes.post("/keys")
@@ -168,39 +196,41 @@ def router(node: "Node") -> APIRouter:
         def create() -> str:
             if template == "admin" and not session.is_admin:
                 raise Forbidden("Only an admin can make an admin key.")
-            expires_at = node.clock() + days * DAY if days else None
+            expires_at = settings.clock() + days * DAY if days else None
             return keys.create(session.user_id, name, TEMPLATES[template], expires_at)[0]
 
-        return _Settings(node, request, session).change("keys", create, name=name)
+        return settings.change(request, session, "keys", create, name=name)
 
     @routes.post("/keys/{key_id}/revoke")
     def revoke_key(request: Request, session: Submitted, key_id: int) -> Response:
-        return _Settings(node, request, session).change(
-            "keys", lambda: keys.revoke(session.user_id, key_id)
+        return settings.change(
+            request, session, "keys", lambda: keys.revoke(session.user_id, key_id)
         )
 
     @routes.post("/webhooks")
     def subscribe(request: Request, session: Submitted, url: Text = "") -> Response:
-        settings = _Settings(node, request, session)
-        return settings.change(
-            "webhooks",
-            lambda: webhook_subscribe(settings.caller, validate(Subscribe, {"url": url})).secret,
-            url=url,
-        )
+        def add() -> str:
+            checked = validate(Subscribe, {"url": url}).url
+            return webhooks.subscribe(session.user_id, checked, (), None)[1]
+
+        return settings.change(request, session, "webhooks", add, url=url)
 
     @routes.post("/webhooks/{subscription_id}/rotate")
     def rotate_secret(request: Request, session: Submitted, subscription_id: str) -> Response:
-        return _Settings(node, request, session).change(
-            "webhooks", lambda: node.webhooks.rotate_secret(session.user_id, subscription_id)
+        return settings.change(
+            request,
+            session,
+            "webhooks",
+            lambda: webhooks.rotate_secret(session.user_id, subscription_id),
         )
 
     @routes.post("/webhooks/{subscription_id}/remove")
     def unsubscribe(request: Request, session: Submitted, subscription_id: str) -> Response:
         def end() -> None:
-            if not node.webhooks.unsubscribe(session.user_id, subscription_id):
+            if not webhooks.unsubscribe(session.user_id, subscription_id):
                 raise NotFound("You have no such webhook.")
 
-        return _Settings(node, request, session).change("webhooks", end)
+        return settings.change(request, session, "webhooks", end)
 
     @routes.post("/sign-out-everywhere")
     def sign_out_everywhere(request: Request, session: Submitted) -> Response:
@@ -214,7 +244,7 @@ def router(node: "Node") -> APIRouter:
         def delete() -> Response:
             if account.strip().lower() != session.user_id:
                 raise Invalid(f"Nothing was deleted. Type “{session.user_id}” to confirm.")
-            report = delete_account(node, session.user_id, force=force, naming=by_subject)
+            report = deletion.delete(session.user_id, force=force, naming=by_subject)
             request.app.state.gate.forget(session.user_id)
             request.scope["signed_in"] = None
             text = "All that Mailpane held for it is gone. Your mail stays in Gmail."
@@ -228,6 +258,6 @@ def router(node: "Node") -> APIRouter:
             browsers_of(request).cookie.write(response, "")
             return response
 
-        return _Settings(node, request, session).change("account", delete, account=account)
+        return settings.change(request, session, "account", delete, account=account)
 
     return routes

@@ -1,6 +1,6 @@
 """Reading the backlog: the messages that the provider has and that are not fetched yet."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from index.records import Tier
 from index.results import TierCount
@@ -9,6 +9,8 @@ from index.store.reader import Reader
 
 
 class BacklogQueries:
+    """What is left to fetch."""
+
     def __init__(self, reader: Reader, counts: Callable[[], list[TierCount]]) -> None:
         self._reader = reader
         self._counts = counts
@@ -17,9 +19,6 @@ class BacklogQueries:
         """One entry for each tier that has any message."""
         with self._reader.open():
             return self._counts()
-
-    def __iter__(self) -> Iterator[TierCount]:
-        return iter(self.counts())
 
     def due(self, now: float, limit: int) -> list[tuple[str, int, int]]:
         """The next messages to fetch, each as its id, its tier and its failures so far."""

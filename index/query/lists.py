@@ -1,109 +1,124 @@
 """Lists of one inbox's messages: filtered, counted and ranked."""
 
-from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Iterable, Sequence
 
-from index.labels import DISCARDED
-from index.mail_index import MailIndex
-from index.query.message_rows import Columns, LabelSets, Mask
+from index.labels import DISCARDED, Labels, pack, unpack
+from index.records import Flag
+from index.results import Group, Hit, Sort
 from index.sort_key import key_at
-from index.store.bodies import Card
-from index.store.messages import Flag, Verdict
+from index.store.reader import Reader
+from index.store.tables import among_sql
 from index.triage import ranking
 from index.triage.filters import Condition, Filter, to_the_minute
 
-Sort = Literal["date", "score"]
-Group = Literal["message", "thread"]
+_LISTED = f"flags & {Flag.IN_INBOX | Flag.WAITING} > 0"
 
 
-class Hit(NamedTuple):
-    """A message in a list, before its card is looked up."""
+class Lists:
+    """Every list is one SQL query on `messages`, cached until the next write."""
 
-    key: int
-    thread: int
-    verdict: Verdict
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
 
-    def score(self, now: float) -> float:
-        verdict = self.verdict
-        return ranking.score(self.key, verdict.boost, verdict.signals, to_the_minute(now))
+    def top(
+        self,
+        condition: Condition,
+        count: int,
+        *,
+        now: float,
+        sort: Sort = "date",
+        group: Group = "message",
+    ) -> list[Hit]:
+        """The first `count` rows of a filter. Grouped, a thread is its first row in that order."""
+        order = "score DESC, key DESC" if sort == "score" else "key DESC"
+        # Reading a few more rows is far cheaper than a window over all of them.
+        limit = count if group == "message" else 4 * count
+        while True:
+            hits = self.where(f"{condition.sql} ORDER BY {order} LIMIT {limit}", now)
+            firsts = hits if group == "message" else _first_of_threads(hits)
+            if len(firsts) >= count or len(hits) < limit:
+                return firsts[:count]
+            limit *= 4
 
-
-class Entry(NamedTuple):
-    card: Card
-    hit: Hit
-
-
-def hits_of(rows: Iterable[Sequence[int]]) -> list[Hit]:
-    return [Hit(row[0], row[1], Verdict._make(row[2:])) for row in rows]
-
-
-def entries(index: MailIndex, hits: list[Hit]) -> list[Entry]:
-    """A message that is being deleted at this moment has no card, and is left out."""
-    with index.folder.opened() as files:
-        cards = files.bodies.cards(hit.key for hit in hits)
-    return [Entry(cards[hit.key], hit) for hit in hits if hit.key in cards]
-
-
-def top(
-    index: MailIndex,
-    condition: Condition,
-    count: int,
-    *,
-    now: float,
-    sort: Sort = "date",
-    group: Group = "message",
-) -> list[Hit]:
-    """The first `count` rows of a filter. Grouped, each thread is its first row in that order."""
-    rows = index.inbox_rows()
-    places, wanted = rows.newest(condition), count
-    while True:
-        first = (
-            rows.best(places, wanted, to_the_minute(now)) if sort == "score" else places[:wanted]
+    def ranked(
+        self, count: int, *, now: float, threads: Collection[int] | None = None
+    ) -> list[Hit]:
+        """The top of the ranking, of all threads or only of these."""
+        among = "" if threads is None else f"AND {among_sql('thread', threads)}"
+        return self.where(
+            f"flags & {Flag.RANKED} > 0 {among} ORDER BY score DESC, key DESC LIMIT {count}", now
         )
-        if group == "thread":
-            first = rows.first_of_threads(first)
-        if len(first) >= count or wanted >= len(places):
-            return hits_of(rows.at(first[:count]))
-        wanted *= 4
+
+    def counts(
+        self, conditions: dict[Filter, Condition], group: Group = "message"
+    ) -> dict[Filter, int]:
+        if group == "message":
+            counts = (f"count_if({one.sql})" for one in conditions.values())
+            source = "messages"
+        else:
+            # One pass gives each thread a bit for each filter that it is in.
+            bits = " | ".join(
+                f"(({one.sql})::INTEGER << {bit})" for bit, one in enumerate(conditions.values())
+            )
+            counts = (f"count_if(bits & {1 << bit} > 0)" for bit in range(len(conditions)))
+            source = (
+                f"(SELECT bit_or({bits}) AS bits FROM messages WHERE {_LISTED} GROUP BY thread)"
+            )
+        [row] = self._reader.cached_rows(f"SELECT {', '.join(counts)} FROM {source}")
+        return {name: count or 0 for name, count in zip(conditions, row, strict=True)}
+
+    def labelled(
+        self, label_ids: Sequence[str], since: float | None, count: int, *, now: float
+    ) -> tuple[list[Hit], int]:
+        """The newest messages with all these labels, and their total.
+
+        Spam and trash are left out unless one of them is named.
+        """
+        unwanted = sorted(DISCARDED) if DISCARDED.isdisjoint(label_ids) else []
+        tests = [
+            f"{'NOT ' * (id in unwanted)}contains(labels, ?)" for id in (*label_ids, *unwanted)
+        ]
+        where = " AND ".join([f"key >= {key_at(since or 0)}", *tests])
+        labels = [pack([id]) for id in (*label_ids, *unwanted)]
+        [(total,)] = self._reader.cached_rows(
+            f"SELECT count(*) FROM messages WHERE {where}", labels
+        )
+        return self.where(f"{where} ORDER BY key DESC LIMIT {count}", now, labels), total
+
+    def by_key(self, keys: Iterable[int], *, now: float) -> list[Hit]:
+        """Newest first."""
+        return self.where(f"{among_sql('key', keys)} ORDER BY key DESC", now)
+
+    def labels_of(self, keys: Iterable[int]) -> dict[int, Labels]:
+        """The labels of those of these messages that are held, oldest first."""
+        sql = f"SELECT key, labels FROM messages WHERE {among_sql('key', keys)} ORDER BY key"
+        return {key: unpack(labels) for key, labels in self._reader.cached_rows(sql)}
+
+    def newsletters_in_inbox(self, sender: str) -> list[str]:
+        """The ids of those from exactly this address, oldest first."""
+        sql = "SELECT id FROM messages WHERE sender = $1 AND flags & $2 = $2 ORDER BY key"
+        return [id for (id,) in self._reader.rows(sql, [sender, Flag.IN_INBOX | Flag.NEWSLETTER])]
+
+    def pending_ids(self) -> set[str]:
+        """The messages with a change that has not reached the provider yet."""
+        rows = self._reader.rows("SELECT id FROM messages WHERE flags & ? > 0", [Flag.PENDING])
+        return {id for (id,) in rows}
+
+    def where(self, test: str, now: float, parameters: Sequence[object] = ()) -> list[Hit]:
+        """`test` is SQL on `messages`. It may go on to order and limit, also by `score`."""
+        rows = self._reader.cached_rows(
+            "SELECT key, thread, labels, flags, terms, shown, thread_labels, "
+            f"{ranking.score_sql(to_the_minute(now))} AS score FROM messages WHERE {test}",
+            parameters,
+        )
+        return [
+            Hit(key, thread, unpack(labels), flags, terms, shown, unpack(thread_labels), score)
+            for key, thread, labels, flags, terms, shown, thread_labels, score in rows
+        ]
 
 
-def ranked(index: MailIndex, now: float, count: int, threads: set[int] | None = None) -> list[Hit]:
-    """The top of the ranking, of all threads or only of these."""
-    rows = index.inbox_rows()
-    places = rows.newest(Condition(Flag.RANKED))
-    if threads is not None:
-        places = rows.in_threads(places, threads)
-    return hits_of(rows.at(rows.best(places, count, to_the_minute(now))))
-
-
-def counts(
-    index: MailIndex, conditions: dict[Filter, Condition], group: Group = "message"
-) -> dict[Filter, int]:
-    rows = index.inbox_rows()
-    count = rows.count_threads if group == "thread" else len
-    return {name: count(rows.newest(condition)) for name, condition in conditions.items()}
-
-
-def labelled(
-    index: MailIndex, label_ids: Sequence[str], since: float | None, count: int
-) -> tuple[list[Hit], int]:
-    """The newest messages with all these labels, and their total. Spam and trash only if named."""
-    unwanted = DISCARDED if DISCARDED.isdisjoint(label_ids) else frozenset()
-
-    def passes(some: Columns, sets: LabelSets) -> Mask:
-        good = sets.where(lambda its: its.issuperset(label_ids) and its.isdisjoint(unwanted))
-        return good[some.labels]
-
-    rows = index.message_rows()
-    keys = rows.passing(passes, key_at(since or 0), 2**63 - 1)
-    return list(map(Hit._make, rows.at(keys[:count]))), len(keys)
-
-
-def by_key(index: MailIndex, keys: Iterable[int]) -> list[Hit]:
-    """Newest first."""
-    return list(map(Hit._make, index.message_rows().at(list(set(keys)))))
-
-
-def size(index: MailIndex) -> int:
-    sql = "SELECT count(*) FROM messages"
-    return int(index.remembered(sql, lambda files: files.tables.query(sql)[0][0]))
+def _first_of_threads(hits: list[Hit]) -> list[Hit]:
+    firsts: dict[int, Hit] = {}
+    for hit in hits:
+        firsts.setdefault(hit.thread, hit)
+    return list(firsts.values())

@@ -9,11 +9,14 @@ from index.results import Mirrored
 from index.search.words import mailbox_word
 from index.sort_key import key_at, thread_key
 from index.store.reader import Reader
+from index.store.tables import among_sql
 
 _SYNCED = f"origin != {Origin.IMPORT:d}"
 
 
 class Mirror:
+    """Queries on the labels that the provider last reported, without pending changes."""
+
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
 
@@ -21,7 +24,7 @@ class Mirror:
         """Those of these messages that are held."""
         with self._reader.open() as files:
             keys = [card.key for card in files.bodies.cards_by_id(ids).values()]
-        return {one.id: one for one in self._where("key IN ?", keys)} if keys else {}
+        return {one.id: one for one in self._where(among_sql("key", keys))} if keys else {}
 
     def thread(self, thread_id: str) -> list[Mirrored]:
         return self._where("thread = ?", thread_key(thread_id))
@@ -32,7 +35,7 @@ class Mirror:
     def maybe_scheduled(self, now: float) -> list[Mirrored]:
         """Synced mail that is labelled as scheduled, or is the owner's and dated after `now`."""
         return self._where(
-            f"{_SYNCED} AND (contains(mirror, ?) OR key > ? AND marks & {Flag.MINE} > 0)",
+            f"{_SYNCED} AND (contains(mirror, ?) OR key > ? AND flags & {Flag.MINE} > 0)",
             pack([SCHEDULED]),
             key_at(now),
         )
@@ -121,7 +124,7 @@ class Mirror:
             )
 
     def _where(self, test: str, *parameters: object) -> list[Mirrored]:
-        sql = f"SELECT key, id, mirror, origin, nature, marks FROM messages WHERE {test}"
+        sql = f"SELECT key, id, mirror, origin, nature, flags FROM messages WHERE {test}"
         return [
             Mirrored(key, id, unpack(mirror), Origin(origin), nature, flags)
             for key, id, mirror, origin, nature, flags in self._reader.rows(sql, parameters)

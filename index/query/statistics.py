@@ -1,99 +1,88 @@
 """Figures about one inbox's mail."""
 
-from collections.abc import Hashable
-from typing import Literal, NamedTuple, get_args
-
 from index.clock import DAY
-from index.labels import DRAFT, SCHEDULED, SPAM, UNREAD, pack
-from index.mail_index import SYNC, MailIndex
-from index.records import Kind, Nature
+from index.labels import DRAFT, SCHEDULED, SPAM, TRASH, UNREAD, pack
+from index.records import KIND_FLAGS, Flag, Kind, Nature, Trait, kind_of
+from index.results import Correspondent, Sender, Volumes
 from index.sort_key import KEYS_PER_SECOND, key_at, time_of
-from index.store.messages import Flag, kind_of
+from index.store.reader import Reader
 
-Flow = Literal["person", "newsletter", "automated", "sent"]
-FLOWS: tuple[Flow, ...] = get_args(Flow)
-
-Volumes = dict[tuple[int, Flow], int]
-"""Messages by the Unix time at which their period began, and by kind."""
-
-_FLOW_MARKS = Flag.MINE | Flag.NEWSLETTER | Flag.AUTOMATED
-_UNCOUNTED = {"draft": pack([DRAFT]), "scheduled": pack([SCHEDULED]), "spam": pack([SPAM])}
-_COUNTED = " AND ".join(f"NOT contains(labels, ${name})" for name in _UNCOUNTED)
+_FLOW_FLAGS = Flag.MINE | Flag.NEWSLETTER | Flag.AUTOMATED
+_COUNTED = " AND ".join(f"NOT contains(labels, '{pack([id])}')" for id in (DRAFT, SCHEDULED, SPAM))
+_UNREAD = f"count_if(contains(labels, '{pack([UNREAD])}'))"
 
 
-def edition(index: MailIndex) -> Hashable:
-    """Changes when mail comes or goes, or the sync moves. Once known, it opens no file."""
-    return index.recall("serial"), index.recall(SYNC), index.recall("viewpoint")
+class Statistics:
+    """Counts and times, for Insights, the senders' list and /ops."""
 
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
 
-def volumes(index: MailIndex, start: float, period: int = DAY) -> Volumes:
-    """Mail since `start`, unsent mail and spam aside."""
-    with index.reading() as files:
-        rows = files.tables.query(
-            "SELECT key // $period, marks & $flow, count(*) FROM messages "
-            f"WHERE key >= $start AND {_COUNTED} GROUP BY 1, 2",
-            {"period": period * KEYS_PER_SECOND, "flow": _FLOW_MARKS, "start": key_at(start)}
-            | _UNCOUNTED,
+    def volumes(self, start: float, period: int = DAY) -> Volumes:
+        """Mail since `start`, unsent mail and spam aside."""
+        rows = self._reader.rows(
+            f"SELECT key // ?, flags & {_FLOW_FLAGS}, count(*) FROM messages "
+            f"WHERE key >= ? AND {_COUNTED} GROUP BY 1, 2",
+            [period * KEYS_PER_SECOND, key_at(start)],
         )
-    return {
-        (number * period, "sent" if marks & Flag.MINE else kind_of(marks)): count
-        for number, marks, count in rows
-    }
+        return {
+            (number * period, "sent" if flags & Flag.MINE else kind_of(flags)): count
+            for number, flags, count in rows
+        }
 
-
-class Sender(NamedTuple):
-    address: str
-    name: str
-    kind: Kind
-    messages: int
-    unread: int
-
-
-def senders(index: MailIndex, start: float, end: float) -> list[Sender]:
-    """Everyone who wrote in this time, with the name and kind of their last message."""
-    with index.reading() as files:
-        rows = files.tables.query(
+    def senders(self, start: float, end: float) -> list[Sender]:
+        """Everyone who wrote in this time, with the name and kind of their last message."""
+        rows = self._reader.rows(
             f"""
-            SELECT sender, arg_max(sender_name, key), arg_max(marks, key), count(*),
-                count_if(contains(labels, $unread))
+            SELECT sender, arg_max(sender_name, key), arg_max(flags, key), count(*), {_UNREAD}
             FROM messages
-            WHERE key >= $start AND key < $end AND marks & $mine = 0 AND sender != ''
-                AND {_COUNTED}
+            WHERE key >= ? AND key < ? AND flags & {Flag.MINE} = 0 AND sender != '' AND {_COUNTED}
             GROUP BY sender
             """,
-            _between(start, end) | {"mine": Flag.MINE, "unread": pack([UNREAD])},
+            [key_at(start), key_at(end)],
         )
-    return [Sender(row[0], row[1], kind_of(row[2]), row[3], row[4]) for row in rows]
+        return [Sender(row[0], row[1], kind_of(row[2]), row[3], row[4]) for row in rows]
 
+    def correspondents(self, kind: Kind | None) -> list[Correspondent]:
+        """The senders of all received mail outside spam and trash, or only of one kind."""
+        rows = self._reader.cached_rows(
+            f"""
+            SELECT sender, count(*), {_UNREAD}, count_if(flags & {Flag.IN_INBOX} > 0), max(key),
+                arg_max(flags, key), max(key) FILTER (traits & {Trait.CAN_UNSUBSCRIBE:d} > 0)
+            FROM messages
+            WHERE flags & ? = ? AND sender != ''
+                AND NOT contains(labels, ?) AND NOT contains(labels, ?)
+            GROUP BY sender
+            """,
+            [
+                _FLOW_FLAGS if kind else Flag.MINE,
+                KIND_FLAGS[kind or "person"],
+                pack([SPAM]),
+                pack([TRASH]),
+            ],
+        )
+        return list(map(Correspondent._make, rows))
 
-def reply_times(index: MailIndex, start: float, end: float) -> list[float]:
-    """For each of the owner's replies to a person in this time, the seconds that it took.
+    def reply_times(self, start: float, end: float) -> list[float]:
+        """For each of the owner's replies to a person in this time, the seconds that it took.
 
-    A reply is a message of the owner's that directly follows a person's in its thread.
-    """
-    with index.reading() as files:
-        rows = files.tables.query(
+        A reply is a message of the owner's that directly follows a person's in its thread.
+        """
+        rows = self._reader.rows(
             f"""
             SELECT key, lag(key) OVER in_thread FROM messages
-            WHERE nature != $machine AND {_COUNTED} AND thread IN (
-                SELECT thread FROM messages WHERE key >= $start AND marks & $mine > 0
+            WHERE nature != {Nature.MACHINE_REPLY:d} AND {_COUNTED} AND thread IN (
+                SELECT thread FROM messages WHERE key >= $1 AND flags & {Flag.MINE} > 0
             )
             WINDOW in_thread AS (PARTITION BY thread ORDER BY key)
-            QUALIFY key >= $start AND key < $end AND marks & $mine > 0
-                AND lag(marks) OVER in_thread & $flow = 0
+            QUALIFY key >= $1 AND key < $2 AND flags & {Flag.MINE} > 0
+                AND lag(flags) OVER in_thread & {_FLOW_FLAGS} = 0
             """,
-            _between(start, end)
-            | {"mine": Flag.MINE, "flow": _FLOW_MARKS, "machine": int(Nature.MACHINE_REPLY)},
+            [key_at(start), key_at(end)],
         )
-    return [time_of(reply) - time_of(question) for reply, question in rows]
+        return [time_of(reply) - time_of(question) for reply, question in rows]
 
-
-def owed_since(index: MailIndex) -> list[float]:
-    """When each message of the `reply` filter came."""
-    with index.reading() as files:
-        rows = files.tables.query("SELECT key FROM inbox_rows WHERE marks & ? > 0", [Flag.OWED])
-    return [time_of(key) for (key,) in rows]
-
-
-def _between(start: float, end: float) -> dict[str, object]:
-    return {"start": key_at(start), "end": key_at(end), **_UNCOUNTED}
+    def owed_since(self) -> list[float]:
+        """When each message of the `reply` filter came."""
+        rows = self._reader.rows("SELECT key FROM messages WHERE flags & ? > 0", [Flag.OWED])
+        return [time_of(key) for (key,) in rows]

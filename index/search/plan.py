@@ -1,13 +1,10 @@
 """A query as tests of words and of rows, with all that FTS5 can answer alone in one test."""
 
 from collections.abc import Callable, Iterator
-from functools import reduce
-from operator import and_, or_
 from typing import NamedTuple, TypeAlias
 
 from index import labels
 from index.labels import LabelList
-from index.query.message_rows import Columns, LabelSets, Mask, Test
 from index.records import Trait
 from index.search import query
 from index.search.folding import split
@@ -23,7 +20,10 @@ class WordTest(NamedTuple):
 
 
 class RowTest(NamedTuple):
-    passes: Test
+    """A condition on the `messages` table, in SQL."""
+
+    sql: str
+    parameters: tuple[str, ...] = ()
 
 
 class Mixed(NamedTuple):
@@ -91,10 +91,9 @@ def _test(term: query.Term, known: LabelList) -> Plan:
         case query.UserLabel():
             return _labelled(*term.ids(known))
         case query.Date(after, seconds):
-            bound = key_at(seconds)
-            return RowTest(lambda rows, _: rows.key >= bound if after else rows.key < bound)
+            return RowTest(f"key {'>=' if after else '<'} {key_at(seconds)}")
         case query.Size(larger, size):
-            return RowTest(lambda rows, _: rows.size > size if larger else rows.size < size)
+            return RowTest(f"size {'>' if larger else '<'} {size}")
         case _:
             return _state(term, known)
 
@@ -111,7 +110,7 @@ def _state(state: query.Term, known: LabelList) -> Plan:
             in_inbox = _combined(True, [_labelled(labels.INBOX), uncategorised])
             return _combined(False, [_labelled(labels.PERSONAL), in_inbox])
         case query.HAS_ATTACHMENT:
-            return RowTest(lambda rows, _: rows.traits & Trait.HAS_ATTACHMENTS.value > 0)
+            return RowTest(f"traits & {Trait.HAS_ATTACHMENTS:d} > 0")
     labelled = _labelled(*(id for id, _ in known.user_labels()))
     return labelled if state == query.HAS_USER_LABELS else _negated(labelled)
 
@@ -127,8 +126,7 @@ def _within(operator: str, expression: str) -> WordTest:
 
 def _labelled(*ids: str) -> Plan:
     """Has any of these labels."""
-    wanted = frozenset(ids)
-    return bool(ids) and RowTest(lambda rows, sets: ~sets.where(wanted.isdisjoint)[rows.labels])
+    return _combined(False, [RowTest("contains(labels, ?)", (labels.pack([id]),)) for id in ids])
 
 
 def _negated(test: Plan) -> Plan:
@@ -137,7 +135,7 @@ def _negated(test: Plan) -> Plan:
     if isinstance(test, WordTest):
         return WordTest(test.expression, not test.wanted)
     if isinstance(test, RowTest):
-        return RowTest(lambda rows, sets: ~test.passes(rows, sets))
+        return RowTest(f"NOT ({test.sql})", test.parameters)
     return Mixed(not test.every, tuple(map(_negated, test.parts)))
 
 
@@ -164,10 +162,8 @@ def _one_row_test(every: bool, tests: list[RowTest]) -> RowTest:
     if len(tests) == 1:
         return tests[0]
 
-    def passes(rows: Columns, sets: LabelSets) -> Mask:
-        return reduce(and_ if every else or_, (test.passes(rows, sets) for test in tests))
-
-    return RowTest(passes)
+    sql = (" AND " if every else " OR ").join(f"({test.sql})" for test in tests)
+    return RowTest(sql, tuple(value for test in tests for value in test.parameters))
 
 
 def _one_word_test(every: bool, tests: list[WordTest]) -> WordTest:

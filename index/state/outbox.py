@@ -31,7 +31,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import OperationalError
 
 from index.clock import DAY
-from index.errors import Unavailable
+from index.errors import Refusal, Unavailable
 from index.labels import Delta
 from index.state import draft_records, guards
 from index.state.database import fields_of, metadata
@@ -109,6 +109,8 @@ class Detail(Struct, omit_defaults=True):
     """Those fields as the edit left them."""
     replaces: str | None = None
     """Gmail's id of a draft that it would not update, and that the edit is making anew."""
+    hint: str = ""
+    """What a model can do about the action's `error`. Pages leave it out."""
 
 
 def new_action_id() -> str:
@@ -142,6 +144,16 @@ class Action(Struct, kw_only=True):
     error_status: int | None = None
     reported: bool = False
     """Its caller was told that it failed, so lists need not warn of it."""
+
+    @property
+    def hint(self) -> str:
+        is_held_send = self.state == State.HELD and self.kind == Kind.SEND
+        return self.detail.hint or ("gmail_send sends it." if is_held_send else "")
+
+    @property
+    def explanation(self) -> str:
+        """Its error as a model reads it."""
+        return f"{self.error} {self.hint}".rstrip() if self.error else ""
 
     @property
     def message_ids(self) -> list[str]:
@@ -210,6 +222,8 @@ class Writer:
 
     def move(self, action: Action, state: State, **values: Any) -> bool:
         """Change an action's state, unless another thread has changed it since it was read."""
+        if "error" in values and action.detail.hint:
+            values.setdefault("detail", msgspec.structs.replace(action.detail, hint=""))
         row = _columns({"state": state, **values})
         if state not in OPEN:
             row["content"] = None
@@ -221,6 +235,12 @@ class Writer:
         if state == State.DONE and action.kind in (Kind.SEND, Kind.DISCARD_DRAFT):
             self._forget_edits(action)
         return True
+
+    def refuse(self, action: Action, state: State, refusal: Refusal) -> bool:
+        """As `move`, and record why the action was not made."""
+        detail = msgspec.structs.replace(action.detail, hint=refusal.hint)
+        why = {"error": refusal.text, "error_status": refusal.status}
+        return self.move(action, state, detail=detail, **why)
 
     def keep_undo(self, action: Action, sealed: str) -> None:
         """Keep what an edit replaces, for as long as it can be undone."""
@@ -261,6 +281,8 @@ class Writer:
 
 
 class Outbox:
+    """The `actions` table. One thread of a node writes to it at a time."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         # SQLite makes a second writer sleep and poll, which costs more than waiting here.
@@ -291,6 +313,10 @@ class Outbox:
     def move(self, action: Action, state: State, **values: Any) -> bool:
         with self.writing() as writer:
             return writer.move(action, state, **values)
+
+    def refuse(self, action: Action, state: State, refusal: Refusal) -> bool:
+        with self.writing() as writer:
+            return writer.refuse(action, state, refusal)
 
     def in_state(self, inbox_id: str, states: Sequence[State], *kinds: Kind) -> list[Action]:
         of_kind = [actions.c.kind.in_(kinds)] if kinds else []

@@ -13,7 +13,7 @@ from index.state.users import owner_column
 SESSION_LASTS = 14 * DAY
 LINK_LASTS = HOUR
 
-Door = Literal["google", "link"]
+SignInMethod = Literal["google", "link"]
 
 sessions = Table(
     "sessions",
@@ -32,27 +32,29 @@ sign_in_links = Table(
 )
 
 
-class Visitor(NamedTuple):
+class StoredSession(NamedTuple):
     user_id: str
-    door: Door
+    method: SignInMethod
 
 
 class Sessions:
+    """Stores only the digest of each cookie and link."""
+
     def __init__(self, engine: Engine, clock: Clock) -> None:
         self._engine = engine
         self._clock = clock
 
-    def start(self, user_id: str, door: Door) -> str:
+    def start(self, user_id: str, method: SignInMethod) -> str:
         """The secret for the cookie."""
-        return self._add(sessions, SESSION_LASTS, user_id=user_id, door=door)
+        return self._add(sessions, SESSION_LASTS, user_id=user_id, door=method)
 
-    def find(self, secret: str) -> Visitor | None:
+    def find(self, secret: str) -> StoredSession | None:
         live = select(sessions.c.user_id, sessions.c.door).where(
             sessions.c.digest == digest_of(secret), sessions.c.expires_at > self._clock()
         )
         with self._engine.connect() as connection:
             row = connection.execute(live).first()
-        return Visitor(*row) if row else None
+        return StoredSession(*row) if row else None
 
     def end(self, secret: str) -> None:
         with self._engine.begin() as connection:

@@ -1,11 +1,10 @@
-"""Messages that Gmail is known to have and that are not fetched yet, in the order to fetch them."""
+"""The backlog: messages that the provider has and that are not fetched yet, in fetch order."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from index.labels import INBOX, pack
-from index.records import STUCK_AFTER as STUCK_AFTER
-from index.records import Tier as Tier
+from index.records import STUCK_AFTER, Tier
 from index.results import TierCount
 from index.sort_key import thread_key
 from index.store.tables import Cursor, append, update
@@ -16,7 +15,7 @@ _CONTEXT: dict[str, Any] = {
 }
 
 
-def tallies(db: Cursor) -> list[TierCount]:
+def tier_counts(db: Cursor) -> list[TierCount]:
     rows = db.execute(
         "SELECT tier, count(*), count(*) FILTER (failures >= ?), min(due) FROM backlog GROUP BY 1",
         [STUCK_AFTER],
@@ -25,6 +24,8 @@ def tallies(db: Cursor) -> list[TierCount]:
 
 
 class Backlog:
+    """Changes to the backlog, inside one transaction."""
+
     def __init__(self, db: Cursor, is_empty: bool) -> None:
         self.is_changed = False
         self._db = db
@@ -104,17 +105,3 @@ class Backlog:
             """,
             _CONTEXT | {"inbox": pack([INBOX])},
         )
-
-    note_unread = mark_unread
-
-    note = add
-
-    strike_unless_new = remove_unless_new
-
-    strike = remove
-
-    set_aside = mark_chats
-
-    want_threads = prioritize_threads
-
-    want_inbox_threads = prioritize_inbox_threads

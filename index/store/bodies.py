@@ -15,10 +15,8 @@ import zstandard
 
 from index.errors import Unreadable
 from index.labels import LabelList, Labels, pack, unpack
-from index.packing import PackedMail as PackedMail
-from index.packing import packed as packed
-from index.records import Card as Card
-from index.records import NewMail, ParsedMail
+from index.packing import packed
+from index.records import Card, NewMail, ParsedMail
 from index.search import words
 from index.sort_key import message_key, next_key
 from index.store import formats
@@ -69,6 +67,8 @@ class Stored(NamedTuple):
 
 
 class Bodies:
+    """Reads and writes `mail.sqlite`, from any thread."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._connections = Pool(self._connect)
@@ -121,9 +121,6 @@ class Bodies:
 
     def save_labels(self, labels: LabelList) -> None:
         self.query("UPDATE meta SET value = ? WHERE name = 'labels'", [msgspec.json.encode(labels)])
-
-    def keys(self) -> set[int]:
-        return {key for (key,) in self.query("SELECT key FROM cards")}
 
     def keys_and_ids(self) -> set[tuple[int, str]]:
         return set(self.query("SELECT key, id FROM cards"))

@@ -9,9 +9,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from index.engine import Engine
 from index.errors import NotFound, Unreadable
 from index.store.bodies import Bodies
-from index.store.tables import Cursor, Tables
+from index.store.tables import Tables
 
 
 class Files(NamedTuple):
@@ -23,18 +24,13 @@ class Files(NamedTuple):
             self.tables.close()
 
 
-class Folder:
-    def __init__(
-        self,
-        instance: Cursor,
-        path: Path,
-        on_open: Callable[[Files], None],
-        on_close: Callable[[], None],
-    ) -> None:
+class IndexFiles:
+    """Opens the two files for whoever needs them, and counts their users so as to close them."""
+
+    def __init__(self, engine: Engine, path: Path, on_open: Callable[[Files], None]) -> None:
         self.path = path
-        self._instance = instance
+        self._engine = engine
         self._on_open = on_open
-        self._on_close = on_close
         self._gate = threading.Condition()
         self._files: Files | None = None
         self._users = 0
@@ -76,7 +72,7 @@ class Folder:
             finally:
                 self._gate.release()
 
-    def retire(self, *, delete: bool = False) -> None:
+    def close(self, *, delete: bool = False) -> None:
         """Close for good, once the work in hand is finished."""
         with self._gate:
             self._retired = True
@@ -90,7 +86,7 @@ class Folder:
         bodies = Bodies(self.path / "mail.sqlite")
         try:
             bodies.check_format()
-            files = Files(bodies, Tables(self._instance, self.path / "index.duckdb"))
+            files = Files(bodies, Tables(self._engine, self.path / "index.duckdb"))
         except BaseException:
             bodies.close()
             raise
@@ -111,5 +107,4 @@ class Folder:
     def _close(self) -> None:
         files, self._files, self._reopen = self._files, None, False
         if files:
-            self._on_close()
             files.close()

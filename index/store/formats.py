@@ -18,8 +18,14 @@ import duckdb
 
 from index.errors import NewerFormat, NotMigrated, inbox_file
 
+
+def _drop_inbox_rows(db: duckdb.DuckDBPyConnection) -> None:
+    db.execute("DROP TABLE inbox_rows")
+    db.execute("ALTER TABLE messages RENAME marks TO flags")
+
+
 SQLITE_STEPS: Sequence[Callable[[sqlite3.Connection], object]] = ()
-DUCKDB_STEPS: Sequence[Callable[[duckdb.DuckDBPyConnection], object]] = ()
+DUCKDB_STEPS: Sequence[Callable[[duckdb.DuckDBPyConnection], object]] = (_drop_inbox_rows,)
 """The first step leads from format 1 to format 2."""
 
 

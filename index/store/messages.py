@@ -1,4 +1,4 @@
-"""The `messages` table, and its narrow copy `inbox_rows`, which filters and ranking read."""
+"""Reading and writing rows of the `messages` table."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -6,17 +6,11 @@ from typing import Any
 from msgspec.structs import astuple
 
 from index.labels import pack
-from index.records import KIND_FLAGS, Flag, Origin, kind_of
+from index.records import Origin
 from index.rows import Message, Verdict
 from index.sort_key import thread_key
 from index.store.bodies import Stored
 from index.store.tables import Cursor, append, update
-
-LISTED = Flag.IN_INBOX | Flag.WAITING
-"""Messages with one of these marks are in `inbox_rows`."""
-
-Rewritten = dict[int, Message | None]
-"""By key, the messages that came or whose verdict changed, and None for those that went."""
 
 VERDICT_COLUMNS = ", ".join(Verdict._fields)
 _FACTS = len(Message.__struct_fields__) - 1
@@ -68,8 +62,8 @@ def rewrite(db: Cursor, messages: Iterable[Message]) -> None:
     update(db, "messages", _CHANGING, rows)
 
 
-def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Message]) -> Rewritten:
-    """Write the difference between two sets of messages, each by key, to both tables."""
+def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Message]) -> None:
+    """Write the difference between two sets of messages, each by key."""
     # A key that one message frees can be taken by its like, as when a draft is saved again.
     kept = {key for key, message in after.items() if key in before and before[key].id == message.id}
     removed = [key for key in before if key not in kept]
@@ -79,24 +73,3 @@ def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Messag
         db.execute("DELETE FROM messages WHERE key IN ?", [removed])
     insert(db, added)
     rewrite(db, changed)
-
-    changed = [message for message in changed if message.verdict != before[message.key].verdict]
-    outdated = [*removed, *(message.key for message in changed)]
-    if outdated := [key for key in outdated if before[key].verdict.marks & LISTED]:
-        db.execute("DELETE FROM inbox_rows WHERE key IN ?", [outdated])
-    listed = [message for message in (*added, *changed) if message.verdict.marks & LISTED]
-    append(db, "inbox_rows", [(m.key, m.thread, *m.verdict) for m in listed])
-    return dict.fromkeys(removed) | {message.key: message for message in (*added, *changed)}
-
-
-def rebuild_inbox_rows(db: Cursor) -> None:
-    db.execute("DELETE FROM inbox_rows")
-    db.execute(
-        f"INSERT INTO inbox_rows SELECT key, thread, {VERDICT_COLUMNS} FROM messages "
-        "WHERE marks & ? > 0",
-        [LISTED],
-    )
-
-
-Mark = Flag
-__all__ = ["KIND_FLAGS", "Flag", "Mark", "Message", "Origin", "Verdict", "kind_of"]

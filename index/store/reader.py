@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from index.store.files import Files, Folder
+from index.store.files import Files, IndexFiles
 
 Result = TypeVar("Result")
 Parameters = Sequence[Any] | dict[str, Any]
@@ -15,7 +15,7 @@ CACHED_ANSWERS = 64
 class Reader:
     """Applies pending label changes before each read, and caches answers until the next write."""
 
-    def __init__(self, files: Folder, apply_pending: Callable[[], None]) -> None:
+    def __init__(self, files: IndexFiles, apply_pending: Callable[[], None]) -> None:
         self._files = files
         self._apply_pending = apply_pending
         self._answers: dict[Hashable, Any] = {}

@@ -17,7 +17,7 @@ _COLUMNS = ("address", "received", "answered", "written", "newsletters", "automa
 
 
 class Standing(NamedTuple):
-    """A tally in coarse steps. A sender's mail is judged again only when this changes."""
+    """A tally in coarse steps. A sender's mail is classified again only when this changes."""
 
     written_to: bool = False
     written_often: bool = False

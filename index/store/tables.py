@@ -1,19 +1,22 @@
-"""An inbox's DuckDB file: its schema, and attaching it to the node's one instance."""
+"""An inbox's DuckDB file: its schema, and attaching it to the node's engine."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
+from index.engine import Engine
 from index.errors import Unreadable
 from index.store import formats
 from index.store.pool import Pool
 
 Cursor = duckdb.DuckDBPyConnection
 
+_FEW_VALUES = 64
+"""Past this, one string is parsed sooner than a list of constants is planned."""
 _FEW_ROWS = 2
 """An appender is quick for each row, but takes as long to open as this many statements."""
 
@@ -44,32 +47,17 @@ CREATE TABLE listed (id VARCHAR, label VARCHAR);
 """Format 1. Changes go into `formats.DUCKDB_STEPS`."""
 
 
-def start_duckdb(spill: Path) -> Cursor:
-    """The instance that every inbox is attached to."""
-    instance = duckdb.connect(
-        config={
-            # A page gains nothing from more, and each query then runs on its caller's thread.
-            "threads": 1,
-            "memory_limit": "512MB",
-            "temp_directory": str(spill),
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-        }
-    )
-    # It turns a top 25 into a self-join, which doubles the time on rows this narrow.
-    instance.execute("SET disabled_optimizers = 'late_materialization'")
-    return instance
-
-
 class Tables:
-    def __init__(self, instance: Cursor, path: Path) -> None:
-        self._instance = instance
+    """Runs SQL on one attached file, from any thread."""
+
+    def __init__(self, engine: Engine, path: Path) -> None:
+        self._engine = engine
         self._path = path
         self._name = f"inbox_{secrets.token_hex(8)}"
         self._cursors = Pool(self._connect)
         quoted = str(path).replace("'", "''")  # ATTACH takes no parameters.
         try:
-            with instance.cursor() as db:
+            with engine.cursor() as db:
                 # Small row groups let a range of keys skip the rest of the mailbox. Memory is
                 # taken a block at a time, and a node has a thousand of these files open.
                 layout = "ROW_GROUP_SIZE 16384" + ("" if path.exists() else ", BLOCK_SIZE 16384")
@@ -102,21 +90,16 @@ class Tables:
             self._format = number
 
     def _connect(self) -> Cursor:
-        return self._instance.cursor().execute(f"USE {self._name}")
+        return self._engine.cursor().execute(f"USE {self._name}")
 
     def close(self) -> None:
         self._cursors.close()
-        with self._instance.cursor() as db:
+        with self._engine.cursor() as db:
             db.execute(f"DETACH DATABASE IF EXISTS {self._name}")
 
     def query(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> list[Any]:
         with self._cursors.borrow() as db:
             return db.execute(sql, parameters).fetchall()
-
-    def columns(self, sql: str) -> dict[str, Any]:
-        """As NumPy arrays, by name."""
-        with self._cursors.borrow() as db:
-            return db.execute(sql).fetchnumpy()
 
     def stream(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
         """Rows as they were when the query began, without holding them all."""
@@ -157,3 +140,13 @@ def update(db: Cursor, table: str, columns: Sequence[str], rows: Sequence[Sequen
     sql = f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in changed)} WHERE {key} = ?"
     for row in rows:
         db.execute(sql, [*row[1:], row[0]])
+
+
+def among_sql(column: str, numbers: Iterable[int]) -> str:
+    """A test that an integer column holds one of these. The range lets DuckDB skip row groups."""
+    if not (ordered := sorted(set(numbers))):
+        return "false"
+    if len(ordered) <= _FEW_VALUES:
+        return f"{column} IN ({', '.join(map(str, ordered))})"
+    listed = f"SELECT unnest('{ordered}'::BIGINT[])"
+    return f"({column} BETWEEN {ordered[0]} AND {ordered[-1]} AND {column} IN ({listed}))"

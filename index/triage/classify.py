@@ -1,7 +1,7 @@
 """From a thread's messages to their verdicts: kind, reply state and ranking terms.
 
-A verdict depends only on the thread, the standing of the people in it and the viewpoint, never
-on the clock or on the order in which mail arrived.
+A verdict depends only on the thread, the standing of the people in it and the owner's settings,
+never on the clock or on the order in which mail arrived.
 """
 
 from collections import defaultdict
@@ -10,9 +10,9 @@ from functools import cache
 
 from index import labels as label
 from index.labels import Labels, pack
-from index.records import Kind, Nature, Trait
+from index.records import KIND_FLAGS, Flag, Kind, Nature, Trait
+from index.rows import Message, Verdict
 from index.store import senders
-from index.store.messages import KIND_FLAGS, Flag, Message, Verdict
 from index.store.senders import Standing, Tally
 from index.triage.profile import TriageSettings, mailbox_of, patterns_of
 from index.triage.ranking import LABEL_TERMS, UNRANKED_LABELS, Term, weigh
@@ -40,9 +40,11 @@ Standings = Callable[[str], Standing]
 
 
 class Classifier:
-    def __init__(self, viewpoint: TriageSettings) -> None:
-        self._view = viewpoint
-        names = {label.DONE: label.DONE.lower(), **viewpoint.label_names}
+    """Applies one owner's addresses and profile to their threads."""
+
+    def __init__(self, settings: TriageSettings) -> None:
+        self._settings = settings
+        names = {label.DONE: label.DONE.lower(), **settings.label_names}
         self._done = {id for id, name in names.items() if name == label.DONE.lower()}
         self._unranked = {id for id, name in names.items() if name in UNRANKED_LABELS}
         self._label_terms = {id: LABEL_TERMS[n] for id, n in names.items() if n in LABEL_TERMS}
@@ -73,34 +75,34 @@ class Classifier:
             people.update(message.to_addresses, message.cc_addresses)
         return people
 
-    def judge(self, thread: list[Message], standing: Standings) -> None:
+    def classify(self, thread: list[Message], standing: Standings) -> None:
         """Set the verdict of each message, from the labels and pending mark that it holds now."""
         spoken = [message for message in thread if _speaks(message)]
         mine = [message for message in spoken if self._is_mine(message)]
         my_last = mine[-1].key if mine else -1
-        marks = {m.key: self._marks(m, standing(m.sender), bool(mine)) for m in thread}
+        flags = {m.key: self._flags(m, standing(m.sender), bool(mine)) for m in thread}
 
         owed = _last(
             message
             for message in spoken
             if message.key > my_last
-            and marks[message.key] & _OWING == Flag.IN_INBOX
+            and flags[message.key] & _OWING == Flag.IN_INBOX
             and self._names_me(message.to_addresses)
         )
         if owed:
-            marks[owed.key] |= Flag.OWED
+            flags[owed.key] |= Flag.OWED
         if mine and mine[-1] is spoken[-1] and self._awaits_answer(mine[-1], standing):
-            marks[my_last] |= Flag.WAITING
+            flags[my_last] |= Flag.WAITING
 
         terms, earlier = {}, 0
         for m in thread:
-            terms[m.key] = self._terms(m, marks[m.key], standing(m.sender), my_last, earlier)
+            terms[m.key] = self._terms(m, flags[m.key], standing(m.sender), my_last, earlier)
             earlier += _speaks(m)
         mail = [message for message in thread if message.labels.isdisjoint(label.UNSENT)]
         thread_labels: Labels = frozenset().union(*(message.labels for message in mail))
-        head = self._head(mail, marks, thread_labels)
+        head = self._head(mail, flags, thread_labels)
         for message in thread:
-            its_marks, its_terms, ranked = marks[message.key], terms[message.key], (0, "")
+            its_marks, its_terms, ranked = flags[message.key], terms[message.key], (0, "")
             if message is head:
                 its_marks |= Flag.RANKED
                 its_terms |= self._terms_of_labels(thread_labels)
@@ -117,38 +119,38 @@ class Classifier:
         if label.SENT in labels or not labels.isdisjoint(label.UNSENT):
             return True
         # Spam often forges its victim's address.
-        return mailbox_of(message.sender) in self._view.addresses and label.SPAM not in labels
+        return mailbox_of(message.sender) in self._settings.addresses and label.SPAM not in labels
 
     def _names_me(self, addresses: list[str]) -> bool:
-        return not self._view.addresses.isdisjoint(map(mailbox_of, addresses))
+        return not self._settings.addresses.isdisjoint(map(mailbox_of, addresses))
 
-    def _marks(self, message: Message, sender: Standing, i_wrote: bool) -> int:
+    def _flags(self, message: Message, sender: Standing, i_wrote: bool) -> int:
         labels = message.labels
-        marks = message.verdict.marks & Flag.PENDING
+        flags = message.verdict.flags & Flag.PENDING
         if message.traits & Trait.HAS_ATTACHMENTS:
-            marks |= Flag.HAS_ATTACHMENTS
+            flags |= Flag.HAS_ATTACHMENTS
         if self._is_mine(message):
-            marks |= Flag.MINE
+            flags |= Flag.MINE
         else:
-            marks |= KIND_FLAGS[self._kind(message, sender, i_wrote)]
-            if not self._view.vips.isdisjoint(patterns_of(message.sender)):
-                marks |= Flag.VIP
+            flags |= KIND_FLAGS[self._kind(message, sender, i_wrote)]
+            if not self._settings.vips.isdisjoint(patterns_of(message.sender)):
+                flags |= Flag.VIP
         if label.INBOX not in labels or not labels.isdisjoint(_NOT_IN_INBOX):
-            return marks
+            return flags
         unread = label.UNREAD in labels
-        if (unread or marks & Flag.VIP) and not marks & Flag.NEWSLETTER:
-            marks |= Flag.NEEDS
-        if unread and marks & Flag.AUTOMATED:
-            marks |= Flag.FADES
-        return marks | Flag.IN_INBOX
+        if (unread or flags & Flag.VIP) and not flags & Flag.NEWSLETTER:
+            flags |= Flag.NEEDS
+        if unread and flags & Flag.AUTOMATED:
+            flags |= Flag.FADES
+        return flags | Flag.IN_INBOX
 
     def _override(self, address: str) -> Kind | None:
-        kinds = self._view.sender_kinds
+        kinds = self._settings.sender_kinds
         return next((kinds[p] for p in patterns_of(address) if p in kinds), None) if kinds else None
 
     def _kind(self, message: Message, sender: Standing, i_wrote: bool) -> Kind:
         kind = self._override(message.sender) or self._kind_by_rule(message, sender, i_wrote)
-        return "person" if kind == "newsletter" and message.sender in self._view.vips else kind
+        return "person" if kind == "newsletter" and message.sender in self._settings.vips else kind
 
     def _kind_by_rule(self, message: Message, sender: Standing, i_wrote: bool) -> Kind:
         nature, labels = message.nature, message.labels
@@ -180,21 +182,21 @@ class Classifier:
             (self._override(to) or usual) == "person"
             and (self._override(to) or standing(to).usual_kind) == "person"
             for to in sent.to_addresses or sent.cc_addresses
-            if mailbox_of(to) not in self._view.addresses
+            if mailbox_of(to) not in self._settings.addresses
         )
 
     def _terms(
-        self, message: Message, marks: int, sender: Standing, my_last: int, earlier: int
+        self, message: Message, flags: int, sender: Standing, my_last: int, earlier: int
     ) -> int:
         """`earlier` counts the messages before it in its thread."""
         terms = self._terms_of_labels(message.labels)
-        if marks & Flag.MINE:
+        if flags & Flag.MINE:
             return terms
-        if marks & Flag.VIP:
+        if flags & Flag.VIP:
             terms |= Term.VIP
-        if marks & Flag.NEWSLETTER:
+        if flags & Flag.NEWSLETTER:
             return terms | Term.NEWSLETTER
-        if marks & Flag.AUTOMATED:
+        if flags & Flag.AUTOMATED:
             return terms | Term.AUTOMATED
         if sender.written_to:
             terms |= Term.WRITTEN_OFTEN if sender.written_often else Term.WRITTEN_TO
@@ -214,7 +216,7 @@ class Classifier:
             return terms | (Term.ASKS_OTHERS if message.traits & Trait.ASKS else 0)
         if message.traits & Trait.CLOSES:
             return terms
-        if marks & Flag.IN_INBOX:
+        if flags & Flag.IN_INBOX:
             terms |= Term.OWED
         if message.traits & Trait.ASKS:
             terms |= Term.WANTS_ANSWER if message.traits & Trait.WANTS_ANSWER else Term.ASKS
@@ -232,21 +234,21 @@ class Classifier:
             terms |= self._label_terms[id]
         return terms
 
-    def _head(self, mail: list[Message], marks: dict[int, int], labels: Labels) -> Message | None:
+    def _head(self, mail: list[Message], flags: dict[int, int], labels: Labels) -> Message | None:
         """The message that stands for the thread in the ranking, if the thread is ranked."""
         if not labels.isdisjoint(self._unranked):
             return None
         # A later message doesn't inherit the label, so new mail brings the thread back.
-        latest = _last(m for m in mail if not marks[m.key] & Flag.MINE) or _last(mail)
+        latest = _last(m for m in mail if not flags[m.key] & Flag.MINE) or _last(mail)
         if latest is None or not latest.labels.isdisjoint(self._done):
             return None
         candidates = [
             message
             for message in mail
-            if marks[message.key] & (Flag.IN_INBOX | Flag.NEWSLETTER) == Flag.IN_INBOX
+            if flags[message.key] & (Flag.IN_INBOX | Flag.NEWSLETTER) == Flag.IN_INBOX
             and message.labels.isdisjoint(_UNRANKED_CATEGORIES)
         ]
-        theirs = (m for m in candidates if _speaks(m) and not marks[m.key] & Flag.MINE)
+        theirs = (m for m in candidates if _speaks(m) and not flags[m.key] & Flag.MINE)
         return _last(theirs) or _last(candidates)
 
 

@@ -1,8 +1,4 @@
-"""The eight filters, as conditions on `inbox_rows`.
-
-Besides the inbox, that table holds only the owner's own waiting mail, which is never marked as
-a VIP's or as a newsletter.
-"""
+"""The eight filters, as conditions on the `messages` table."""
 
 import math
 from datetime import datetime, time
@@ -10,8 +6,8 @@ from typing import Literal, NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
 from index.clock import DAY, MINUTE
+from index.records import Flag
 from index.sort_key import key_at
-from index.store.messages import Flag
 from index.triage.profile import Profile
 
 Filter = Literal["needs", "reply", "vip", "newsletters", "today", "since", "waiting", "all"]
@@ -21,12 +17,25 @@ WAITING_LIMIT_DAYS = 30
 
 
 class Condition(NamedTuple):
-    """Rows with `mark` and a key in [start, end), without faded ones below `faded_before`."""
+    """Rows with `flag` and a key in [start, end), without faded ones below `faded_before`."""
 
-    mark: int
+    flag: int
     start: int = 0
     end: int | None = None
     faded_before: int = 0
+
+    @property
+    def sql(self) -> str:
+        # Only mail that awaits an answer is listed from outside the inbox.
+        flags = self.flag if self.flag == Flag.WAITING else self.flag | Flag.IN_INBOX
+        tests = [f"flags & {flags} = {flags}"]
+        if self.start:
+            tests.append(f"key >= {self.start}")
+        if self.end is not None:
+            tests.append(f"key < {self.end}")
+        if self.faded_before:
+            tests.append(f"(key >= {self.faded_before} OR flags & {Flag.FADES} = 0)")
+        return " AND ".join(tests)
 
 
 def to_the_minute(now: float) -> float:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from index.records import Kind
 
 RULES = 3
-"""Raise this when judging or ranking changes. Every inbox is then judged again as it opens."""
+"""Raise this when the rules change. Every inbox is then classified again as it opens."""
 
 
 class Profile(Struct, frozen=True):

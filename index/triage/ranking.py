@@ -9,9 +9,6 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from index.clock import DAY, HOUR
 from index.sort_key import KEYS_PER_SECOND, key_at, time_of
 
@@ -119,25 +116,13 @@ UNRANKED_LABELS = frozenset(
 _FADE_KEYS = FADE_SPAN * KEYS_PER_SECOND
 _RECENCY_KEYS = RECENCY_SPAN * KEYS_PER_SECOND
 
-SCORE = f"""
-boost + signals * greatest({FADE_FLOOR}::DOUBLE, 1 - greatest(now_key - key, 0) / {_FADE_KEYS})
-    + {RECENCY}::DOUBLE * greatest(0, 1 - greatest(now_key - key, 0) / {_RECENCY_KEYS})
-"""
 
-
-def score(key: int, boost: float, signals: float, now: float) -> float:
-    age = float(max(key_at(now) - key, 0))
-    fade = max(FADE_FLOOR, 1 - age / _FADE_KEYS)
-    return boost + signals * fade + RECENCY * max(0, 1 - age / _RECENCY_KEYS)
-
-
-def scores(
-    keys: NDArray[np.int64], boosts: NDArray[np.float64], signals: NDArray[np.float64], now: float
-) -> NDArray[np.float64]:
-    """`score`, for whole columns."""
-    ages = np.maximum(key_at(now) - keys, 0)
-    fades = np.maximum(FADE_FLOOR, 1 - ages / _FADE_KEYS)
-    return boosts + signals * fades + RECENCY * np.maximum(0, 1 - ages / _RECENCY_KEYS)
+def score_sql(now: float) -> str:
+    """The score, as an expression on the `messages` table."""
+    age = f"greatest({key_at(now)} - key, 0)"
+    fade = f"greatest({FADE_FLOOR}::DOUBLE, 1 - {age} / {_FADE_KEYS})"
+    recency = f"{RECENCY}::DOUBLE * greatest(0, 1 - {age} / {_RECENCY_KEYS})"
+    return f"boost + signals * {fade} + {recency}"
 
 
 @lru_cache(maxsize=4096)

@@ -1,4 +1,4 @@
-"""Keeping verdicts and tallies current: after a few changes, or over the whole inbox."""
+"""Keeping verdicts and sender tallies current: after a few changes, or over the whole inbox."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -6,8 +6,10 @@ from copy import copy
 from itertools import groupby, islice
 
 from index.labels import pack
+from index.records import Flag
+from index.rows import Message, Verdict
 from index.store import messages, senders
-from index.store.messages import VERDICT_COLUMNS, Flag, Message, Rewritten, Verdict
+from index.store.messages import VERDICT_COLUMNS
 from index.store.senders import Standing, Tally
 from index.store.tables import Cursor, Tables, append
 from index.triage.classify import Classifier
@@ -18,21 +20,21 @@ Threads = dict[int, list[Message]]
 THREADS_AT_ONCE = 2000
 
 
-def save_threads(db: Cursor, judge: Classifier, before: Threads, after: Threads) -> Rewritten:
-    """Judge threads that changed and write them, then the threads that this affects."""
-    everyone = (judge.correspondents(thread) for thread in (*before.values(), *after.values()))
+def save_threads(db: Cursor, classifier: Classifier, before: Threads, after: Threads) -> None:
+    """Classify threads that changed and write them, then the threads that this affects."""
+    everyone = (classifier.correspondents(thread) for thread in (*before.values(), *after.values()))
     old = senders.load(db, set().union(*everyone))
     new = defaultdict(Tally, {address: copy(tally) for address, tally in old.items()})
     for thread in before.values():
-        judge.count(thread, new, -1)
+        classifier.count(thread, new, -1)
     for thread in after.values():
-        judge.count(thread, new)
+        classifier.count(thread, new)
     senders.save_changes(db, old, new)
     standings = _standings(new)
-    rewritten = _save_verdicts(db, judge, before, after, standings)
+    _save_verdicts(db, classifier, before, after, standings)
 
     moved = [name for name in new if standings[name] != old.get(name, Tally()).standing()]
-    return rewritten | rejudge_threads(db, judge, threads_with(db, moved) - after.keys())
+    reclassify_threads(db, classifier, threads_with(db, moved) - after.keys())
 
 
 def threads_with(db: Cursor, addresses: Collection[str]) -> set[int]:
@@ -45,7 +47,7 @@ def threads_with(db: Cursor, addresses: Collection[str]) -> set[int]:
         UNION
         SELECT thread FROM (
             SELECT thread, unnest(to_addresses || cc_addresses) AS recipient
-            FROM messages WHERE marks & $mine > 0
+            FROM messages WHERE flags & $mine > 0
         ) WHERE recipient IN $people
         """,
         {"people": list(addresses), "mine": Flag.MINE},
@@ -53,38 +55,37 @@ def threads_with(db: Cursor, addresses: Collection[str]) -> set[int]:
     return {thread for (thread,) in rows.fetchall()}
 
 
-def rejudge_threads(db: Cursor, judge: Classifier, threads: Collection[int]) -> Rewritten:
-    """Judge threads again whose own messages, and so whose share of the tallies, are unchanged."""
+def reclassify_threads(db: Cursor, classifier: Classifier, threads: Collection[int]) -> None:
+    """Classify threads whose own messages, and so whose share of the tallies, are unchanged."""
     ordered = sorted(threads)
-    rewritten: Rewritten = {}
     for start in range(0, len(ordered), THREADS_AT_ONCE):
         before = messages.load_threads(db, ordered[start : start + THREADS_AT_ONCE])
-        tallies = senders.load(db, set().union(*map(judge.correspondents, before.values())))
-        rewritten |= _save_verdicts(db, judge, before, copied(before), _standings(tallies))
-    return rewritten
+        tallies = senders.load(db, set().union(*map(classifier.correspondents, before.values())))
+        _save_verdicts(db, classifier, before, copied(before), _standings(tallies))
 
 
-def rejudge_all(tables: Tables, judge: Classifier) -> None:
-    """Count and judge everything anew. Safe to repeat if it is cut short."""
+def reclassify_all(tables: Tables, classifier: Classifier) -> None:
+    """Count and classify everything anew. Safe to repeat if it is cut short."""
     tallies: defaultdict[str, Tally] = defaultdict(Tally)
     for thread in _every_thread(tables):
-        judge.count(thread, tallies)
+        classifier.count(thread, tallies)
     standings = _standings(tallies)
 
-    changed = _changed_verdicts(tables, judge, standings)
+    changed = _changed_verdicts(tables, classifier, standings)
     with tables.transaction() as db:
         # Threads lie all over the table, so updating batch by batch would take quadratic time.
         db.execute(
-            f"CREATE TEMP TABLE judged AS SELECT key, {VERDICT_COLUMNS} FROM messages LIMIT 0"
+            f"CREATE TEMP TABLE classified AS SELECT key, {VERDICT_COLUMNS} FROM messages LIMIT 0"
         )
         while rows := list(islice(changed, 10_000)):
-            append(db, "judged", rows)
-        columns = ", ".join(f"{name} = judged.{name}" for name in Verdict._fields)
-        db.execute(f"UPDATE messages SET {columns} FROM judged WHERE messages.key = judged.key")
-        db.execute("DROP TABLE judged")
+            append(db, "classified", rows)
+        columns = ", ".join(f"{name} = classified.{name}" for name in Verdict._fields)
+        db.execute(
+            f"UPDATE messages SET {columns} FROM classified WHERE messages.key = classified.key"
+        )
+        db.execute("DROP TABLE classified")
         db.execute("DELETE FROM senders")
         senders.save_changes(db, {}, tallies)
-        messages.rebuild_inbox_rows(db)
 
 
 def threads_affected(db: Cursor, old: TriageSettings, new: TriageSettings) -> set[int]:
@@ -95,7 +96,7 @@ def threads_affected(db: Cursor, old: TriageSettings, new: TriageSettings) -> se
     if entries:
         people = db.execute(
             "SELECT sender FROM messages UNION SELECT unnest(to_addresses || cc_addresses) "
-            "FROM messages WHERE marks & ? > 0",
+            "FROM messages WHERE flags & ? > 0",
             [Flag.MINE],
         ).fetchall()
         named = [address for (address,) in people if not entries.isdisjoint(patterns_of(address))]
@@ -119,11 +120,11 @@ def _every_thread(tables: Tables) -> Iterator[list[Message]]:
 
 
 def _changed_verdicts(
-    tables: Tables, judge: Classifier, standings: dict[str, Standing]
+    tables: Tables, classifier: Classifier, standings: dict[str, Standing]
 ) -> Iterator[tuple[object, ...]]:
     for thread in _every_thread(tables):
         verdicts = [message.verdict for message in thread]
-        judge.judge(thread, standings.__getitem__)
+        classifier.classify(thread, standings.__getitem__)
         for message, was in zip(thread, verdicts, strict=True):
             if message.verdict != was:
                 yield message.key, *message.verdict
@@ -134,11 +135,15 @@ def _standings(tallies: dict[str, Tally]) -> defaultdict[str, Standing]:
 
 
 def _save_verdicts(
-    db: Cursor, judge: Classifier, before: Threads, after: Threads, standings: dict[str, Standing]
-) -> Rewritten:
+    db: Cursor,
+    classifier: Classifier,
+    before: Threads,
+    after: Threads,
+    standings: dict[str, Standing],
+) -> None:
     for thread in after.values():
-        judge.judge(thread, standings.__getitem__)
-    return messages.save_changes(db, _by_key(before), _by_key(after))
+        classifier.classify(thread, standings.__getitem__)
+    messages.save_changes(db, _by_key(before), _by_key(after))
 
 
 def _by_key(threads: Threads) -> dict[int, Message]:

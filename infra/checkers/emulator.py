@@ -12,7 +12,7 @@ from urllib.parse import urljoin
 import requests
 from selectolax.lexbor import LexborHTMLParser
 
-from ingest.gmail.errors import GrantRevoked
+from ingest.provider import GrantRevoked
 from tests.api.access.people import App, Browser, over_mcp, query_of
 from tests.pane import PUBLIC_URL, Pane, wait_until
 from tests.programs import free_port

@@ -26,10 +26,7 @@ class ArchiveProvider:
 
     @property
     def drafts(self) -> Drafts:
-        raise Refusal(
-            f"{self._inbox().name} is an imported inbox: with no Gmail account behind it, it "
-            "cannot hold drafts or send. Connect the account with gmail_connect."
-        )
+        self._refuse()
 
     def progress(self) -> Progress:
         return Progress(synced_at=self._inbox().created_at)

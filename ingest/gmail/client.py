@@ -9,7 +9,7 @@ import functools
 import io
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -22,9 +22,10 @@ from ingest.gmail.channel import Channel
 from ingest.gmail.failures import OTHER_WATCH, rejection
 from ingest.gmail.oauth import AccessToken
 from ingest.gmail.quota import Quota
-from ingest.gmail.records import DraftListing, HistoryPage, Listing, Profile
+from ingest.gmail.records import DraftPage, HistoryPage, MessagePage, Profile
 from ingest.provider import (
     DraftRef,
+    DraftSent,
     Fetched,
     Gone,
     ProviderError,
@@ -33,7 +34,6 @@ from ingest.provider import (
     Sent,
     Watch,
 )
-from ingest.provider import DraftSent as DraftSent
 
 MAX_FETCH = 25
 MAX_MODIFY = 1000
@@ -119,7 +119,7 @@ class Gmail:
         *,
         include_spam_trash: bool = True,
         urgent: bool = False,
-    ) -> Listing:
+    ) -> MessagePage:
         request = self._api.messages.list(
             userId="me",
             labelIds=list(label_ids) or None,
@@ -131,6 +131,19 @@ class Gmail:
         return responses.read(
             self._channel.call("messages.list", request, urgent), responses.listing
         )
+
+    def all_messages(
+        self, query: str, *, include_spam_trash: bool = True, page_size: int = 500
+    ) -> Iterator[tuple[str, str]]:
+        """The id and thread id of each match, newest first. Pages are listed as they are needed."""
+        token = None
+        while True:
+            page = self.list_messages(
+                (), query, token, page_size, include_spam_trash=include_spam_trash, urgent=True
+            )
+            yield from page.messages
+            if not (token := page.next_token):
+                return
 
     def history(
         self, start: int, page_token: str | None = None, *, urgent: bool = False
@@ -188,7 +201,7 @@ class Gmail:
             request = self._api.messages.batchModify(userId="me", body=body)
             self._channel.call("messages.batchModify", request, urgent)
 
-    def list_drafts(self, page_token: str | None = None, *, urgent: bool = False) -> DraftListing:
+    def list_drafts(self, page_token: str | None = None, *, urgent: bool = False) -> DraftPage:
         request = self._api.drafts.list(userId="me", pageToken=page_token, maxResults=500)
         page = responses.read(
             self._channel.call("drafts.list", request, urgent), responses.draft_listing
@@ -200,7 +213,7 @@ class Gmail:
             for draft in page.drafts
             if draft.draft_id not in replaced
         ]
-        return DraftListing(drafts, page.next_token)
+        return DraftPage(drafts, page.next_token)
 
     def gmail_id(self, draft_id: str) -> str:
         """The id under which Gmail has this draft."""

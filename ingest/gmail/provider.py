@@ -2,17 +2,15 @@
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from itertools import islice
 
 from index.clock import Clock
 from index.errors import Refusal
 from index.labels import SENT, Delta, pack, unpack
 from index.mail_index import MailIndex
-from index.query import arrivals, threads
-from index.records import Address
+from index.records import Address, Origin, Tier
 from index.search.query import Query
-from index.store.backlog import Tier
-from index.store.messages import Origin
-from index.store.sort_key import time_of
+from index.sort_key import time_of
 from ingest.gmail.client import MAX_FETCH, MAX_MODIFY, Gmail
 from ingest.gmail.downloads import READS
 from ingest.gmail.quota import RESERVE
@@ -94,7 +92,7 @@ class GmailProvider:
         if not lacking:
             return {}
         was_listing = self.progress().is_listing
-        listed = dict(index.query("SELECT id, tier FROM backlog WHERE id IN ?", [list(lacking)]))
+        listed = index.backlog.tiers(lacking)
         if not (was_listing or self.progress().is_listing):
             # A message that was fetched a moment ago has left the backlog, but it is not gone.
             lacking = listed.keys() | index.cards(lacking).keys()
@@ -107,7 +105,7 @@ class GmailProvider:
             return None
         if after is None:
             return Arrivals({}, progress.cursor, progress.synced_at)
-        ids = {id: time_of(key) for id, key in arrivals.since(self._index, int(after)).items()}
+        ids = {id: time_of(key) for id, key in self._index.mirror.arrivals(int(after)).items()}
         cursor = max(after, progress.cursor, key=int) if progress.lacking > Tier.INBOX else after
         return Arrivals(ids, cursor, progress.synced_at)
 
@@ -115,10 +113,10 @@ class GmailProvider:
         cursor = state_of(self._index).cursor
         if cursor is None or not after.isdecimal() or len(after) > 24 or int(after) > cursor:
             return None
-        return set(threads.changed_since(self._index, int(after)))
+        return self._index.threads.changed_since(int(after))
 
     def resync(self) -> None:
-        self.mirror.survey_again()
+        self.mirror.resync()
 
     def check(self) -> None:
         self.client.profile(urgent=True)
@@ -152,21 +150,13 @@ class GmailProvider:
         return answer.raw
 
     def search(self, query: Query, limit: int) -> Matches:
-        ids: list[str] = []
-        thread_ids: list[str] = []
-        token = None
-        while True:
-            page = self.client.list_messages(
-                query=query.for_gmail(),
-                page_token=token,
-                limit=min(500, limit - len(ids)),
-                include_spam_trash=query.includes_spam_trash,
-                urgent=True,
-            )
-            ids += (id for id, _ in page.messages)
-            thread_ids += (thread_id for _, thread_id in page.messages)
-            if not (token := page.next_token) or len(ids) >= limit:
-                return Matches(ids, thread_ids, token is not None)
+        matches = self.client.all_messages(
+            query.for_gmail(),
+            include_spam_trash=query.includes_spam_trash,
+            page_size=min(500, limit + 1),
+        )
+        found = dict(islice(matches, limit))
+        return Matches(list(found), list(found.values()), next(matches, None) is not None)
 
     def refresh_labels(self) -> None:
         self.mirror.refresh_labels()
@@ -193,9 +183,8 @@ class GmailProvider:
 
     def change_labels(self, delta: Delta) -> None:
         """Imported messages that Gmail does not have are changed in the index alone."""
-        keys = [card.key for card in self._index.cards(delta.ids).values()]
-        sql = "SELECT id FROM messages WHERE key IN ? AND origin = ?"
-        local = {id for (id,) in self._index.query(sql, [keys, int(Origin.IMPORT)])}
+        held = self._index.mirror.by_id(delta.ids).values()
+        local = {message.id for message in held if message.origin == Origin.IMPORT}
         remote = [id for id in delta.ids if id not in local]
         for start in range(0, len(remote), MAX_MODIFY):
             some = remote[start : start + MAX_MODIFY]

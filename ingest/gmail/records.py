@@ -2,9 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from ingest.provider import DraftRef as DraftRef
-from ingest.provider import Fetched as Fetched
-from ingest.provider import Sent as Sent
+from ingest.provider import DraftRef
 
 ChangeKind = Literal["added", "deleted", "labelled", "unlabelled"]
 
@@ -16,7 +14,7 @@ class Profile(NamedTuple):
     messages: int
 
 
-class Listing(NamedTuple):
+class MessagePage(NamedTuple):
     messages: list[tuple[str, str]]
     """Message id and thread id, newest first."""
     next_token: str | None
@@ -39,6 +37,6 @@ class HistoryPage(NamedTuple):
     """The mailbox's position now. Safe as a cursor only after the last page."""
 
 
-class DraftListing(NamedTuple):
+class DraftPage(NamedTuple):
     drafts: list[DraftRef]
     next_token: str | None

@@ -10,10 +10,10 @@ from index.labels import CHAT
 from index.records import Address, Label
 from ingest.gmail.records import (
     ChangeKind,
-    DraftListing,
+    DraftPage,
     HistoryPage,
     HistoryRecord,
-    Listing,
+    MessagePage,
     Profile,
 )
 from ingest.provider import DraftRef, Fetched, RetryLater, Sent, Watch
@@ -69,8 +69,8 @@ def labels(answer: Json) -> list[Label]:
     return [label(entry) for entry in answer.get("labels") or ()]
 
 
-def listing(answer: Json) -> Listing:
-    return Listing([_ids(entry) for entry in answer.get("messages") or ()], _next_token(answer))
+def listing(answer: Json) -> MessagePage:
+    return MessagePage([_ids(entry) for entry in answer.get("messages") or ()], _next_token(answer))
 
 
 def history(answer: Json, start: int) -> HistoryPage:
@@ -110,9 +110,9 @@ def draft_ref(answer: Json) -> DraftRef:
     return DraftRef(str(answer["id"]), *_ids(answer["message"]))
 
 
-def draft_listing(answer: Json) -> DraftListing:
+def draft_listing(answer: Json) -> DraftPage:
     drafts = [draft_ref(entry) for entry in answer.get("drafts") or ()]
-    return DraftListing(drafts, _next_token(answer))
+    return DraftPage(drafts, _next_token(answer))
 
 
 def sent(answer: Json) -> Sent:

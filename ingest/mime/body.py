@@ -154,3 +154,7 @@ def _unflow(text: str, delete_space: bool) -> str:
         pieces.append(words[:-1] if flows and delete_space else words)
         open_depth = depth if flows else None
     return "".join(pieces)[1:]
+
+
+def is_inline_image(part: Part) -> bool:
+    return bool(part.content_id) and part.mime_type.startswith("image/")

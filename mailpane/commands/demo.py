@@ -20,7 +20,6 @@ import requests
 from msgspec.structs import asdict
 
 from api.google import PUSH_PATH
-from api.web.sessions import sign_in_link
 from index.errors import Invalid, Unavailable
 from index.state.users import LOCAL_USER
 from ingest.archive import open_archive
@@ -31,6 +30,7 @@ from mailpane.logs import start_logging
 from mailpane.simulator import Mailbox, Simulator
 from mailpane.simulator.sample import SAMPLE_LABELS, new_arrival, sample_mailbox
 from mailpane.terminal import note, print_page, say
+from workers.accounts.connect import Connector
 from workers.options import NodeOptions
 
 SAMPLE_ADDRESS = "alex@example.com"
@@ -52,12 +52,12 @@ def run(ports: Sequence[int], mbox: Path | None, addresses: list[str]) -> None:
             host = Host(folder, "server", "127.0.0.1", ports, lambda u: _options(gmail, folder, u))
         cleanup.enter_context(closing(host))
         gmail.push_to(host.owner.url + PUSH_PATH)
-        user_id = host.node.users.ensure(LOCAL_USER)
+        user_id = host.node.stores.users.ensure(LOCAL_USER)
         key, _ = host.node.stores.api_keys.create(user_id, "demo")
         note(f"Linking {mailbox.address} on the simulated Gmail, and syncing its mail.")
         _link(host, user_id, mailbox.address)
         page = _first_page(host)
-        _introduce(host.owner.url, key, sign_in_link(host.node, user_id), folder.home)
+        _introduce(host.owner.url, key, host.sign_in_link(), folder.home)
         print_page(page)
         note(f"New mail arrives every {ARRIVAL_SECONDS} seconds. Ctrl-C stops and deletes it all.")
         rng = Random()
@@ -127,11 +127,13 @@ def _options(gmail: Simulator, folder: Folder, url: str) -> NodeOptions:
 
 def _link(host: Host, user_id: str, address: str) -> None:
     """Do what a browser would. The simulator consents at once, and redirects with a code."""
-    auth_url, state = host.node.linking.begin(user_id, login_hint=address)
+    auth_url, state = host.node.services[Connector].begin(user_id, login_hint=address)
     with requests.Session() as browser:
         browser.trust_env = False
         back = browser.get(auth_url, timeout=30, allow_redirects=False).headers["location"]
-    outcome = host.node.linking.finish(state, dict(parse_qsl(urlsplit(back).query)).get("code"))
+    outcome = host.node.services[Connector].finish(
+        state, dict(parse_qsl(urlsplit(back).query)).get("code")
+    )
     if outcome.error:
         raise Unavailable(f"The simulated account was not linked: {outcome.error}")
 

@@ -4,9 +4,7 @@ from http.client import HTTPException
 from urllib.parse import urlsplit
 
 from api.oauth.redirects import LOOPBACK
-from api.web.sessions import sign_in_link
 from index.errors import Conflict
-from index.state.users import LOCAL_USER
 from mailpane.client import open_folder, send, start_host, until_handover
 from mailpane.folder import Folder
 from mailpane.terminal import note
@@ -28,7 +26,7 @@ def run(address: str, port: int) -> None:
         is_local = hosts.issubset(LOOPBACK) and not settings.database_url
         # The link makes an admin, and a hosted server's stderr is a log that many can read.
         if is_local or sys.stderr.isatty():
-            link = sign_in_link(host.node, host.node.users.ensure(LOCAL_USER))
+            link = host.sign_in_link()
             note(f"Sign in, once, within an hour (`mailpane open` prints another link): {link}")
         host.run_until_stopped()
 

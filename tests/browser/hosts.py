@@ -3,7 +3,6 @@
 import subprocess
 from pathlib import Path
 
-from api.web.sessions import sign_in_link
 from tests.pane import wait_until
 
 
@@ -57,7 +56,7 @@ class Tab:
 
     def __init__(self, page, site, user="me"):
         self.page = page
-        link = sign_in_link(site.node, site.node.users.ensure(user))
+        link = site.sign_in_link(user)
         page.request.get(link, max_redirects=0)
 
     def inbox(self, filter="needs"):

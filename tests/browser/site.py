@@ -8,6 +8,7 @@ import httpx2
 from mailpane.folder import Folder
 from mailpane.host import Host
 from tests.pane import Pane, options_for, wait_until
+from workers.jobs.pushes import Pushes
 
 
 class Site(Pane):
@@ -30,11 +31,11 @@ class Site(Pane):
     def settle(self):
         """Tell the node that Gmail may have changed, and wait for all that is due."""
         for mailbox in self.node.mailboxes.all():
-            self.node.notify(mailbox.inbox.address)
+            self.service(Pushes).notify(mailbox.inbox.address)
             wait_until(partial(_is_idle, mailbox), 120)
 
 
 def _is_idle(mailbox):
     # Work in a worker's hands is no longer due, so its lock is waited for.
-    with mailbox.working["drain"], mailbox.working["sync"]:
+    with mailbox.working_on("drain", "sync"):
         return not mailbox.is_due("drain") and not mailbox.is_due("sync")

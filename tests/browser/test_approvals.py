@@ -1,19 +1,18 @@
 from playwright.sync_api import expect
 
-from api.web.sessions import sign_in_link
 from tests.browser.looks import looks_right
 from tests.pane import wait_until
-from workers.outbox.guards import save_guards
+from workers.outbox.approvals import Approvals
 
 
 def test_a_person_rejects_one_send_and_approves_another(page, site, box, check_accessibility):
-    save_guards(site.node, "me", needs_approval=True, allowed_recipients="")
+    site.service(Approvals).save_guards("me", needs_approval=True, allowed_recipients="")
     file = {"filename": "figures.csv", "mime_type": "text/csv", "data_base64": "YSxi"}
     for to, subject in (("spy@example.net", "<img src=x>"), ("Ana <ana@example.org>", "Figures")):
         body = "Hi Ana,\n\nHere are the figures that you asked for.\n\nAlex"
         draft = site.call("gmail_compose", to=to, subject=subject, body=body, attachments=[file])
         site.call("gmail_send", draft_id=draft["draft_id"])
-    page.goto(sign_in_link(site.node, "me") + "&next=/approvals")
+    page.goto(site.sign_in_link("me") + "&next=/approvals")
     looks_right(page, check_accessibility, "approvals")
 
     page.get_by_role("listitem").filter(has_text="<img src=x>").get_by_role("link").click()

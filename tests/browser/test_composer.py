@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.browser.views import control, eventually, open_thread, sent_mail
 from tests.pane import mail
-from workers.outbox import guards
+from workers.outbox.approvals import Approvals
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_a_later_send_is_cancelled_and_the_draft_discarded(view, site, box):
 
 
 def test_a_send_that_needs_approval_leads_to_its_page(agent, view, site, box):
-    guards.save_guards(site.node, "me", needs_approval=True, allowed_recipients="")
+    site.service(Approvals).save_guards("me", needs_approval=True, allowed_recipients="")
     control(view, "Send").click()
     control(view, "Review and approve").click()
     assert agent.heard("links")[0].startswith(f"{site.url}/approvals")

@@ -5,7 +5,6 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from api.web.sessions import sign_in_link
 from index.state.api_keys import ASK_FIRST
 from index.state.consents import Consents
 from tests.api.access.people import App
@@ -13,6 +12,7 @@ from tests.browser.hosts import Agent
 from tests.browser.looks import looks_right
 from tests.browser.views import control, sent_mail
 from tests.pane import mail, wait_until
+from workers.jobs.pushes import Pushes
 
 NEW = {"to": "kim@example.net", "subject": "Figures", "body": "Hi Kim,\n\nHere they are."}
 
@@ -20,7 +20,7 @@ NEW = {"to": "kim@example.net", "subject": "Figures", "body": "Hi Kim,\n\nHere t
 @pytest.fixture
 def app(page, site, box, host_script):
     """A host that signed in at the level that asks first."""
-    consents = Consents(site.node.engine, site.node.clock)
+    consents = Consents(site.node.stores.engine, site.clock)
     code = consents.give("me", "id", "Helper", "here", ASK_FIRST, "")
     token, _ = consents.exchange(consents.find(code, "code")[0], code, ASK_FIRST)
     signed_in = type("SignedIn", (), {"url": site.url, "key": lambda: token})
@@ -55,7 +55,7 @@ def test_the_composer_confirms_a_send_that_the_model_asked_for(app, page, box, c
 def test_the_approval_page_marks_who_is_new(app, page, site, box, check_accessibility):
     draft_id = app.call("gmail_compose", **NEW, cc="me@example.com")["draft_id"]
     url = app.call("gmail_send", draft_id=draft_id)["approval_url"]
-    page.goto(sign_in_link(site.node, "me"))
+    page.goto(site.sign_in_link("me"))
     page.goto(url)
     expect(page.get_by_text("Never written to")).to_have_count(1)
     looks_right(page, check_accessibility, "approval-new-recipient")
@@ -68,7 +68,7 @@ def test_the_approval_page_marks_who_is_new(app, page, site, box, check_accessib
 
 def test_the_composer_sends_a_second_reply_only_when_told_to(agent, page, site, box):
     thread = box.deliver(mail("Lunch"))
-    site.node.notify(box.address)
+    site.service(Pushes).notify(box.address)
     wait_until(site.subjects)
     other = site.call("gmail_reply_to_thread", thread_id=thread, body="No")
     view = agent.show("gmail_reply_to_thread", thread_id=thread, body="Yes")

@@ -3,7 +3,6 @@ from urllib.parse import urlsplit
 from fastapi import FastAPI
 from playwright.sync_api import expect
 
-from api.web.sessions import sign_in_link
 from tests.api.access.people import App, over_mcp, query_of
 from tests.api.transports.toy import serving
 from tests.browser.looks import looks_right
@@ -12,9 +11,7 @@ from tests.browser.looks import looks_right
 def test_a_person_lets_an_app_read_and_later_disconnects_it(page, site, check_accessibility):
     app, its_server = App(site, client_name="Claude Code"), FastAPI()
     its_server.get("/{path}")(lambda path: "You can return to the app.")
-    page.goto(
-        sign_in_link(site.node, site.node.users.ensure("ada@example.com")) + "&next=/settings"
-    )
+    page.goto(site.sign_in_link("ada@example.com") + "&next=/settings")
     with serving(its_server) as url:
         page.allowed_hosts.add(urlsplit(url).netloc)
         page.goto(app.authorize_url(redirect_uri=f"{url}/callback"))

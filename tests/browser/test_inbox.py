@@ -88,7 +88,7 @@ def test_the_keys_select_star_label_snooze_and_search(tab, page, site, box, deli
     label = box.create_label("Travel")
     one, two, three = (deliver(subject) for subject in ("One", "Two", "Three"))
     site.settle()
-    site.mailbox(box).mirror.refresh_labels()
+    site.mailbox(box).provider.refresh_labels()
     view, keys = tab.inbox("all"), page.keyboard
     expect_subjects(view, ["Three", "Two", "One"])
 

@@ -1,6 +1,5 @@
 from playwright.sync_api import expect
 
-from api.web.sessions import sign_in_link
 from index.clock import DAY, HOUR
 from tests.browser.looks import looks_right
 from tests.pane import ME, mail
@@ -9,7 +8,7 @@ HOSTILE = "<img src=x onerror=alert(1)>" + " WWWWWWWW" * 8
 
 
 def visit(page, site, user):
-    page.goto(sign_in_link(site.node, site.node.users.ensure(user)) + "&next=/insights")
+    page.goto(site.sign_in_link(user) + "&next=/insights")
 
 
 def figure(page, name):

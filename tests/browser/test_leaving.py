@@ -1,7 +1,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from api.web.sessions import sign_in_link
 from index.clock import DAY
 from tests.browser.looks import looks_right
 from tests.pane import ME, mail, wait_until
@@ -26,7 +25,7 @@ def test_a_disconnect_says_what_it_will_do_and_then_what_it_did(
 ):
     draft = compose(site, subject="See you on Friday")
     site.call("gmail_send", draft_id=draft["draft_id"], send_at=later(site, DAY))
-    page.goto(sign_in_link(site.node, "me") + "&next=/settings")
+    page.goto(site.sign_in_link("me") + "&next=/settings")
     inboxes = page.locator("#inboxes")
     inboxes.get_by_text("Disconnect…").click()
     expect(inboxes).to_contain_text("2 snoozed messages will be put back in the inbox first")
@@ -51,7 +50,7 @@ def test_a_disconnect_says_what_it_will_do_and_then_what_it_did(
 def test_held_snoozes_are_kept_with_one_click(page, site, snoozed, check_accessibility):
     site.settle()
     assert restore.hold(site.node.options) == 2
-    page.goto(sign_in_link(site.node, "me") + "&next=/settings")
+    page.goto(site.sign_in_link("me") + "&next=/settings")
     expect(page.locator("#held")).to_contain_text("“<b>Dentist</b> on Tuesday”")
     looks_right(page, check_accessibility, "held")
     page.get_by_role("button", name="Keep all snoozes").click()

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from api.web.sessions import sign_in_link
 from index.clock import DAY
 from mailpane.simulator.sample import SAMPLE_LABELS, sample_mailbox
 from tests.browser.looks import looks_right
+from workers.accounts.membership import Membership
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def site_options(google):
 
 
 def visit(page, site, user):
-    page.goto(sign_in_link(site.node, site.node.users.ensure(user)) + "&next=/ops")
+    page.goto(site.sign_in_link(user) + "&next=/ops")
 
 
 def test_only_an_admin_sees_the_page(page, site):
@@ -61,7 +61,7 @@ def test_an_admin_suspends_restores_and_deletes_a_user(page, site, google, check
     draft = site.call(
         "gmail_compose", user="ana@example.com", to="bo@example.org", subject="Hi", body="Hi"
     )
-    tomorrow = datetime.fromtimestamp(site.node.clock() + DAY, UTC).isoformat()
+    tomorrow = datetime.fromtimestamp(site.clock() + DAY, UTC).isoformat()
     site.call("gmail_send", user="ana@example.com", draft_id=draft["draft_id"], send_at=tomorrow)
     visit(page, site, "root")
     page.get_by_role("link", name="Manage users").click()
@@ -70,7 +70,7 @@ def test_an_admin_suspends_restores_and_deletes_a_user(page, site, google, check
     ana.get_by_role("button", name="Suspend").click()
     expect(ana).to_contain_text("Suspended")
     looks_right(page, check_accessibility, "users")
-    site.node.membership.restore(site.node.users.get("ana@example.com"))
+    site.service(Membership).restore(site.node.stores.users.get("ana@example.com"))
     page.reload()
     expect(ana).to_contain_text("Active")
     ana.get_by_role("button", name="Suspend").click()

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.browser.views import control, eventually, open_thread
 from tests.data import public_data
 from tests.pane import mail
+from workers.safe_http import SafeHttp
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 DESIGNED = """<body style="background: #eee"><script>parent.postMessage({key: "#"}, "*")</script>
@@ -25,7 +26,7 @@ def test_mail_stays_text_and_its_links_and_images_wait_for_the_person(
         asked.extend(urls)
         return dict.fromkeys(urls, ("image/png", picture.getvalue()))
 
-    monkeypatch.setattr(site.node.web, "images", images)
+    monkeypatch.setattr(site.service(SafeHttp), "images", images)
     box.deliver(
         mail(MARKUP, f"{MARKUP} https://ana.example/a", sender=f'"{MARKUP}" <a@example.org>')
     )

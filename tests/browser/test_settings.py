@@ -2,7 +2,6 @@ import httpx2
 import pytest
 from playwright.sync_api import expect
 
-from api.web.sessions import sign_in_link
 from tests.api.access.people import App, Browser, over_mcp
 from tests.browser.looks import looks_right
 from tests.pane import mail, wait_until
@@ -20,7 +19,7 @@ def test_a_person_manages_their_account_and_then_deletes_it(page, site, box, che
     site.call("gmail_archive_thread", thread_id=row["threadId"])
     with httpx2.Client(base_url=site.url, trust_env=False) as http:
         App(site, client_name="Claude Code").connect(Browser(site, http).as_user("me"))
-    page.goto(sign_in_link(site.node, "me") + "&next=/settings")
+    page.goto(site.sign_in_link("me") + "&next=/settings")
 
     page.get_by_label("Ask me before each send").check()
     page.get_by_label("Allowed recipients").fill("Example.com\nana@example.org")

@@ -1,7 +1,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from api.web.sessions import sign_in_link
 from tests.browser.looks import looks_right
 
 ADA = "ada@example.com"
@@ -45,7 +44,7 @@ def test_a_link_from_an_agent_is_confirmed_by_name(page, site, google, check_acc
 
 
 def test_a_one_time_link_opens_the_page_that_it_names(page, site):
-    page.goto(sign_in_link(site.node, site.node.users.ensure("me")) + "&next=/approvals")
+    page.goto(site.sign_in_link("me") + "&next=/approvals")
     expect(page.get_by_role("heading")).to_have_text("Approvals")
     expect(page.get_by_role("link", name="Operations")).to_be_visible()
     assert page.evaluate("document.cookie") == ""

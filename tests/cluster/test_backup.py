@@ -4,6 +4,7 @@ from contextlib import closing
 
 from tests.mailpane.commands.shell import write_mbox
 from tests.pane import Pane, options_for
+from workers.imports.importer import Importer
 from workers.ops import restore
 from workers.ops.backup import Backups
 
@@ -17,16 +18,20 @@ def backed_up_and_restored(google, pane, tmp_path):
 
 def add_import(pane, name):
     path = write_mbox(pane.home / "mail.mbox", name)
-    return pane.node.import_mail(pane.node.users.ensure("me"), [path], name).inbox_id
+    return (
+        pane.node.services[Importer].run(pane.node.stores.users.ensure("me"), [path], name).inbox_id
+    )
 
 
 def test_mail_that_waits_for_its_node_is_named_and_known_to_be_missing(google, node, sql, tmp_path):
     a, b = (node(name, snapshot_url=str(tmp_path / "snapshots")) for name in "ab")
-    a.cluster.owner(a.node.users.ensure("me"))
+    a.cluster.owner(a.node.stores.users.ensure("me"))
     add_import(a, "Saved")
     waiting = add_import(a, "Part")
     a.cluster.files.maintain()
-    a.node.import_mail("me", [write_mbox(tmp_path / "more.mbox", "Part", "Rest")], "Part")
+    a.node.services[Importer].run(
+        "me", [write_mbox(tmp_path / "more.mbox", "Part", "Rest")], "Part"
+    )
     sql("UPDATE nodes SET run = NULL")
 
     [warning], restored = backed_up_and_restored(google, b, tmp_path)
@@ -39,7 +44,7 @@ def test_mail_that_waits_for_its_node_is_named_and_known_to_be_missing(google, n
 
 def test_a_damaged_inbox_is_named_and_saved_as_it_is(google, pane, tmp_path):
     damaged, _ = add_import(pane, "Damaged"), add_import(pane, "Sound")
-    pane.node.mailboxes.get(damaged).index.folder.close_if_idle(0)
+    pane.node.mailboxes.get(damaged).index.close_if_idle(0)
     (pane.home / "inboxes" / damaged / "index.duckdb").write_bytes(b"rubbish" * 3000)
 
     [warning], restored = backed_up_and_restored(google, pane, tmp_path)

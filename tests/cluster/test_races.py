@@ -5,22 +5,26 @@ import threading
 
 import pytest
 
-from api.web.sessions import sign_in_link
+from index import snapshot
 from index.clock import HOUR
 from index.errors import Conflict, Unavailable
 from index.state.database import open_database
-from index.store import snapshot
 from tests.mailpane.commands.shell import write_mbox
 from tests.pane import options_for
-from workers.accounts.delete_account import delete_account
+from workers.accounts.delete_account import AccountDeletion
 from workers.cluster import loaded_users
+from workers.imports.importer import Importer
 from workers.ops import restore
 from workers.ops.backup import Backups
 
 
 def with_import(pane, tmp_path):
-    pane.cluster.owner(pane.node.users.ensure("me"), "here")
-    return pane.node.import_mail("me", [write_mbox(tmp_path / "old.mbox", "Old")], "Old").inbox_id
+    pane.cluster.owner(pane.node.stores.users.ensure("me"), "here")
+    return (
+        pane.node.services[Importer]
+        .run("me", [write_mbox(tmp_path / "old.mbox", "Old")], "Old")
+        .inbox_id
+    )
 
 
 def take_from_a(b, sql):
@@ -30,7 +34,7 @@ def take_from_a(b, sql):
 
 def test_a_user_who_was_being_loaded_when_the_lease_was_lost_does_not_stay(node, sql):
     a, b = node("a"), node("b")
-    a.node.users.ensure("me")
+    a.node.stores.users.ensure("me")
     loading, go_on = threading.Event(), threading.Event()
     a.cluster.users.on_load.append(lambda _: (loading.set(), go_on.wait(30)))
     load = threading.Thread(target=a.cluster.owner, args=["me"])
@@ -49,7 +53,7 @@ def test_a_user_who_was_being_loaded_when_the_lease_was_lost_does_not_stay(node,
 
 def test_a_user_who_is_taken_just_before_their_node_is_back_is_not_loaded_there(node, sql):
     a, b = node("a"), node("b")
-    a.cluster.nodes.place(a.node.users.ensure("me"), "a")
+    a.cluster.nodes.place(a.node.stores.users.ensure("me"), "a")
     acquire = a.cluster.lease.acquire
 
     def acquire_late():
@@ -63,11 +67,11 @@ def test_a_user_who_is_taken_just_before_their_node_is_back_is_not_loaded_there(
 
 def test_a_deleted_account_that_comes_back_lives_on_one_node(node):
     a, b = node("a"), node("b")
-    a.http.get(sign_in_link(a.node, a.node.users.ensure("me")), follow_redirects=False)
+    a.http.get(a.sign_in_link("me"), follow_redirects=False)
     page = a.http.get("/settings").text
     form = {"account": "me", "csrf_token": page.split('"csrf_token" value="')[1].split('"')[0]}
     assert "is deleted" in a.http.post("/settings/delete-account", data=form).text
-    assert b.cluster.owner(b.node.users.ensure("me"), "here") is None
+    assert b.cluster.owner(b.node.stores.users.ensure("me"), "here") is None
     assert a.cluster.owner("me").id == "b"
 
 
@@ -83,7 +87,7 @@ def test_a_node_that_was_away_deletes_the_import_of_a_deleted_account(node, sql,
     a, b = node("a"), node("b")
     inbox_id = with_import(a, tmp_path)
     take_from_a(b, sql)
-    delete_account(b.node, "me")
+    b.node.services[AccountDeletion].delete("me")
     a.cluster.lease.renew()
     a.cluster._recover_if_lost()
     a.cluster.files.delete_strays()
@@ -92,7 +96,7 @@ def test_a_node_that_was_away_deletes_the_import_of_a_deleted_account(node, sql,
 
 def test_a_user_is_not_moved_from_under_a_request(node, monkeypatch):
     a, b = node("a"), node("b")
-    a.cluster.owner(a.node.users.ensure("me"))
+    a.cluster.owner(a.node.stores.users.ensure("me"))
     b.cluster._join()
     monkeypatch.setattr(loaded_users, "LONGEST_REQUEST_SECONDS", 0.1)
     assert a.cluster.users.enter("me")
@@ -115,7 +119,9 @@ def test_a_former_owner_cannot_replace_the_snapshot(node, sql, tmp_path):
 def test_a_restored_import_is_whole_even_if_another_node_had_the_user_first(
     google, pane, node, sql, url, tmp_path
 ):
-    pane.node.import_mail(pane.node.users.ensure("me"), [write_mbox(tmp_path / "o.mbox", "Old")])
+    pane.node.services[Importer].run(
+        pane.node.stores.users.ensure("me"), [write_mbox(tmp_path / "o.mbox", "Old")]
+    )
     pane.node.services[Backups].write(tmp_path / "backup")
     (tmp_path / "b").mkdir()
     restore.restore(options_for(google, tmp_path / "b", database_url=url), tmp_path / "backup", [])
@@ -137,7 +143,7 @@ def test_a_node_with_another_secret_key_does_not_join(node):
 
 def test_draining_under_the_name_of_a_running_node_ends_and_says_so(node):
     a, b, twin = node("a"), node("b"), node("twin", node_id="a")
-    a.cluster.owner(a.node.users.ensure("me"))
+    a.cluster.owner(a.node.stores.users.ensure("me"))
     b.cluster._join()
     with pytest.raises(Conflict, match="MAILPANE_HOME"):
         twin.cluster.drain()
@@ -155,22 +161,22 @@ def test_an_import_into_an_inbox_that_waits_for_its_node_is_refused(node, sql, t
     more = write_mbox(tmp_path / "more.mbox", "More")
     for name in ("old", None):
         with pytest.raises(Conflict, match="waits for node a"):
-            b.node.import_mail("me", [more], name)
+            b.node.services[Importer].run("me", [more], name)
     assert b.cluster.files.locations.of([inbox_id])[inbox_id].home == a.cluster.lease.home
-    assert b.node.import_mail("me", [more], "More").added == 1
+    assert b.node.services[Importer].run("me", [more], "More").added == 1
 
     with (tmp_path / "files").open("w+b") as file:
         snapshot.pack_open(a.node.mailboxes.get(inbox_id).index, file, tmp_path)
         file.seek(0)
         b.cluster.receive(inbox_id, file)
-    assert b.node.import_mail("me", [more], "Old").added == 1
+    assert b.node.services[Importer].run("me", [more], "Old").added == 1
     assert sorted(b.subjects(filter="all", inbox="Old")) == ["More", "Old"]
 
 
 @pytest.mark.parametrize("name", ["a", "twin"])
 def test_a_copy_of_a_running_nodes_folder_does_not_take_its_lease(node, tmp_path, name):
     a = node("a")
-    a.cluster.owner(a.node.users.ensure("me"))
+    a.cluster.owner(a.node.stores.users.ensure("me"))
     shutil.copytree(a.home, tmp_path / "copy")
     copy = node("copy", node_id=name)
     assert copy.cluster.owner("me").id == "a"
@@ -184,7 +190,7 @@ def test_of_two_copies_of_a_stopped_nodes_folder_the_first_to_start_is_the_node(
     node, tmp_path, name
 ):
     a = node("a")
-    a.cluster.owner(a.node.users.ensure("me"))
+    a.cluster.owner(a.node.stores.users.ensure("me"))
     a.cluster.close()
     for copy in ("first", "second"):
         shutil.copytree(a.home, tmp_path / copy)
@@ -194,19 +200,19 @@ def test_of_two_copies_of_a_stopped_nodes_folder_the_first_to_start_is_the_node(
 
 def test_a_command_takes_no_user_while_a_server_runs(node, sql):
     a, b = node("a"), node("b")
-    a.cluster.owner(a.node.users.ensure("me"))
+    a.cluster.owner(a.node.stores.users.ensure("me"))
     b.cluster._join()
     a.cluster.close()
     sql("UPDATE nodes SET expires_at = 0 WHERE id = 'a'")
     command = node("a", takes_users=False)
     with pytest.raises(Unavailable, match="has stopped"):
         command.cluster.owner("me")
-    assert command.cluster.owner(command.node.users.ensure("new"), "here").id == "b"
+    assert command.cluster.owner(command.node.stores.users.ensure("new"), "here").id == "b"
 
 
 def test_a_command_on_another_folder_does_not_pass_for_a_stopped_node_of_its_name(node, sql):
     a = node("a")
-    a.cluster.owner(a.node.users.ensure("me"))
+    a.cluster.owner(a.node.stores.users.ensure("me"))
     a.cluster.close()
     sql("UPDATE nodes SET expires_at = 0")
     with pytest.raises(Unavailable, match="has stopped"):
@@ -220,7 +226,7 @@ def test_mail_on_a_lost_disk_can_be_given_up_and_imported_again(node, sql, tmp_p
     take_from_a(b, sql)
     assert b.cluster.stop_waiting("me") == ["Old"]
     assert not b.call("show_inbox")["complete"]
-    b.node.import_mail("me", [tmp_path / "old.mbox"], "Old")
+    b.node.services[Importer].run("me", [tmp_path / "old.mbox"], "Old")
     b.restart()
     page = b.call("show_inbox")
     assert (page["total"], page["complete"]) == (1, True)
@@ -231,10 +237,10 @@ def test_snapshots_neither_open_an_unchanged_inbox_nor_miss_a_change_to_a_closed
 ):
     a = node("a", snapshot_url=str(tmp_path / "snapshots"))
     index = a.node.mailboxes.get(with_import(a, tmp_path)).index
-    files, log = a.cluster.files, index.folder.path / "mail.sqlite-wal"
+    files, log = a.cluster.files, index.path / "mail.sqlite-wal"
 
     def snapshots():
-        index.folder.close_if_idle(0)
+        index.close_if_idle(0)
         a.clock.advance(2 * HOUR)
         files.maintain()
         assert not log.exists()

@@ -27,7 +27,7 @@ def test_a_node_that_was_not_told_of_a_suspension_finds_it_and_keeps_it(node, go
     a = node("a")
     box = google.add_mailbox("ada@example.com")
     a.link(box, "ada")
-    a.node.users.change("ada", suspended_at=a.clock())
+    a.node.stores.users.change("ada", suspended_at=a.clock())
     a.node.start()
     until(lambda: a.mailbox(box, "ada").is_suspended)
     assert a.post("show_inbox", user="ada").status_code == 401

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from index import snapshot
 from index.clock import DAY
 from index.records import Label
-from index.store import snapshot
 from tests.api.access.people import over_mcp
 from tests.pane import ME, Pane, mail, options_for
 from tests.workers.outbox.letters import activity, compose, parsed

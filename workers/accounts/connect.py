@@ -4,35 +4,34 @@ import logging
 import secrets
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlencode
 
 import msgspec
 from msgspec import Struct
 
-from index.clock import DAY
+from index.clock import Clock
 from index.errors import Refusal
-from index.query import lists
 from index.state import curations, webhooks
 from index.state.cipher import Cipher
 from index.state.inboxes import Inbox
 from index.state.link_flows import LinkFlows
-from index.state.outbox import OPEN, Kind, State
+from index.state.outbox import OPEN, WAKE, Kind, State
 from index.triage.profile import mailbox_of
+from ingest.archive.release import release
 from ingest.gmail.client import Gmail
 from ingest.gmail.oauth import Grant
 from ingest.gmail.sync import adoption
 from ingest.provider import ProviderError
 from workers.accounts.disconnect import Report, finish_work, preview
-from workers.accounts.mailbox import Mailbox, Services
-from workers.accounts.mailboxes import Mailboxes
-from workers.outbox.held import held_changes
-from workers.outbox.label_changes import WAKE
+from workers.accounts.google import Google
+from workers.inboxes.links import Links, ReconnectToken
+from workers.inboxes.mailbox import Mailbox
+from workers.inboxes.mailboxes import Mailboxes
+from workers.options import NodeOptions
+from workers.outbox.drain import Drain
 
 log = logging.getLogger(__name__)
 
 CALLBACK_PATH = "/api/v1/google/callback"
-RECONNECT_PATH = "/api/v1/google/reconnect"
-RECONNECT_LINK_LASTS = 7 * DAY
 _UNSENT = (*OPEN, State.AWAITING)
 
 
@@ -48,19 +47,27 @@ class _Flow(Struct):
     only_address: str | None
 
 
-class _ReconnectLink(Struct, array_like=True):
-    user_id: str
-    inbox_id: str
-    expires_at: float
-
-
 class Connector:
-    def __init__(self, services: Services, mailboxes: Mailboxes, flows: LinkFlows) -> None:
-        self._services = services
+    """Links a Gmail account through Google's consent page, and unlinks it."""
+
+    def __init__(
+        self,
+        mailboxes: Mailboxes,
+        google: Google,
+        flows: LinkFlows,
+        links: Links,
+        drain: Drain,
+        options: NodeOptions,
+        clock: Clock,
+    ) -> None:
         self._mailboxes = mailboxes
+        self._google = google
         self._flows = flows
-        self._flow_cipher = Cipher(services.options.secret_key, "link flow")
-        self._link_cipher = Cipher(services.options.secret_key, "reconnect link")
+        self._links = links
+        self._drain = drain
+        self._public_url = options.public_url
+        self._clock = clock
+        self._flow_cipher = Cipher(options.secret_key, "link flow")
 
     def begin(
         self,
@@ -75,26 +82,20 @@ class Connector:
         A hint that names one of the user's linked accounts renews that account and no other.
         """
         hinted = (login_hint or "").strip().lower()
-        if any(one.is_gmail and one.inbox.address == hinted for one in self._mailboxes.of(user_id)):
+        if self._linked_to(user_id, hinted):
             only_address = hinted
         state = secrets.token_urlsafe(24)
-        redirect_uri = (redirect_base or self._services.options.public_url) + CALLBACK_PATH
-        url, verifier = self._services.google.oauth.begin(redirect_uri, state, login_hint)
+        redirect_uri = (redirect_base or self._public_url) + CALLBACK_PATH
+        url, verifier = self._google.oauth.begin(redirect_uri, state, login_hint)
         flow = _Flow(verifier, redirect_uri, only_address)
         self._flows.add(state, user_id, self._flow_cipher.seal(flow))
         return url, state
 
-    def reconnect_url(self, inbox: Inbox) -> str:
-        """A link that can only renew this inbox's grant, so any reader may see it."""
-        expires_at = self._services.clock() + RECONNECT_LINK_LASTS
-        token = self._link_cipher.seal(_ReconnectLink(inbox.user_id, inbox.id, expires_at))
-        return f"{self._services.options.public_url}{RECONNECT_PATH}?{urlencode({'token': token})}"
-
     def begin_reconnect(self, token: str) -> str:
-        link = self._link_cipher.unseal(token, _ReconnectLink) or _ReconnectLink("", "", 0)
+        link = self._links.read_reconnect(token) or ReconnectToken("", "", 0)
         mailbox = self._mailboxes.get(link.inbox_id)
-        if not mailbox or not mailbox.is_gmail or link.expires_at <= self._services.clock():
-            raise Refusal("This link is no longer valid. Ask for a new one with gmail_connect.")
+        if not mailbox or mailbox.inbox.is_import or link.expires_at <= self._clock():
+            raise Refusal("This link is no longer valid. Reconnect the account in Settings.")
         address = mailbox.inbox.address
         return self.begin(mailbox.inbox.user_id, login_hint=address, only_address=address)[0]
 
@@ -118,20 +119,20 @@ class Connector:
 
     def user_of(self, state: str, token: str = "") -> str | None:
         """Who began the open flow with this state, or owns the inbox of this reconnect token."""
-        link = self._link_cipher.unseal(token, _ReconnectLink)
+        link = self._links.read_reconnect(token)
         return link.user_id if link else self._flows.user_of(state)
 
     def preview_disconnect(self, mailbox: Mailbox) -> Report:
         report = preview(mailbox)
-        if self.sharing_account(mailbox):
+        if mailbox.others_on_account():
             report.grant = "shared"
         return report
 
     def disconnect(self, mailbox: Mailbox, *, force: bool = False) -> Report:
         """Wake snoozed mail, revoke the grant and delete what was synced. Imported mail stays."""
-        with mailbox.working["drain"], mailbox.working["sync"]:
-            report = finish_work(mailbox, force=force)
-            if self.sharing_account(mailbox):
+        with mailbox.working_on("drain", "sync"):
+            report = self.finish_work(mailbox, force=force)
+            if mailbox.others_on_account():
                 report.grant = "shared"
             elif not self._revoke(mailbox):
                 report.grant = "not_revoked"
@@ -141,15 +142,17 @@ class Connector:
                 self._mailboxes.remove(mailbox)
         return report
 
-    def sharing_account(self, mailbox: Mailbox) -> list[Inbox]:
-        """Other users' inboxes on this account, on any node. They share its watch and grant."""
-        linked = self._services.inboxes.linked_to(mailbox.inbox.address)
-        return [other for other in linked if other.id != mailbox.id]
+    def finish_work(self, mailbox: Mailbox, *, force: bool) -> Report:
+        return finish_work(mailbox, self._drain, force=force)
+
+    def _linked_to(self, user_id: str, address: str) -> Mailbox | None:
+        linked = (one for one in self._mailboxes.of(user_id) if not one.inbox.is_import)
+        return next((one for one in linked if one.inbox.address == address), None)
 
     def _link(self, user_id: str, flow: _Flow, code: str | None) -> Outcome:
         if not code:
             raise Refusal("Google did not grant access, so nothing was connected.")
-        google = self._services.google
+        google = self._google
         grant = google.oauth.finish(code, flow.redirect_uri, flow.verifier)
         gmail = google.client_for(grant)
         address = gmail.profile(urgent=True).address
@@ -160,16 +163,14 @@ class Connector:
             )
         adopted, notice = self._matching_import(user_id, address, gmail)
         with self._mailboxes.changing:
-            mine = self._mailboxes.of(user_id)
-            linked = (one for one in mine if one.is_gmail and one.inbox.address == address)
-            mailbox = next(linked, adopted)
+            mailbox = self._linked_to(user_id, address) or adopted
             if mailbox is None:
                 name = self._mailboxes.free_name(user_id, address)
                 inbox = Inbox(
                     user_id=user_id,
                     name=name,
                     address=address,
-                    created_at=self._services.clock(),
+                    created_at=self._clock(),
                     notice=notice,
                     **self._granted(grant),
                 )
@@ -183,9 +184,9 @@ class Connector:
     def _granted(self, grant: Grant) -> dict[str, Any]:
         return {
             "source": "gmail",
-            "sealed_grant": self._services.google.seal(grant),
+            "sealed_grant": self._google.seal(grant),
             "scopes": tuple(grant.scopes),
-            "granted_at": self._services.clock(),
+            "granted_at": self._clock(),
             "watch_expires_at": None,
         }
 
@@ -193,17 +194,16 @@ class Connector:
         self, user_id: str, address: str, gmail: Gmail
     ) -> tuple[Mailbox | None, str | None]:
         """The import that came from this account, if there is one, and what to tell the user."""
-        mine = self._mailboxes.of(user_id)
-        if any(one.is_gmail and one.inbox.address == address for one in mine):
+        if self._linked_to(user_id, address):
             return None, None
         notice = None
-        for mailbox in mine:
+        for mailbox in self._mailboxes.of(user_id):
             owners = set(map(mailbox_of, mailbox.inbox.addresses))
-            if mailbox.is_gmail or (owners and mailbox_of(address) not in owners):
+            if not mailbox.inbox.is_import or (owners and mailbox_of(address) not in owners):
                 continue
             name = mailbox.inbox.name
             if adoption.ids_match(mailbox.index, gmail):
-                count = lists.size(mailbox.index)
+                count = mailbox.index.size()
                 return mailbox, f"The {count:,} messages imported as {name} need no fetching."
             if owners:
                 notice = (
@@ -213,7 +213,7 @@ class Connector:
         return None, notice
 
     def _revoke(self, mailbox: Mailbox) -> bool:
-        google = self._services.google
+        google = self._google
         # Stopping needs the grant, so it comes first.
         with suppress(ProviderError, Refusal):
             if mailbox.is_watched:
@@ -227,11 +227,11 @@ class Connector:
         return True
 
     def _back_to_import(self, mailbox: Mailbox) -> None:
-        outbox = self._services.outbox
+        outbox = mailbox.outbox
         # Label changes go on, since an import makes them locally.
         ended = [
             *(one for one in outbox.in_state(mailbox.id, _UNSENT) if one.kind != Kind.LABELS),
-            *(one for one in held_changes(mailbox) if one.verb != WAKE),
+            *(one for one in outbox.held_changes(mailbox.id) if one.verb != WAKE),
         ]
         with outbox.writing() as writer:
             curations.erase(writer.connection, mailbox.id)
@@ -248,4 +248,4 @@ class Connector:
             granted_at=None,
             watch_expires_at=None,
         )
-        adoption.release(mailbox.index)
+        release(mailbox.index)

@@ -6,14 +6,11 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from index.errors import Conflict, NewerFormat, Refusal, Unreadable
-from index.state.outbox import NOT_BEGUN, Kind, State
-from ingest.gmail.sync.state import drafts_of
+from index.state.outbox import NOT_BEGUN, WAKE, Kind, State
 from ingest.provider import GrantRevoked, ProviderError
-from workers.accounts.mailbox import Mailbox
-from workers.jobs.drain import drain, drain_labels
-from workers.jobs.sync import catch_up
+from workers.inboxes.mailbox import Mailbox
 from workers.outbox import snoozes
-from workers.outbox.label_changes import WAKE
+from workers.outbox.drain import Drain, drain_labels
 
 NAMED_AT_MOST = 50
 GOOGLE_CONNECTIONS = "https://myaccount.google.com/connections"
@@ -126,12 +123,12 @@ def preview(mailbox: Mailbox) -> Report:
     return report
 
 
-def finish_work(mailbox: Mailbox, *, force: bool) -> Report:
+def finish_work(mailbox: Mailbox, drain: Drain, *, force: bool) -> Report:
     """Carry what was accepted to Gmail, and end every snooze. The report has what is left.
 
     Without `force`, raises rather than leave mail archived or a label change unmade.
     """
-    with mailbox.working["drain"], mailbox.working["sync"]:
+    with mailbox.working_on("drain", "sync"):
         mailbox.label_changes.wake()
         drain(mailbox)
         # Asked first, so that the snoozes stand as they were if the disconnect is refused.
@@ -140,7 +137,7 @@ def finish_work(mailbox: Mailbox, *, force: bool) -> Report:
         if is_answering:
             snoozes.end_now(mailbox, snoozed)
         drain_labels(mailbox)
-        left = snoozes.archived_in_gmail(mailbox, snoozed)
+        left = snoozes.archived_at_provider(mailbox, snoozed)
         report = _waiting(mailbox, is_preview=False)
         report.woken = messages_named(mailbox, snoozed - left)
         report.left_archived = messages_named(mailbox, left)
@@ -151,7 +148,7 @@ def finish_work(mailbox: Mailbox, *, force: bool) -> Report:
 
 def _is_answering(mailbox: Mailbox) -> bool:
     try:
-        return catch_up(mailbox)
+        return mailbox.catch_up()
     except GrantRevoked:
         mailbox.note_revoked()
     except (ProviderError, Refusal):
@@ -177,7 +174,7 @@ def _waiting(mailbox: Mailbox, *, is_preview: bool) -> Report:
     report = Report(mailbox.inbox.name, is_preview)
     unsent, in_doubt = [], []
     states = (*NOT_BEGUN, State.STARTED, State.UNKNOWN, State.HELD)
-    for action in mailbox.services.outbox.in_state(mailbox.id, states):
+    for action in mailbox.outbox.in_state(mailbox.id, states):
         if action.kind == Kind.SEND:
             if action.state in NOT_BEGUN:
                 unsent.append(action.draft_id or "")
@@ -197,7 +194,7 @@ def _waiting(mailbox: Mailbox, *, is_preview: bool) -> Report:
 def drafts_named(mailbox: Mailbox, draft_ids: Collection[str]) -> list[Mail]:
     message_ids = {}
     with suppress(Unreadable, NewerFormat):
-        message_ids = {one.draft_id: one.message_id for one in drafts_of(mailbox.index)}
+        message_ids = {one.draft_id: one.message_id for one in mailbox.provider.known_drafts()}
     subjects = dict(messages_named(mailbox, (message_ids.get(id, "") for id in draft_ids)))
     return [Mail(id, subjects[message_ids.get(id, "")]) for id in draft_ids]
 

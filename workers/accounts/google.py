@@ -1,5 +1,6 @@
 """This node's standing with Google: its OAuth client, and a Gmail client for each grant."""
 
+from contextlib import suppress
 from functools import cached_property
 
 from index.clock import Clock
@@ -8,11 +9,13 @@ from index.state.cipher import Cipher
 from ingest.gmail.client import Gmail
 from ingest.gmail.oauth import AccessToken, GoogleIssuer, Grant, OAuthClient
 from ingest.gmail.quota import Quota
-from ingest.provider import RetryLater
+from ingest.provider import GrantRevoked, RetryLater
 from workers.options import NodeOptions
 
 
 class Google:
+    """Holds the OAuth client, and seals grants for storing."""
+
     def __init__(self, options: NodeOptions, clock: Clock) -> None:
         self.issuer = GoogleIssuer(options.google_issuer_url)
         self._options = options
@@ -29,6 +32,11 @@ class Google:
                 "docs/google-setup.md has the steps."
             )
         return OAuthClient(self.issuer, client_id, secret)
+
+    def check_client(self) -> None:
+        """Google judges the client before the token, so a made-up token tests the client."""
+        with suppress(GrantRevoked):
+            self.oauth.refresh(Grant("doctor"))
 
     def client_for(self, grant: Grant) -> Gmail:
         """A client for a new grant, which belongs to no inbox yet."""

@@ -10,13 +10,12 @@ from index.state.stores import Stores
 from index.state.users import LOCAL_USER, User, id_of
 from ingest.gmail.identity import Person
 from workers.accounts import allow_list
-from workers.accounts.mailboxes import Mailboxes
+from workers.inboxes.mailboxes import Mailboxes
 from workers.options import NodeOptions
 
 SUSPENDED = "This account is suspended. An admin of this server can restore it."
 HELD_BY_SUSPENSION = (
-    "Its time came while the account was suspended. Nothing was sent, and the draft is intact; "
-    "gmail_send sends it."
+    "Its time came while the account was suspended. Nothing was sent, and the draft is intact."
 )
 
 
@@ -128,7 +127,7 @@ class Membership:
             is_suspended = self.is_suspended(user)
             for mailbox in self._mailboxes.of(user_id):
                 if mailbox.is_suspended != is_suspended:
-                    mailbox.troubles = self._stores.outbox.troubles(mailbox.id)
+                    mailbox.reload_troubles()
                     mailbox.is_suspended = is_suspended
                     mailbox.wake_jobs("sync", "drain")
             return is_suspended

@@ -11,8 +11,8 @@ from ingest.gmail.oauth import AccessToken, Grant
 from ingest.gmail.provider import GmailProvider
 from ingest.provider import GrantRevoked, OverBudget, Provider
 from workers.accounts.google import Google
-from workers.accounts.mailbox import Mailbox
 from workers.accounts.quotas import Quotas
+from workers.inboxes.mailbox import Mailbox
 from workers.options import NodeOptions
 
 

@@ -2,7 +2,6 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -77,14 +76,12 @@ class StoredBudget(DownloadBudget):
 
 
 class Quotas:
-    def __init__(
-        self, options: NodeOptions, clock: Clock, downloads: Downloads | None = None
-    ) -> None:
+    """Makes each inbox's quota, and holds the pools that they share."""
+
+    def __init__(self, options: NodeOptions, clock: Clock, downloads: Downloads) -> None:
         self._downloads = downloads
         self.project = Pool(options.project_quota_units_per_minute, options, clock)
         self.refetch = Pool(REFETCH_UNITS_PER_MINUTE, options, clock)
-        self.may_call: Callable[[], bool] = lambda: True
-        """False while this node cannot be sure that it still owns its users."""
         self._options = options
         self._clock = clock
 
@@ -92,13 +89,10 @@ class Quotas:
         for pool in (self.project, self.refetch):
             pool.units_per_minute = pool.whole // nodes
 
-    def for_inbox(self, address: str = "") -> "InboxQuota":
+    def for_inbox(self, address: str) -> "InboxQuota":
         quota = InboxQuota(self, self._options, self._clock)
-        budget = self._options.download_mb_per_day * MB, self._clock
-        if self._downloads and address:
-            quota.downloads = StoredBudget(*budget, self._downloads, address)
-        else:
-            quota.downloads = DownloadBudget(*budget)
+        bytes_per_day = self._options.download_mb_per_day * MB
+        quota.downloads = StoredBudget(bytes_per_day, self._clock, self._downloads, address)
         return quota
 
 

@@ -14,14 +14,13 @@ from index.clock import HOUR, Clock
 from index.errors import Conflict, NotFound, Refusal, Unavailable
 from index.state.nodes import Member
 from index.state.stores import Stores
-from workers.accounts.mailboxes import Mailboxes
-from workers.accounts.quotas import Quotas
 from workers.cluster.inbox_files import TRANSFER_SECONDS, LocalInboxFiles
 from workers.cluster.lease import Lease
 from workers.cluster.loaded_users import LoadedUsers
 from workers.cluster.peers import Peers
-from workers.jobs.queue import type_and_place
+from workers.inboxes.mailboxes import Mailboxes
 from workers.options import NodeOptions
+from workers.tracebacks import type_and_place
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +39,7 @@ class Cluster:
         lease: Lease,
         stores: Stores,
         mailboxes: Mailboxes,
-        quotas: Quotas,
+        share_quota_among: Callable[[int], None],
         options: NodeOptions,
         clock: Clock,
     ) -> None:
@@ -52,7 +51,7 @@ class Cluster:
         self.users = LoadedUsers(stores, mailboxes, self.files)
         self.members = lease.nodes.members()
         self._inboxes = stores.inboxes
-        self._quotas = quotas
+        self._share_quota_among = share_quota_among
         self._mailboxes = mailboxes
         self._joining = threading.RLock()
         self._closing = threading.Event()
@@ -241,7 +240,7 @@ class Cluster:
     def _renew(self) -> None:
         self.lease.renew()
         self.refresh_members()
-        self._quotas.share_among(1 + len(self.others()))
+        self._share_quota_among(1 + len(self.others()))
 
     def _recover_if_lost(self) -> None:
         if not self.lease.is_lost:

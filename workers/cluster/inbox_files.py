@@ -9,22 +9,21 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
+from index import snapshot
 from index.clock import HOUR, MINUTE, Clock
 from index.errors import Unavailable
 from index.state.inbox_files import FileLocation
 from index.state.inboxes import Inbox
 from index.state.nodes import Member
 from index.state.stores import Stores
-from index.store import snapshot
-from workers.accounts.mailbox import Mailbox
-from workers.accounts.mailboxes import Mailboxes
 from workers.cluster.peers import Peers
 from workers.cluster.snapshots import Snapshots
-from workers.imports.importer import UNFINISHED
-from workers.imports.replay import replay_local_changes
-from workers.jobs.queue import type_and_place
+from workers.inboxes.mailbox import Mailbox
+from workers.inboxes.mailboxes import Mailboxes
+from workers.inboxes.replay import replay_local_changes
 from workers.mail.coverage import sync_state
 from workers.options import NodeOptions
+from workers.tracebacks import type_and_place
 
 log = logging.getLogger(__name__)
 
@@ -70,14 +69,12 @@ class LocalInboxFiles:
     def open(self, inbox: Inbox, members: dict[str, Member]) -> Mailbox:
         """Load an inbox from the best files that can be had."""
         folder, location = self._root / inbox.id, self.locations.of([inbox.id])[inbox.id]
-        is_whole = is_here = (
-            location.home in (self._home, None) and (folder / snapshot.BODIES).exists()
-        )
+        is_whole = is_here = location.home in (self._home, None) and snapshot.has_mail(folder)
         if not is_here and self._restore(inbox, location):
             is_whole = location.snapshot_has_import
         elif not is_here:
             is_whole = not inbox.holds_import
-            if not inbox.is_import and not (folder / snapshot.BODIES).exists():
+            if not inbox.is_import and not snapshot.has_mail(folder):
                 self.locations.update(inbox.id, refetching=True)
                 location = self.locations.of([inbox.id])[inbox.id]
         awaits = None
@@ -100,12 +97,11 @@ class LocalInboxFiles:
         saved_at = self.locations.of([mailbox.id])[mailbox.id].snapshot_at or 0
         imported_at = max(self._clock(), saved_at + 0.001)
         self.locations.update(mailbox.id, home=self._home, imported_at=imported_at)
-        self._mark(mailbox.index.folder.path)
+        self._mark(mailbox.index.path)
 
     def stop_waiting(self, mailbox: Mailbox) -> None:
         """Make do with the files that are here. Lists say that mail is missing, until an import."""
-        with mailbox.index.changing() as change:
-            change.meta[UNFINISHED] = "yes"
+        mailbox.index.set_import_unfinished(True)
         self.note_import(mailbox)
         mailbox.awaits = None
         replay_local_changes(mailbox)
@@ -127,7 +123,7 @@ class LocalInboxFiles:
         shutil.rmtree(self._root / inbox_id, ignore_errors=True)
 
     def has(self, inbox_id: str) -> bool:
-        return (self._root / inbox_id / snapshot.BODIES).exists()
+        return snapshot.has_mail(self._root / inbox_id)
 
     def maintain(self, is_closing: Callable[[], bool] = lambda: False) -> None:
         """Record new inboxes as held here, and save the snapshots that are due."""
@@ -143,7 +139,7 @@ class LocalInboxFiles:
             try:
                 if location.home is None:
                     self.locations.update(mailbox.id, home=self._home)
-                    self._mark(mailbox.index.folder.path)
+                    self._mark(mailbox.index.path)
                 if location.refetching and sync_state(mailbox) == "ready":
                     self.locations.update(mailbox.id, refetching=False)
                     mailbox.is_refetching = False

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from index.errors import Conflict
 from index.state.nodes import Member
 from index.state.stores import Stores
-from workers.accounts.mailboxes import Mailboxes
 from workers.cluster.inbox_files import LocalInboxFiles
+from workers.inboxes.mailboxes import Mailboxes
 
 LONGEST_REQUEST_SECONDS = 60
 

@@ -6,11 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from index import snapshot
 from index.clock import MINUTE, Clock
-from index.query import lists
 from index.state.inbox_files import FileLocation, InboxFiles
-from index.store import snapshot
-from workers.accounts.mailbox import Mailbox
+from workers.inboxes.mailbox import Mailbox
 from workers.options import NodeOptions
 
 GROWTH = 0.1
@@ -46,7 +45,7 @@ class Snapshots:
         self._checks: dict[str, _LastCheck] = {}
 
     def save_if_due(self, mailbox: Mailbox, last: FileLocation) -> None:
-        changed_at, now = snapshot.changed_at(mailbox.index.folder.path), self._clock()
+        changed_at, now = snapshot.changed_at(mailbox.index.path), self._clock()
         saved_at = last.snapshot_at or 0
         is_synced = mailbox.provider.capabilities.syncs
         check = _LastCheck(now, changed_at, is_synced, is_saved=changed_at < saved_at)
@@ -63,7 +62,7 @@ class Snapshots:
         if not is_due and not (has_changed and now - earlier.at >= pause):
             return
         with snapshot.left_as_found(mailbox.index):
-            count = lists.size(mailbox.index)
+            count = mailbox.index.size()
             is_due |= abs(count - last.snapshot_messages) > GROWTH * last.snapshot_messages
             if is_due:
                 self._save(mailbox, count, now)

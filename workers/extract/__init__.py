@@ -1,6 +1,6 @@
 """The text of attached files."""
 
-from workers.extract.errors import Unreadable
+from workers.extract.errors import NoText
 from workers.extract.text import attachment_text
 
-__all__ = ["Unreadable", "attachment_text"]
+__all__ = ["NoText", "attachment_text"]

@@ -15,7 +15,7 @@ from icalendar.parser import Contentline
 from icalendar.prop import vDuration
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
-from workers.extract.errors import Unreadable
+from workers.extract.errors import NoText
 
 MAX_CALENDAR_CHARS = 2_000_000
 
@@ -40,7 +40,7 @@ _Entry = dict[str, list[_Line]]
 
 def calendar_text(text: str) -> str:
     if len(text) > MAX_CALENDAR_CHARS:
-        raise Unreadable(f"This calendar is longer than {MAX_CALENDAR_CHARS:,} characters.")
+        raise NoText(f"This calendar is longer than {MAX_CALENDAR_CHARS:,} characters.")
     method = ""
     nesting: list[str] = []
     entries: list[tuple[str, _Entry]] = []

@@ -5,7 +5,7 @@ from typing import Any
 
 from index.errors import Unavailable
 from workers.child_process import Busy, Children, Crashed, Limits, TimedOut
-from workers.extract.errors import Unreadable
+from workers.extract.errors import NoText
 
 MAX_PDF_BYTES = 52_428_800
 LIMITS = Limits(seconds=20, memory_bytes=1 << 30)
@@ -23,10 +23,10 @@ _REASONS = {
 
 def pdf_text(data: bytes) -> str:
     if len(data) > MAX_PDF_BYTES:
-        raise Unreadable(f"This PDF is larger than {MAX_PDF_BYTES >> 20} MiB. Download it instead.")
+        raise NoText(f"This PDF is larger than {MAX_PDF_BYTES >> 20} MiB. Download it instead.")
     answer = _ask_child(data)
     if "fault" in answer:
-        raise Unreadable(_REASONS[answer["fault"]])
+        raise NoText(_REASONS[answer["fault"]])
     pages: list[str] = answer["pages"]
     if not any(pages):
         pieces = [NO_TEXT_LAYER]
@@ -48,8 +48,8 @@ def _ask_child(data: bytes) -> dict[str, Any]:
     except Busy:
         raise Unavailable("Too many PDFs are being read. Try again in a minute.") from None
     except TimedOut:
-        raise Unreadable(f"This PDF took longer than {LIMITS.seconds} seconds to read.") from None
+        raise NoText(f"This PDF took longer than {LIMITS.seconds} seconds to read.") from None
     except Crashed:
-        raise Unreadable(
+        raise NoText(
             f"This PDF needs more than {LIMITS.memory_bytes >> 20:,} MiB of memory, or is damaged."
         ) from None

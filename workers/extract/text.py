@@ -37,7 +37,7 @@ _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 def attachment_text(mime_type: str, filename: str, data: bytes, charset: str = "") -> str | None:
-    """None for a kind of file that has no text. Raises `Unreadable` if it cannot be read."""
+    """None for a kind of file that has no text. Raises `NoText` if it cannot be read."""
     kind = mime_type.partition(";")[0].strip().lower()
     suffix = PurePosixPath(filename.strip().lower()).suffix
     # Windows gives CSV files Excel's type.

@@ -1,27 +1,19 @@
 """Importing an archive of mail into an inbox."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
-from index.errors import Conflict, Invalid
-from index.records import KnownMail, NewMail
+from index.clock import Clock
+from index.errors import Conflict
+from index.records import NewMail
 from index.state.inboxes import Inbox
-from index.store.messages import Origin
 from ingest.archive import Archive, open_archive
-from ingest.gmail.sync import survey
-from ingest.provider import ProviderError
-from workers.accounts.mailbox import Mailbox, Services
-from workers.accounts.mailboxes import Mailboxes
 from workers.imports.parsers import Parsers
 from workers.imports.parsing import prepare
-
-MAX_NAME_LENGTH = 100
-
-UNFINISHED = "unfinished import"
-"""Kept in the index from an import's first message to its last."""
+from workers.inboxes.mailbox import Mailbox
+from workers.inboxes.mailboxes import MAX_NAME_LENGTH, Mailboxes, inbox_name
 
 Progress = Callable[[str, int, int], None]
 """Told the stage, how much of it is done, and how much there is."""
@@ -37,62 +29,66 @@ class ImportReport:
     notes: list[str]
 
 
-def inbox_name(typed: str) -> str:
-    name = " ".join(typed.split())
-    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
-        raise Invalid(f"An inbox's name is 1 to {MAX_NAME_LENGTH} printable characters.")
-    return name
+@dataclass(frozen=True)
+class Importer:
+    """Reads an archive, and adds its mail to a new inbox or to an earlier import."""
 
+    mailboxes: Mailboxes
+    scratch: Path
+    on_import: Callable[[Mailbox], None]
+    """Called before an inbox's mail changes, and again after."""
+    clock: Clock
 
-def import_mail(
-    services: Services,
-    mailboxes: Mailboxes,
-    user_id: str,
-    paths: Sequence[Path],
-    name: str | None,
-    addresses: Sequence[str],
-    progress: Progress,
-) -> ImportReport:
-    name = inbox_name(name) if name and name.strip() else None
-    with (
-        closing(Parsers()) as parsers,
-        open_archive(
-            paths,
-            addresses,
-            scratch=services.options.home / "scratch",
-            progress=lambda done, total: progress("Reading", done, total),
-            spread=parsers.map,
-        ) as archive,
-    ):
-        with mailboxes.changing:
-            mailbox = _destination(services, mailboxes, user_id, name, archive, paths[0])
-            mailbox.imports_running += 1
-        try:
-            services.note_import(mailbox)
-            added, unreadable = _fill(mailbox, archive, parsers, progress)
-        finally:
-            parsers.close()  # Judging needs the memory.
+    def run(
+        self,
+        user_id: str,
+        paths: Sequence[Path],
+        name: str | None = None,
+        addresses: Sequence[str] = (),
+        progress: Progress = lambda _stage, _done, _total: None,
+    ) -> ImportReport:
+        mailboxes, name = self.mailboxes, inbox_name(name) if name and name.strip() else None
+        with (
+            closing(Parsers()) as parsers,
+            open_archive(
+                paths,
+                addresses,
+                scratch=self.scratch,
+                progress=lambda done, total: progress("Reading", done, total),
+                spread=parsers.map,
+            ) as archive,
+        ):
             with mailboxes.changing:
-                mailbox.imports_running -= 1
-            # What an interrupted import has stored is usable too.
-            mailbox.index.judge()
-            services.note_import(mailbox)
-            mailbox.wake(mailbox.backfill)
-        inbox = mailbox.inbox
-        notes = [*archive.notes, *_advice(mailboxes, mailbox, archive)]
-        if left_out := unreadable + archive.unreadable:
-            notes.insert(0, f"Left out, as they could not be read: {left_out:,} of the messages.")
-        already_there = archive.count - added - unreadable
-        return ImportReport(inbox.id, inbox.name, inbox.address, added, already_there, notes)
+                mailbox = _destination(mailboxes, user_id, name, archive, paths[0], self.clock())
+                mailbox.imports_running += 1
+            try:
+                self.on_import(mailbox)
+                added, unreadable = _fill(mailbox, archive, parsers, progress)
+            finally:
+                parsers.close()  # Classifying needs the memory.
+                with mailboxes.changing:
+                    mailbox.imports_running -= 1
+                # What an interrupted import has stored is usable too.
+                mailbox.index.classify()
+                self.on_import(mailbox)
+                mailbox.wake(mailbox.backfill)
+            inbox = mailbox.inbox
+            notes = [*archive.notes, *_advice(mailboxes, mailbox, archive)]
+            if left_out := unreadable + archive.unreadable:
+                notes.insert(
+                    0, f"Left out, as they could not be read: {left_out:,} of the messages."
+                )
+            already_there = archive.count - added - unreadable
+            return ImportReport(inbox.id, inbox.name, inbox.address, added, already_there, notes)
 
 
 def _destination(
-    services: Services,
     mailboxes: Mailboxes,
     user_id: str,
     name: str | None,
     archive: Archive,
     path: Path,
+    now: float,
 ) -> Mailbox:
     """An earlier import of this name, or with no name given, of this owner. Else a new inbox."""
     address = archive.owner[0] if archive.owner else ""
@@ -120,7 +116,7 @@ def _destination(
         address=address,
         aliases=tuple(archive.owner[1:]),
         source="import",
-        created_at=services.clock(),
+        created_at=now,
         holds_import=True,
     )
     return mailboxes.add(inbox)
@@ -135,7 +131,7 @@ def _fill(
     index.save_labels(local=tuple(labels.values()))
     added = unreadable = 0
     progress("Importing", 0, archive.count)
-    for batch in parsers.map(prepare, archive.mail(_imported(mailbox))):
+    for batch in parsers.map(prepare, archive.mail(index.mirror.imported())):
         mails: list[NewMail] = [mail for mail in batch if mail]
         unreadable += len(batch) - len(mails)
         if not added:
@@ -146,39 +142,22 @@ def _fill(
                 change.remove(list(change.held(outdated).values()))
         added += index.load(mails)
         progress("Importing", added, archive.count)
-    with index.changing() as change:
-        change.meta[UNFINISHED] = ""
+    index.set_import_unfinished(False)
     progress("Importing", archive.count, archive.count)
     return added, unreadable
 
 
 def _begin(mailbox: Mailbox) -> None:
     """Note beforehand what must follow, since a crash leaves no chance to do it afterwards."""
-    with mailbox.index.changing() as change:
-        change.meta[UNFINISHED] = "yes"
-    if mailbox.is_gmail:
-        try:
-            mailbox.mirror.survey_again()
-        except ProviderError:
-            # With no usable grant, no sync is under way either.
-            survey.ask_for_another(mailbox.index)
-
-
-def _imported(mailbox: Mailbox) -> Iterator[KnownMail]:
-    with mailbox.index.folder.opened() as files:
-        rows = files.tables.stream(
-            "SELECT key FROM messages WHERE origin != ?", [int(Origin.GMAIL)]
-        )
-        while keys := [key for (key,) in islice(rows, 200)]:
-            for _, mail, _ in files.bodies.stored(keys):
-                yield KnownMail(mail.id, mail.thread_id, mail.received_ms, mail.parsed.body)
+    mailbox.index.set_import_unfinished(True)
+    mailbox.provider.resync()
 
 
 def _advice(mailboxes: Mailboxes, mailbox: Mailbox, archive: Archive) -> list[str]:
-    if not archive.has_gmail_ids or mailbox.is_gmail:
+    if not archive.has_gmail_ids or not mailbox.inbox.is_import:
         return []
     for other in mailboxes.of(mailbox.inbox.user_id):
-        if other.is_gmail and other.inbox.address in mailbox.inbox.addresses:
+        if not other.inbox.is_import and other.inbox.address in mailbox.inbox.addresses:
             return [
                 f"{other.inbox.address} is connected already, as a separate inbox. To make them "
                 "one, disconnect it and connect it again."

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from msgspec import msgpack
 
+from index.packing import PackedMail, packed
 from index.records import NewMail
-from index.store.bodies import PackedMail, packed
 from ingest.archive import ArchivedMail
 from ingest.mime import describe, read_body
 from workers.child_process import serve
@@ -36,7 +36,7 @@ def attempt(work: Work[Mail, Result], batch: list[Mail]) -> list[Result | Fault]
         return list(work(batch))
     except Exception as error:
         if len(batch) == 1:
-            from workers.jobs.queue import type_and_place
+            from workers.tracebacks import type_and_place
 
             return [type_and_place(error)]
     return [result for mail in batch for result in attempt(work, [mail])]

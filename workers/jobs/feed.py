@@ -14,11 +14,10 @@ from weakref import WeakKeyDictionary
 from sqlalchemy import Connection, Engine
 
 from index.clock import DAY, Clock
-from index.query import statistics
 from index.records import NewMail
 from index.state.feed import FeedCursor, FeedRecord
-from workers.accounts.mailbox import Mailbox
-from workers.jobs.queue import type_and_place
+from workers.inboxes.mailbox import Mailbox
+from workers.tracebacks import type_and_place
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +89,7 @@ class NewMailFeed:
                 if read.get(consumer.name) is _NOT_WANTED:
                     continue
                 try:
-                    if read.get(consumer.name) != (current := statistics.edition(mailbox.index)):
+                    if read.get(consumer.name) != (current := mailbox.index.edition()):
                         is_wanted = self._catch_up(mailbox, consumer)
                         read[consumer.name] = current if is_wanted else _NOT_WANTED
                 except Exception as error:
@@ -144,9 +143,7 @@ class NewMailFeed:
 
 
 def _mails(mailbox: Mailbox, ids: list[str]) -> list[NewMail]:
-    with mailbox.index.folder.opened() as files:
-        keys = [card.key for card in files.bodies.cards_by_id(ids).values()]
-        return [stored.mail for stored in files.bodies.stored(sorted(keys))]
+    return mailbox.index.as_added(sorted(card.key for card in mailbox.index.cards(ids).values()))
 
 
 def _batches(ids: list[str]) -> Iterator[list[str]]:

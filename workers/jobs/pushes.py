@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from workers.accounts.mailboxes import Mailboxes
+from workers.inboxes.mailboxes import Mailboxes
 
 
 class Pushes:

@@ -7,13 +7,12 @@ announced, so a message may be lost or doubled without harm.
 import logging
 import threading
 import time
-import traceback
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 import dramatiq
 
 from workers.jobs.broker import LOCAL_QUEUE, make_broker
+from workers.tracebacks import type_and_place
 
 log = logging.getLogger(__name__)
 
@@ -123,9 +122,3 @@ class WorkQueue:
                     self._again.remove(key)
                     self._waiting[key] = time.monotonic()
                     self._broker.post(self._actors[job].message(inbox_id))
-
-
-def type_and_place(error: BaseException) -> str:
-    frames = reversed(traceback.extract_tb(error.__traceback__, limit=-6))
-    places = " < ".join(f"{Path(f.filename).name}:{f.lineno} {f.name}" for f in frames)
-    return f"{type(error).__name__} at {places}"

@@ -9,10 +9,12 @@ from functools import partial
 from itertools import count
 
 from index.clock import MINUTE, Clock
-from workers.accounts.mailbox import Job, Mailbox
-from workers.accounts.mailboxes import Mailboxes
-from workers.jobs.queue import WorkQueue, type_and_place
+from workers.inboxes.mailbox import Job, Mailbox
+from workers.inboxes.mailboxes import Mailboxes
+from workers.inboxes.task import PeriodicTask
+from workers.jobs.queue import WorkQueue
 from workers.options import NodeOptions
+from workers.tracebacks import type_and_place
 
 log = logging.getLogger(__name__)
 
@@ -88,6 +90,12 @@ class Scheduler:
         if self._queue:
             self._queue.announce(job, inbox_id)
 
+    def run_soon(self, job: Job, mailbox: Mailbox, task: PeriodicTask) -> None:
+        """For a caller who waits on the result. With no worker threads, it runs on this one."""
+        mailbox.wake(task)
+        if not self.is_started:
+            self._run(job, mailbox)
+
     def catch_up(self, user_id: str, seconds: float) -> None:
         """Do a user's due work on this thread, until there is none or the time is up."""
         deadline = time.monotonic() + seconds
@@ -128,7 +136,7 @@ class Scheduler:
             if mailbox.due_at <= now:
                 mailbox.wake()
         for mailbox in mailboxes[tick % TICKS_TO_CLOSE :: TICKS_TO_CLOSE]:
-            mailbox.index.rest_if_idle(CLOSE_FILES_AFTER)
+            mailbox.index.close_if_idle(CLOSE_FILES_AFTER)
         for chore in self._chores:
             if chore.due_at <= time.monotonic():
                 chore.due_at = time.monotonic() + chore.seconds

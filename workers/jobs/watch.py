@@ -1,18 +1,15 @@
 """Gmail's watch on a mailbox, which makes it push."""
 
-from collections.abc import Iterable
-
 from index.clock import DAY, HOUR
-from index.state.inboxes import Inbox
 from ingest.provider import Watch
-from workers.accounts.mailbox import Mailbox
+from workers.inboxes.mailbox import Mailbox
 
 RENEW_WITHIN = 6 * DAY
 """A watch lasts a week. Renewing daily leaves six days to ride out a failure."""
 
 
 def start(mailbox: Mailbox) -> Watch:
-    with mailbox.working["sync"]:
+    with mailbox.working_on("sync"):
         watch = mailbox.provider.start_watch()
         mailbox.update(watch_wanted=True, watch_expires_at=watch.expires_at)
     mailbox.history.wake()  # What changed before the watch began is never pushed.
@@ -20,17 +17,16 @@ def start(mailbox: Mailbox) -> Watch:
     return watch
 
 
-def stop(mailbox: Mailbox, others: Iterable[Inbox]) -> None:
-    with mailbox.working["sync"]:
-        _stop_unless_shared(mailbox, others)
+def stop(mailbox: Mailbox) -> None:
+    with mailbox.working_on("sync"):
+        _stop_unless_shared(mailbox)
         mailbox.update(watch_wanted=False, watch_expires_at=None)
     mailbox.wake(mailbox.history)
 
 
 def pause(mailbox: Mailbox) -> None:
     """Stop a suspended user's watch. It is still wanted, so it starts when they are restored."""
-    linked = mailbox.services.inboxes.linked_to(mailbox.inbox.address)
-    _stop_unless_shared(mailbox, (other for other in linked if other.id != mailbox.id))
+    _stop_unless_shared(mailbox)
     mailbox.update(watch_expires_at=None)
 
 
@@ -43,11 +39,13 @@ def keep_alive(mailbox: Mailbox) -> float | None:
     return None
 
 
-def _stop_unless_shared(mailbox: Mailbox, others: Iterable[Inbox]) -> None:
+def _stop_unless_shared(mailbox: Mailbox) -> None:
     """Gmail keeps one watch per account, so it stays while another user's inbox relies on it."""
-    if not any((other.watch_expires_at or 0) > mailbox.services.clock() for other in others):
+    if not any(
+        (other.watch_expires_at or 0) > mailbox.clock() for other in mailbox.others_on_account()
+    ):
         mailbox.provider.stop_watch()
 
 
 def _until_renewal(mailbox: Mailbox) -> float:
-    return max(0, (mailbox.inbox.watch_expires_at or 0) - RENEW_WITHIN - mailbox.services.clock())
+    return max(0, (mailbox.inbox.watch_expires_at or 0) - RENEW_WITHIN - mailbox.clock())

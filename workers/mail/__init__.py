@@ -1,1 +1,1 @@
-"""The mail services. Tools, pages and jobs all call these, so they cannot disagree."""
+"""The services that read mail. Tools, pages and jobs all call these, so they cannot disagree."""

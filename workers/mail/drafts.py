@@ -1,71 +1,154 @@
-"""Reading drafts. A person may be editing one in Gmail, so the mirror catches up first."""
+"""Reading drafts. A person may be editing one in Gmail, so the index catches up first."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from index.errors import NotFound, Refusal
-from index.records import Address
+from index.errors import Forbidden, NotFound, Refusal
+from index.notice import Notice
+from index.records import Address, Card
 from ingest.compose import Letter, read_letter
-from ingest.gmail.records import DraftRef
-from ingest.gmail.sync.state import drafts_of, state_of
-from workers.accounts.mailbox import Mailbox
-from workers.accounts.mailboxes import NO_INBOX, only
-from workers.accounts.provider_errors import asking_gmail
-from workers.jobs.sync import catch_up
-from workers.mail.coverage import opening
-from workers.mail.lookup import Originals, find_message
-from workers.outbox.draft_changes import require_gmail
+from ingest.provider import DraftRef
+from workers.inboxes.mailbox import Mailbox
+from workers.inboxes.mailboxes import Mailboxes, no_inbox, only
+from workers.inboxes.provider_errors import calling_provider
+from workers.mail.coverage import Coverage, open_mailboxes
+from workers.mail.draft_reads import DraftReads
+from workers.mail.lookup import find_message
+from workers.mail.originals import Originals
+
+FETCHED_PER_LIST = 25
 
 
 class FoundDraft(NamedTuple):
     mailbox: Mailbox
     ref: DraftRef
 
-    def letter(self, originals: Originals) -> Letter:
-        return read_letter(originals.of(find_message([self.mailbox], self.ref.message_id)))
+
+class OpenDraft(NamedTuple):
+    mailbox: Mailbox
+    ref: DraftRef
+    letter: Letter
 
 
-def freshen(mailbox: Mailbox) -> str | None:
+class ListedDraft(NamedTuple):
+    card: Card
+    inbox_id: str
+    draft_id: str
+    to: list[Address]
+
+
+@dataclass(frozen=True)
+class Drafts:
+    """Finds, opens and lists a user's drafts."""
+
+    mailboxes: Mailboxes
+    originals: Originals
+    reads: DraftReads
+
+    def find(self, user_id: str, inbox: str | None, draft_id: str, *, fresh: bool) -> FoundDraft:
+        """The provider is asked first if `fresh`, and otherwise only for an unknown draft."""
+        mailboxes = self.mailboxes.of(user_id, inbox)
+        coverage = open_mailboxes(mailboxes)
+
+        def known() -> dict[Mailbox, DraftRef]:
+            refs = ((one, ref) for one in coverage.opened for ref in one.provider.known_drafts())
+            return {mailbox: ref for mailbox, ref in refs if ref.draft_id == draft_id}
+
+        found = known()
+        if fresh or not found:
+            for mailbox in found or coverage.opened:
+                refresh_drafts(mailbox)
+            found = known()
+        if found:
+            mailbox = only(list(found))
+            return FoundDraft(mailbox, found[mailbox])
+        coverage.raise_if_unread()
+        if not mailboxes:
+            raise no_inbox()
+        if len(mailboxes) == 1:
+            require_sending(mailboxes[0])
+        raise NotFound(f"There is no draft {draft_id[:100]!r}. It may have been sent or discarded.")
+
+    def open(self, found: FoundDraft, reader: str = "") -> OpenDraft:
+        """`reader` is the key, app or browser that is given all of it, and so may overwrite it."""
+        mailbox, ref = found
+        letter = read_letter(self.originals.of(find_message([mailbox], ref.message_id)))
+        if reader:
+            self.reads.record(mailbox, ref.draft_id, reader, letter)
+        return OpenDraft(mailbox, ref, letter)
+
+    def newest(
+        self, user_id: str, inbox: str | None, limit: int
+    ) -> tuple[list[ListedDraft], Coverage]:
+        coverage, drafts = open_mailboxes(self.mailboxes.of(user_id, inbox)), []
+        for mailbox in coverage.readable():
+            if notice := refresh_drafts(mailbox):
+                coverage.lacks(notice)
+            drafts += _listed(mailbox, limit, coverage)
+        return sorted(drafts, key=lambda one: one.card.key, reverse=True)[:limit], coverage
+
+
+def draft_in_thread(mailbox: Mailbox, thread_id: str, message_id: str) -> FoundDraft | None:
+    """The draft that has this message, or else another of its thread."""
+    if all(ref.message_id != message_id for ref in mailbox.provider.known_drafts()):
+        refresh_drafts(mailbox)  # History names a draft's message, but not the draft.
+    refs = [ref for ref in mailbox.provider.known_drafts() if ref.thread_id == thread_id]
+    refs.sort(key=lambda ref: ref.message_id != message_id)
+    return FoundDraft(mailbox, refs[0]) if refs else None
+
+
+def draft_card(mailbox: Mailbox, draft_id: str | None) -> Card | None:
+    """As last synced."""
+    ids = [ref.message_id for ref in mailbox.provider.known_drafts() if ref.draft_id == draft_id]
+    return next(iter(mailbox.index.cards(ids).values()), None)
+
+
+def refresh_drafts(mailbox: Mailbox) -> Notice | None:
     """Returns why the drafts may be out of date, if they may."""
-    if not mailbox.is_gmail:
-        return None
     try:
-        with asking_gmail(mailbox):
-            is_current = catch_up(mailbox)
-            state = state_of(mailbox.index)
-            if not is_current or state.drafts_stale or state.listings:
-                mailbox.mirror.refresh_drafts()
+        with calling_provider(mailbox):
+            mailbox.catch_up()
+            mailbox.provider.refresh_stale_drafts()
     except Refusal as refusal:
-        return f"Drafts in {mailbox.inbox.name} are shown as last seen. {refusal}"
+        text = f"Drafts in {mailbox.inbox.name} are shown as last seen."
+        return Notice("stale", text, str(refusal))
     return None
 
 
-def find_draft(mailboxes: list[Mailbox], draft_id: str, *, fresh: bool) -> FoundDraft:
-    reach = opening(mailboxes)
-
-    def known() -> dict[Mailbox, DraftRef]:
-        refs = ((one, ref) for one in reach.opened for ref in drafts_of(one.index))
-        return {mailbox: ref for mailbox, ref in refs if ref.draft_id == draft_id}
-
-    found = known()
-    if fresh or not found:
-        for mailbox in found or reach.opened:
-            freshen(mailbox)
-        found = known()
-    if found:
-        mailbox = only(list(found))
-        return FoundDraft(mailbox, found[mailbox])
-    reach.raise_if_unread()
-    if not mailboxes:
-        raise NotFound(NO_INBOX)
-    if len(mailboxes) == 1:
-        require_gmail(mailboxes[0])
-    raise NotFound(f"There is no draft {draft_id[:100]!r}. It may have been sent or discarded.")
+def require_sending(mailbox: Mailbox) -> None:
+    if not mailbox.provider.capabilities.sends:
+        raise Refusal(
+            f"{mailbox.inbox.name} is an imported inbox: with no Gmail account behind it, it "
+            "cannot hold drafts or send.",
+            hint="Connect the account with gmail_connect.",
+        )
+    if mailbox.inbox.needs_reconnect:
+        raise Forbidden(mailbox.reconnect_advice())
 
 
 def senders_of(mailbox: Mailbox) -> tuple[Address, ...]:
     """The addresses that the inbox can send as, its own first."""
     if not mailbox.inbox.send_as:
-        with suppress(Refusal), asking_gmail(mailbox):
-            mailbox.update(send_as=tuple(mailbox.gmail.aliases(urgent=True)))
+        with suppress(Refusal), calling_provider(mailbox):
+            mailbox.update(send_as=tuple(mailbox.provider.drafts.senders()))
     return mailbox.inbox.send_as or (Address("", mailbox.inbox.address),)
+
+
+def _listed(mailbox: Mailbox, limit: int, coverage: Coverage) -> list[ListedDraft]:
+    refs = {ref.message_id: ref for ref in mailbox.provider.known_drafts()}
+    held = mailbox.index.cards(refs)
+    if lacking := [id for id in refs if id not in held]:
+        with suppress(Refusal), calling_provider(mailbox):
+            mailbox.provider.fetch(lacking[:FETCHED_PER_LIST])
+        held = mailbox.index.cards(refs)
+    if left := len(refs) - len(held):
+        text = f"{left:,} drafts of {mailbox.inbox.name} are still to fetch."
+        coverage.lacks(Notice("not_fetched", text))
+    cards = sorted(held.values(), reverse=True)[:limit]
+    parsed = mailbox.index.parsed(card.key for card in cards)
+    return [
+        ListedDraft(card, mailbox.id, refs[card.id].draft_id, parsed[card.key].envelope.to)
+        for card in cards
+        if card.key in parsed
+    ]

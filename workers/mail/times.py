@@ -13,7 +13,8 @@ from index.triage.profile import Profile
 _FORM = "Write it as 2026-03-25 or 2026-03-25T09:30:00Z."
 _YEAR_FIRST = re.compile(r"(?<![\d:+-])\d{4}(?:[./ -]\d\d?[./ -]\d|\d{4})")
 _SHORT_YEAR = re.compile(r"\b\d\d[/-]\d\d?[/-]\d\d?\b")
-# The parser would keep the second. It is mostly an offset that lost its plus sign in a URL.
+# Two times in a row are mostly an offset that lost its plus sign in a URL. The parser would
+# silently keep the second one.
 _TWO_TIMES = re.compile(r"\d:\d\d[\d:.]* \d\d?:\d\d")
 # Two defaults that share no field show whether the text left out its year, month or day.
 _DEFAULTS = (datetime(2004, 1, 1), datetime(2008, 3, 2))  # noqa: DTZ001
@@ -62,6 +63,19 @@ def time_typed(typed: str, field: str, zone: tzinfo | None) -> float:
         return first.replace(tzinfo=first.tzinfo or zone).astimezone(UTC).timestamp()
     except (ValueError, ArithmeticError):
         raise Invalid(fault) from None
+
+
+def since_typed(typed: str | None, zone: tzinfo | None) -> float | None:
+    return time_typed(typed, "since", zone or UTC) if typed else None
+
+
+def moment(seconds: float) -> datetime:
+    """A Unix time as results give it: in UTC, to the second."""
+    return datetime.fromtimestamp(int(seconds), UTC)
+
+
+def moment_or_none(seconds: float | None) -> datetime | None:
+    return None if seconds is None else moment(seconds)
 
 
 def _has_another_reading(text: str, usual: datetime) -> bool:

@@ -9,16 +9,15 @@ from tempfile import TemporaryDirectory
 from typing import IO, NamedTuple
 from urllib.parse import unquote
 
+from index import snapshot
 from index.errors import Invalid, NewerFormat, Refusal, Unavailable, Unreadable
 from index.state.database import open_database, sqlite_url
 from index.state.dump import copy_state
 from index.state.inboxes import Inbox, Inboxes
 from index.state.stores import Stores
-from index.store import snapshot
-from workers.accounts.mailboxes import Mailboxes
 from workers.cluster.cluster import Cluster
 from workers.cluster.inbox_files import TRANSFER_SECONDS
-from workers.imports.importer import UNFINISHED
+from workers.inboxes.mailboxes import Mailboxes
 from workers.options import NodeOptions
 
 FORMAT = 1
@@ -70,11 +69,10 @@ class Backups:
         try:
             if mailbox.awaits:
                 # So that lists say after a restore that mail is missing.
-                with mailbox.index.changing() as change:
-                    change.meta[UNFINISHED] = "yes"
+                mailbox.index.set_import_unfinished(True)
             snapshot.pack_open(mailbox.index, file, self._scratch)
         except (Unreadable, NewerFormat) as error:
-            snapshot.pack(mailbox.index.folder.path, file)
+            snapshot.pack(mailbox.index.path, file)
             return f"Its files are copied as they are: {error}"
         return f"Its imported mail waits for {mailbox.awaits}." if mailbox.awaits else ""
 

@@ -3,16 +3,14 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
-from contextlib import suppress
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from index.clock import DAY, MINUTE, Clock
-from index.query import lists, statistics
-from index.query.statistics import FLOWS, Flow
+from index.results import FLOWS, Flow
 from ingest.provider import Progress
-from workers.accounts.mailbox import Mailbox
-from workers.jobs.queue import type_and_place
+from workers.inboxes.mailbox import Mailbox
+from workers.tracebacks import type_and_place
 
 log = logging.getLogger(__name__)
 
@@ -71,21 +69,21 @@ class InboxStatsCache:
 
     def _is_old(self, mailbox: Mailbox) -> bool:
         count = self._counts[mailbox]
-        return count is None or count.edition != statistics.edition(mailbox.index)
+        return count is None or count.edition != mailbox.index.edition()
 
     def _count(self, mailbox: Mailbox) -> None:
         index, now = mailbox.index, self._clock()
         today = int(now // DAY * DAY)
         try:
             edition, volumes = (
-                statistics.edition(index),
-                statistics.volumes(index, now - DAYS * DAY),
+                index.edition(),
+                index.statistics.volumes(now - DAYS * DAY),
             )
             self._counts[mailbox] = InboxStats(
                 edition,
                 now,
-                lists.size(index),
-                _bytes(mailbox),
+                index.size(),
+                index.bytes_on_disk(),
                 mailbox.provider.progress(),
                 today,
                 tuple(volumes.get((today - before, flow), 0) for before, flow in _SLOTS),
@@ -106,11 +104,3 @@ def total_volumes(counts: Iterable[InboxStats], now: float) -> dict[Flow, dict[i
             if today - before > now - DAYS * DAY:
                 totals[flow][today - before] += sum(column)
     return {flow: dict(days) for flow, days in totals.items()}
-
-
-def _bytes(mailbox: Mailbox) -> int:
-    total = 0
-    for file in mailbox.index.folder.path.iterdir():
-        with suppress(FileNotFoundError):  # A write-ahead log comes and goes.
-            total += file.stat().st_size
-    return total

@@ -10,12 +10,12 @@ from msgspec import Struct, field
 from sqlalchemy import Engine
 
 from index.clock import DAY, Clock
-from index.query.statistics import Flow
+from index.results import Flow
 from index.state.outbox_counts import OutboxCount, count_actions
-from workers.accounts.mailbox import Mailbox
-from workers.accounts.mailboxes import Mailboxes
 from workers.cluster.broadcast import from_others
 from workers.cluster.cluster import Cluster
+from workers.inboxes.mailbox import Mailbox
+from workers.inboxes.mailboxes import Mailboxes
 from workers.jobs.scheduler import Scheduler
 from workers.mail.coverage import download_wait, rate_limit
 from workers.ops.counters import Counters, ToolCalls

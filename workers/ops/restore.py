@@ -9,13 +9,13 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import Engine, insert, select
 from sqlalchemy.exc import DatabaseError
 
+from index import snapshot
 from index.errors import Conflict, Invalid, NewerFormat
 from index.state.database import open_database, sqlite_url
 from index.state.dump import copy_state
 from index.state.inbox_files import inbox_files
 from index.state.inboxes import Inboxes
 from index.state.users import users
-from index.store import snapshot
 from workers.cluster.lease import home_id
 from workers.ops.backup import FORMAT, FORMAT_FILE, STATE_FILE
 from workers.options import NodeOptions, open_state

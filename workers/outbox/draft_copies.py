@@ -6,14 +6,11 @@ from contextlib import suppress
 from hashlib import sha256
 
 from index.errors import Refusal
-from index.labels import SENT
 from index.state.outbox import Action, Kind, State
 from ingest.compose import Letter, read_letter
-from ingest.gmail.client import MAX_FETCH
-from ingest.gmail.errors import Gone, RetryLater
-from ingest.gmail.records import Fetched
 from ingest.mime import html_to_text
-from workers.accounts.mailbox import Mailbox
+from ingest.provider import Fetched, Gone
+from workers.inboxes.mailbox import Mailbox
 
 
 def signs_of(letter: Letter) -> list[str]:
@@ -38,47 +35,42 @@ def grew_from(theirs: Letter, ours: Letter) -> bool:
 
 def read_back(mailbox: Mailbox, draft_id: str) -> Fetched | None:
     """Index the draft as Gmail has it, since revisions are checked against that. None if gone."""
-    with mailbox.mirror.turn:
+    with mailbox.provider.lock:
         try:
-            message = mailbox.gmail.get_draft(draft_id, urgent=True)[1]
+            message = mailbox.provider.drafts.get(draft_id)
         except Gone:
             message = None
-        mailbox.mirror.note_draft(draft_id, message)
+        mailbox.provider.drafts.store(draft_id, message)
     return message
 
 
 def index_afresh(mailbox: Mailbox, draft_id: str) -> None:
     """As `read_back`, also where Gmail has other bytes under a message id that is indexed."""
-    with mailbox.mirror.turn:
-        _, message = mailbox.gmail.get_draft(draft_id, urgent=True)
-        mailbox.mirror.note_draft(draft_id, None)
-        mailbox.mirror.note_draft(draft_id, message)
+    with mailbox.provider.lock:
+        message = mailbox.provider.drafts.get(draft_id)
+        mailbox.provider.drafts.store(draft_id, None)
+        mailbox.provider.drafts.store(draft_id, message)
 
 
 def drafts_since(mailbox: Mailbox, action: Action) -> Iterator[tuple[str, Letter]]:
     """The drafts that could be the result of this action's call, whose answer was lost."""
-    for draft in mailbox.mirror.refresh_drafts():
+    for draft in mailbox.provider.drafts.refresh():
         if draft.draft_id in action.detail.existing:
             continue
-        made = mailbox.services.outbox.of_draft(action.user_id, draft.draft_id, Kind.CREATE_DRAFT)
+        made = mailbox.outbox.of_draft(action.user_id, draft.draft_id, Kind.CREATE_DRAFT)
         if all(other.inbox_id != mailbox.id for other in made):
             with suppress(Gone, Refusal):
-                _, message = mailbox.gmail.get_draft(draft.draft_id, urgent=True)
+                message = mailbox.provider.drafts.get(draft.draft_id)
                 yield draft.draft_id, read_letter(message.raw)
 
 
 def sent_since(mailbox: Mailbox, action: Action) -> Iterator[Letter]:
     """The latest mail that was sent from outside Mailpane since this action began."""
-    query = f"after:{int(action.started_at or action.created_at)}"
-    listing = mailbox.gmail.list_messages([SENT], query, limit=MAX_FETCH, urgent=True)
-    sends = mailbox.services.outbox.in_state(mailbox.id, [State.DONE], Kind.SEND)
-    ids = {id for id, _ in listing.messages} - {send.detail.message_id for send in sends}
-    for message in mailbox.gmail.fetch(ids, urgent=True).values():
-        if isinstance(message, RetryLater):
-            raise message
-        if isinstance(message, Fetched):
-            with suppress(Refusal):
-                yield read_letter(message.raw)
+    sends = mailbox.outbox.in_state(mailbox.id, [State.DONE], Kind.SEND)
+    ours = {send.detail.message_id for send in sends}
+    for raw in mailbox.provider.drafts.sent_since(action.started_at or action.created_at, ours):
+        with suppress(Refusal):
+            yield read_letter(raw)
 
 
 def _heading(letter: Letter) -> object:

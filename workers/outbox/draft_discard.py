@@ -2,9 +2,8 @@
 
 from index.errors import Conflict, NotFound
 from index.state.outbox import NOT_BEGUN, Action, Kind, State, Writer
-from ingest.gmail.client import DraftSent
-from ingest.gmail.errors import Gone
-from workers.accounts.mailbox import Mailbox
+from ingest.provider import DraftSent, Gone
+from workers.inboxes.mailbox import Mailbox
 
 WAS_SENT = "This draft has been sent, so it could not be discarded."
 MAY_BE_SENT = (
@@ -15,13 +14,13 @@ MAY_BE_SENT = (
 
 def stop_sends(mailbox: Mailbox, draft_id: str) -> None:
     """Comes before a discard is queued, as a send that is ahead of it would go first."""
-    with mailbox.services.outbox.writing() as writer:
+    with mailbox.outbox.writing() as writer:
         _cancel_sends(writer, mailbox, draft_id)
 
 
 def carry_discard(mailbox: Mailbox, action: Action) -> None:
     assert action.draft_id
-    outbox, again = mailbox.services.outbox, action.state == State.STARTED
+    outbox, again = mailbox.outbox, action.state == State.STARTED
     sends = {send.state for send in _sends(mailbox, action.draft_id)}
     if State.DONE in sends:
         raise NotFound(WAS_SENT)
@@ -31,16 +30,16 @@ def carry_discard(mailbox: Mailbox, action: Action) -> None:
     try:
         if not again:
             # Seen first, so that a retry can take a missing draft for its own doing.
-            mailbox.gmail.get_draft(action.draft_id, raw=False, urgent=True)
-            outbox.move(action, State.STARTED, started_at=mailbox.services.clock())
-        mailbox.gmail.delete_draft(action.draft_id, urgent=True)
+            mailbox.provider.drafts.get(action.draft_id, raw=False)
+            outbox.move(action, State.STARTED, started_at=mailbox.clock())
+        mailbox.provider.drafts.delete(action.draft_id)
     except DraftSent:
-        mailbox.mirror.note_draft(action.draft_id, None)
+        mailbox.provider.drafts.store(action.draft_id, None)
         raise NotFound(WAS_SENT) from None
     except Gone:
         if not again:
             raise
-    mailbox.mirror.note_draft(action.draft_id, None)
+    mailbox.provider.drafts.store(action.draft_id, None)
     with outbox.writing() as writer:
         writer.move(action, State.DONE)
         writer.stop_warning_of(mailbox.id, action.draft_id)
@@ -54,5 +53,5 @@ def _cancel_sends(writer: Writer, mailbox: Mailbox, draft_id: str) -> None:
 
 
 def _sends(mailbox: Mailbox, draft_id: str) -> list[Action]:
-    sends = mailbox.services.outbox.of_draft(mailbox.inbox.user_id, draft_id, Kind.SEND)
+    sends = mailbox.outbox.of_draft(mailbox.inbox.user_id, draft_id, Kind.SEND)
     return [send for send in sends if send.inbox_id == mailbox.id]

@@ -103,6 +103,6 @@ def _ids(files: list[Attachment]) -> set[str]:
 def check_revision(letter: Letter, revision: str | None) -> None:
     if revision and revision != letter.revision:
         raise Conflict(
-            "The draft has changed since that revision, so nothing was done. Read it again with "
-            "gmail_get_draft."
+            "The draft has changed since that revision, so nothing was done.",
+            hint="Read it again with gmail_get_draft.",
         )

@@ -6,29 +6,29 @@ from index.errors import Conflict, Forbidden, NotFound, Refusal
 from index.state import curations
 from index.state.outbox import Action, Detail, Kind, State
 from ingest.compose import read_letter
-from ingest.gmail.errors import GmailError, Gone, GrantRevoked, Rejected
-from ingest.gmail.sync.state import drafts_of
-from workers.accounts.mailbox import Mailbox
+from ingest.provider import Gone, GrantRevoked, ProviderError, Rejected
+from workers.inboxes.mailbox import Mailbox
 from workers.outbox import sending
 from workers.outbox.draft_copies import drafts_since, grew_from, index_afresh, read_back, sent_since
 from workers.outbox.draft_discard import carry_discard
-from workers.outbox.draft_update import carry_edit
+from workers.outbox.draft_update import DraftUpdater
 
+_KINDS = (Kind.CREATE_DRAFT, Kind.UPDATE_DRAFT, Kind.DISCARD_DRAFT, Kind.SEND)
 NO_DRAFT = "Gmail no longer has this draft. It was sent or discarded."
 
 
-def carry(mailbox: Mailbox) -> None:
+def carry(mailbox: Mailbox, updater: DraftUpdater) -> None:
     """Sets its own next run, since that must hold even when one draft's failure is raised."""
-    if not mailbox.is_gmail:
+    if not mailbox.provider.capabilities.sends:
         return
     waits = [sending.release_due(mailbox)]
     delayed: dict[str | None, Exception] = {}
     states = (State.QUEUED, State.STARTED, State.UNKNOWN)
-    for action in mailbox.services.outbox.in_state(mailbox.id, states, Kind.SEND, *_STEPS):
+    for action in mailbox.outbox.in_state(mailbox.id, states, *_KINDS):
         if action.draft_id and action.draft_id in delayed:
             continue
         try:
-            waits.append(_carry_one(mailbox, action))
+            waits.append(_carry_one(mailbox, action, updater))
         except Exception as error:
             # Only this draft waits, so one that keeps failing blocks no other.
             delayed[action.draft_id] = error
@@ -41,21 +41,22 @@ def carry(mailbox: Mailbox) -> None:
         raise next(iter(delayed.values()))
 
 
-def _carry_one(mailbox: Mailbox, action: Action) -> float | None:
+def _carry_one(mailbox: Mailbox, action: Action, updater: DraftUpdater) -> float | None:
     try:
         if action.kind == Kind.SEND:
             wait = sending.advance(mailbox, action)
             if action.state == State.HELD and action.due_at:
                 _show_as_checked(mailbox, action)
             return wait
-        _STEPS[action.kind](mailbox, action)
+        steps = {Kind.CREATE_DRAFT: _create, Kind.DISCARD_DRAFT: carry_discard}
+        steps.get(action.kind, updater.carry)(mailbox, action)
         return None
     except GrantRevoked:
         mailbox.note_revoked()
         refusal: Refusal = Forbidden(mailbox.reconnect_advice())
     except Gone:
         if action.draft_id:
-            mailbox.mirror.note_draft(action.draft_id, None)
+            mailbox.provider.drafts.store(action.draft_id, None)
         refusal = NotFound(NO_DRAFT if action.draft_id else "Gmail no longer has that thread.")
     except Rejected as error:
         refusal = Refusal(str(error))
@@ -67,41 +68,39 @@ def _carry_one(mailbox: Mailbox, action: Action) -> float | None:
             _show_as_checked(mailbox, action)
     # A send in doubt stays so, whatever keeps us from finding out.
     if action.state != State.UNKNOWN:
-        mailbox.services.outbox.move(
-            action, State.FAILED, error=str(refusal), error_status=refusal.status
-        )
+        mailbox.outbox.refuse(action, State.FAILED, refusal)
     return None
 
 
 def _show_as_checked(mailbox: Mailbox, action: Action) -> None:
     """Whoever reads the draft again must get the copy that their revision was refused for."""
     if action.draft_id:
-        with suppress(GmailError):
+        with suppress(ProviderError):
             index_afresh(mailbox, action.draft_id)
 
 
 def _create(mailbox: Mailbox, action: Action) -> None:
-    outbox = mailbox.services.outbox
+    outbox = mailbox.outbox
     raw, thread_id = outbox.content(action), action.detail.thread_id
     if action.state != State.STARTED:
-        existing = [known.draft_id for known in drafts_of(mailbox.index)]
+        existing = [known.draft_id for known in mailbox.provider.known_drafts()]
         detail = Detail(thread_id=thread_id, existing=existing)
-        outbox.move(action, State.STARTED, detail=detail, started_at=mailbox.services.clock())
+        outbox.move(action, State.STARTED, detail=detail, started_at=mailbox.clock())
         draft_id = None
     else:
         draft_id = action.draft_id or _made_earlier(mailbox, action, raw)
-    with mailbox.mirror.turn:
-        draft_id = draft_id or mailbox.gmail.create_draft(raw, thread_id, urgent=True).draft_id
+    with mailbox.provider.lock:
+        draft_id = draft_id or mailbox.provider.drafts.create(raw, thread_id).draft_id
         try:
             stored = read_back(mailbox, draft_id)
-        except GmailError:
+        except ProviderError:
             outbox.move(action, State.STARTED, draft_id=draft_id)  # The retry need not look for it.
             raise
     with outbox.writing() as writer:
         writer.move(action, State.DONE, draft_id=draft_id, detail=Detail())
         if action.verb == "reply" and stored:
             acted = {"state": "acted", "draft_id": draft_id}
-            now = mailbox.services.clock()
+            now = mailbox.clock()
             curations.advance(
                 writer.connection, mailbox.id, stored.thread_id, **acted, updated_at=now
             )
@@ -116,10 +115,3 @@ def _made_earlier(mailbox: Mailbox, action: Action, raw: bytes) -> str | None:
     if any(grew_from(theirs, ours) for theirs in sent_since(mailbox, action)):
         raise Conflict("This draft was saved, and has since been sent from Gmail.")
     return None
-
-
-_STEPS = {
-    Kind.CREATE_DRAFT: _create,
-    Kind.UPDATE_DRAFT: carry_edit,
-    Kind.DISCARD_DRAFT: carry_discard,
-}

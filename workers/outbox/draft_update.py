@@ -10,39 +10,114 @@ from index.state import draft_records
 from index.state.cipher import Cipher
 from index.state.outbox import Action, Detail, State
 from ingest.compose import Letter, read_letter, write_letter
-from ingest.gmail.errors import Gone, Rejected
-from ingest.gmail.failures import NOT_A_DRAFT
-from ingest.gmail.records import DraftRef, Fetched
-from workers.accounts.mailbox import Mailbox
+from ingest.provider import DraftNotEditable, DraftRef, Fetched, Gone
+from workers.inboxes.mailbox import Mailbox
+from workers.mail.draft_reads import DraftReads
+from workers.options import NodeOptions
 from workers.outbox.draft_copies import drafts_since, has_signs, read_back, signs_of
 from workers.outbox.draft_edit import DraftEdit, changed_fields, inverse_of
-from workers.outbox.draft_reads import fingerprints, last_read
 
 
-def carry_edit(mailbox: Mailbox, action: Action) -> None:
-    assert action.draft_id
-    edit = msgspec.msgpack.decode(mailbox.services.outbox.content(action), type=DraftEdit)
-    # One turn for all the calls, so that no sync widens the gap between the check and the write.
-    with mailbox.mirror.turn:
-        if action.detail.replaces:
-            _resume_replacing(mailbox, action)
-        _, message = mailbox.gmail.get_draft(action.draft_id, urgent=True)
-        letter = read_letter(message.raw)
-        if _was_written(action, message, letter):
-            mailbox.mirror.note_draft(action.draft_id, message)
-        elif stored := _write(mailbox, action, edit, message, letter):
-            letter = stored
-        else:
-            return
-    _finish(mailbox, action, edit, letter)
+class DraftUpdater:
+    """Applies edits to drafts, and seals what each one replaces so that it can be undone."""
 
+    def __init__(self, reads: DraftReads, options: NodeOptions) -> None:
+        self._reads = reads
+        self._cipher = Cipher(options.secret_key, "draft undo")
 
-def stored_inverse(mailbox: Mailbox, action: Action) -> DraftEdit:
-    """The edit that undoes a finished one."""
-    inverse = _cipher(mailbox).unseal(mailbox.services.outbox.sealed_undo(action), DraftEdit)
-    if inverse is None:
-        raise Conflict("What this edit replaced is not kept any more, so it cannot be undone.")
-    return replace(inverse, undoes=action.id, expected=action.detail.fingerprints)
+    def carry(self, mailbox: Mailbox, action: Action) -> None:
+        assert action.draft_id
+        edit = msgspec.msgpack.decode(mailbox.outbox.content(action), type=DraftEdit)
+        # One lock for all the calls, so that no sync comes between the check and the write.
+        with mailbox.provider.lock:
+            if action.detail.replaces:
+                _resume_replacing(mailbox, action)
+            message = mailbox.provider.drafts.get(action.draft_id)
+            letter = read_letter(message.raw)
+            if _was_written(action, message, letter):
+                mailbox.provider.drafts.store(action.draft_id, message)
+            elif stored := self._write(mailbox, action, edit, message, letter):
+                letter = stored
+            else:
+                return
+        self._finish(mailbox, action, edit, letter)
+
+    def stored_inverse(self, mailbox: Mailbox, action: Action) -> DraftEdit:
+        """The edit that undoes a finished one."""
+        inverse = self._cipher.unseal(mailbox.outbox.sealed_undo(action), DraftEdit)
+        if inverse is None:
+            raise Conflict("What this edit replaced is not kept any more, so it cannot be undone.")
+        return replace(inverse, undoes=action.id, expected=action.detail.fingerprints)
+
+    def _write(
+        self, mailbox: Mailbox, action: Action, edit: DraftEdit, message: Fetched, letter: Letter
+    ) -> Letter | None:
+        """Returns the letter as Gmail stored it, or None if the edit has just been cancelled."""
+        assert action.draft_id
+        now, again = mailbox.clock(), action.state == State.STARTED
+        if edit.undoes:
+            self._refuse_if_changed(letter, edit.expected, "since that edit, so it was not undone")
+        raw = write_letter(edit.applied_to(letter, again=again), now)
+        written = read_letter(raw)
+        if not (edit.revision or edit.undoes):
+            self._refuse_if_unread(mailbox, action, edit, letter, written)
+        changed = changed_fields(letter, written)
+        detail = Detail(
+            message_id=message.id,
+            revision=written.revision,
+            signs=signs_of(written),
+            fields=sorted({*changed, *action.detail.fields}),
+        )
+        sealed = self._cipher.seal(inverse_of(letter, written)) if action.undoable else None
+        with mailbox.outbox.writing() as writer:
+            if not writer.move(action, State.STARTED, detail=detail, started_at=now):
+                return None
+            if changed and sealed:
+                writer.keep_undo(action, sealed)
+        try:
+            saved = mailbox.provider.drafts.update(action.draft_id, raw, message.thread_id)
+        except DraftNotEditable:
+            saved = _replace(mailbox, action, raw, message.thread_id)
+        stored = read_back(mailbox, action.draft_id)
+        # Under another message id it has been edited again already, and not by this caller.
+        return read_letter(stored.raw) if stored and stored.id == saved.message_id else written
+
+    def _refuse_if_unread(
+        self, mailbox: Mailbox, action: Action, edit: DraftEdit, letter: Letter, written: Letter
+    ) -> None:
+        assert action.draft_id
+        seen = self._reads.last(mailbox, action.draft_id, action.actor or "")
+        before, after = self._reads.fingerprints(letter), self._reads.fingerprints(written)
+        at_stake = {name: seen[name] for name in edit.replaces if before[name] != after[name]}
+        when = "and you have not read that version, so nothing was done"
+        self._refuse_if_changed(letter, at_stake, when)
+
+    def _refuse_if_changed(
+        self, letter: Letter, expected: draft_records.Fingerprints, when: str
+    ) -> None:
+        found = self._reads.fingerprints(letter)
+        if names := [name for name in expected if found[name] != expected[name]]:
+            raise Conflict(f"Someone has changed the draft's {' and '.join(names)} {when}.")
+
+    def _finish(self, mailbox: Mailbox, action: Action, edit: DraftEdit, letter: Letter) -> None:
+        assert action.draft_id
+        found, changed = self._reads.fingerprints(letter), action.detail.fields
+        left = {name: found[name] for name in changed}
+        now = mailbox.clock()
+        with mailbox.outbox.writing() as writer:
+            writer.move(
+                action,
+                State.DONE,
+                detail=Detail(fields=changed, fingerprints=left),
+                undoable=action.undoable and bool(changed),
+                changed=int(bool(changed)),
+            )
+            if edit.undoes:
+                writer.mark_undone(edit.undoes, now)
+            if action.actor and not edit.from_view:
+                draft_records.note_read(
+                    writer.connection, mailbox.id, action.draft_id, action.actor, left, now
+                )
 
 
 def _was_written(action: Action, message: Fetched, letter: Letter) -> bool:
@@ -53,92 +128,16 @@ def _was_written(action: Action, message: Fetched, letter: Letter) -> bool:
     )
 
 
-def _write(
-    mailbox: Mailbox, action: Action, edit: DraftEdit, message: Fetched, letter: Letter
-) -> Letter | None:
-    """Returns the letter as Gmail stored it, or None if the edit has just been cancelled."""
-    assert action.draft_id
-    now, again = mailbox.services.clock(), action.state == State.STARTED
-    if edit.undoes:
-        _refuse_if_changed(mailbox, letter, edit.expected, "since that edit, so it was not undone")
-    raw = write_letter(edit.applied_to(letter, again=again), now)
-    written = read_letter(raw)
-    if not (edit.revision or edit.undoes):
-        _refuse_if_unread(mailbox, action, edit, letter, written)
-    changed = changed_fields(letter, written)
-    detail = Detail(
-        message_id=message.id,
-        revision=written.revision,
-        signs=signs_of(written),
-        fields=sorted({*changed, *action.detail.fields}),
-    )
-    sealed = _cipher(mailbox).seal(inverse_of(letter, written)) if action.undoable else None
-    with mailbox.services.outbox.writing() as writer:
-        if not writer.move(action, State.STARTED, detail=detail, started_at=now):
-            return None
-        if changed and sealed:
-            writer.keep_undo(action, sealed)
-    try:
-        saved = mailbox.gmail.update_draft(action.draft_id, raw, message.thread_id, urgent=True)
-    except Rejected as error:
-        if error.reason != NOT_A_DRAFT:
-            raise
-        saved = _replace(mailbox, action, raw, message.thread_id)
-    stored = read_back(mailbox, action.draft_id)
-    # Under another message id it has been edited again already, and not by this caller.
-    return read_letter(stored.raw) if stored and stored.id == saved.message_id else written
-
-
-def _refuse_if_unread(
-    mailbox: Mailbox, action: Action, edit: DraftEdit, letter: Letter, written: Letter
-) -> None:
-    assert action.draft_id
-    seen = last_read(mailbox, action.draft_id, action.actor or "")
-    before, after = fingerprints(mailbox, letter), fingerprints(mailbox, written)
-    at_stake = {name: seen[name] for name in edit.replaces if before[name] != after[name]}
-    when = "and you have not read that version, so nothing was done"
-    _refuse_if_changed(mailbox, letter, at_stake, when)
-
-
-def _refuse_if_changed(
-    mailbox: Mailbox, letter: Letter, expected: draft_records.Fingerprints, when: str
-) -> None:
-    found = fingerprints(mailbox, letter)
-    if names := [name for name in expected if found[name] != expected[name]]:
-        raise Conflict(f"Someone has changed the draft's {' and '.join(names)} {when}.")
-
-
-def _finish(mailbox: Mailbox, action: Action, edit: DraftEdit, letter: Letter) -> None:
-    assert action.draft_id
-    found, changed = fingerprints(mailbox, letter), action.detail.fields
-    left = {name: found[name] for name in changed}
-    now = mailbox.services.clock()
-    with mailbox.services.outbox.writing() as writer:
-        writer.move(
-            action,
-            State.DONE,
-            detail=Detail(fields=changed, fingerprints=left),
-            undoable=action.undoable and bool(changed),
-            changed=int(bool(changed)),
-        )
-        if edit.undoes:
-            writer.mark_undone(edit.undoes, now)
-        if action.actor and not edit.from_view:
-            draft_records.note_read(
-                writer.connection, mailbox.id, action.draft_id, action.actor, left, now
-            )
-
-
 def _replace(mailbox: Mailbox, action: Action, raw: bytes, thread_id: str) -> DraftRef:
     """Gmail can refuse to update a reply. A new draft takes its place, under the same id."""
     assert action.draft_id
     detail = replace(
         action.detail,
-        replaces=mailbox.gmail.gmail_id(action.draft_id),
-        existing=[draft.draft_id for draft in mailbox.mirror.refresh_drafts()],
+        replaces=mailbox.provider.drafts.server_id(action.draft_id),
+        existing=[draft.draft_id for draft in mailbox.provider.drafts.refresh()],
     )
-    mailbox.services.outbox.move(action, State.STARTED, detail=detail)
-    made = mailbox.gmail.create_draft(raw, thread_id, urgent=True)
+    mailbox.outbox.move(action, State.STARTED, detail=detail)
+    made = mailbox.provider.drafts.create(raw, thread_id)
     _switch_to(mailbox, action, made.draft_id)
     _delete_replaced(mailbox, action)
     return made
@@ -146,7 +145,7 @@ def _replace(mailbox: Mailbox, action: Action, raw: bytes, thread_id: str) -> Dr
 
 def _resume_replacing(mailbox: Mailbox, action: Action) -> None:
     assert action.draft_id
-    if mailbox.gmail.gmail_id(action.draft_id) == action.detail.replaces:
+    if mailbox.provider.drafts.server_id(action.draft_id) == action.detail.replaces:
         signs = action.detail.signs
         made = [id for id, letter in drafts_since(mailbox, action) if has_signs(letter, signs)]
         if not made:
@@ -158,26 +157,20 @@ def _resume_replacing(mailbox: Mailbox, action: Action) -> None:
 def _switch_to(mailbox: Mailbox, action: Action, new_id: str) -> None:
     """If the old draft was edited, sent or discarded meanwhile, the new one is dropped."""
     assert action.draft_id
-    gmail = mailbox.gmail
     try:
-        _, old = gmail.get_draft(action.draft_id, raw=False, urgent=True)
+        old = mailbox.provider.drafts.get(action.draft_id, raw=False)
         if old.id != action.detail.message_id:
             raise Conflict("The draft was changed in Gmail meanwhile, so nothing was done.")
     except (Gone, Conflict):
         with suppress(Gone):
-            gmail.delete_draft(new_id, urgent=True)
+            mailbox.provider.drafts.delete(new_id)
         raise
-    with mailbox.services.outbox.writing() as writer:
+    with mailbox.outbox.writing() as writer:
         draft_records.note_replacement(writer.connection, mailbox.id, action.draft_id, new_id)
-    gmail.replaced_drafts = gmail.replaced_drafts | {action.draft_id: new_id}
-    mailbox.mirror.note_draft(new_id, None)  # A sync may have listed it under its own id.
+    mailbox.provider.drafts.redirect(action.draft_id, new_id)
 
 
 def _delete_replaced(mailbox: Mailbox, action: Action) -> None:
     assert action.detail.replaces
     with suppress(Gone):
-        mailbox.gmail.delete_draft_by_gmail_id(action.detail.replaces, urgent=True)
-
-
-def _cipher(mailbox: Mailbox) -> Cipher:
-    return Cipher(mailbox.services.options.secret_key, "draft undo")
+        mailbox.provider.drafts.delete_replaced(action.detail.replaces)

@@ -1,22 +1,24 @@
 """Changes that waited in a backup. The user may have chosen otherwise since, so they decide."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Literal
 
 from sqlalchemy import Connection, select, update
 
 from index.errors import Conflict, NotFound
 from index.state.inboxes import inboxes
-from index.state.outbox import NOT_BEGUN, Action, Kind, State, Writer, actions
-from workers.accounts.mailbox import Mailbox
-from workers.outbox.label_changes import WAKE, show
-from workers.outbox.requester import OldRequester
+from index.state.outbox import NOT_BEGUN, WAKE, Action, Kind, Outbox, State, Writer, actions
+from workers.inboxes.mailbox import Mailbox
+from workers.inboxes.mailboxes import Mailboxes
+from workers.outbox.label_changes import show
+from workers.outbox.requester import Requester
 
 Decision = Literal["apply", "dismiss"]
 
 HELD_SEND = (
     "This send was waiting when the backup was made, and may have been sent or cancelled since. "
-    "Check the draft; gmail_send sends it."
+    "Check the draft."
 )
 HELD_CHANGE = "It was waiting when the backup was made, and may have been made or undone since."
 DISMISSED = "It was dismissed after a restore."
@@ -42,54 +44,37 @@ def hold_waiting(connection: Connection) -> int:
     )
 
 
-def is_held_change(action: Action) -> bool:
-    return action.state == State.HELD and action.kind != Kind.SEND
+@dataclass(frozen=True)
+class HeldChanges:
+    """Applies or dismisses the changes that a restore has held."""
 
+    mailboxes: Mailboxes
+    outbox: Outbox
 
-def held_changes(mailbox: Mailbox) -> list[Action]:
-    return list(filter(is_held_change, mailbox.services.outbox.in_state(mailbox.id, [State.HELD])))
-
-
-def message_ids(action: Action) -> list[str]:
-    return [id for delta in action.detail.deltas for id in delta.ids]
-
-
-def warnings(mailbox: Mailbox) -> list[str]:
-    """One for them all. It stays until each is decided, or snoozed mail could be forgotten."""
-    held = list(filter(is_held_change, mailbox.troubles))
-    if not held:
-        return []
-    count = len({action.id for action in held})
-    snoozed = any(action.verb == WAKE for action in held)
-    return [
-        f"In {mailbox.inbox.name}, {'1 change is' if count == 1 else f'{count:,} changes are'} "
-        f"held since a backup was restored{', so snoozed mail will not come back' * snoozed}. "
-        f"Apply or dismiss each at {mailbox.services.options.public_url}/settings#held"
-    ]
-
-
-def resolve(
-    requester: OldRequester, undo_ids: Collection[str], decision: Decision, result_json: str = ""
-) -> None:
-    node, user_id, touched = requester.node, requester.user_id, set()
-    with node.outbox.writing() as writer:
-        for undo_id in dict.fromkeys(undo_ids):
-            if not (asked := writer.request(user_id, undo_id)):
-                raise NotFound("There is no action with this id. get_triage_activity lists them.")
-            if not (held := list(filter(is_held_change, asked))):
-                raise Conflict("This is not held, or it is a send, which is made from its draft.")
-            for action in held:
-                mailbox = node.mailboxes.one(user_id, action.inbox_id)
-                touched.add(mailbox)
-                if decision == "apply":
-                    _release(writer, mailbox, action)
-                else:
-                    writer.move(action, State.CANCELLED, undoable=False, error=DISMISSED)
-        if requester.claim:
-            requester.claim.record(writer.connection, result_json)
-    for mailbox in touched:
-        mailbox.troubles = node.outbox.troubles(mailbox.id)
-        mailbox.wake(*mailbox.duties["drain"])
+    def resolve(
+        self, requester: Requester, ids: Collection[str], decision: Decision, result_json: str = ""
+    ) -> None:
+        user_id, touched = requester.user_id, set()
+        with self.outbox.writing() as writer:
+            for undo_id in dict.fromkeys(ids):
+                if not (asked := writer.request(user_id, undo_id)):
+                    hint = "get_triage_activity lists them."
+                    raise NotFound("There is no action with this id.", hint=hint)
+                if not (held := [action for action in asked if action.is_held_change]):
+                    raise Conflict(
+                        "This is not held, or it is a send, which is made from its draft."
+                    )
+                for action in held:
+                    touched.add(mailbox := self.mailboxes.one(user_id, action.inbox_id))
+                    if decision == "apply":
+                        _release(writer, mailbox, action)
+                    else:
+                        writer.move(action, State.CANCELLED, undoable=False, error=DISMISSED)
+            if requester.claim:
+                requester.claim.record(writer.connection, result_json)
+        for mailbox in touched:
+            mailbox.reload_troubles()
+            mailbox.wake_jobs("drain")
 
 
 def _release(writer: Writer, mailbox: Mailbox, action: Action) -> None:
@@ -101,5 +86,5 @@ def _release(writer: Writer, mailbox: Mailbox, action: Action) -> None:
     writer.move(action, State.SCHEDULED, error=None, error_status=None)
     if action.verb != WAKE:
         # It is the user's latest choice, so it goes last, and its time to be undone starts here.
-        writer.requeue(action, created_at=mailbox.services.clock())
+        writer.requeue(action, created_at=mailbox.clock())
         show(writer, mailbox, action)

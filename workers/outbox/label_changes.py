@@ -1,25 +1,19 @@
 """Accepting label changes: committed to the outbox, then shown in every read."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection
-
-from index.labels import DISCARDED, DRAFT, PLACES, Delta, Labels, after, unpack
-from index.state.outbox import Action, Detail, Kind, State, Writer, new_action_id
-from index.store.backlog import Tier
-from index.store.messages import Mark
-from ingest.gmail.sync.progress import progress_of
-from workers.accounts.mailbox import Mailbox
-from workers.outbox.requester import OldRequester
+from index.labels import DISCARDED, DRAFT, PLACES, Delta, Labels, after
+from index.records import Flag
+from index.state import curations
+from index.state.outbox import WAKE, Action, Detail, Kind, Outbox, State, Writer, new_action_id
+from workers.inboxes.mailbox import Mailbox
+from workers.outbox.requester import Requester
 
 LINGER_SECONDS = 0.15
 """A change waits this long for others like it: one call costs the same for 1 message or 1,000."""
-
-WAKE = "wake"
-"""The verb of the action that ends a snooze."""
 
 Reason = Literal["vip", "draft", "not_found", "changed_since"]
 
@@ -37,31 +31,13 @@ class Current(NamedTuple):
 
 def current(mailbox: Mailbox, ids: Iterable[str], before: float = math.inf) -> dict[str, Current]:
     """Held messages as they will be once the actions numbered below `before` have landed."""
-    index = mailbox.index
-    cards = index.cards(ids)
+    index, ids = mailbox.index, list(ids)
     # Read before the mirror: an action leaves the overlay only after the mirror shows it.
-    pending = {id: index.overlay.pending(id, before) for id in cards}
-    keys = [card.key for card in cards.values()]
-    rows = index.query("SELECT id, mirror, marks FROM messages WHERE key IN ?", [keys])
+    pending = {id: index.overlay.pending(id, before) for id in ids}
     return {
-        id: Current(after(pending[id], unpack(mirror)), bool(marks & Mark.VIP))
-        for id, mirror, marks in rows
+        id: Current(after(pending[id], one.labels), bool(one.flags & Flag.VIP))
+        for id, one in index.mirror.by_id(ids).items()
     }
-
-
-def unfetched(mailbox: Mailbox, ids: Iterable[str]) -> dict[str, int]:
-    """Those that Gmail may have though the index does not, as after its loss, with their tiers."""
-    index = mailbox.index
-    lacking = set(ids)
-    lacking -= index.cards(lacking).keys()
-    if not lacking or not mailbox.is_gmail:
-        return {}
-    was_listing = progress_of(index).is_listing
-    listed = dict(index.query("SELECT id, tier FROM backlog WHERE id IN ?", [list(lacking)]))
-    if not (was_listing or progress_of(index).is_listing):
-        # One that was fetched a moment ago has left the backlog, and is not gone.
-        lacking = listed.keys() | index.cards(lacking).keys()
-    return {id: listed.get(id, Tier.INBOX) for id in lacking}
 
 
 def conflicts(delta: Delta, labels: Labels) -> bool:
@@ -83,13 +59,15 @@ def show(writer: Writer, mailbox: Mailbox, action: Action) -> None:
 
 
 class LabelChange:
-    """One request's changes, in any number of inboxes, under one undo id."""
+    """One request's changes, in any number of inboxes, under one undo id. `commit` makes them."""
 
-    def __init__(self, requester: OldRequester, verb: str) -> None:
+    def __init__(self, outbox: Outbox, requester: Requester, verb: str) -> None:
         self.undo_id: str | None = None
         self.changed = 0
         self.skipped: list[Skipped] = []
+        self._outbox = outbox
         self._requester = requester
+        self._dismissed: list[tuple[Mailbox, str]] = []
         self._verb = verb
         self._actions: list[tuple[Mailbox, Action]] = []
 
@@ -128,28 +106,24 @@ class LabelChange:
             wake.state, wake.due_at = State.SCHEDULED, until
             action.changed = len(chosen)
 
-    def commit(self, result_json: str, also: Callable[[Connection], None] | None = None) -> None:
-        with self._requester.node.outbox.writing() as writer:
+    def dismiss(self, mailbox: Mailbox, thread_id: str) -> None:
+        """Also mark the thread as dealt with in the curation ledger."""
+        self._dismissed.append((mailbox, thread_id))
+
+    def commit(self, result_json: str) -> None:
+        """`result_json` is what a retry under the same idempotency key is answered with."""
+        with self._outbox.writing() as writer:
             for mailbox, action in self._actions:
                 enqueue(writer, mailbox, action)
-            if also:
-                also(writer.connection)
+            for mailbox, thread_id in self._dismissed:
+                dismissed = {"state": "dismissed", "updated_at": mailbox.clock()}
+                curations.advance(writer.connection, mailbox.id, thread_id, **dismissed)
             if claim := self._requester.claim:
                 claim.record(writer.connection, result_json)
 
     def _action(self, mailbox: Mailbox, verb: str, detail: Detail) -> Action:
         self.undo_id = self.undo_id or new_action_id()
-        action = Action(
-            id=self.undo_id,
-            user_id=self._requester.user_id,
-            inbox_id=mailbox.id,
-            kind=Kind.LABELS,
-            verb=verb,
-            client=self._requester.client,
-            actor=self._requester.actor,
-            created_at=self._requester.node.clock(),
-            detail=detail,
-        )
+        action = self._requester.action(mailbox, Kind.LABELS, verb, id=self.undo_id, detail=detail)
         self._actions.append((mailbox, action))
         return action
 

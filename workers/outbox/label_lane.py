@@ -1,4 +1,4 @@
-"""Carrying label changes to Gmail, in order and in batches."""
+"""Carrying label changes to the provider, in order and in batches."""
 
 from contextlib import suppress
 from functools import partial
@@ -15,44 +15,39 @@ from index.labels import (
     Delta,
     Labels,
     grouped,
-    pack,
-    unpack,
 )
+from index.records import Tier
 from index.state.outbox import UNDER_WAY, Action, Kind, State
-from index.store.backlog import Tier
-from index.store.messages import Origin
-from ingest.gmail.client import MAX_FETCH, MAX_MODIFY
-from ingest.gmail.errors import DownloadsSpent, Gone, Rejected, RetryLater, Unparsable
-from ingest.gmail.sync.progress import progress_of
-from workers.accounts.mailbox import Mailbox
-from workers.jobs.sync import catch_up
+from ingest.provider import DownloadsSpent, Gone, Rejected, RetryLater, Unparsable
+from workers.inboxes.mailbox import Mailbox
 from workers.outbox import snoozes
-from workers.outbox.label_changes import conflicts, current, unfetched
-from workers.outbox.labels import ensure_done_label
+from workers.outbox.label_changes import conflicts, current
 
 ACTIONS_AT_ONCE = 500
-SURVEY_WAIT_SECONDS = 0.5
+FETCHED_FIRST = 25
+"""A change that names more messages which the index lacks is made without seeing them."""
+FULL_SYNC_WAIT_SECONDS = 0.5
 
 
 def carry(mailbox: Mailbox) -> float | None:
     """Returns the seconds until there is more to do, if there will be."""
     next_wake = snoozes.end_due(mailbox)
-    actions = mailbox.services.outbox.in_state(mailbox.id, UNDER_WAY, Kind.LABELS)
+    actions = mailbox.outbox.in_state(mailbox.id, UNDER_WAY, Kind.LABELS)
     if not actions:
         return next_wake
     if not _settle(mailbox, actions):
-        return SURVEY_WAIT_SECONDS
+        return FULL_SYNC_WAIT_SECONDS
     waiting = [action for action in actions if action.state != State.DONE]
     for _, alike in groupby(waiting[:ACTIONS_AT_ONCE], _likeness):
         _write(mailbox, _begin(mailbox, list(alike)))
     if not _settle(mailbox, actions):
-        return SURVEY_WAIT_SECONDS
+        return FULL_SYNC_WAIT_SECONDS
     return 0 if len(waiting) > ACTIONS_AT_ONCE else next_wake
 
 
 def _settle(mailbox: Mailbox, actions: list[Action]) -> bool:
     """Bring the mirror up to now. Every earlier write is then in it, and leaves the overlay."""
-    if mailbox.is_gmail and not catch_up(mailbox):
+    if not mailbox.catch_up():
         return False
     if written := [action for action in actions if action.state == State.WRITTEN]:
         _end(mailbox, written, State.DONE)
@@ -74,12 +69,11 @@ def _begin(mailbox: Mailbox, actions: list[Action]) -> list[Action]:
         _end(mailbox, queued, State.FAILED, str(error))
         queued = []
     if queued:
-        unseen = {} if queued[0].detail.guarded else unfetched(mailbox, _ids(queued))
-        with mailbox.services.outbox.writing() as writer:
-            # Read inside the transaction, so that no undo cancels an earlier action meanwhile.
-            labels = {
-                id: now.labels for id, now in current(mailbox, _ids(queued), queued[0].seq).items()
-            }
+        unseen = {} if queued[0].detail.guarded else mailbox.provider.unfetched(_ids(queued))
+        # Every earlier action has begun or ended, so no undo can change what this reads.
+        held = current(mailbox, _ids(queued), queued[0].seq)
+        labels = {id: message.labels for id, message in held.items()}
+        with mailbox.outbox.writing() as writer:
             for action in queued:
                 deltas = [_resolved(delta, done_label) for delta in action.detail.deltas]
                 if action.detail.guarded:
@@ -101,7 +95,7 @@ def _begin(mailbox: Mailbox, actions: list[Action]) -> list[Action]:
                     action.detail, deltas=deltas, effect=effect, before=[]
                 )
                 changed = action.changed if action.verb == "snooze" else len(_ids_of(effect))
-                now = mailbox.services.clock()
+                now = mailbox.clock()
                 if writer.move(
                     action, State.STARTED, detail=detail, changed=changed, started_at=now
                 ):
@@ -116,15 +110,15 @@ def _prepare(mailbox: Mailbox, actions: list[Action]) -> str | None:
 
     Fetching many would take minutes of quota, so only a guarded action, which must see, does.
     """
-    if not mailbox.is_gmail or not actions:
+    if not actions:
         return None
-    lacking = unfetched(mailbox, _ids(actions))
-    if len(lacking) <= MAX_FETCH or actions[0].detail.guarded:
+    lacking = mailbox.provider.unfetched(_ids(actions))
+    if len(lacking) <= FETCHED_FIRST or actions[0].detail.guarded:
         # Neither is a reason to hold up a change, unless it must see the labels first.
         with suppress(Unparsable, *([] if actions[0].detail.guarded else [DownloadsSpent])):
-            mailbox.mirror.fetch_now(lacking)
+            mailbox.provider.fetch(lacking)
     deltas = [delta for action in actions for delta in action.detail.deltas]
-    return ensure_done_label(mailbox, create=any(DONE in delta.add for delta in deltas)) or ""
+    return mailbox.provider.label_id(DONE, create=any(DONE in one.add for one in deltas)) or ""
 
 
 def _assumed(delta: Delta, tier: int) -> Labels:
@@ -134,7 +128,7 @@ def _assumed(delta: Delta, tier: int) -> Labels:
 
 
 def _resolved(delta: Delta, done_label: str | None) -> Delta:
-    """With Gmail's id for the done label, or without that label if Gmail has none."""
+    """With the provider's id for the done label, or without that label if it has none."""
     if done_label is None:
         return delta
     add, remove = (
@@ -152,18 +146,19 @@ def _without_conflicts(delta: Delta, labels: dict[str, frozenset[str]]) -> Delta
 def _write(mailbox: Mailbox, actions: list[Action]) -> None:
     if not actions:
         return
-    origins = _origins(mailbox, actions)
-    if not origins and _ids(actions):
+    existing = _existing(mailbox, actions)
+    if not existing and _ids(actions):
         _end(mailbox, actions, State.FAILED, "Gmail no longer has these messages.")
         return
     try:
         for delta in _merged(actions):
-            _apply(mailbox, delta, origins)
+            ids = tuple(id for id in delta.ids if id in existing)
+            mailbox.provider.change_labels(Delta(ids, delta.add, delta.remove))
     except (Rejected, Gone) as error:
-        catch_up(mailbox)
-        if len(_origins(mailbox, actions)) < len(origins):
-            _write(mailbox, actions)  # A message was deleted under us, and spoiled the call.
-        elif unfetched(mailbox, origins) and progress_of(mailbox.index).is_listing:
+        mailbox.catch_up()
+        if len(_existing(mailbox, actions)) < len(existing):
+            _write(mailbox, actions)  # A message was deleted meanwhile, which fails the whole call.
+        elif mailbox.provider.unfetched(existing) and mailbox.provider.progress().is_listing:
             raise RetryLater("It is not known yet which of these messages Gmail has.") from None
         elif len(actions) > 1:
             for action in actions:
@@ -172,7 +167,7 @@ def _write(mailbox: Mailbox, actions: list[Action]) -> None:
             _end(mailbox, actions, State.FAILED, str(error))
             mailbox.upkeep.wake()
         return
-    with mailbox.services.outbox.writing() as writer:
+    with mailbox.outbox.writing() as writer:
         for action in actions:
             writer.move(action, State.WRITTEN)
 
@@ -184,28 +179,14 @@ def _merged(actions: list[Action]) -> list[Delta]:
     return [Delta(tuple(its), *labels) for labels, its in ids.items() if any(labels)]
 
 
-def _apply(mailbox: Mailbox, delta: Delta, origins: dict[str, int]) -> None:
-    held = [id for id in delta.ids if id in origins]
-    remote = [id for id in held if origins[id] != Origin.IMPORT and mailbox.is_gmail]
-    for start in range(0, len(remote), MAX_MODIFY):
-        mailbox.gmail.modify(
-            remote[start : start + MAX_MODIFY], delta.add, delta.remove, urgent=True
-        )
-    if local := set(held).difference(remote):
-        with mailbox.index.changing() as change:
-            for message in change.held(local).values():
-                message.mirror = pack(delta.applied_to(unpack(message.mirror)))
-
-
-def _origins(mailbox: Mailbox, actions: list[Action]) -> dict[str, int]:
-    unseen = dict.fromkeys(unfetched(mailbox, _ids(actions)), Origin.GMAIL.value)
-    keys = [card.key for card in mailbox.index.cards(_ids(actions)).values()]
-    held = mailbox.index.query("SELECT id, origin FROM messages WHERE key IN ?", [keys])
-    return unseen | dict(held)
+def _existing(mailbox: Mailbox, actions: list[Action]) -> set[str]:
+    """Those of their messages that are held, or that the provider may have."""
+    ids = _ids(actions)
+    return {*mailbox.provider.unfetched(ids), *mailbox.index.cards(ids)}
 
 
 def _end(mailbox: Mailbox, actions: list[Action], state: State, error: str | None = None) -> None:
-    with mailbox.services.outbox.writing() as writer:
+    with mailbox.outbox.writing() as writer:
         for action in actions:
             writer.move(action, state, error=error)
             writer.after_commit.append(partial(mailbox.index.overlay.drop, action.seq))

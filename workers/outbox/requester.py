@@ -2,32 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Any
 
 from index.state.idempotency import Claim
-
-if TYPE_CHECKING:
-    from workers.node import Node
-
-
-class OldRequester(Protocol):
-    @property
-    def node(self) -> "Node": ...
-
-    @property
-    def user_id(self) -> str: ...
-
-    @property
-    def client(self) -> str: ...
-
-    @property
-    def actor(self) -> str: ...
-
-    @property
-    def scopes(self) -> Sequence[str]: ...
-
-    @property
-    def claim(self) -> Claim | None: ...
+from index.state.outbox import Action, Kind
+from workers.inboxes.mailbox import Mailbox
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +18,21 @@ class Requester:
     """The name of the key, app or rule, for the record of who did what."""
     actor: str = ""
     """Tells this key, app or browser from the user's others, as `client` cannot."""
+    method: str = "session"
+    """How they signed in: api_key, owner_token, oauth or session."""
     scopes: Sequence[str] = ()
     claim: Claim | None = None
     """The idempotency key of a write. Record it in the transaction that makes the change."""
+
+    def action(self, mailbox: Mailbox, kind: Kind, verb: str, **fields: Any) -> Action:
+        """A new action, recorded as theirs."""
+        return Action(
+            user_id=self.user_id,
+            inbox_id=mailbox.id,
+            kind=kind,
+            verb=verb,
+            client=self.client,
+            actor=self.actor,
+            created_at=mailbox.clock(),
+            **fields,
+        )

@@ -12,22 +12,17 @@ from msgspec.structs import replace
 
 from index.clock import HOUR, MINUTE, when
 from index.errors import Forbidden, Invalid
+from index.records import Tier
 from index.state import guards
 from index.state.actors import may_still_send
 from index.state.guards import Guards
 from index.state.outbox import Action, Detail, Kind, State
-from index.store.backlog import Tier
 from ingest.compose import Letter, read_letter
 from ingest.compose.addresses import deliverable
-from ingest.gmail.client import DraftSent
-from ingest.gmail.errors import GmailError, Gone, OverBudget, RetryLater
-from ingest.gmail.records import Sent
-from ingest.gmail.sync.progress import progress_of
-from ingest.gmail.sync.state import drafts_of
-from workers.accounts.mailbox import Mailbox
-from workers.jobs.sync import catch_up
+from ingest.provider import DraftSent, Gone, OverBudget, ProviderError, RetryLater, Sent
+from workers.inboxes.mailbox import Mailbox
 from workers.outbox.draft_edit import check_revision
-from workers.outbox.second_reply import fetch_replies, is_reply, other_reply
+from workers.outbox.second_reply import is_reply, other_reply
 from workers.outbox.sent_mail import find_sent, with_signs
 
 GRACE = MINUTE
@@ -37,17 +32,16 @@ TOO_LATE = HOUR
 LOOK_EVERY = 15
 """While a send awaits approval, its draft may be sent or discarded in Gmail."""
 
-NOT_SENT = (State.FAILED, State.CANCELLED, State.HELD, State.REJECTED)
 IN_DOUBT = (
     "Whether this was sent is unknown: Gmail's answer was lost. It will not be sent again by "
     "itself, and Mailpane keeps checking the draft and Sent."
 )
-_INTACT = "Nothing was sent, and the draft is intact; gmail_send sends it."
+_INTACT = "Nothing was sent, and the draft is intact."
 
 
 def release_due(mailbox: Mailbox) -> float | None:
     """Queue the sends whose time has come. Returns the seconds until a send needs attention."""
-    outbox, now = mailbox.services.outbox, mailbox.services.clock()
+    outbox, now = mailbox.outbox, mailbox.clock()
     waits: list[float] = []
     for action in outbox.in_state(mailbox.id, [State.SCHEDULED, State.AWAITING], Kind.SEND):
         if action.state == State.AWAITING:
@@ -65,22 +59,22 @@ def release_due(mailbox: Mailbox) -> float | None:
 
 def advance(mailbox: Mailbox, action: Action) -> float | None:
     """Returns the seconds until the send needs attention again, if it will."""
-    outbox = mailbox.services.outbox
+    outbox = mailbox.outbox
     if action.state == State.QUEUED:
         _send(mailbox, action)
     if action.state == State.STARTED:
-        outbox.move(action, State.UNKNOWN, error=IN_DOUBT, started_at=mailbox.services.clock())
+        outbox.move(action, State.UNKNOWN, error=IN_DOUBT, started_at=mailbox.clock())
     return _settle(mailbox, action) if action.state == State.UNKNOWN else None
 
 
 def _send(mailbox: Mailbox, action: Action) -> None:
     assert action.draft_id
-    outbox, now = mailbox.services.outbox, mailbox.services.clock()
+    outbox, now = mailbox.outbox, mailbox.clock()
     queued_at = action.started_at or action.created_at
     if now - queued_at > TOO_LATE:
         return _hold(mailbox, action, "Gmail could not be reached for an hour.")
     try:
-        _, draft = mailbox.gmail.get_draft(action.draft_id, urgent=True)
+        draft = mailbox.provider.drafts.get(action.draft_id)
     except Gone as gone:
         if sent := _sent_elsewhere(mailbox, action, gone):
             return _finish(mailbox, action, sent)
@@ -96,10 +90,10 @@ def _send(mailbox: Mailbox, action: Action) -> None:
     check_revision(letter, promised.revision)
     # An inbox's sends are made one by one, so of two replies that race, the second sees the first.
     if is_reply(letter) and not promised.again:
-        mailbox.mirror.note_draft(action.draft_id, draft)  # A rebuilt index may lack it.
-        fetch_replies(mailbox, draft.thread_id)
+        mailbox.provider.drafts.store(action.draft_id, draft)  # A rebuilt index may lack it.
+        mailbox.provider.drafts.fetch_sent_in(draft.thread_id)
         if refusal := other_reply(mailbox, action.draft_id, letter):
-            outbox.move(action, State.HELD, error=str(refusal), error_status=refusal.status)
+            outbox.refuse(action, State.HELD, refusal)
             return None
     detail = replace(with_signs(promised, mailbox, letter), thread_id=draft.thread_id)
     # Guards are saved under the same lock, so none is set between this check and the start.
@@ -113,8 +107,9 @@ def _send(mailbox: Mailbox, action: Action) -> None:
             writer.move(action, State.HELD, error=f"{why} {_INTACT}", error_status=403)
             return None
         if chosen.needs_approval and not promised.approved:
-            advice = approval_advice(mailbox, action)
-            writer.move(action, State.AWAITING, detail=detail, error=advice)
+            writer.move(
+                action, State.AWAITING, detail=detail, error=approval_advice(mailbox, action)
+            )
             mailbox.draft_changes.wake(LOOK_EVERY)
             return None
         if not writer.move(action, State.STARTED, detail=detail, started_at=now):
@@ -123,7 +118,7 @@ def _send(mailbox: Mailbox, action: Action) -> None:
     is_bound = promised.revision is not None or bool(chosen.allowed_recipients)
     try:
         raw = _undated(draft.raw) if is_bound else None
-        sent = mailbox.gmail.send_draft(action.draft_id, raw, draft.thread_id, urgent=True)
+        sent = mailbox.provider.drafts.send(action.draft_id, raw, draft.thread_id)
     except DraftSent as already:
         sent = Sent(already.message_id, already.thread_id)
     except RetryLater as error:
@@ -147,7 +142,7 @@ def _undated(raw: bytes) -> bytes:
 
 def check_sendable(letter: Letter, chosen: Guards) -> None:
     if not (letter.to or letter.cc or letter.bcc):
-        raise Invalid("The draft has no recipient. Add one with gmail_update_draft.")
+        raise Invalid("The draft has no recipient.", hint="Add one with gmail_update_draft.")
     if strangers := barred(letter, chosen):
         raise Forbidden(
             f"The user's allowed recipients do not include {', '.join(strangers)[:500]}. Nothing "
@@ -161,12 +156,9 @@ def barred(letter: Letter, chosen: Guards) -> list[str]:
     return list(dict.fromkeys(one.address or one.name for one in outside))
 
 
-def approval_url(mailbox: Mailbox, action: Action) -> str:
-    return f"{mailbox.services.options.public_url}/approvals/{action.id}"
-
-
 def approval_advice(mailbox: Mailbox, action: Action, strangers: Sequence[str] = ()) -> str:
-    url = approval_url(mailbox, action)
+    """Tells a model why a send waits, and what the user must do."""
+    url = mailbox.links.approval(action)
     if not strangers:
         return (
             f"Not sent yet: the user approves each send. Ask them to open {url} and approve it "
@@ -182,10 +174,10 @@ def approval_advice(mailbox: Mailbox, action: Action, strangers: Sequence[str] =
 def settle_if_gone(mailbox: Mailbox, action: Action) -> State:
     """The state of a waiting send, which is settled first if its draft is gone."""
     assert action.draft_id
-    if all(draft.draft_id != action.draft_id for draft in drafts_of(mailbox.index)):
-        with suppress(GmailError):
+    if all(draft.draft_id != action.draft_id for draft in mailbox.provider.known_drafts()):
+        with suppress(ProviderError):
             try:
-                mailbox.gmail.get_draft(action.draft_id, raw=False, urgent=True)
+                mailbox.provider.drafts.get(action.draft_id, raw=False)
             except Gone as gone:
                 settle_without_draft(mailbox, action, gone)
     return action.state
@@ -197,7 +189,7 @@ def settle_without_draft(mailbox: Mailbox, action: Action, gone: Gone) -> None:
         _finish(mailbox, action, sent)
     else:
         error = "Its draft was sent or discarded in Gmail."
-        mailbox.services.outbox.move(action, State.CANCELLED, error=error, error_status=404)
+        mailbox.outbox.move(action, State.CANCELLED, error=error, error_status=404)
 
 
 def _sent_elsewhere(mailbox: Mailbox, action: Action, gone: Gone) -> Sent | None:
@@ -205,41 +197,42 @@ def _sent_elsewhere(mailbox: Mailbox, action: Action, gone: Gone) -> Sent | None
         return Sent(gone.message_id, gone.thread_id)
     if not action.detail.signs:
         return None
-    catch_up(mailbox)
+    mailbox.catch_up()
     return find_sent(mailbox, action, action.created_at, draft_is_gone=True)
 
 
 def _finish(mailbox: Mailbox, action: Action, sent: Sent) -> None:
     assert action.draft_id
     detail = Detail(thread_id=sent.thread_id, message_id=sent.message_id)
-    at = action.started_at or mailbox.services.clock()
-    mailbox.services.outbox.move(action, State.DONE, detail=detail, error=None, started_at=at)
-    mailbox.mirror.note_draft(action.draft_id, None)
-    with suppress(GmailError):
-        catch_up(mailbox)  # So that the caller's next read shows the thread as answered.
+    at = action.started_at or mailbox.clock()
+    mailbox.outbox.move(action, State.DONE, detail=detail, error=None, started_at=at)
+    mailbox.provider.drafts.store(action.draft_id, None)
+    with suppress(ProviderError):
+        mailbox.catch_up()  # So that the caller's next read shows the thread as answered.
 
 
 def _hold(mailbox: Mailbox, action: Action, why: str) -> None:
-    mailbox.services.outbox.move(action, State.HELD, error=f"{why} {_INTACT}", error_status=400)
+    mailbox.outbox.move(action, State.HELD, error=f"{why} {_INTACT}", error_status=400)
 
 
 def _settle(mailbox: Mailbox, action: Action) -> float | None:
     assert action.draft_id and action.started_at is not None
-    waited = mailbox.services.clock() - action.started_at
+    waited = mailbox.clock() - action.started_at
     try:
-        mailbox.gmail.get_draft(action.draft_id, raw=False, urgent=True)
+        mailbox.provider.drafts.get(action.draft_id, raw=False)
         draft_is_gone = False
     except DraftSent as already:
         _finish(mailbox, action, Sent(already.message_id, already.thread_id))
         return None
     except Gone:
         draft_is_gone = True
-    if not catch_up(mailbox):
+    if not mailbox.catch_up():
         return 1
     if sent := find_sent(mailbox, action, action.started_at, draft_is_gone):
         _finish(mailbox, action, sent)
         return None
-    if not draft_is_gone and waited >= GRACE and not progress_of(mailbox.index).left(Tier.NEW):
+    is_proof = not draft_is_gone and mailbox.provider.capabilities.send_consumes_draft
+    if is_proof and waited >= GRACE and not mailbox.provider.progress().left(Tier.NEW):
         # A send consumes its draft, so this one never happened. Even so, only a person retries.
         _hold(mailbox, action, "Gmail never answered, and a minute later the draft was unsent.")
         return None

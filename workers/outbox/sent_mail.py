@@ -6,12 +6,11 @@ from secrets import token_hex
 from msgspec.structs import replace
 
 from index.clock import DAY
-from index.labels import SENT, pack
+from index.labels import SENT
 from index.state.outbox import Action, Detail
-from index.store.sort_key import key_at
 from ingest.compose import Letter
-from ingest.gmail.records import Sent
-from workers.accounts.mailbox import Mailbox
+from ingest.provider import Sent
+from workers.inboxes.mailbox import Mailbox
 
 
 def with_signs(detail: Detail, mailbox: Mailbox, letter: Letter) -> Detail:
@@ -19,7 +18,7 @@ def with_signs(detail: Detail, mailbox: Mailbox, letter: Letter) -> Detail:
     return replace(
         detail,
         signs=_signs(letter.message_id, letter.subject, [to.address for to in letter.to]),
-        existing=list(_recently_sent(mailbox, mailbox.services.clock())),
+        existing=list(_recently_sent(mailbox, mailbox.clock())),
     )
 
 
@@ -29,9 +28,7 @@ def find_sent(mailbox: Mailbox, action: Action, since: float, draft_is_gone: boo
     proofs = set(action.detail.signs if draft_is_gone else action.detail.signs[:1])
     existing = set(action.detail.existing)
     keys = [key for id, key in _recently_sent(mailbox, since).items() if id not in existing]
-    with mailbox.index.folder.opened() as files:
-        found = files.bodies.stored(keys)
-    for _, mail, _ in found:
+    for mail in mailbox.index.as_added(keys):
         envelope = mail.parsed.envelope
         to = [one.address for one in envelope.to]
         if proofs.intersection(_signs(envelope.rfc_message_id, envelope.subject, to)):
@@ -40,8 +37,7 @@ def find_sent(mailbox: Mailbox, action: Action, since: float, draft_is_gone: boo
 
 
 def _recently_sent(mailbox: Mailbox, around: float) -> dict[str, int]:
-    sql = "SELECT id, key FROM messages WHERE key >= ? AND contains(mirror, ?)"
-    return dict(mailbox.index.query(sql, [key_at(around - DAY), pack([SENT])]))
+    return {one.id: one.key for one in mailbox.index.mirror.with_label(SENT, around - DAY)}
 
 
 def _signs(message_id: str, subject: str, to: list[str]) -> list[str]:

@@ -5,9 +5,9 @@ from collections.abc import Collection
 
 from index.errors import NewerFormat, Unreadable
 from index.labels import PLACES, Delta
-from index.state.outbox import Action, Detail, Kind, State
-from workers.accounts.mailbox import Mailbox
-from workers.outbox.label_changes import WAKE, conflicts, current, show, unfetched
+from index.state.outbox import WAKE, Action, Detail, Kind, State
+from workers.inboxes.mailbox import Mailbox
+from workers.outbox.label_changes import conflicts, current, show
 
 _ON_ITS_WAY = (State.QUEUED, State.STARTED)
 _NOT_ON_ITS_WAY = (State.SCHEDULED, State.HELD, State.FAILED)
@@ -15,7 +15,7 @@ _NOT_ON_ITS_WAY = (State.SCHEDULED, State.HELD, State.FAILED)
 
 def end_due(mailbox: Mailbox) -> float | None:
     """Returns the seconds until the next snooze ends, if one will."""
-    outbox, now = mailbox.services.outbox, mailbox.services.clock()
+    outbox, now = mailbox.outbox, mailbox.clock()
     wakes = outbox.in_state(mailbox.id, [State.SCHEDULED], Kind.LABELS)
     for place, wake in enumerate(wakes):
         if (wake.due_at or 0) <= now:
@@ -33,14 +33,14 @@ def snoozed(mailbox: Mailbox) -> set[str]:
     return ids
 
 
-def archived_in_gmail(mailbox: Mailbox, ids: Collection[str]) -> set[str]:
-    """By what Gmail has confirmed, whatever changes wait."""
+def archived_at_provider(mailbox: Mailbox, ids: Collection[str]) -> set[str]:
+    """By what the provider has confirmed, whatever changes wait."""
     return _archived(mailbox, ids, before=0)
 
 
 def end_now(mailbox: Mailbox, ids: set[str]) -> None:
     """End the snoozes of these messages early, held and failed ones too."""
-    outbox, now = mailbox.services.outbox, mailbox.services.clock()
+    outbox, now = mailbox.outbox, mailbox.clock()
     for wake in _wakes(mailbox, _NOT_ON_ITS_WAY):
         if ids.isdisjoint(wake.detail.deltas[0].ids):
             continue
@@ -49,14 +49,14 @@ def end_now(mailbox: Mailbox, ids: set[str]) -> None:
 
 
 def _wakes(mailbox: Mailbox, states: tuple[State, ...]) -> list[Action]:
-    actions = mailbox.services.outbox.in_state(mailbox.id, states, Kind.LABELS)
+    actions = mailbox.outbox.in_state(mailbox.id, states, Kind.LABELS)
     return [one for one in actions if one.verb == WAKE and one.undone_at is None]
 
 
 def _archived(mailbox: Mailbox, ids: Collection[str], before: float) -> set[str]:
     """A message whose labels cannot be seen counts as archived."""
     try:
-        held, unseen = current(mailbox, ids, before), unfetched(mailbox, ids)
+        held, unseen = current(mailbox, ids, before), mailbox.provider.unfetched(ids)
     except (Unreadable, NewerFormat):
         return set(ids)
     return {id for id, message in held.items() if message.labels.isdisjoint(PLACES)} | set(unseen)
@@ -69,7 +69,7 @@ def _end(mailbox: Mailbox, wake: Action, earlier: list[Action], later: list[Acti
     held = current(mailbox, ids)
     moved = {id for id, message in held.items() if conflicts(delta, message.labels)}
     snoozed_again = {id for one in later for id in one.detail.deltas[0].ids}
-    with mailbox.services.outbox.writing() as writer:
+    with mailbox.outbox.writing() as writer:
         if not writer.requeue(wake, detail=_without(wake, moved | snoozed_again)):
             return
         show(writer, mailbox, wake)

@@ -6,27 +6,29 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+from index.clock import Clock
 from index.errors import Conflict, NotFound, Unavailable
 from index.labels import Delta
 from index.state.outbox import (
     NOT_BEGUN,
-    UNDO_FOR,
+    NOT_MADE,
     Action,
     Detail,
     Kind,
+    Outbox,
     State,
     Writer,
     new_action_id,
 )
 from ingest.compose import format_addresses
-from ingest.gmail.sync.state import drafts_of
 from ingest.mime.text import shown_text
-from workers.accounts.mailbox import Mailbox
-from workers.outbox import draft_changes
-from workers.outbox.draft_update import stored_inverse
-from workers.outbox.label_changes import Skipped, conflicts, current, enqueue, unfetched
-from workers.outbox.requester import OldRequester
-from workers.outbox.sending import NOT_SENT
+from workers.inboxes.mailbox import Mailbox
+from workers.inboxes.mailboxes import Mailboxes
+from workers.mail.drafts import draft_card
+from workers.outbox.draft_queue import DraftQueue
+from workers.outbox.draft_update import DraftUpdater
+from workers.outbox.label_changes import Skipped, conflicts, current, enqueue
+from workers.outbox.requester import Requester
 
 
 @dataclass
@@ -38,139 +40,147 @@ class Undone:
     conflicts: list[Skipped] = field(default_factory=list)
 
 
-def undo(requester: OldRequester, undo_id: str | None, to_json: Callable[[Undone], str]) -> Undone:
-    node, user_id = requester.node, requester.user_id
-    now = node.clock()
-    if requester.claim and requester.claim.action_id:
-        # An earlier attempt under this idempotency key queued the undo of an edit.
-        return _undo_edit(requester, requester.claim.action_id)
-    undo_id = undo_id or node.outbox.latest_undoable(user_id, requester.actor, now)
-    if undo_id is None:
-        raise NotFound(
-            "There is nothing to undo that this key, app or browser did. get_triage_activity "
-            "lists every action with its undo id."
-        )
-    found = node.outbox.request(user_id, undo_id)
-    if found and found[0].kind == Kind.UPDATE_DRAFT and found[0].state == State.DONE:
-        return _undo_edit(requester, undo_id)
-    undone, inverse_id = Undone(), new_action_id()
-    # Workers wait for this transaction, so no action begins between being read and cancelled.
-    with node.outbox.writing() as writer:
-        actions = writer.request(user_id, undo_id)
-        first = _check(actions, now)
+@dataclass(frozen=True)
+class Undo:
+    """Lists what was done to a user's mail, and takes one request back."""
+
+    mailboxes: Mailboxes
+    outbox: Outbox
+    queue: DraftQueue
+    updater: DraftUpdater
+    clock: Clock
+
+    def history(self, user_id: str, offset: int, limit: int) -> tuple[list[Action], int]:
+        """A page of actions, newest first, and how many there are."""
+        return self.outbox.recent(user_id, offset, limit)
+
+    def undo(
+        self, requester: Requester, undo_id: str | None, to_json: Callable[[Undone], str]
+    ) -> Undone:
+        user_id = requester.user_id
+        if requester.claim and requester.claim.action_id:
+            # An earlier attempt under this idempotency key queued the undo of an edit.
+            return self._undo_edit(requester, requester.claim.action_id)
+        undo_id = undo_id or self.outbox.latest_undoable(user_id, requester.actor, self.clock())
+        if undo_id is None:
+            raise NotFound(
+                "There is nothing to undo that this key, app or browser did.",
+                hint="get_triage_activity lists every action with its undo id.",
+            )
+        while True:
+            actions = self.outbox.request(user_id, undo_id)
+            if actions and actions[0].kind == Kind.UPDATE_DRAFT and actions[0].state == State.DONE:
+                return self._undo_edit(requester, undo_id)
+            # Planning opens the inboxes' files, so it comes before the node-wide lock is taken.
+            undone, steps = self._plan(requester, actions)
+            with self.outbox.writing() as writer:
+                if writer.request(user_id, undo_id) != actions:
+                    continue  # A worker has moved one of them on meanwhile.
+                for step in steps:
+                    step(writer)
+                writer.mark_undone(undo_id, self.clock())
+                if requester.claim:
+                    requester.claim.record(writer.connection, to_json(undone))
+            return undone
+
+    def _plan(
+        self, requester: Requester, actions: list[Action]
+    ) -> tuple[Undone, list[Callable[[Writer], None]]]:
+        first = _check(actions, self.clock())
         if first.kind == Kind.UPDATE_DRAFT and first.state not in (State.QUEUED, State.HELD):
             raise Conflict("This edit is on its way to Gmail. Undo it once it has arrived.")
+        undone, inverse_id = Undone(first.verb), new_action_id()
+        steps: list[Callable[[Writer], None]] = []
         for action in actions:
-            mailbox = node.mailboxes.one(user_id, action.inbox_id)
+            mailbox = self._mailbox(action)
             if action.state == State.QUEUED and not action.undoable:
                 continue  # A snooze that has ended: its mail is on the way back already.
             if action.state in (*NOT_BEGUN, State.HELD):
-                _cancel(writer, mailbox, action)
+                steps.append(partial(_cancel, mailbox=mailbox, action=action))
                 undone.changed += action.changed
             elif action.undoable and (deltas := _inverse(mailbox, action, undone)):
-                inverse = Action(
-                    id=inverse_id,
-                    user_id=user_id,
-                    inbox_id=mailbox.id,
-                    kind=Kind.LABELS,
-                    verb=f"undo {action.verb}",
-                    client=requester.client,
-                    actor=requester.actor,
-                    created_at=now,
-                    changed=sum(len(delta.ids) for delta in deltas),
-                    detail=Detail(deltas, guarded=True),
+                inverse = requester.action(
+                    mailbox, Kind.LABELS, f"undo {action.verb}", id=inverse_id
                 )
-                enqueue(writer, mailbox, inverse)
+                inverse.detail = Detail(deltas, guarded=True)
+                inverse.changed = len(inverse.message_ids)
+                steps.append(partial(enqueue, mailbox=mailbox, action=inverse))
                 undone.changed += inverse.changed
-        writer.mark_undone(undo_id, now)
-        undone.action, undone.summary = first.verb, _summary(requester, first, undone)
-        if requester.claim:
-            requester.claim.record(writer.connection, to_json(undone))
-    return undone
+        undone.summary = self._summary(first, undone)
+        return undone, steps
 
+    def _undo_edit(self, requester: Requester, undo_id: str) -> Undone:
+        """Write back what an edit replaced, and wait for Gmail as an edit does."""
 
-def can_undo(action: Action, now: float) -> bool:
-    if not action.undoable or action.undone_at is not None:
-        return False
-    if action.kind == Kind.SEND:
-        return action.state in NOT_BEGUN
-    return action.state != State.FAILED and now - action.created_at < UNDO_FOR
+        def accept() -> Action:
+            edit = _check(self.outbox.request(requester.user_id, undo_id), self.clock())
+            assert edit.draft_id
+            mailbox = self._mailbox(edit)
+            inverse = self.updater.stored_inverse(mailbox, edit)
+            return self.queue.update(
+                requester, mailbox, edit.draft_id, inverse, f"undo {edit.verb}"
+            )
 
+        try:
+            inverse = self.queue.once(requester, accept)
+        except Conflict as conflict:
+            edit = self.outbox.request(requester.user_id, undo_id)[0]
+            raise Conflict(f"{conflict}{self._replaced_text(edit)}") from None
+        fields = " and ".join(inverse.detail.fields) or "text"
+        summary = f"Undid an edit: restored the {fields} of {self._draft_named(inverse)}."
+        return Undone(inverse.verb.removeprefix("undo "), summary, changed=1)
 
-def _undo_edit(requester: OldRequester, undo_id: str) -> Undone:
-    """Write back what an edit replaced, and wait for Gmail as an edit does."""
-    node, user_id = requester.node, requester.user_id
+    def _replaced_text(self, edit: Action) -> str:
+        """What could not be put back, in words, so that the caller can still merge it in."""
+        if not edit.can_undo(self.clock()):
+            return ""
+        inverse = self.updater.stored_inverse(self._mailbox(edit), edit)
+        if inverse.body and inverse.formatting:
+            inverse.body = shown_text(inverse.body, inverse.formatting.html)
+        people = {"to": inverse.to, "cc": inverse.cc, "bcc": inverse.bcc}
+        texts = {name: format_addresses(some) for name, some in people.items() if some}
+        texts |= {name: text for name in ("subject", "body") if (text := getattr(inverse, name))}
+        return f" The edit replaced: {json.dumps(texts, ensure_ascii=False)}" if texts else ""
 
-    def accept() -> Action:
-        edit = _check(node.outbox.request(user_id, undo_id), node.clock())
-        assert edit.draft_id
-        mailbox = node.mailboxes.one(user_id, edit.inbox_id)
-        inverse, verb = stored_inverse(mailbox, edit), f"undo {edit.verb}"
-        return draft_changes.update(
-            requester, mailbox, edit.draft_id, inverse, verb, undoable=False
-        )
+    def _summary(self, action: Action, undone: Undone) -> str:
+        if action.kind == Kind.SEND:
+            send = "scheduled send" if action.due_at else "send"
+            return f"Cancelled the {send} of {self._draft_named(action)}. The draft is intact."
+        if action.kind == Kind.UPDATE_DRAFT:
+            return f"Cancelled an edit to {self._draft_named(action)} before Gmail had it."
+        summary = f"Undid “{action.verb}” on {_messages(undone.changed)}"
+        if undone.conflicts:
+            summary += f", and left alone {_messages(len(undone.conflicts))} changed since"
+        return f"{summary}."
 
-    try:
-        inverse = draft_changes.once(requester, accept)
-    except Conflict as conflict:
-        raise Conflict(f"{conflict}{_replaced_text(requester, undo_id)}") from None
-    fields = " and ".join(inverse.detail.fields) or "text"
-    summary = f"Undid an edit: restored the {fields} of {_draft_named(requester, inverse)}."
-    return Undone(inverse.verb.removeprefix("undo "), summary, changed=1)
+    def _draft_named(self, action: Action) -> str:
+        # A send can be cancelled even if its inbox's files cannot be read.
+        with suppress(Unavailable):
+            if (card := draft_card(self._mailbox(action), action.draft_id)) and card.subject:
+                return f"the draft “{card.subject[:200]}”"
+        return f"draft {action.draft_id}"
 
-
-def _replaced_text(requester: OldRequester, undo_id: str) -> str:
-    """What could not be put back, in words, so that the caller can still merge it in."""
-    edit = requester.node.outbox.request(requester.user_id, undo_id)[0]
-    if not can_undo(edit, requester.node.clock()):
-        return ""
-    inverse = stored_inverse(requester.node.mailboxes.one(edit.user_id, edit.inbox_id), edit)
-    if inverse.body and inverse.formatting:
-        inverse.body = shown_text(inverse.body, inverse.formatting.html)
-    people = {"to": inverse.to, "cc": inverse.cc, "bcc": inverse.bcc}
-    texts = {name: format_addresses(some) for name, some in people.items() if some}
-    texts |= {name: text for name in ("subject", "body") if (text := getattr(inverse, name))}
-    return f" The edit replaced: {json.dumps(texts, ensure_ascii=False)}" if texts else ""
-
-
-def _summary(requester: OldRequester, action: Action, undone: Undone) -> str:
-    if action.kind == Kind.SEND:
-        send = "scheduled send" if action.due_at else "send"
-        return f"Cancelled the {send} of {_draft_named(requester, action)}. The draft is intact."
-    if action.kind == Kind.UPDATE_DRAFT:
-        return f"Cancelled an edit to {_draft_named(requester, action)} before Gmail had it."
-    summary = f"Undid “{action.verb}” on {_messages(undone.changed)}"
-    if undone.conflicts:
-        summary += f", and left alone {_messages(len(undone.conflicts))} changed since"
-    return f"{summary}."
+    def _mailbox(self, action: Action) -> Mailbox:
+        return self.mailboxes.one(action.user_id, action.inbox_id)
 
 
 def _messages(count: int) -> str:
     return "1 message" if count == 1 else f"{count:,} messages"
 
 
-def _draft_named(requester: OldRequester, action: Action) -> str:
-    index = requester.node.mailboxes.one(action.user_id, action.inbox_id).index
-    # A send can be cancelled even if its inbox's files cannot be read.
-    with suppress(Unavailable):
-        ids = [ref.message_id for ref in drafts_of(index) if ref.draft_id == action.draft_id]
-        for card in index.cards(ids).values():
-            if card.subject:
-                return f"the draft “{card.subject[:200]}”"
-    return f"draft {action.draft_id}"
-
-
 def _check(actions: list[Action], now: float) -> Action:
     """Returns the action that was asked for, as opposed to one that it set up."""
     first = next((action for action in actions if action.undoable), None)
     if first is None:
-        raise NotFound("There is no action with this undo id. get_triage_activity lists them.")
-    if any(can_undo(action, now) for action in actions):
+        raise NotFound(
+            "There is no action with this undo id.", hint="get_triage_activity lists them."
+        )
+    if any(action.can_undo(now) for action in actions):
         return first
     if first.undone_at is not None:
         raise Conflict("This action was undone already.")
-    if first.state in NOT_SENT:
-        why = first.error or ""
+    if first.state in NOT_MADE:
+        why = first.explanation
         raise Conflict(f"This action did not happen, so there is nothing to undo. {why}".strip())
     if first.kind == Kind.SEND:
         raise Conflict("This message has been handed to Gmail, and cannot be called back.")
@@ -189,7 +199,7 @@ def _inverse(mailbox: Mailbox, action: Action, undone: Undone) -> list[Delta]:
         return []
     changed = [id for delta in action.detail.effect for id in delta.ids]
     # The worker fetches these, and then leaves out any that were changed since.
-    unseen = unfetched(mailbox, changed)
+    unseen = mailbox.provider.unfetched(changed)
     held = current(mailbox, changed)
     deltas = []
     for delta in action.detail.effect:

@@ -7,12 +7,11 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from msgspec import Raw, msgpack
-from sqlalchemy import Engine
 
-from index.clock import Clock
 from index.errors import Conflict, Invalid, TooLarge, Unavailable
 from index.state.cipher import Cipher
-from index.state.documents import Document, DocumentStore
+from index.state.documents import Document
+from index.state.stores import Stores
 from workers.child_process import Busy, Children, Crashed, Limits, TimedOut
 from workers.options import NodeOptions
 from workers.pdf.shapes import (
@@ -44,14 +43,17 @@ Result = TypeVar("Result")
 class Documents:
     """Stores open PDFs, and has a child process do whatever parses one."""
 
-    def __init__(self, engine: Engine, options: NodeOptions, clock: Clock) -> None:
-        self.store = DocumentStore(engine, clock)
+    def __init__(self, stores: Stores, options: NodeOptions) -> None:
+        self.store = stores.documents
         self.children = Children(PROGRAM, LIMITS)
-        self._engine = engine
+        self._engine = stores.engine
         self._font = str(options.pdf_font) if options.pdf_font else None
         self._passwords = Cipher(options.secret_key, "pdf password")
         self._editing: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
+
+    def get(self, user_id: str, document_id: str) -> Document:
+        return self.store.get(user_id, document_id)
 
     def open(
         self, user_id: str, filename: str, content: bytes, password: str, viewing: Viewing

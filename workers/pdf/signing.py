@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
 import msgspec
-from sqlalchemy import Engine
 
 from index.clock import Clock
 from index.errors import Conflict, Forbidden, Invalid, Refusal
 from index.state.cipher import Cipher
-from index.state.documents import Document
+from index.state.documents import Attempt, Document
+from index.state.stores import Stores
 from workers.options import NodeOptions
 from workers.pdf.documents import Documents
 from workers.pdf.shapes import Place, Placement, Spot, Stamp, Unsealed
@@ -51,17 +51,22 @@ class Intent:
 
 
 class Signing:
+    """Freezes a document for a signature, checks the person's consent, and records each try."""
+
     def __init__(
-        self, engine: Engine, documents: Documents, options: NodeOptions, clock: Clock
+        self, stores: Stores, documents: Documents, options: NodeOptions, clock: Clock
     ) -> None:
-        self._engine = engine
+        self._engine = stores.engine
         self._documents = documents
-        self._store = documents.store
+        self._store = stores.documents
         self._options = options
         self._clock = clock
 
     def url(self, document: Document) -> str:
         return f"{self._options.public_url}/sign/{document.id}"
+
+    def attempts(self, document: Document) -> list[Attempt]:
+        return self._store.attempts(document.user_id, document.id)
 
     def request(self, document: Document, spot: Spot, may_invalidate: bool = False) -> Document:
         """Freeze the document until the person answers. A repeat keeps the first placement."""

@@ -11,8 +11,8 @@ from index.clock import MINUTE, Clock
 from index.errors import Refusal
 from index.state.cipher import Cipher
 from index.state.webhooks import Delivery, DeliveryQueue, Subscription, WebhookStore
-from workers.jobs.queue import type_and_place
 from workers.safe_http import SafeHttp
+from workers.tracebacks import type_and_place
 from workers.webhooks.events import NEW_MESSAGE
 
 log = logging.getLogger(__name__)

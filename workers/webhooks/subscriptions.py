@@ -11,7 +11,7 @@ from index.errors import BadGateway, Invalid, NotFound
 from index.state import api_keys, webhooks
 from index.state.cipher import Cipher
 from index.state.webhooks import Delivery, Subscription, WebhookStore
-from workers.accounts.mailboxes import Mailboxes
+from workers.inboxes.mailboxes import Mailboxes
 from workers.jobs.feed import Batch, NewMailFeed
 from workers.options import NodeOptions
 from workers.safe_http import NotPublic, SafeHttp, any_web
@@ -30,6 +30,7 @@ class Webhooks:
     def __init__(
         self,
         engine: Engine,
+        store: WebhookStore,
         mailboxes: Mailboxes,
         feed: NewMailFeed,
         options: NodeOptions,
@@ -37,7 +38,7 @@ class Webhooks:
     ) -> None:
         feed.consumers.append(self)
         self._feed = feed
-        self.store = WebhookStore(engine)
+        self.store = store
         self._engine = engine
         self._mailboxes = mailboxes
         self._clock = clock
@@ -86,7 +87,7 @@ class Webhooks:
     def rotate_secret(self, user_id: str, subscription_id: str) -> str:
         secret = _new_secret()
         if not self.store.replace_secret(user_id, subscription_id, self._cipher.seal(secret)):
-            raise NotFound("There is no active webhook with this id. See webhook_list.")
+            raise NotFound("There is no active webhook with this id.", hint="See webhook_list.")
         return secret
 
     def unsubscribe(self, user_id: str, subscription_id: str) -> bool:

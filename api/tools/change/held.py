@@ -6,12 +6,12 @@ from pydantic import Field
 
 from api.tool import Access, Caller, tool
 from api.tools.common.fields import ANY_CASE, Camel, CamelArguments, Id
-from workers.outbox import held
+from workers.outbox.held import Decision, HeldChanges
 
 
 class Resolve(CamelArguments):
     undo_id: Id = Field(description="Of a change whose state is `held` in get_triage_activity.")
-    decision: Annotated[held.Decision, ANY_CASE]
+    decision: Annotated[Decision, ANY_CASE]
 
 
 class Resolved(Camel):
@@ -19,7 +19,7 @@ class Resolved(Camel):
 
 
 @tool(Access.WRITE, toolset="settings", destructive=True)
-def resolve_held_change(caller: Caller, request: Resolve) -> Resolved:
+def resolve_held_change(caller: Caller, request: Resolve, held: HeldChanges) -> Resolved:
     """Apply or dismiss a change that is held since a backup was restored. Ask the user which.
 
     Applying a `wake` keeps its snooze. Dismissing it leaves that mail archived.

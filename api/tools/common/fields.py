@@ -1,6 +1,5 @@
 """What the tools' arguments and results are made of."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar
 
 from pydantic import (
@@ -24,6 +23,7 @@ ANY_CASE = BeforeValidator(_lower)
 Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256)]
 InboxName = Annotated[str | None, Field(max_length=320, description="Name, address or id.")]
 QueryText = Annotated[str | None, Field(description="In Gmail's search syntax.")]
+TimeZone = Annotated[str | None, Field(description="IANA name. Default: the profile's.")]
 
 
 class Snake(BaseModel):
@@ -74,13 +74,14 @@ class Paging(CamelArguments):
     limit: int = Field(25, ge=1, le=50)
 
     @property
-    def end(self) -> int:
-        return self.offset + self.limit
+    def page(self) -> slice:
+        return slice(self.offset, self.offset + self.limit)
 
 
-def moment(seconds: float) -> datetime:
-    return datetime.fromtimestamp(int(seconds), UTC)
+class MessageRef(CamelArguments):
+    inbox_id: Id | None = None
+    message_id: Id
 
 
-def moment_or_none(seconds: float | None) -> datetime | None:
-    return None if seconds is None else moment(seconds)
+class ThreadRef(InInbox):
+    thread_id: Id

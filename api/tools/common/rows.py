@@ -1,23 +1,19 @@
 """Rows and pages: how the inbox family lists messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from datetime import datetime
-from itertools import groupby
 from typing import Any
 
 from pydantic import Field
 
-from api.tools.common.fields import Camel, Paging, moment, moment_or_none
-from index.labels import STARRED, UNREAD, unpack
-from index.query import lists
-from index.query.lists import Hit
-from index.records import Kind
-from index.store.bodies import Card
-from index.store.messages import Mark, kind_of
-from index.store.sort_key import time_of
-from index.triage import ranking
-from workers.accounts.mailbox import Mailbox
+from api.tools.common.fields import Camel, Snake
+from index.labels import STARRED, UNREAD
+from index.records import Address, Flag, Kind, kind_of
+from index.sort_key import time_of
+from ingest.compose import format_addresses
 from workers.mail.coverage import Coverage
+from workers.mail.listing import Entry, Listing
+from workers.mail.times import moment, moment_or_none
 
 
 class Person(Camel):
@@ -56,33 +52,32 @@ class Page(Paged):
     rows: list[Row]
 
 
-def paged(paging: Paging, total: int | None, coverage: Coverage) -> dict[str, Any]:
+class Covered(Snake):
+    complete: bool
+    synced_at: datetime | None
+    warnings: list[str]
+
+
+def covered(coverage: Coverage) -> dict[str, Any]:
     return {
-        "total": total,
-        "next_offset": paging.end if total is None or total > paging.end else None,
         "complete": coverage.complete,
         "synced_at": moment_or_none(coverage.synced_at),
         "warnings": coverage.warnings,
     }
 
 
-def with_cards(hits: list[tuple[Mailbox, Hit]]) -> list[tuple[Mailbox, Card, Hit]]:
-    by_inbox = groupby(sorted(hits, key=lambda pair: pair[0].id), lambda pair: pair[0])
-    cards = {
-        (mailbox, card.key): card
-        for mailbox, pairs in by_inbox
-        for card, _ in lists.entries(mailbox.index, [hit for _, hit in pairs])
-    }
-    return [(box, cards[box, hit.key], hit) for box, hit in hits if (box, hit.key) in cards]
+def paged(total: int | None, next_offset: int | None, coverage: Coverage) -> dict[str, Any]:
+    return {"total": total, "next_offset": next_offset, **covered(coverage)}
 
 
-def rows_of(hits: list[tuple[Mailbox, Hit]], now: float) -> list[dict[str, Any]]:
-    return [row_of(mailbox, card, hit, now) for mailbox, card, hit in with_cards(hits)]
+def page_of(listing: Listing) -> dict[str, Any]:
+    """A `Page`'s fields. Pydantic builds a page fastest from plain values, all in one call."""
+    rows = list(map(row_of, listing.entries))
+    return {"rows": rows, **paged(listing.total, listing.next_offset, listing.coverage)}
 
 
-def row_of(mailbox: Mailbox, card: Card, hit: Hit, now: float) -> dict[str, Any]:
-    """A `Row`'s fields. Pydantic builds a page fastest from plain values, all in one call."""
-    labels, marks = unpack(hit.verdict.labels), hit.verdict.marks
+def row_of(entry: Entry) -> dict[str, Any]:
+    mailbox, card, hit, reasons = entry
     return {
         "inboxId": mailbox.id,
         "messageId": card.id,
@@ -91,23 +86,38 @@ def row_of(mailbox: Mailbox, card: Card, hit: Hit, now: float) -> dict[str, Any]
         "subject": card.subject,
         "snippet": card.snippet,
         "date": moment(time_of(card.key)),
-        "unread": UNREAD in labels,
-        "starred": STARRED in labels,
-        "vip": bool(marks & Mark.VIP),
-        "kind": kind_of(marks),
-        "labelIds": sorted(labels),
-        "hasAttachments": bool(marks & Mark.HAS_ATTACHMENTS),
-        "score": round(hit.score(now), 4),
-        "reasons": ranking.reasons(hit.verdict.terms, hit.key, now),
-        "pending": bool(marks & Mark.PENDING),
+        "kind": kind_of(hit.flags),
+        "labelIds": sorted(hit.labels),
+        "score": round(hit.score, 4),
+        "reasons": reasons,
+        **marks_of(hit.labels, hit.flags),
     }
 
 
-def newest_first(hits: Iterable[tuple[Mailbox, Hit]]) -> list[tuple[Mailbox, Hit]]:
-    return sorted(hits, key=lambda pair: (pair[1].key, pair[0].id), reverse=True)
+def marks_of(labels: Set[str], flags: int) -> dict[str, bool]:
+    return {
+        "unread": UNREAD in labels,
+        "starred": STARRED in labels,
+        "vip": bool(flags & Flag.VIP),
+        "hasAttachments": bool(flags & Flag.HAS_ATTACHMENTS),
+        "pending": bool(flags & Flag.PENDING),
+    }
 
 
-def best_first(hits: Iterable[tuple[Mailbox, Hit]], now: float) -> list[tuple[Mailbox, Hit]]:
-    return sorted(
-        hits, key=lambda pair: (pair[1].score(now), pair[1].key, pair[0].id), reverse=True
-    )
+def people(addresses: Iterable[Address]) -> list[Person]:
+    return [Person(name=one.name, address=one.address) for one in addresses]
+
+
+def thread_fields(entry: Entry) -> dict[str, Any]:
+    """What the snake_case lists show of a message or a thread."""
+    card = entry.card
+    return {
+        "inbox_id": entry.mailbox.id,
+        "thread_id": card.thread_id,
+        "message_id": card.id,
+        "subject": card.subject,
+        "from": format_addresses([Address(card.sender_name, card.sender)]) or None,
+        "snippet": card.snippet,
+        "date": (date := moment(time_of(card.key))),
+        "last_message_at": date,
+    }

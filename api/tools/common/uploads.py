@@ -5,11 +5,10 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from api.tool import Caller
 from api.tools.common.fields import Arguments, Id
-from index.errors import Invalid, TooLarge
+from index.errors import Invalid
 from ingest.compose import Attachment
-from ingest.compose.writing import MAX_LETTER_BYTES
+from workers.outbox.composer import FileCopy
 
 _MIME_TYPE = r"^\s*[\w!#$&^.+-]+/[\w!#$&^.+-]+\s*$"
 
@@ -36,27 +35,14 @@ class Upload(Arguments):
     def is_kept(self) -> bool:
         return not self.data_base64 and not self.message_id
 
-
-def files_of(caller: Caller, uploads: list[Upload]) -> list[Attachment]:
-    files, size = [], 0
-    for upload in uploads:
-        files.append(_file(caller, upload))
-        if (size := size + len(files[-1].data)) > MAX_LETTER_BYTES * 3 // 4:
-            raise TooLarge("Gmail takes at most 25 MB of attachments in one message.")
-    return files
-
-
-def _file(caller: Caller, upload: Upload) -> Attachment:
-    if upload.data_base64:
-        text = "".join(upload.data_base64.split()).rstrip("=")
-        try:
-            data = base64.b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
-        except ValueError:
-            raise Invalid(f"The data_base64 of {upload.filename!r} is not base64.") from None
-        return Attachment(upload.filename or "", (upload.mime_type or "").strip().lower(), data)
-    if not upload.message_id:
-        raise Invalid("To copy an attachment, give its message_id with its attachment_id.")
-    mailboxes = caller.node.mailboxes.of(caller.user_id)
-    file = caller.node.originals.file(mailboxes, upload.message_id, upload.attachment_id or "")
-    name = upload.filename or file.filename
-    return Attachment(name, file.mime_type, file.data, parameters=file.parameters)
+    def file(self) -> Attachment | FileCopy:
+        if self.data_base64:
+            text = "".join(self.data_base64.split()).rstrip("=")
+            try:
+                data = base64.b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
+            except ValueError:
+                raise Invalid(f"The data_base64 of {self.filename!r} is not base64.") from None
+            return Attachment(self.filename or "", (self.mime_type or "").strip().lower(), data)
+        if not self.message_id:
+            raise Invalid("To copy an attachment, give its message_id with its attachment_id.")
+        return FileCopy(self.message_id, self.attachment_id or "", self.filename)

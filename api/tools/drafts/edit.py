@@ -1,22 +1,20 @@
 """Editing and discarding drafts. An edit is applied to the copy that Gmail has at that moment."""
 
 import json
-from collections.abc import Callable
 from typing import ClassVar
 
 from pydantic import Field
 
 from api.tool import Access, Caller, tool
 from api.tools.common.fields import Id, Snake
-from api.tools.common.uploads import Upload, files_of
-from api.tools.drafts.compose import Addresses, saved_draft
+from api.tools.common.uploads import Upload
+from api.tools.drafts.compose import Addresses
 from api.tools.drafts.read import Draft, DraftAsSeen, DraftFile, DraftRef, FromView, draft_of
 from index.errors import Conflict
-from index.state.outbox import AUTOSAVE, Action
 from ingest.compose import recipients
 from ingest.compose.writing import MAX_FILES
-from workers.outbox import draft_changes
-from workers.outbox.draft_discard import stop_sends
+from workers.mail.drafts import Drafts, OpenDraft
+from workers.outbox.composer import Composer
 from workers.outbox.draft_edit import DraftEdit
 
 MAX_QUOTED = 10_000
@@ -59,85 +57,65 @@ class Discarded(Snake):
 
 
 @tool(Access.WRITE, toolset="drafts")
-def gmail_update_draft(caller: Caller, request: UpdateDraft) -> EditedDraft:
+def gmail_update_draft(
+    caller: Caller, request: UpdateDraft, composer: Composer, drafts: Drafts
+) -> EditedDraft:
     """Change a draft. What is omitted is kept, an empty value clears, and any other replaces.
 
     It refuses to replace text that you have not read. undo_view_action restores what it replaced.
     """
-
-    def edit() -> DraftEdit:
-        given, changes = request.model_fields_set, DraftEdit(revision=request.seen)
-        changes.from_view = request.from_view
-        for name in given & {"to", "cc", "bcc"}:
-            setattr(changes, name, recipients(getattr(request, name) or "", name))
-        for name in given & {"subject", "body"}:
-            setattr(changes, name, getattr(request, name) or "")
-        if "attachments" in given:
-            uploads = request.attachments or []
-            changes.keep_files = [one.attachment_id or "" for one in uploads if one.is_kept]
-            changes.add_files = files_of(caller, [one for one in uploads if not one.is_kept])
-        return changes
-
+    given, uploads = request.model_fields_set, request.attachments or []
+    edit = DraftEdit(revision=request.seen, from_view=request.from_view)
+    for name in given & {"to", "cc", "bcc"}:
+        setattr(edit, name, recipients(getattr(request, name) or "", name))
+    for name in given & {"subject", "body"}:
+        setattr(edit, name, getattr(request, name) or "")
+    if "attachments" in given:
+        edit.keep_files = [one.attachment_id or "" for one in uploads if one.is_kept]
+    files = [one.file() for one in uploads if not one.is_kept]
     try:
-        return edited(caller, request, edit, is_read=True, for_view=request.from_view)
+        draft, undo_id = composer.edit(
+            caller, request.inbox, request.draft_id, edit, files, request.reader(caller)
+        )
     except Conflict as conflict:
         if request.from_view:
             raise
-        # Added here, so that no text of the draft is kept with the failed action.
-        raise Conflict(f"{conflict} {_current_text(caller, request)}") from None
+        # This does not count as reading the draft, so a blind retry is refused too.
+        found = drafts.find(caller.user_id, request.inbox, request.draft_id, fresh=False)
+        text = _current_text(request.shown(caller, drafts.open(found)), request)
+        raise Conflict(f"{conflict} {text}") from None
+    return EditedDraft(**dict(request.shown(caller, draft)), undo_id=undo_id)
 
 
 @tool(Access.WRITE, toolset="drafts")
-def gmail_add_attachment(caller: Caller, request: AddAttachment) -> DraftFiles:
+def gmail_add_attachment(caller: Caller, request: AddAttachment, composer: Composer) -> DraftFiles:
     """Attach a file to a draft: new bytes, or one from another message, copied on the server."""
-    draft = edited(
-        caller, request, lambda: DraftEdit(add_files=files_of(caller, [request.attachment]))
-    )
-    return DraftFiles(draft_id=draft.draft_id, attachments=draft.attachments, undo_id=draft.undo_id)
+    files = [request.attachment.file()]
+    return _files(*composer.edit(caller, request.inbox, request.draft_id, DraftEdit(), files))
 
 
 @tool(Access.WRITE, toolset="drafts")
-def gmail_remove_attachment(caller: Caller, request: RemoveAttachment) -> DraftFiles:
+def gmail_remove_attachment(
+    caller: Caller, request: RemoveAttachment, composer: Composer
+) -> DraftFiles:
     """Take a file off a draft."""
-    draft = edited(caller, request, lambda: DraftEdit(remove_file=request.attachment_id))
-    return DraftFiles(draft_id=draft.draft_id, attachments=draft.attachments, undo_id=draft.undo_id)
+    edit = DraftEdit(remove_file=request.attachment_id)
+    return _files(*composer.edit(caller, request.inbox, request.draft_id, edit))
 
 
 @tool(Access.WRITE, toolset="drafts", destructive=True)
-def gmail_discard_draft(caller: Caller, request: DraftRef) -> Discarded:
+def gmail_discard_draft(caller: Caller, request: DraftRef, composer: Composer) -> Discarded:
     """Delete a draft, and cancel any send of it that has not begun. This cannot be undone."""
-
-    def accept() -> Action:
-        mailbox = request.find(caller, fresh=False).mailbox
-        stop_sends(mailbox, request.draft_id)
-        return draft_changes.discard(caller, mailbox, request.draft_id)
-
-    draft_changes.once(caller, accept)
+    composer.discard(caller, request.inbox, request.draft_id)
     return Discarded()
 
 
-def edited(
-    caller: Caller,
-    draft: DraftRef,
-    edit: Callable[[], DraftEdit],
-    *,
-    is_read: bool = False,
-    for_view: bool = False,
-) -> EditedDraft:
-    def accept() -> Action:
-        mailbox, changes = draft.find(caller, fresh=False).mailbox, edit()
-        is_typed = changes.from_view or caller.method == "session"
-        verb = AUTOSAVE if is_typed else "update draft"
-        return draft_changes.update(caller, mailbox, draft.draft_id, changes, verb)
-
-    action = draft_changes.once(caller, accept)
-    saved = saved_draft(caller, action, is_read=is_read, for_view=for_view)
-    return EditedDraft(**dict(saved), undo_id=action.id if action.undoable else None)
+def _files(draft: OpenDraft, undo_id: str | None) -> DraftFiles:
+    files = draft_of(draft, for_model=False).attachments
+    return DraftFiles(draft_id=draft.ref.draft_id, attachments=files, undo_id=undo_id)
 
 
-def _current_text(caller: Caller, request: UpdateDraft) -> str:
-    """This does not count as reading the draft, so a blind retry is refused too."""
-    draft = draft_of(caller, request.find(caller, fresh=False), is_read=False)
+def _current_text(draft: Draft, request: UpdateDraft) -> str:
     named = [name for name in UpdateDraft.model_fields if name in request.model_fields_set]
     texts = {
         name: getattr(draft, name) or ""

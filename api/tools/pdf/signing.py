@@ -11,8 +11,9 @@ from api.tools.pdf.results import PageImage, viewing
 from index.errors import Invalid, Unavailable
 from index.state.api_keys import ASK_FIRST, covers
 from index.state.documents import Document, Status
+from workers.pdf.documents import Documents
 from workers.pdf.shapes import Spot
-from workers.pdf.signing import CONSENT, MAX_NAME, Channel, Intent, placement_of, utc
+from workers.pdf.signing import CONSENT, MAX_NAME, Channel, Intent, Signing, placement_of, utc
 
 TOKEN_KEY = "mailpane/signerToken"
 
@@ -97,12 +98,14 @@ class Cancelled(Snake):
 
 
 @tool(Access.WRITE, toolset="pdf")
-def pdf_request_signature(caller: Caller, request: RequestSignature) -> SignatureRequest:
+def pdf_request_signature(
+    caller: Caller, request: RequestSignature, documents: Documents, signing: Signing
+) -> SignatureRequest:
     """Ask the user to sign a PDF. Only they can sign; follow `guidance`.
 
     Finish editing first: the document is frozen while it waits, and final once signed.
     """
-    signing, host, document = caller.node.signing, _signing_host(caller), request.find(caller)
+    host, document = _signing_host(caller), documents.get(caller.user_id, request.doc_id)
 
     def result(status: Outcome, guidance: str) -> SignatureRequest:
         return SignatureRequest(doc_id=document.id, status=status, guidance=guidance)
@@ -151,12 +154,14 @@ def pdf_request_signature(caller: Caller, request: RequestSignature) -> Signatur
 
 
 @tool(toolset="pdf", app_only=True, text=lambda result: f"{result.filename}: {result.status}")
-def pdf_signer_document(caller: Caller, request: GetPage) -> SignerDocument:
+def pdf_signer_document(
+    caller: Caller, request: GetPage, documents: Documents, signing: Signing
+) -> SignerDocument:
     """One page of a PDF as a picture, and where the signature goes."""
-    document = request.find(caller)
+    document = documents.get(caller.user_id, request.doc_id)
     placement = placement_of(document)
     page = request.page or (placement.page if placement else 1)
-    (picture,) = caller.node.documents.render(document, viewing(caller, [page]))
+    (picture,) = documents.render(document, viewing(caller, [page]))
     return SignerDocument(
         doc_id=document.id,
         filename=document.filename,
@@ -168,7 +173,7 @@ def pdf_signer_document(caller: Caller, request: GetPage) -> SignerDocument:
         stamp_page_size=list(placement.page_size) if placement else None,
         invalidates=placement.invalidates if placement else [],
         consent_text=CONSENT,
-        sign_url=caller.node.signing.url(document),
+        sign_url=signing.url(document),
         signed_by=document.signed_by,
         signed_at_utc=utc(document.signed_at) if document.signed_at else None,
         page_image=PageImage.of(picture),
@@ -176,9 +181,11 @@ def pdf_signer_document(caller: Caller, request: GetPage) -> SignerDocument:
 
 
 @tool(Access.WRITE, toolset="pdf", app_only=True)
-def pdf_signer_sign(caller: Caller, request: Sign) -> Signed:
+def pdf_signer_sign(
+    caller: Caller, request: Sign, documents: Documents, signing: Signing
+) -> Signed:
     """Sign with the name that the person typed. It needs the view's token. A key cannot sign."""
-    signing, host, document = caller.node.signing, _signing_host(caller), request.find(caller)
+    host, document = _signing_host(caller), documents.get(caller.user_id, request.doc_id)
     answer = host.answer if host and host.answer and _is_about(host.answer, document) else None
     intent = Intent(
         request.typed_name,
@@ -206,10 +213,12 @@ def pdf_signer_sign(caller: Caller, request: Sign) -> Signed:
 
 
 @tool(Access.WRITE, toolset="pdf", app_only=True)
-def pdf_signer_cancel(caller: Caller, request: DocumentRef) -> Cancelled:
+def pdf_signer_cancel(
+    caller: Caller, request: DocumentRef, documents: Documents, signing: Signing
+) -> Cancelled:
     """Decline to sign. The document can be edited again."""
     channel: Channel = "app" if caller.host else "rest"
-    document = caller.node.signing.cancel(request.find(caller), channel, caller.client)
+    document = signing.cancel(documents.get(caller.user_id, request.doc_id), channel, caller.client)
     return Cancelled(doc_id=document.id, status=document.status)
 
 

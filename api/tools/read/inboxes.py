@@ -4,14 +4,9 @@ from datetime import datetime
 from typing import Literal
 
 from api.tool import Caller, tool
-from api.tools.common.fields import Arguments, Camel, InInbox, moment_or_none
-from index.labels import SYSTEM
-from index.query import lists
-from index.records import Label
-from index.store.backlog import Tier
-from ingest.gmail.sync.progress import progress_of
-from workers.accounts.mailbox import Mailbox
-from workers.mail.coverage import coverage_of, opening, sync_state, synced_at
+from api.tools.common.fields import Arguments, Camel, InInbox
+from workers.mail.inboxes import InboxDirectory, InboxSummary
+from workers.mail.times import moment_or_none
 
 
 class InboxEntry(Camel):
@@ -45,46 +40,37 @@ class LabelEntries(Camel):
 
 
 @tool()
-def list_inboxes(caller: Caller, request: Arguments) -> InboxList:
+def list_inboxes(caller: Caller, request: Arguments, directory: InboxDirectory) -> InboxList:
     """List the user's inboxes, with their addresses and how far each has synced."""
-    mailboxes = caller.node.mailboxes.of(caller.user_id)
-    coverage = coverage_of(mailboxes, Tier.WINDOW)
-    return InboxList(
-        inboxes=[_entry(mailbox, mailbox in coverage.opened) for mailbox in mailboxes],
-        warnings=coverage.warnings,
-    )
-
-
-def _entry(mailbox: Mailbox, opens: bool) -> InboxEntry:
-    inbox = mailbox.inbox
-    return InboxEntry(
-        inbox_id=inbox.id,
-        name=inbox.name,
-        address=inbox.address,
-        aliases=[address for address in inbox.addresses if address != inbox.address],
-        source=inbox.source,
-        state=sync_state(mailbox) if opens else "syncing",
-        messages=lists.size(mailbox.index) if opens else 0,
-        to_fetch=progress_of(mailbox.index).left() if opens else 0,
-        synced_at=moment_or_none(synced_at(mailbox)) if opens else None,
-    )
+    summaries, coverage = directory.summaries(caller.user_id)
+    return InboxList(inboxes=list(map(inbox_entry, summaries)), warnings=coverage.warnings)
 
 
 @tool()
-def list_labels(caller: Caller, request: InInbox) -> LabelEntries:
+def list_labels(caller: Caller, request: InInbox, directory: InboxDirectory) -> LabelEntries:
     """List the labels of each inbox."""
-    coverage = opening(caller.node.mailboxes.of(caller.user_id, request.inbox))
+    labels, coverage = directory.labels(caller.user_id, request.inbox)
     return LabelEntries(
         labels=[
-            LabelEntry(inbox_id=mailbox.id, id=label.id, name=label.name, type=label.type)
-            for mailbox in coverage.readable()
-            for label in _labels(mailbox)
+            LabelEntry(inbox_id=inbox_id, id=label.id, name=label.name, type=label.type)
+            for inbox_id, its_labels in labels.items()
+            for label in its_labels
         ],
         complete=coverage.complete,
         warnings=coverage.warnings,
     )
 
 
-def _labels(mailbox: Mailbox) -> list[Label]:
-    built_in = {id: Label(id, id, "system") for id in sorted(SYSTEM)}
-    return list((built_in | {one.id: one for one in mailbox.index.labels.visible()}).values())
+def inbox_entry(summary: InboxSummary) -> InboxEntry:
+    inbox = summary.inbox
+    return InboxEntry(
+        inbox_id=inbox.id,
+        name=inbox.name,
+        address=inbox.address,
+        aliases=[address for address in inbox.addresses if address != inbox.address],
+        source=inbox.source,
+        state=summary.state,
+        messages=summary.messages,
+        to_fetch=summary.to_fetch,
+        synced_at=moment_or_none(summary.synced_at),
+    )

@@ -43,27 +43,27 @@ class Saved(Snake):
 
 
 @tool(toolset="settings", admin=True)
-def config_show(caller: Caller, request: Arguments) -> Shown:
+def config_show(caller: Caller, request: Arguments, config: Config | None) -> Shown:
     """Show this server's settings without its secrets, and name those that await a restart."""
-    config = _config(caller)
+    config = _required(config)
     return Shown(config=config.show(), awaiting_restart=config.awaiting_restart())
 
 
 @tool(toolset="settings", admin=True)
-def config_get(caller: Caller, request: Key) -> Value:
+def config_get(caller: Caller, request: Key, config: Config | None) -> Value:
     """Show one of this server's settings. Secrets are refused."""
-    key, value = _config(caller).get(request.key)
+    key, value = _required(config).get(request.key)
     return Value(key=key, value=value)
 
 
 @tool(Access.WRITE, toolset="settings", admin=True, on_mcp=False)
-def config_set(caller: Caller, request: Assignment) -> Saved:
+def config_set(caller: Caller, request: Assignment, config: Config | None) -> Saved:
     """Check a value and save it in this server's config file. No URL, path, secret or guard."""
-    key, value, needs_restart, note = _config(caller).set(request.key, request.value)
+    key, value, needs_restart, note = _required(config).set(request.key, request.value)
     return Saved(key=key, coerced_value=value, needs_restart=needs_restart, note=note)
 
 
-def _config(caller: Caller) -> Config:
-    if caller.node.config is None:
+def _required(config: Config | None) -> Config:
+    if config is None:
         raise Conflict("This server reads no settings: it is a demo.")
-    return caller.node.config
+    return config

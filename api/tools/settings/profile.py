@@ -1,28 +1,20 @@
 """The triage profile, and the stamp that ends a triage."""
 
-import re
-from collections.abc import Iterable
-from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
-import msgspec
+from msgspec.structs import asdict
 from pydantic import Field
 
 from api.tool import Access, Caller, tool
-from api.tools.common.fields import ANY_CASE, Arguments, Camel, CamelArguments, InInbox, moment
-from api.tools.common.times import zone_named
-from index.errors import Conflict, Invalid, NewerFormat, Unreadable
+from api.tools.common.fields import ANY_CASE, Arguments, Camel, CamelArguments, InInbox
 from index.records import Kind
 from index.triage.filters import WAITING_LIMIT_DAYS
-from ingest.mime import parse_addresses
-from workers.accounts.mailbox import Mailbox
-from workers.imports.importer import inbox_name
+from index.triage.profile import Profile
+from workers.mail.profile import Preferences
+from workers.mail.times import moment
 
 MAX_SENDERS = 5000
-
-_DOMAIN = re.compile(r"\*?@?((?:[\w-]+\.)+[\w-]+)")
-_ADDRESS = re.compile(r"[^\s@]+@[\w.-]+")
 
 Sender = Annotated[str, Field(max_length=1000)]
 
@@ -60,67 +52,30 @@ class TriageEnded(Camel):
 
 
 @tool(toolset="settings")
-def get_triage_profile(caller: Caller, request: Arguments) -> TriageProfile:
+def get_triage_profile(
+    caller: Caller, request: Arguments, preferences: Preferences
+) -> TriageProfile:
     """The user's VIPs, sender corrections, time zone and other triage preferences."""
-    mailboxes = caller.node.mailboxes.of(caller.user_id)
-    profile = msgspec.structs.asdict(caller.node.profiles.of(caller.user_id))
-    return TriageProfile(**profile, inbox_names={one.id: one.inbox.name for one in mailboxes})
+    return triage_profile(*preferences.of(caller.user_id))
 
 
 @tool(Access.WRITE, toolset="settings")
-def update_triage_profile(caller: Caller, request: ProfileChange) -> TriageProfile:
+def update_triage_profile(
+    caller: Caller, request: ProfileChange, preferences: Preferences
+) -> TriageProfile:
     """Change triage preferences. What is omitted is kept. Mail already indexed is sorted anew."""
-    node, user_id = caller.node, caller.user_id
-    values: dict[str, Any] = request.model_dump(
-        include={"attention_days", "waiting_days"}, exclude_none=True, by_alias=False
-    )
-    if request.vips is not None:
-        values["vips"] = tuple(dict.fromkeys(_senders(request.vips, "vips")))
-    if request.sender_kinds is not None:
-        kinds = request.sender_kinds.items()
-        values["sender_kinds"] = {
-            sender: kind for typed, kind in kinds for sender in _senders([typed], "senderKinds")
-        }
+    typed = request.model_dump(exclude={"inbox_names"}, exclude_none=True, by_alias=False)
     if "time_zone" in request.model_fields_set:
-        typed = (request.time_zone or "").strip()
-        values["time_zone"] = zone_named(typed).key if typed else None
-    with node.mailboxes.changing:
-        names = _new_names(caller, request.inbox_names or {})
-        node.profiles.save(user_id, msgspec.structs.replace(node.profiles.of(user_id), **values))
-        for mailbox, name in names.items():
-            mailbox.update(name=name)
-    for mailbox in node.mailboxes.of(user_id):
-        with suppress(Unreadable, NewerFormat):  # It is sorted anew when it next opens.
-            mailbox.apply_profile()
-    return get_triage_profile(caller, Arguments())
+        typed["time_zone"] = request.time_zone or ""
+    preferences.update(caller.user_id, typed, request.inbox_names or {})
+    return triage_profile(*preferences.of(caller.user_id))
 
 
 @tool(Access.WRITE)
-def end_triage(caller: Caller, request: InInbox) -> TriageEnded:
+def end_triage(caller: Caller, request: InInbox, preferences: Preferences) -> TriageEnded:
     """Note that the user has seen their mail. The `since` filter then starts from now."""
-    now = caller.node.clock()
-    for mailbox in caller.node.mailboxes.of(caller.user_id, request.inbox):
-        mailbox.update(triaged_at=now)
-    return TriageEnded(ended_at=moment(now))
+    return TriageEnded(ended_at=moment(preferences.end_triage(caller.user_id, request.inbox)))
 
 
-def _senders(entries: Iterable[str], field: str) -> Iterable[str]:
-    for entry in filter(None, map(str.strip, entries)):
-        if domain := _DOMAIN.fullmatch(entry.lower()):
-            yield f"@{domain[1]}"
-            continue
-        found = [person.address for person in parse_addresses(entry.removeprefix("mailto:"))]
-        if not any(found) or not all(map(_ADDRESS.fullmatch, filter(None, found))):
-            raise Invalid(f"In `{field}`, {entry[:100]!r} is neither an address nor an @domain.")
-        yield from filter(None, found)
-
-
-def _new_names(caller: Caller, typed: dict[str, str]) -> dict[Mailbox, str]:
-    mailboxes, user_id = caller.node.mailboxes, caller.user_id
-    new = {mailboxes.one(user_id, old): inbox_name(name) for old, name in typed.items()}
-    taken = [new.get(one, one.inbox.name).casefold() for one in mailboxes.of(user_id)]
-    taken += [one.id for one in mailboxes.of(user_id)]
-    for name in new.values():
-        if taken.count(name.casefold()) > 1:
-            raise Conflict(f"Two inboxes cannot both be called {name}.")
-    return new
+def triage_profile(profile: Profile, inbox_names: dict[str, str]) -> TriageProfile:
+    return TriageProfile(**asdict(profile), inbox_names=inbox_names)

@@ -6,9 +6,10 @@ from typing import Annotated, ClassVar
 from pydantic import Field, StringConstraints
 
 from api.tool import Access, Caller, tool
-from api.tools.common.fields import ANY_CASE, Arguments, Id, InInbox, Snake, moment, moment_or_none
+from api.tools.common.fields import ANY_CASE, Arguments, Id, InInbox, Snake
 from index.state.webhooks import Subscription
-from workers.accounts.mailboxes import Mailboxes
+from workers.accounts.linked import LinkedAccounts
+from workers.mail.times import moment, moment_or_none
 from workers.options import NodeOptions
 from workers.webhooks.subscriptions import Webhooks
 
@@ -110,11 +111,14 @@ def webhook_list(caller: Caller, request: Arguments, webhooks: Webhooks) -> Subs
 
 @tool(toolset="settings")
 def webhook_settings(
-    caller: Caller, request: InInbox, webhooks: Webhooks, mailboxes: Mailboxes, options: NodeOptions
+    caller: Caller,
+    request: InInbox,
+    webhooks: Webhooks,
+    accounts: LinkedAccounts,
+    options: NodeOptions,
 ) -> WebhookSettings:
     """Show the webhooks, and whether Gmail pushes for the account named, else the oldest."""
-    named = mailboxes.of(caller.user_id, request.inbox)
-    mailbox = next((one for one in named if one.provider.capabilities.syncs), None)
+    mailbox = accounts.oldest(caller.user_id, request.inbox)
     return WebhookSettings(
         gmail_connected=mailbox is not None and not mailbox.inbox.needs_reconnect,
         gmail_email=mailbox.inbox.address if mailbox else None,

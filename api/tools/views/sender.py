@@ -3,10 +3,9 @@
 from pydantic import Field
 
 from api.tool import Access, Caller, tool
-from api.tools.change.messages import MAX_MESSAGES, Changed, Item, TriageMessages, triage_messages
+from api.tools.change.messages import Changed, committed
 from api.tools.common.fields import CamelArguments, InboxName
-from index.query.listings import newsletters_in_inbox
-from workers.mail.coverage import opening
+from workers.outbox.triage import Triage
 
 
 class ArchiveSender(CamelArguments):
@@ -15,13 +14,6 @@ class ArchiveSender(CamelArguments):
 
 
 @tool(Access.WRITE, destructive=True, app_only=True)
-def inbox_view_archive_sender(caller: Caller, request: ArchiveSender) -> Changed:
+def inbox_view_archive_sender(caller: Caller, request: ArchiveSender, triage: Triage) -> Changed:
     """Archive the newsletters from one address. Other mail from it, and VIP mail, stays."""
-    # A search for from: would also take like addresses, and a list member's personal mail.
-    mailboxes = opening(caller.node.mailboxes.of(caller.user_id, request.inbox)).readable()
-    items = [
-        Item(inbox_id=mailbox.id, message_id=id)
-        for mailbox in mailboxes
-        for id in newsletters_in_inbox(mailbox.index, request.address.strip().lower())
-    ]
-    return triage_messages(caller, TriageMessages(action="archive", items=items[:MAX_MESSAGES]))
+    return committed(triage.newsletters(caller, request.inbox, request.address))

@@ -4,7 +4,7 @@ from contextlib import suppress
 from itertools import takewhile
 
 from index.mail_index import MailIndex
-from index.store.backlog import Tier
+from index.records import Tier
 from ingest.gmail.client import MAX_FETCH, Gmail
 from ingest.gmail.downloads import BACKFILL, NEW_MAIL
 from ingest.gmail.sync.fetch import FETCH, FetchResult, fetch
@@ -29,7 +29,7 @@ class Backfill:
         self._knows_all_large = False
 
     def forget_large(self) -> None:
-        """A survey can bring mail that came after the large messages were listed."""
+        """A full sync can bring mail that came after the large messages were listed."""
         self._large, self._knows_all_large = None, False
 
     def room(self, *, urgent: bool) -> int:
@@ -38,13 +38,9 @@ class Backfill:
         spare = int(HEADROOM * quota.units_per_minute) // max(1, quota.price(FETCH))
         return max(0, min(self._batch, quota.affordable(FETCH, urgent=urgent) - spare * urgent))
 
-    def next_haul(self, now: float) -> tuple[FetchResult, dict[str, int]]:
+    def fetch_next(self, now: float) -> tuple[FetchResult, dict[str, int]]:
         """Fetch the next batch that is due. Also gives each message's earlier failures."""
-        rows = self._index.query(
-            "SELECT id, tier, failures FROM backlog WHERE tier < ? AND due <= ? "
-            "ORDER BY tier, position LIMIT ?",
-            [int(Tier.BEYOND), now, self._batch],
-        )
+        rows = self._index.backlog.due(now, self._batch)
         if not rows:
             return FetchResult(), {}
         failures = {id: count for id, _, count in rows}
@@ -77,7 +73,7 @@ class Backfill:
 
     def _fetch(self, ids: list[str], urgent: bool) -> FetchResult:
         try:
-            haul = fetch(self._gmail, ids, urgent=urgent)
+            result = fetch(self._gmail, ids, urgent=urgent)
         except RetryLater as error:
             if error.maybe_done:
                 # One message can break every batch that it is in. Smaller ones single it out.
@@ -86,7 +82,7 @@ class Backfill:
                     return FetchResult(errors={ids[0]: error})
             raise
         self._batch = min(MAX_FETCH, self._batch * 2)
-        return haul
+        return result
 
     def _large_ids(self) -> set[str]:
         if self._large is None:

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from index.clock import DAY, HOUR
 from index.labels import CHAT, DRAFT, INBOX
-from index.records import NewMail
-from index.store.backlog import STUCK_AFTER
-from index.store.messages import Message
-from index.store.transaction import Transaction
+from index.records import STUCK_AFTER, NewMail
+from index.rows import Message
+from index.transaction import Transaction
 from ingest.gmail.client import Gmail
 from ingest.gmail.failures import NO_GMAIL, PRECONDITION
 from ingest.mime import parse_mail
@@ -41,24 +40,24 @@ class FetchResult:
 
 
 def fetch(gmail: Gmail, ids: Iterable[str], *, urgent: bool) -> FetchResult:
-    haul = FetchResult()
+    result = FetchResult()
     for message_id, answer in gmail.fetch(ids, urgent=urgent).items():
         if isinstance(answer, GrantRevoked):
             raise answer
         if isinstance(answer, ProviderError):
-            haul.errors[message_id] = answer
+            result.errors[message_id] = answer
             continue
         if CHAT in answer.labels and not answer.raw:
-            haul.chats[message_id] = answer.thread_id
+            result.chats[message_id] = answer.thread_id
             continue
         try:
-            haul.mails.append(new_mail(answer))
+            result.mails.append(new_mail(answer))
         except Exception as error:
             # A fault in our parser must cost one message, not the mailbox.
-            haul.errors[message_id] = Unparsable(
+            result.errors[message_id] = Unparsable(
                 f"Message {message_id} could not be read ({type(error).__name__})."
             )
-    return haul
+    return result
 
 
 def new_mail(fetched: Fetched) -> NewMail:
@@ -76,14 +75,16 @@ def new_mail(fetched: Fetched) -> NewMail:
 
 def store(change: Transaction, mails: list[NewMail]) -> list[Message]:
     added = change.add(mails)
-    change.backlog.strike([mail.id for mail in mails])
-    change.backlog.want_threads({message.thread for message in added if INBOX in message.labels})
+    change.backlog.remove([mail.id for mail in mails])
+    change.backlog.prioritize_threads(
+        {message.thread for message in added if INBOX in message.labels}
+    )
     return added
 
 
-def store_haul(change: Transaction, haul: FetchResult) -> list[Message]:
-    change.backlog.set_aside(haul.chats)
-    return store(change, haul.mails)
+def store_result(change: Transaction, result: FetchResult) -> list[Message]:
+    change.backlog.mark_chats(result.chats)
+    return store(change, result.mails)
 
 
 def wait_after(failures: int, *, is_lasting: bool) -> float:
@@ -115,7 +116,7 @@ def note_failures(
         elif not (isinstance(error, RetryLater) and error.rate_limited):
             wait = wait_after(earlier + 1, is_lasting=_is_lasting(error))
             change.backlog.postpone(message_id, now + wait)
-    change.backlog.strike(gone)
+    change.backlog.remove(gone)
 
 
 def _is_lasting(error: ProviderError) -> bool:

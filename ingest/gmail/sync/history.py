@@ -1,9 +1,9 @@
 """Applying a page of Gmail's history to the index."""
 
 from index.labels import INBOX, PLACES, UNREAD, pack, unpack
-from index.store.backlog import Tier
-from index.store.messages import Message, Origin
-from index.store.transaction import Transaction
+from index.records import Origin, Tier
+from index.rows import Message
+from index.transaction import Transaction
 from ingest.gmail.records import HistoryPage
 
 KNOWN_LOST = 1
@@ -38,12 +38,14 @@ def apply(change: Transaction, page: HistoryPage) -> list[Message]:
             message.mirror, message.history_id = pack(labels), event.history_id
 
     came = [(id, thread) for id, thread in arrivals(page).items() if id not in held]
-    change.backlog.note(came, Tier.NEW, 0)
-    change.backlog.note_unread(now_unread)
-    change.backlog.want_threads({m.thread for m in held.values() if INBOX in unpack(m.mirror)})
+    change.backlog.add(came, Tier.NEW, 0)
+    change.backlog.mark_unread(now_unread)
+    change.backlog.prioritize_threads(
+        {m.thread for m in held.values() if INBOX in unpack(m.mirror)}
+    )
 
     deleted = {event.message_id for event in page.changes if event.kind == "deleted"}
-    change.backlog.strike(deleted)
+    change.backlog.remove(deleted)
     forget(change, [held[id] for id in deleted if id in held])
     return list(held.values())
 

@@ -7,14 +7,13 @@ from contextlib import suppress
 from index.clock import Clock
 from index.labels import DRAFT, SCHEDULED, SYSTEM, unpack
 from index.mail_index import MailIndex
-from index.query import lists
-from index.store.backlog import Tier
-from index.store.messages import Message
-from index.store.transaction import Transaction
+from index.records import Tier
+from index.rows import Message
+from index.transaction import Transaction
 from ingest.gmail.client import MAX_FETCH, Gmail
 from ingest.gmail.downloads import NEW_MAIL, READS
 from ingest.gmail.records import HistoryPage
-from ingest.gmail.sync import history, label_list, survey
+from ingest.gmail.sync import full_sync, history, label_list
 from ingest.gmail.sync.backfill import Backfill
 from ingest.gmail.sync.fetch import (
     FETCH,
@@ -23,14 +22,21 @@ from ingest.gmail.sync.fetch import (
     new_mail,
     note_failures,
     store,
-    store_haul,
+    store_result,
 )
 from ingest.gmail.sync.progress import progress_of
 from ingest.gmail.sync.scheduled import ScheduledMail
 from ingest.gmail.sync.sizes import Sizes
-from ingest.gmail.sync.state import SyncState, drafts_of, keep, keep_drafts, state_of
-from ingest.provider import SAVE_TIME_EVERY as SAVE_TIME_EVERY
-from ingest.provider import DownloadsSpent, DraftRef, Fetched, Gone, Rejected, RetryLater
+from ingest.gmail.sync.state import SyncState, drafts_of, save_drafts, save_state, state_of
+from ingest.provider import (
+    SAVE_TIME_EVERY,
+    DownloadsSpent,
+    DraftRef,
+    Fetched,
+    Gone,
+    Rejected,
+    RetryLater,
+)
 from ingest.write_lock import turn_to_write
 
 FIRST_SCREEN = 100
@@ -62,14 +68,14 @@ class Mirror:
             if not can_fetch:
                 self._gmail.quota.downloads.backlog_waits_until = 0
             if state.cursor is None:
-                self._begin_survey(now)
+                self._begin_full_sync(now)
             elif can_fetch and self._fetch_pressing():
                 pass
             elif state.listings:
-                survey.list_page(self._index, self._gmail)
+                full_sync.list_page(self._index, self._gmail)
             elif state.settling:
-                survey.settle(self._index)
-                self._scheduled.after_survey()
+                full_sync.settle(self._index)
+                self._scheduled.after_full_sync()
                 self.catch_up()
             elif self._scheduled.is_due:
                 self._scheduled.refresh()
@@ -78,13 +84,13 @@ class Mirror:
             elif state.drafts_stale:
                 self.refresh_drafts()
             elif state.backfill_days != self._backfill_days:
-                survey.widen(self._index, self._backfill_days, now)
+                full_sync.widen(self._index, self._backfill_days, now)
             elif not (can_fetch and self._fetch()):
                 return None if progress.next_due is None else max(0, progress.next_due - now)
             return 0
 
     def catch_up(self) -> bool:
-        """Apply all history up to now. False if that must wait for a survey."""
+        """Apply all history up to now. False if that must wait for a full sync."""
         with self.turn:
             while True:
                 state, began = state_of(self._index), self._clock()
@@ -100,7 +106,7 @@ class Mirror:
                 except Gone:
                     # Gmail has discarded history this old, which can happen within hours.
                     # Jumping to the newest cursor would lose the changes in between.
-                    self._begin_survey(began)
+                    self._begin_full_sync(began)
                     return False
                 self._apply(page, state, began)
                 if page.next_token:
@@ -110,9 +116,9 @@ class Mirror:
                 self._scheduled.after_poll()
                 return True
 
-    def survey_again(self) -> None:
+    def resync(self) -> None:
         with self.turn:
-            survey.ask_for_another(self._index)
+            full_sync.request(self._index)
 
     def refresh_labels(self) -> None:
         with self.turn:
@@ -127,8 +133,8 @@ class Mirror:
                 page = self._gmail.list_drafts(page.next_token, urgent=True)
                 drafts += page.drafts
             with self._index.changing() as change:
-                keep_drafts(change, drafts)
-                keep(change, state_of(self._index), drafts_stale=False)
+                save_drafts(change, drafts)
+                save_state(change, state_of(self._index), drafts_stale=False)
             return drafts
 
     def note_draft(self, draft_id: str, message: Fetched | None) -> None:
@@ -142,7 +148,7 @@ class Mirror:
             if message:
                 store(change, [new_mail(message)])
                 drafts[draft_id] = DraftRef(draft_id, message.id, message.thread_id)
-            keep_drafts(change, list(drafts.values()))
+            save_drafts(change, list(drafts.values()))
 
     def fetch_now(self, ids: Iterable[str]) -> None:
         """Fetch mail that a user is waiting for. What was fetched before a failure is kept."""
@@ -155,11 +161,11 @@ class Mirror:
     def _lacking(self, ids: Collection[str]) -> list[str]:
         held = self._index.cards(ids)
         lacking = [id for id in ids if id not in held]
-        chats = self._index.chats_among(lacking) if lacking else ()
+        chats = self._index.backlog.chats_among(lacking) if lacking else ()
         return [id for id in lacking if id not in chats]
 
-    def _begin_survey(self, now: float) -> None:
-        survey.begin(self._index, self._gmail, self._backfill_days, now)
+    def _begin_full_sync(self, now: float) -> None:
+        full_sync.begin(self._index, self._gmail, self._backfill_days, now)
         self._backfill.forget_large()
 
     def _fetch_all(self, ids: list[str]) -> None:
@@ -169,36 +175,39 @@ class Mirror:
             if not room:
                 raise quota.refusal(quota.wait(FETCH, urgent=True))
             some = self._sizes.fitting(ids[:room], READS)
-            haul, ids = fetch(self._gmail, some, urgent=True), [id for id in ids if id not in some]
-            gone = [id for id, error in haul.errors.items() if isinstance(error, Gone)]
+            result, ids = (
+                fetch(self._gmail, some, urgent=True),
+                [id for id in ids if id not in some],
+            )
+            gone = [id for id, error in result.errors.items() if isinstance(error, Gone)]
             with self._index.changing() as change:
-                self._notice(change, state_of(self._index), store_haul(change, haul))
+                self._notice(change, state_of(self._index), store_result(change, result))
                 # Gmail can announce a message before it can be fetched. The backfill tries again.
-                change.backlog.strike_unless_new(gone)
-            for error in haul.errors.values():
+                change.backlog.remove_unless_new(gone)
+            for error in result.errors.values():
                 if not isinstance(error, Gone):
                     raise error
 
     def _fetch_pressing(self) -> bool:
         """New mail and the first screen come before all else, unless they must wait for hours."""
         progress = progress_of(self._index)
-        is_first_screen = progress.left(Tier.UNREAD) and lists.size(self._index) < FIRST_SCREEN
+        is_first_screen = progress.left(Tier.UNREAD) and self._index.size() < FIRST_SCREEN
         with suppress(DownloadsSpent):
             return bool(progress.left(Tier.NEW) or is_first_screen) and self._fetch()
         return False
 
     def _fetch(self) -> bool:
         now = self._clock()
-        haul, failures = self._backfill.next_haul(now)
+        result, failures = self._backfill.fetch_next(now)
         if not failures:
             return False
         with self._index.changing() as change:
-            touched = [*store_haul(change, haul), *change.held(haul.held).values()]
-            change.backlog.strike(haul.held)
+            touched = [*store_result(change, result), *change.held(result.held).values()]
+            change.backlog.remove(result.held)
             self._notice(change, state_of(self._index), touched)
-            note_failures(change, haul.errors, failures, now)
-        errors = [error for error in haul.errors.values() if isinstance(error, RetryLater)]
-        if errors and not haul.mails:
+            note_failures(change, result.errors, failures, now)
+        errors = [error for error in result.errors.values() if isinstance(error, RetryLater)]
+        if errors and not result.mails:
             raise errors[0]
         return True
 
@@ -208,12 +217,12 @@ class Mirror:
         is_saved = cursor == state.cursor and began - (state.synced_at or 0) < SAVE_TIME_EVERY
         if is_saved and not page.changes:
             return
-        haul = self._fetch_arrivals(page)
+        result = self._fetch_arrivals(page)
         with turn_to_write(), self._index.changing() as change:
-            touched = store_haul(change, haul) + history.apply(change, page)
-            note_failures(change, haul.errors, {}, began)
+            touched = store_result(change, result) + history.apply(change, page)
+            note_failures(change, result.errors, {}, began)
             state = self._notice(change, state, touched)
-            keep(change, state, cursor=cursor, synced_at=began)
+            save_state(change, state, cursor=cursor, synced_at=began)
 
     def _fetch_arrivals(self, page: HistoryPage) -> FetchResult:
         """New mail commits with its history, to show sooner. What fails goes to the backlog."""
@@ -224,8 +233,8 @@ class Mirror:
 
     def _notice(self, change: Transaction, state: SyncState, touched: list[Message]) -> SyncState:
         """Note what must be listed again, if these suggest it: drafts, labels, scheduled mail."""
-        self._scheduled.notice(touched)
+        self._scheduled.mark(touched)
         labels = set().union(*(unpack(message.mirror) for message in touched)) - {SCHEDULED}
         if labels - SYSTEM - self._unlisted_labels - self._index.labels.names().keys():
             self._labels_stale = True
-        return keep(change, state, drafts_stale=True) if DRAFT in labels else state
+        return save_state(change, state, drafts_stale=True) if DRAFT in labels else state

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from index.mail_index import MailIndex
-from index.store.backlog import Tier
-from index.store.files import Files
+from index.records import Tier
 from ingest.gmail.sync.state import SyncState, state_of
 
 
@@ -27,9 +26,9 @@ class Progress(NamedTuple):
 
 
 def progress_of(index: MailIndex) -> Progress:
-    def ask(_files: Files) -> Progress:
+    def ask() -> Progress:
         # In this order: a commit between the two may make it seem less complete, but never more.
-        state, tallies = state_of(index), index.backlog
+        state, tallies = state_of(index), index.backlog.counts()
         lacking = [Tier.NOTHING, *(Tier(one.tier) for one in tallies)]
         # Until every id is listed, any thread may have a message that we don't know of.
         lacking += (min(one.tier or Tier.CONTEXT, Tier.CONTEXT) for one in state.listings)
@@ -44,4 +43,4 @@ def progress_of(index: MailIndex) -> Progress:
             state,
         )
 
-    return index.remembered("progress", ask)
+    return index.cached("progress", ask)

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from index.clock import MINUTE, Clock
 from index.labels import DRAFT, INBOX, SCHEDULED, SENT, SPAM, TRASH, Labels, pack, unpack
 from index.mail_index import MailIndex
-from index.store.backlog import Tier
-from index.store.messages import Mark, Message, Origin
-from index.store.sort_key import key_at, time_of
+from index.records import Origin, Tier
+from index.rows import Message
+from index.sort_key import time_of
 from ingest.gmail.client import MAX_FETCH, Gmail
 from ingest.gmail.sync.history import forget
 from ingest.provider import Fetched, Gone, ProviderError
@@ -28,6 +28,8 @@ def as_scheduled(labels: Labels) -> Labels:
 
 
 class ScheduledMail:
+    """Keeps the SCHEDULED label right. Sync calls `refresh` whenever it `is_due`."""
+
     def __init__(self, index: MailIndex, gmail: Gmail, clock: Clock) -> None:
         self.is_due = False
         self._index = index
@@ -35,7 +37,7 @@ class ScheduledMail:
         self._clock = clock
         self._may_have_any = True
 
-    def notice(self, touched: Iterable[Message]) -> None:
+    def mark(self, touched: Iterable[Message]) -> None:
         """Called inside the change that stores these, so that they never show as sent."""
         now = self._clock()
         for message in touched:
@@ -48,7 +50,7 @@ class ScheduledMail:
     def after_poll(self) -> None:
         self.is_due = self._may_have_any
 
-    def after_survey(self) -> None:
+    def after_full_sync(self) -> None:
         self.is_due = self._may_have_any = True
 
     def refresh(self) -> None:
@@ -58,7 +60,7 @@ class ScheduledMail:
         self._may_have_any = bool(held)
         if not held:
             return
-        listed = self._listed()
+        listed = {id for id, _ in self._gmail.all_messages("in:scheduled")}
         if unmarked := [id for id in held if id in listed and SCHEDULED not in held[id]]:
             with self._index.changing() as change:
                 for message in change.held(unmarked).values():
@@ -73,30 +75,16 @@ class ScheduledMail:
         return is_mine and message.origin != Origin.IMPORT and labels.isdisjoint(_NOT_SCHEDULED)
 
     def _candidates(self) -> dict[str, Labels]:
-        rows = self._index.query(
-            "SELECT id, mirror FROM messages WHERE origin != ? "
-            "AND (contains(mirror, ?) OR key > ? AND marks & ? > 0)",
-            [int(Origin.IMPORT), pack([SCHEDULED]), key_at(self._clock()), Mark.MINE],
-        )
         return {
-            id: labels
-            for id, mirror in rows
+            one.id: one.labels
+            for one in self._index.mirror.maybe_scheduled(self._clock())
             # Deleting scheduled mail cancels it. It keeps our label, as it was never sent.
-            if TRASH not in (labels := unpack(mirror))
-            and (SCHEDULED in labels or labels.isdisjoint(_NOT_SCHEDULED))
+            if TRASH not in one.labels
+            and (SCHEDULED in one.labels or one.labels.isdisjoint(_NOT_SCHEDULED))
         }
 
-    def _listed(self) -> set[str]:
-        listed: set[str] = set()
-        token = None
-        while True:
-            page = self._gmail.list_messages(query="in:scheduled", page_token=token, urgent=True)
-            listed.update(id for id, _ in page.messages)
-            if not (token := page.next_token):
-                return listed
-
     def _settle(self, answers: dict[str, Fetched | ProviderError]) -> None:
-        """These were sent or cancelled."""
+        """Update messages that have left Gmail's schedule: they were sent or cancelled."""
         changed = {}
         with self._index.changing() as change:
             for id, message in change.held(answers).items():
@@ -105,11 +93,11 @@ class ScheduledMail:
                     forget(change, [message] if isinstance(answer, Gone) else [])
                 elif TRASH in answer.labels:
                     message.mirror = pack(as_scheduled(answer.labels))
-                elif message.origin == Origin.GMAIL and _is_remade(message, answer):
+                elif message.origin == Origin.GMAIL and _must_be_fetched_again(message, answer):
                     changed[id] = answer.thread_id
                 else:
                     message.mirror, message.history_id = pack(answer.labels), answer.version
-            change.backlog.note(changed.items(), Tier.NEW, 0)
+            change.backlog.add(changed.items(), Tier.NEW, 0)
         if changed:
             # The date is part of a message's key, so it is fetched anew. The backlog has
             # committed first, or a crash could leave it in neither place.
@@ -117,6 +105,6 @@ class ScheduledMail:
                 change.remove(list(change.held(changed).values()))
 
 
-def _is_remade(message: Message, answer: Fetched) -> bool:
+def _must_be_fetched_again(message: Message, answer: Fetched) -> bool:
     """It is a draft again, or went at another time than planned."""
     return DRAFT in answer.labels or abs(time_of(message.key) - answer.received_ms / 1000) >= 1

@@ -3,12 +3,11 @@
 import msgspec
 from msgspec import Struct
 
-from index.mail_index import SYNC, MailIndex
-from index.store.backlog import Tier
-from index.store.transaction import Transaction
+from index.mail_index import MailIndex
+from index.records import Tier
+from index.transaction import Transaction
+from index.writer import DRAFTS, SYNC
 from ingest.provider import DraftRef
-
-DRAFTS = "drafts"
 
 
 class Listing(Struct, frozen=True, omit_defaults=True):
@@ -17,16 +16,20 @@ class Listing(Struct, frozen=True, omit_defaults=True):
     labels: tuple[str, ...] = ()
     query: str | None = None
     tier: Tier | None = None
-    """Where the ids that we lack go in the backlog."""
+    """The backlog tier for listed messages that the index lacks."""
 
 
 class SyncState(Struct, frozen=True, omit_defaults=True):
+    """Field names are part of the stored format."""
+
     cursor: int | None = None
+    """The history id to resume from. None if a full sync must begin."""
     synced_at: float | None = None
     listings: tuple[Listing, ...] = ()
-    """Those still to do. The first is at `page_token`."""
+    """What the full sync has yet to list. The first has reached `page_token`."""
     page_token: str | None = None
     position: int = 0
+    """How many ids have been listed, which gives the next its place in the backlog."""
     settling: bool = False
     """The labels of held mail are to be set from the listings. History waits until then."""
     backfill_days: int = 0
@@ -35,20 +38,20 @@ class SyncState(Struct, frozen=True, omit_defaults=True):
 
 
 def state_of(index: MailIndex) -> SyncState:
-    return _decode_state(index.recall(SYNC) or "{}")
+    return _decode_state(index.meta(SYNC) or "{}")
 
 
-def keep(change: Transaction, state: SyncState, **values: object) -> SyncState:
+def save_state(change: Transaction, state: SyncState, **values: object) -> SyncState:
     state = msgspec.structs.replace(state, **values)
     change.meta[SYNC] = msgspec.json.encode(state).decode()
     return state
 
 
 def drafts_of(index: MailIndex) -> list[DraftRef]:
-    return msgspec.json.decode(index.recall(DRAFTS) or "[]", type=list[DraftRef])
+    return msgspec.json.decode(index.meta(DRAFTS) or "[]", type=list[DraftRef])
 
 
-def keep_drafts(change: Transaction, drafts: list[DraftRef]) -> None:
+def save_drafts(change: Transaction, drafts: list[DraftRef]) -> None:
     change.meta[DRAFTS] = msgspec.json.encode(drafts).decode()
 
 

@@ -10,8 +10,6 @@ import requests
 from fastapi.testclient import TestClient
 from selectolax.lexbor import LexborHTMLParser
 
-from api.web.sessions import sign_in_link
-
 CALLBACK = "http://127.0.0.1:33418/callback"
 
 _ACCOUNTS = WeakKeyDictionary()
@@ -50,7 +48,7 @@ class Browser:
         return self._follow(self.http.get(url))
 
     def as_user(self, name):
-        link = sign_in_link(self.pane.node, self.pane.node.users.ensure(name))
+        link = self.pane.sign_in_link(name)
         assert self.http.get(link).status_code == 303
         return self
 

@@ -6,6 +6,7 @@ from sqlalchemy import text
 from index.errors import Conflict
 from tests.api.access.people import Browser, account, over_mcp, text_of
 from tests.api.access.test_sign_in import who
+from workers.accounts.membership import Membership
 
 ADA, BOSS = "ada@example.com", "boss@example.net"
 
@@ -43,7 +44,7 @@ def test_a_reassigned_address_gets_a_new_account_and_the_old_one_is_suspended(pa
 
 def test_the_operator_must_say_which_holder_of_a_reassigned_address_is_meant(pane):
     sign_in(pane, ADA, sub="1"), sign_in(pane, ADA, sub="2")
-    named = pane.node.membership.named
+    named = pane.service(Membership).named
     with pytest.raises(Conflict, match="changed hands"):
         named(ADA, create=True)
     assert [named(f"{ADA}#{n}").google_sub for n in (1, 2)] == ["1", "2"]
@@ -74,7 +75,7 @@ def test_a_renamed_person_keeps_their_account_and_the_lists_go_by_the_new_addres
 def test_a_domain_admits_only_accounts_that_it_manages(pane, address, hd, gets_in):
     pane.restart(allowed_users=(*pane.node.options.allowed_users, "@gmail.com"))
     assert (who(sign_in(pane, address, hd=hd)) == address) == gets_in
-    assert pane.node.users.joined() == [address] * gets_in
+    assert pane.node.stores.users.joined() == [address] * gets_in
 
 
 def test_a_private_account_is_told_why_and_is_out_once_its_own_entry_goes(pane):
@@ -96,7 +97,7 @@ def test_a_private_account_cannot_take_over_an_address_that_is_listed_by_name(pa
 def test_an_existing_user_is_bound_at_their_next_sign_in(pane, has_signed_in):
     key = pane.key(ADA)
     if has_signed_in:
-        with pane.node.engine.begin() as connection:
+        with pane.node.stores.engine.begin() as connection:
             connection.execute(text("UPDATE users SET google_sign_in_at = 1, address = id"))
         pane.restart()
     assert over_mcp(pane, key).status_code == 200

@@ -60,7 +60,7 @@ def routes_of(pane):
 
 def all_of_ada(pane):
     box, rows = account(pane.gmail, "ada@example.com"), []
-    with pane.node.engine.connect() as connection:
+    with pane.node.stores.engine.connect() as connection:
         for table in metadata.sorted_tables:
             if "user_id" in table.c and table.name != "api_keys":
                 rows += connection.execute(table.select().where(table.c.user_id == "ada"))

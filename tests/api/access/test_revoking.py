@@ -6,6 +6,7 @@ from index.errors import Unauthorized
 from tests.api.access.people import Browser, account, text_of
 from tests.pane import Pane, mail
 from tests.workers.webhooks.conftest import receiver  # noqa: F401
+from workers.webhooks.subscriptions import Webhooks
 
 KEYS = "/api/v1/auth/api-keys"
 
@@ -81,7 +82,7 @@ def test_a_request_that_was_let_in_before_the_revocation_makes_nothing_after_it(
     with pytest.raises(Unauthorized):
         keys.create("me", made_by=leaked.id)
     with pytest.raises(Unauthorized):
-        pane.node.webhooks.subscribe("me", pane.gmail.url, (), leaked.id)
+        pane.service(Webhooks).subscribe("me", pane.gmail.url, (), leaked.id)
     assert len(keys.list("me")) == 2 and not active_webhooks(pane)
 
 
@@ -111,16 +112,16 @@ def test_an_unlisted_users_webhooks_fall_silent_and_the_operator_can_delete_them
         pane.settle()
 
     deliver("Sent")
-    pane.node.webhooks.sender.deliver_due()
+    pane.service(Webhooks).sender.deliver_due()
     deliver("Waiting")
     pane.restart(allowed_users=("bob@example.com",))
     if pane.node.cluster:
         pane.key(ada), Browser(pane).as_user(ada).get("/settings")  # Places her on this node.
     deliver("Later")
-    pane.node.webhooks.sender.deliver_due()
+    pane.service(Webhooks).sender.deliver_due()
     assert receiver.subjects() == ["Sent"]
-    assert sum(pane.node.webhooks.store.waiting().values()) == 1
+    assert sum(pane.service(Webhooks).store.waiting().values()) == 1
 
     operator = Browser(pane).as_user(ada)
     assert "is deleted" in text_of(operator.post("/settings/delete-account", account=ada))
-    assert pane.node.users.joined() == pane.node.inboxes.all() == []
+    assert pane.node.stores.users.joined() == pane.node.stores.inboxes.all() == []

@@ -8,6 +8,8 @@ from ingest.provider import GrantRevoked
 from tests.api.access.belongings import PRIVATE, furnish, furnish_account
 from tests.api.access.people import App, Browser, account, over_mcp, text_of, visit_google
 from tests.pane import ME, mail
+from workers.accounts.google import Google
+from workers.imports.importer import Importer
 
 pytestmark = pytest.mark.both_databases
 
@@ -26,7 +28,7 @@ def sent(box):
 def import_mail(pane, user, folder):
     folder.mkdir()
     (folder / "one.eml").write_bytes(mail(PRIVATE, to="old@example.net"))
-    pane.node.import_mail(user, [folder], f"Old {PRIVATE}")
+    pane.service(Importer).run(user, [folder], f"Old {PRIVATE}")
 
 
 @pytest.fixture
@@ -52,7 +54,7 @@ def test_an_inbox_is_connected_and_disconnected_from_the_page(pane, me):
     assert f"{ME} Connected" in text_of(me.get("/settings"))
     [mailbox] = pane.node.mailboxes.of("me")
     page = me.post(f"/settings/inboxes/{mailbox.id}/remove", source="gmail")
-    assert "No inbox is connected" in text_of(page) and not mailbox.index.folder.path.exists()
+    assert "No inbox is connected" in text_of(page) and not mailbox.index.path.exists()
 
 
 def test_an_import_is_deleted_only_by_the_form_that_says_so(pane, me, tmp_path):
@@ -87,7 +89,7 @@ def test_faulty_guards_change_nothing_and_what_was_typed_is_kept(pane, me):
     me.post("/settings/guards", allowed_recipients="Ana@Example.org\r\n\r\n example.com ")
     page = me.post("/settings/guards", needs_approval="on", allowed_recipients="</textarea>no")
     assert page.status_code == 422 and "&lt;/textarea&gt;no" in page.text
-    guards = pane.node.outbox.guards_of("me")
+    guards = pane.node.stores.outbox.guards_of("me")
     assert guards.allowed_recipients == ("@example.com", "ana@example.org")
     assert not guards.needs_approval
 
@@ -125,8 +127,8 @@ def test_deleting_an_account_leaves_no_row_file_grant_or_credential(pane, tmp_pa
 
     def everything():
         schema = MetaData()
-        schema.reflect(pane.node.engine)
-        with pane.node.engine.connect() as connection:
+        schema.reflect(pane.node.stores.engine)
+        with pane.node.stores.engine.connect() as connection:
             counts = {
                 name: len(connection.execute(table.select()).all())
                 for name, table in schema.tables.items()
@@ -141,7 +143,7 @@ def test_deleting_an_account_leaves_no_row_file_grant_or_credential(pane, tmp_pa
     pane.call("inbox_save_curation", user="ada", judgments=[judgment])
     pane.call("update_triage_profile", user="ada", vips=[f"{PRIVATE}@example.org"])
     pane.call("pdf_request_signature", user="ada", doc_id=ids["docid"], placement=SPOT)
-    grant = pane.node.google.unseal(pane.node.mailboxes.of("ada")[0].inbox.sealed_grant)
+    grant = pane.service(Google).unseal(pane.node.mailboxes.of("ada")[0].inbox.sealed_grant)
     ada, key = Browser(pane).as_user("ada"), pane.key("ada")
     token = App(pane).connect(ada)["access_token"]
 
@@ -153,7 +155,7 @@ def test_deleting_an_account_leaves_no_row_file_grant_or_credential(pane, tmp_pa
     for path in pane.home.glob("state.db*"):
         assert not re.search(rb"ada@|" + PRIVATE.encode(), path.read_bytes()), path
     with pytest.raises(GrantRevoked):
-        pane.node.google.oauth.refresh(grant)
+        pane.service(Google).oauth.refresh(grant)
     assert sent(account(pane.gmail, "ada@example.com")) == []
     assert pane.subjects(user="bob") == ["plain"]
 

@@ -2,7 +2,6 @@ from urllib.parse import urlencode
 
 import pytest
 
-from api.web.sessions import sign_in_link
 from index.clock import DAY, HOUR, MINUTE
 from tests.api.access.people import App, Browser, account, over_mcp, query_of, text_of, visit_google
 
@@ -34,7 +33,7 @@ def test_anyone_else_is_turned_away_and_gets_no_account(pane, address):
     browser = Browser(pane)
     page = browser.with_google(address)
     assert page.status_code == 403 and f"{address} may not use this server" in text_of(page)
-    assert who(browser) is None and pane.node.users.joined() == []
+    assert who(browser) is None and pane.node.stores.users.joined() == []
 
 
 def test_by_default_nobody_signs_in_with_google(pane):
@@ -87,8 +86,7 @@ def test_taking_someone_off_the_list_ends_their_sessions_keys_and_tokens(pane):
 
 
 def test_a_one_time_link_works_once_and_within_an_hour(pane):
-    user_id = pane.node.users.ensure("me")
-    link, late = sign_in_link(pane.node, user_id), sign_in_link(pane.node, user_id)
+    link, late = pane.sign_in_link(), pane.sign_in_link()
     first, second = Browser(pane), Browser(pane)
     first.get(link)
     assert "used already" in text_of(second.get(link))
@@ -109,7 +107,7 @@ def test_only_the_local_users_link_makes_an_admin(pane, me):
     "then", ["https://example.org/", "//example.org", "/\\example.org", "/\t/example.org", "x", ""]
 )
 def test_signing_in_never_leads_to_another_site(pane, me, then):
-    link = f"{sign_in_link(pane.node, 'me')}&{urlencode({'next': then})}"
+    link = f"{pane.sign_in_link()}&{urlencode({'next': then})}"
     for url in (link, "/sign-in?" + urlencode({"next": then})):
         assert me.http.get(url).headers["location"] == "/"
 
@@ -129,7 +127,7 @@ def test_a_session_ends_on_signing_out_here_or_everywhere_and_after_two_weeks(pa
 
 def test_the_cookie_is_hidden_from_scripts_other_sites_and_the_database(pane):
     pane.restart(public_url="https://mail.example.com")
-    link = sign_in_link(pane.node, pane.node.users.ensure("me"))
+    link = pane.sign_in_link()
     cookie, *attributes = Browser(pane).http.get(link).headers["set-cookie"].split("; ")
     name, secret = cookie.split("=")
     assert name.startswith("__Host-")

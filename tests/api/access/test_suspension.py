@@ -11,6 +11,7 @@ from tests.pane import Pane, mail, options_for
 from tests.workers.webhooks.conftest import receiver  # noqa: F401
 from workers.ops import restore
 from workers.ops.backup import Backups
+from workers.webhooks.subscriptions import Webhooks
 
 ADA, BOSS = "ada@example.com", "boss@example.net"
 
@@ -101,7 +102,7 @@ def test_keys_apps_sessions_links_and_webhooks_stop_and_come_back(pane, box, swi
     pane.settle()
 
     def statuses():
-        pane.node.webhooks.sender.deliver_due()
+        pane.service(Webhooks).sender.deliver_due()
         return [over_mcp(pane, one).status_code for one in secrets], pane.http.get(url).status_code
 
     switch("suspend")
@@ -146,16 +147,16 @@ def test_deleting_asks_first_wakes_snoozes_sends_nothing_and_shows_no_mail(pane,
     question = boss.get(f"/ops/users/delete?user={ADA}")
     assert "send" in text_of(question) and "sign in again" in text_of(question)
     assert boss.submit(question, confirm="ada").status_code == 422
-    assert pane.node.users.joined() == [ADA]
+    assert pane.node.stores.users.joined() == [ADA]
     result = boss.submit(question, confirm=f" {ADA.upper()}")
 
     assert result.request.method == "GET" and "send" in text_of(result)
     assert "Secret" not in question.text + result.text
-    assert pane.node.users.joined() == pane.node.inboxes.all() == []
+    assert pane.node.stores.users.joined() == pane.node.stores.inboxes.all() == []
     assert sent(box) == 0 and draft_id in box.drafts and "INBOX" in box.labels(box.first)
     Browser(pane).with_google(ADA)
     assert boss.submit(question, confirm=ADA).status_code == 409
-    assert pane.node.users.joined() == [ADA]
+    assert pane.node.stores.users.joined() == [ADA]
 
 
 def test_a_user_whose_snoozes_cannot_be_woken_is_deleted_only_on_a_second_yes(pane, box):
@@ -164,15 +165,15 @@ def test_a_user_whose_snoozes_cannot_be_woken_is_deleted_only_on_a_second_yes(pa
     boss = admin(pane)
     warning = boss.submit(boss.get(f"/ops/users/delete?user={ADA}"), confirm=ADA)
     assert "Delete anyway" in text_of(warning) and "Secret" not in warning.text
-    assert pane.node.users.joined() == [ADA]
+    assert pane.node.stores.users.joined() == [ADA]
     assert "is deleted" in text_of(boss.submit(warning, confirm=ADA))
-    assert pane.node.users.joined() == []
+    assert pane.node.stores.users.joined() == []
 
 
 def test_a_suspension_is_in_the_backup(pane, box, tmp_path):
     key = pane.key(ADA)
     admin(pane).post("/ops/users/suspend", user=ADA)
-    pane.node.services[Backups].write(tmp_path / "backup")
+    pane.service(Backups).write(tmp_path / "backup")
     (tmp_path / "new").mkdir()
     restore.restore(options_for(pane.gmail, tmp_path / "new"), tmp_path / "backup", [])
     pane.home = tmp_path / "new"

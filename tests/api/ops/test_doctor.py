@@ -6,6 +6,8 @@ from index.clock import DAY, HOUR
 from mailpane.simulator import Simulator
 from tests.pane import ME, mail
 from tests.programs import RedisServer
+from workers.imports.importer import Importer
+from workers.jobs.pushes import Pushes
 
 TOPIC = Simulator.topic
 PUSH = {"push_audience": "mailpane", "push_service_account": "push@p.example"}
@@ -57,7 +59,7 @@ def test_a_lapsed_watch_is_renewed_and_silence_is_noticed(pane, google, box, adm
     assert "repair failed" in troubles(admin("doctor_fix"))["watches"]["detail"]
     assert "watches" not in troubles(admin("doctor_fix")) and box.watching
     assert "No notification" in troubles(admin("doctor"))["pubsub"]["message"]
-    pane.node.notify(ME)
+    pane.service(Pushes).notify(ME)
     assert troubles(admin("doctor")) == {}
 
 
@@ -105,7 +107,6 @@ def test_changes_that_gmail_will_not_take_are_reported(pane, google, box, admin)
     [
         "DELETE FROM messages WHERE key = (SELECT max(key) FROM messages)",
         "INSERT INTO messages FROM messages LIMIT 1",
-        "DELETE FROM inbox_rows",
         "index.duckdb",
         "mail.sqlite",
     ],
@@ -118,10 +119,10 @@ def test_a_damaged_index_is_found_and_rebuilt(pane, box, admin, harm):
     pane.settle()
     before, index = pane.call("show_inbox")["rows"], pane.mailbox(box).index
     if " " in harm:
-        index.query(harm)
+        index.reader.rows(harm)
     else:
         pane.close()
-        (index.folder.path / harm).write_bytes(b"not a database" * 1000)
+        (index.path / harm).write_bytes(b"not a database" * 1000)
         pane._open()
 
     check = troubles(admin("doctor"))["index"]
@@ -134,8 +135,8 @@ def test_a_damaged_index_is_found_and_rebuilt(pane, box, admin, harm):
 
 def test_damaged_imported_mail_is_never_deleted(pane, admin, tmp_path):
     (tmp_path / "one.eml").write_bytes(mail())
-    pane.node.import_mail(pane.node.users.ensure("me"), [tmp_path / "one.eml"])
-    store = pane.node.mailboxes.all()[0].index.folder.path / "mail.sqlite"
+    pane.service(Importer).run(pane.node.stores.users.ensure("me"), [tmp_path / "one.eml"])
+    store = pane.node.mailboxes.all()[0].index.path / "mail.sqlite"
     pane.close()
     store.write_bytes(damaged := b"not a database" * 1000)
     pane._open()

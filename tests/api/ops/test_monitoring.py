@@ -6,7 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from index.clock import DAY, HOUR
 from index.state.outbox import Action, Kind, State
-from index.store.files import Folder
+from index.store.files import IndexFiles
 from tests.pane import ME, mail
 from workers.ops.inbox_stats import MAX_RECOUNTS
 from workers.ops.report import NodeReport, Reporter
@@ -49,7 +49,7 @@ def test_metrics_follow_what_happens_and_show_no_mail(pane, google, box):
     google.faults.fail("messages.batchModify", 503, times=None)
     pane.call("gmail_archive_thread", thread_id=thread_id)
     pane.refusal(404, "gmail_archive_thread", thread_id="none")
-    with pane.node.outbox.writing() as writer:
+    with pane.node.stores.outbox.writing() as writer:
         for state, age in [(State.UNKNOWN, 0), (State.FAILED, 0), (State.FAILED, 2 * DAY)]:
             about = {"user_id": "me", "inbox_id": box.inbox_id, "verb": "send", "client": "test"}
             writer.add(Action(kind=Kind.SEND, state=state, created_at=pane.clock() - age, **about))
@@ -96,7 +96,7 @@ def test_the_state_and_backfill_of_an_inbox_are_reported(pane, google):
     inbox_id = pane.link(box)
 
     def inbox():
-        return pane.node.services[Reporter].of_this_node().inboxes[0]
+        return pane.service(Reporter).of_this_node().inboxes[0]
 
     assert inbox().state == "syncing" and 0 < inbox().to_fetch == 30 - inbox().messages
     google.faults.fail("history.list", 503, times=None)
@@ -121,12 +121,12 @@ def test_a_load_opens_only_a_few_of_the_inboxes_that_changed(pane, google, monke
     for box in boxes:
         box.deliver(mail())
     pane.settle()
-    opened, really_open = [], Folder._open
-    monkeypatch.setattr(Folder, "_open", lambda folder: opened.append(1) or really_open(folder))
+    opened, really_open = [], IndexFiles._open
+    monkeypatch.setattr(IndexFiles, "_open", lambda folder: opened.append(1) or really_open(folder))
 
     def load():
         for mailbox in pane.node.mailboxes.all():
-            mailbox.index.folder.close_if_idle(0)
+            mailbox.index.close_if_idle(0)
         opened.clear()
         return scrape(pane)["mailpane_messages", "local"], len(opened)
 
@@ -138,7 +138,7 @@ def test_other_nodes_are_added_in_and_silent_ones_are_named(pane, box, monkeypat
     pane.settle()
     pane.call("show_inbox")
     other = msgspec.json.decode(
-        msgspec.json.encode(pane.node.services[Reporter].of_this_node()), type=NodeReport
+        msgspec.json.encode(pane.service(Reporter).of_this_node()), type=NodeReport
     )
     other.node_id = 'far "<b>"'
     other.inboxes = [

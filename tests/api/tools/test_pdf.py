@@ -21,7 +21,9 @@ from tests.api.transports.toy import serving
 from tests.pane import PUBLIC_URL, mail
 from tests.workers.pdf import poppler
 from tests.workers.pdf.samples import application, encrypted, pdf, text_field, words
+from workers.pdf.documents import Documents
 from workers.pdf.shapes import SetField, Spot, Viewing
+from workers.pdf.signing import Signing
 
 pytestmark = pytest.mark.both_databases
 
@@ -239,9 +241,11 @@ def test_an_answer_does_not_sign_a_document_that_changed_meanwhile(pane, doc, mc
     node = pane.node
 
     def slow_person(_form):
-        node.signing.cancel(node.documents.store.get("me", doc), "rest", "other")
-        changed, _ = node.documents.edit("me", doc, [SetField("f1", "More")], Viewing())
-        node.signing.request(changed, Spot("sign here"))
+        node.services[Signing].cancel(
+            node.services[Documents].store.get("me", doc), "rest", "other"
+        )
+        changed, _ = node.services[Documents].edit("me", doc, [SetField("f1", "More")], Viewing())
+        node.services[Signing].request(changed, Spot("sign here"))
         return {"full_name": "Me", "consent": True}
 
     result = mcp(

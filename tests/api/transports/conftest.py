@@ -1,47 +1,36 @@
-import threading
-from types import SimpleNamespace
-
 import pytest
 from fastapi.testclient import TestClient
 
 from api.app import create_app
-from index.state.api_keys import TEMPLATES, ApiKeys
-from index.state.database import open_database, sqlite_url
-from index.state.stores import Stores
-from index.state.users import Users
-from tests.api.transports.toy import TOYS
+from index.state.api_keys import TEMPLATES
+from tests.api.transports.toy import TOYS, Ledger
 from tests.clock import SimulatedClock
-from workers.accounts.membership import Membership
-from workers.ops.counters import Counters
+from tests.pane import new_home
+from workers.node import Node
 from workers.options import NodeOptions
 
 
 @pytest.fixture
 def node(tmp_path, database_url):
-    """All of a node that the transports use."""
-    engine = open_database(database_url or sqlite_url(tmp_path / "state.db"))
-    clock = SimulatedClock()
-    node = SimpleNamespace(
-        engine=engine,
-        clock=clock,
-        users=Users(engine, clock),
-        options=NodeOptions(tmp_path, "a secret for tests", "https://mail.example.com"),
-        counters=Counters(clock()),
-        changes=[],
-        go_on=threading.Event(),
-    )
-    no_mailboxes = SimpleNamespace(changing=threading.RLock())
-    node.membership = Membership(Stores(engine, clock, "key"), no_mailboxes, node.options, clock)
+    url = "https://mail.example.com"
+    options = NodeOptions(new_home(tmp_path), "a secret for tests", url, database_url=database_url)
+    node = Node(options, SimulatedClock())
+    node.services.add(Ledger())
     yield node
-    engine.dispose()
+    node.close()
+
+
+@pytest.fixture
+def ledger(node):
+    return node.services[Ledger]
 
 
 @pytest.fixture
 def new_key(node):
     def create(template="standard", user="ada", expires_at=None):
-        keys = ApiKeys(node.engine, node.clock)
+        keys = node.stores.api_keys
         return keys.create(
-            node.users.ensure(user), "laptop", TEMPLATES[template], expires_at, by_owner=True
+            node.stores.users.ensure(user), "laptop", TEMPLATES[template], expires_at, by_owner=True
         )[0]
 
     return create

@@ -1,6 +1,6 @@
 import pytest
 
-from index.clock import DAY
+from index.clock import DAY, Clock
 from index.state.api_keys import ApiKeys
 
 pytestmark = pytest.mark.both_databases
@@ -43,7 +43,7 @@ def test_a_revoked_key_fails_at_once(http, node, new_key):
     assert all(http.post(ECHO, headers=bearer(key)).is_success for key in (by_route, by_code))
     newest, older, _ = (key["id"] for key in http.get(KEYS).json()["items"])
     assert http.delete(f"{KEYS}/{older}").json() == {"status": "revoked"}
-    ApiKeys(node.engine, node.clock).revoke("ada", newest)
+    ApiKeys(node.stores.engine, node.services[Clock]).revoke("ada", newest)
     for key in (by_route, by_code):
         assert "revoked" in http.post(ECHO, headers=bearer(key)).json()["error"]["message"]
 
@@ -52,17 +52,17 @@ def test_a_key_expires_and_cannot_make_one_that_outlasts_it(http, node):
     first = http.post(KEYS, json={"expires_in_days": 1}).json()
     second = http.post(KEYS, json={}, headers=bearer(first["key"])).json()
     assert second["expires_at"] == first["expires_at"]
-    node.clock.advance(DAY)
+    node.services[Clock].advance(DAY)
     assert http.post(ECHO, headers=bearer(first["key"])).status_code == 401
 
 
-def test_a_read_only_key_only_reads(http, node, new_key):
+def test_a_read_only_key_only_reads(http, ledger, new_key):
     headers = bearer(new_key("read_only")) | {"Idempotency-Key": "1"}
     assert http.post(ECHO, headers=headers).status_code == 200
     for path in ("/api/v1/services/toy_change", "/api/v1/services/toy_fail", KEYS):
         assert http.post(path, json={}, headers=headers).status_code == 403
     assert http.delete(f"{KEYS}/1", headers=headers).status_code == 403
-    assert node.changes == []
+    assert ledger.changes == []
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def test_an_empty_body_means_no_arguments(http, body):
 def test_a_read_touches_no_database(http, node):
     http.post(ECHO)
     connections = []
-    event.listen(node.engine, "checkout", lambda *_: connections.append(1))
+    event.listen(node.stores.engine, "checkout", lambda *_: connections.append(1))
     assert http.post(ECHO).status_code == 200
     assert connections == []
 
@@ -68,10 +68,10 @@ def test_schema_faults_name_the_field_and_echo_little(http):
     assert len(error["details"]["errors"][0]["input"]) < 200
 
 
-def test_an_attachment_of_gmails_largest_size_passes(http, node):
+def test_an_attachment_of_gmails_largest_size_passes(http, ledger):
     body = {"body": "A" * 35_000_000}
     assert http.post(CHANGE, json=body, headers={"Idempotency-Key": "1"}).status_code == 200
-    assert len(node.changes[0].body) == 35_000_000
+    assert len(ledger.changes[0].body) == 35_000_000
 
 
 def test_a_body_past_a_limit_is_refused(http):

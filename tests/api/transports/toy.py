@@ -74,6 +74,11 @@ class File(BaseModel):
     data: str
 
 
+class Ledger:
+    def __init__(self):
+        self.changes, self.go_on = [], threading.Event()
+
+
 def cut_file(request, result, budget):
     return result if request.raw else File(data=result.data[: budget - 100] + " (see the link)")
 
@@ -85,12 +90,12 @@ def toy_echo(caller: Caller, request: Echo) -> Echoed:
 
 
 @tool(Access.WRITE, toolset="drafts", destructive=True)
-def toy_change(caller: Caller, request: Change) -> Count:
+def toy_change(caller: Caller, request: Change, ledger: Ledger) -> Count:
     """Counts its calls."""
-    caller.node.changes.append(request)
+    ledger.changes.append(request)
     if request.wait:
-        caller.node.go_on.wait(30)
-    return Count(changes=len(caller.node.changes))
+        ledger.go_on.wait(30)
+    return Count(changes=len(ledger.changes))
 
 
 @tool(Access.LINK)

@@ -12,10 +12,10 @@ from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
 from mcp.shared.exceptions import MCPError
 
 from api.views.catalogue import BY_TOOL, VIEWS
-from api.web.sessions import sign_in_link
 from tests.browser.site import Site
 from tests.pane import mail
 from tests.workers.pdf import samples
+from workers.pdf.documents import Documents
 
 
 def boot_of(page):
@@ -23,7 +23,7 @@ def boot_of(page):
 
 
 def sign_in(pane, user):
-    return pane.http.get(sign_in_link(pane.node, pane.node.users.ensure(user)))
+    return pane.http.get(pane.sign_in_link(user))
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -76,7 +76,7 @@ def test_only_the_signed_in_owner_signs_and_only_from_the_page(pane, box):
     doc_id = pane.call("pdf_open", source={"message_id": id, "attachment_id": "1"})["doc_id"]
     pane.call("pdf_request_signature", doc_id=doc_id, placement={"field_name": "sign here"})
     path = f"/sign/{doc_id}"
-    version = pane.node.documents.store.get("me", doc_id).version
+    version = pane.service(Documents).store.get("me", doc_id).version
 
     def status(headers, **changes):
         given = {"typed_name": "Zoë", "consent": True, "version": version} | changes

@@ -4,11 +4,10 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+from index.engine import start_engine
 from index.mail_index import MailIndex
-from index.query import lists
 from index.records import Label, NewMail
-from index.search import parse, search
-from index.store.tables import start_duckdb
+from index.search.syntax import parse
 from index.triage.profile import Profile
 from ingest.mime import parse_mail
 
@@ -42,18 +41,18 @@ class Shelf:
             change.add(new)
 
     def ids(self, hits):
-        return [card.id for card, _ in lists.entries(self.index, hits)]
+        return [self.index.cards_by_key([hit.key])[hit.key].id for hit in hits]
 
     def find(self, text, zone="UTC"):
-        return set(self.ids(search(self.index, query(text, zone), 1000).hits))
+        return set(self.ids(self.index.search.messages(query(text, zone), 1000, now=NOW).hits))
 
 
 @contextmanager
 def open_shelf(folder):
-    with start_duckdb(folder / "spill") as instance:
+    with start_engine(folder / "spill") as instance:
         index = MailIndex(instance, folder / "inbox", MINE, Profile())
         index.save_labels(gmail=tuple(Label(id, name, "user") for id, name in LABELS.items()))
         try:
             yield Shelf(index)
         finally:
-            index.folder.retire()
+            index.close()

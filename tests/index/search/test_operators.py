@@ -193,5 +193,5 @@ def test_a_deleted_message_is_forgotten(shelf):
     with shelf.index.changing() as change:
         change.remove(list(change.held(["gone"]).values()))
     assert shelf.find("unique") == {"kept"}
-    with shelf.index.reading() as files:
+    with shelf.index.reader.open() as files:
         assert files.bodies.query("SELECT rowid FROM words WHERE words MATCH '会'") == []

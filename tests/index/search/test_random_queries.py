@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from index.errors import Invalid
-from index.search import matches, matching_threads, search
-from index.store.sort_key import thread_key
+from index.query import search
+from index.sort_key import thread_key
 from tests.index.search.shelf import MINE, NOW, query
 
 SPELLINGS = {
@@ -119,13 +119,13 @@ def joined(combine, parts):
     "sizes",
     [
         {},
-        {"_FIRST_ROWS": 8, "_MOST_KEYS": 128, "_FEW_ROWS": 90, "_FEW_TO_SEEK": 30},
+        {"_MOST_KEYS": 128, "_FEW_ROWS": 90, "_FEW_TO_SEEK": 30},
     ],
-    ids=["in one stretch", "in many"],
+    ids=["in one range", "in many"],
 )
 def test_random_queries_find_what_a_naive_scan_finds(shared_shelf, letters, monkeypatch, sizes):
     for name, size in sizes.items():
-        monkeypatch.setattr(matches, name, size)
+        monkeypatch.setattr(search, name, size)
     random, telling = Random(len(sizes)), 0
     for _ in range(100):
         text, test = sequence(random, 2)
@@ -135,10 +135,10 @@ def test_random_queries_find_what_a_naive_scan_finds(shared_shelf, letters, monk
         expected = [one.id for one in shown if test(one)]
         telling += 0 < len(expected) < len(shown)
         parsed, count = query(text), random.choice([1, 5, 25, 400])
-        hits, total = search(shared_shelf.index, parsed, count)
+        hits, total = shared_shelf.index.search.messages(parsed, count, now=NOW)
         assert shared_shelf.ids(hits) == expected[:count], text
         assert total == len(expected) or (total is None and len(expected) >= count), text
-        threads = matching_threads(shared_shelf.index, query(parsed.for_gmail()))
+        threads = shared_shelf.index.search.threads(query(parsed.for_gmail()))
         assert threads == set(map(thread_key, expected)), text
     assert telling > 60
 
@@ -159,5 +159,5 @@ PIECES = """( ) { } " “ - + | : * ^ ' \\ % _ ; , OR AND AROUND NEAR( 3 red 語
 def test_any_text_is_searched_or_refused_with_a_reason(shared_shelf, letters, pieces, zone):
     with suppress(Invalid):
         parsed = query("".join(pieces), zone)
-        assert len(search(shared_shelf.index, parsed, 3).hits) <= 3
+        assert len(shared_shelf.index.search.messages(parsed, 3, now=NOW).hits) <= 3
         parsed.for_gmail().encode()

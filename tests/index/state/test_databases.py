@@ -28,7 +28,7 @@ def pane(google, tmp_path, url):
 
 
 def test_the_migrations_make_the_tables_that_the_code_uses(pane):
-    with pane.node.engine.connect() as connection:
+    with pane.node.stores.engine.connect() as connection:
         differences = compare_metadata(MigrationContext.configure(connection), metadata)
     assert [one for one in differences if one[0] != "remove_index"] == []
 

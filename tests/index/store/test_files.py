@@ -7,11 +7,12 @@ import duckdb
 import pytest
 
 from index.records import NewMail
-from index.store.transaction import Transaction
+from index.transaction import Transaction
 from ingest.gmail.sync.state import drafts_of
 from ingest.mime import parse_mail
 from tests.ingest.gmail.sync.mailboxes import refetched
 from tests.pane import ME, mail
+from workers.imports.importer import Importer
 
 
 def meddle(pane, inbox_id, action, pattern):
@@ -39,7 +40,11 @@ def imported(pane, tmp_path):
     for name in ("Kept", "Archived"):
         (tmp_path / f"{name}.eml").write_bytes(mail(name))
     paths = list(tmp_path.glob("*.eml"))
-    return pane.node.import_mail(pane.node.users.ensure("me"), paths, "Saved", [ME]).inbox_id
+    return (
+        pane.node.services[Importer]
+        .run(pane.node.stores.users.ensure("me"), paths, "Saved", [ME])
+        .inbox_id
+    )
 
 
 @pytest.mark.parametrize(("lost", "fetches"), [("index.*", 0), ("mail.*", 2), ("*", 2)])
@@ -113,7 +118,7 @@ def test_a_damaged_file_is_named_and_removing_it_mends_the_inbox(pane, synced, n
 
 
 def test_idle_files_close_and_open_again_when_asked(pane, synced):
-    pane.mailbox(synced).index.folder.close_if_idle(0)
+    pane.mailbox(synced).index.close_if_idle(0)
     # DuckDB would refuse a file that is still attached.
     duckdb.connect(pane.home / "inboxes" / synced.inbox_id / "index.duckdb").close()
     synced.deliver(mail("Later"))

@@ -7,8 +7,10 @@ from contextlib import closing
 import duckdb
 import pytest
 
-from index.store import formats, snapshot
+from index import snapshot
+from index.store import formats
 from tests.pane import ME, mail
+from workers.imports.importer import Importer
 
 
 def add_notes(db):
@@ -31,8 +33,10 @@ def write_note_and_crash(db):
 @pytest.fixture
 def folder(pane, tmp_path):
     (tmp_path / "kept.eml").write_bytes(mail("Kept"))
-    user = pane.node.users.ensure("me")
-    inbox_id = pane.node.import_mail(user, [tmp_path / "kept.eml"], "Saved", [ME]).inbox_id
+    user = pane.node.stores.users.ensure("me")
+    inbox_id = (
+        pane.node.services[Importer].run(user, [tmp_path / "kept.eml"], "Saved", [ME]).inbox_id
+    )
     close(pane)
     return pane.home / "inboxes" / inbox_id
 
@@ -55,7 +59,7 @@ def index_of(pane):
 
 
 def close(pane):
-    index_of(pane).folder.close_if_idle(0)
+    index_of(pane).close_if_idle(0)
 
 
 def on_disk(folder, kind):
@@ -86,7 +90,7 @@ def test_each_step_runs_once_and_in_order(pane, folder, release):
 @pytest.mark.parametrize("kind", ["sqlite", "duckdb"])
 def test_a_step_that_is_cut_short_leaves_no_trace_and_runs_again(pane, folder, release, kind):
     release(**{kind: (add_notes, write_note_and_crash)})
-    with pytest.raises(Crash), index_of(pane).folder.opened():
+    with pytest.raises(Crash), index_of(pane).files.opened():
         pass
     assert on_disk(folder, kind) == (1, [])
     release()

@@ -3,9 +3,9 @@ from itertools import count
 
 import pytest
 
-from index.records import NewMail
+from index.records import Flag, NewMail, kind_of
 from index.store.bodies import Stored
-from index.store.messages import Mark, kind_of, new_message
+from index.store.messages import new_message
 from index.store.senders import Tally
 from index.triage.classify import Classifier
 from index.triage.profile import TriageSettings
@@ -33,16 +33,16 @@ def judged(*thread, history=(), **view):
     judge, tallies = Classifier(TriageSettings(frozenset({ME}), **view)), defaultdict(Tally)
     for one in (list(thread), *history):
         judge.count(one, tallies)
-    judge.judge(list(thread), lambda address: tallies[address].standing())
+    judge.classify(list(thread), lambda address: tallies[address].standing())
     return [message.verdict for message in thread]
 
 
 def kind(*thread, **options):
-    return kind_of(judged(*thread, **options)[-1].marks)
+    return kind_of(judged(*thread, **options)[-1].flags)
 
 
 def marked(mark, *thread, **options):
-    return [bool(verdict.marks & mark) for verdict in judged(*thread, **options)]
+    return [bool(verdict.flags & mark) for verdict in judged(*thread, **options)]
 
 
 def why(*thread, **options):
@@ -97,16 +97,16 @@ def test_the_most_exact_override_wins_and_a_vip_by_address_is_no_newsletter():
 
 
 def test_my_reply_settles_a_thread_until_they_write_again():
-    assert marked(Mark.OWED, theirs(), theirs()) == [False, True]
-    assert marked(Mark.OWED, theirs(), mine()) == [False, False]
-    assert marked(Mark.OWED, theirs(), mine(), theirs()) == [False, False, True]
-    assert marked(Mark.OWED, theirs(to="bo@example.org", cc=ME)) == [False]
+    assert marked(Flag.OWED, theirs(), theirs()) == [False, True]
+    assert marked(Flag.OWED, theirs(), mine()) == [False, False]
+    assert marked(Flag.OWED, theirs(), mine(), theirs()) == [False, False, True]
+    assert marked(Flag.OWED, theirs(to="bo@example.org", cc=ME)) == [False]
 
 
 def test_a_draft_or_an_auto_reply_neither_answers_nor_asks():
-    assert marked(Mark.OWED, theirs(), mine(labels=["DRAFT"])) == [True, False]
-    assert marked(Mark.OWED, theirs(), mine(auto_submitted="auto-replied")) == [True, False]
-    assert marked(Mark.WAITING, mine(), theirs(auto_submitted="auto-replied")) == [True, False]
+    assert marked(Flag.OWED, theirs(), mine(labels=["DRAFT"])) == [True, False]
+    assert marked(Flag.OWED, theirs(), mine(auto_submitted="auto-replied")) == [True, False]
+    assert marked(Flag.WAITING, mine(), theirs(auto_submitted="auto-replied")) == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_a_draft_or_an_auto_reply_neither_answers_nor_asks():
     ],
 )
 def test_i_wait_only_for_people(subject, to, waits):
-    assert marked(Mark.WAITING, mine(subject, to)) == [waits]
+    assert marked(Flag.WAITING, mine(subject, to)) == [waits]
 
 
 @pytest.mark.parametrize(

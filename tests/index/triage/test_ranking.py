@@ -1,13 +1,13 @@
 from random import Random
 
+import duckdb
 import pytest
 
 from benchmarks import ranking as replaying
 from benchmarks.public_mail import empty_index, owner_of, threaded
 from index.clock import DAY, HOUR
-from index.query import lists
 from index.records import NewMail
-from index.store.sort_key import key_at
+from index.sort_key import key_at
 from index.triage import ranking
 from index.triage.ranking import WEIGHTS, Term
 from ingest.mime import parse_mail
@@ -22,7 +22,9 @@ def new(id, thread, seconds, raw, *labels):
 
 
 def score(terms, age):
-    return ranking.score(key_at(NOW - age), *ranking.weigh(terms), NOW)
+    row = "SELECT ? AS key, ?::DOUBLE AS boost, ?::DOUBLE AS signals"
+    values = [key_at(NOW - age), *ranking.weigh(terms)]
+    return duckdb.execute(f"SELECT {ranking.score_sql(NOW)} FROM ({row})", values).fetchone()[0]
 
 
 def test_every_term_has_a_weight_and_a_reason_of_its_own():
@@ -50,14 +52,14 @@ def test_the_same_mail_gives_the_same_order_however_it_arrived():
             mails.append(new(f"m{n}", thread, seconds, mail(text=text, sender=person, to=to)))
     with empty_index([ME]) as whole, empty_index([ME]) as piecemeal:
         whole.load(mails)
-        whole.judge()
+        whole.classify()
         random.shuffle(mails)
         for start in range(0, len(mails), 7):
             with piecemeal.changing() as change:
                 change.add(mails[start : start + 7])
-        hits = lists.ranked(whole, NOW, 100)
-        assert hits == lists.ranked(piecemeal, NOW, 100)
-    scores = [hit.score(NOW) for hit in hits]
+        hits = whole.lists.ranked(100, now=NOW)
+        assert hits == piecemeal.lists.ranked(100, now=NOW)
+    scores = [hit.score for hit in hits]
     assert len(set(scores)) > 20
     assert scores == pytest.approx(sorted(scores, reverse=True))
 
@@ -80,8 +82,9 @@ def test_the_replay_hides_the_weeks_replies_and_counts_only_timely_ones():
 
 
 def test_a_real_owner_answers_far_more_of_the_top_ten_than_of_the_newest():
+    """Over weeks that start on every day. The weights were chosen on this mailbox."""
     data = public_data("mailboxes").parent
-    owner = owner_of(data, replaying.JUDGED)
-    weeks = replaying.replay(threaded(data, replaying.JUDGED, owner), owner, every=7)
+    owner = owner_of(data, replaying.TUNED_ON)
+    weeks = replaying.replay(threaded(data, replaying.TUNED_ON, owner), owner)
     found = replaying.total([week.messages for week in weeks])
     assert found.ranked >= replaying.TARGET * found.newest > 0

@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 import pytest
 
 from index.store.bodies import Bodies
-from index.store.transaction import Transaction
+from index.transaction import Transaction
 from mailpane.simulator.sample import SAMPLE_LABELS, sample_mailbox
 from tests.ingest.gmail.sync.mailboxes import state
 from tests.pane import ME, mail
+from workers.imports.importer import Importer
 
 
 def takeout(box, path, ids=None, id_shift=0):
@@ -30,7 +31,7 @@ def takeout(box, path, ids=None, id_shift=0):
 
 
 def load(pane, path):
-    return pane.node.import_mail(pane.node.users.ensure("me"), [path], addresses=[ME])
+    return pane.service(Importer).run(pane.node.stores.users.ensure("me"), [path], addresses=[ME])
 
 
 def inboxes(pane):
@@ -175,7 +176,7 @@ def test_a_later_export_joins_the_linked_inbox_and_takes_gmails_labels(
             raise InterruptedError
 
     with pytest.raises(InterruptedError) if trouble == "interrupted" else nullcontext():
-        pane.node.import_mail("me", [later], addresses=[ME], progress=progress)
+        pane.service(Importer).run("me", [later], addresses=[ME], progress=progress)
     pane.link(linked) if trouble == "revoked" else pane.settle()
     pane.assert_mirrors(linked)
     pane.call("gmail_disconnect")

@@ -4,7 +4,6 @@ import pytest
 
 from ingest.provider import OverBudget
 from tests.clock import SimulatedClock
-from workers.accounts.google import Google
 from workers.accounts.providers import Providers
 from workers.accounts.quotas import REFETCH_UNITS_PER_MINUTE, Quotas
 from workers.options import NodeOptions
@@ -13,7 +12,7 @@ FETCH = "messages.get.raw"
 
 
 def quotas_for(clock, project=1_200_000):
-    return Quotas(NodeOptions(None, "", "", project_quota_units_per_minute=project), clock)
+    return Quotas(NodeOptions(None, "", "", project_quota_units_per_minute=project), clock, None)
 
 
 def backfill_for_minutes(inboxes, clock, minutes):
@@ -31,15 +30,15 @@ def test_backfills_share_this_nodes_part_of_the_project_and_leave_room_for_actio
     clock = SimulatedClock()
     quotas = quotas_for(clock, 30_000)
     quotas.share_among(2)
-    inboxes = [quotas.for_inbox() for _ in range(10)]
+    inboxes = [quotas.for_inbox("a@example.com") for _ in range(10)]
     assert backfill_for_minutes(inboxes, clock, 2) == [1200] * 10
-    quotas.for_inbox().spend("messages.batchModify", urgent=True)
+    quotas.for_inbox("a@example.com").spend("messages.batchModify", urgent=True)
 
 
 def test_inboxes_that_lost_their_files_stay_under_one_small_allowance():
     clock = SimulatedClock()
     quotas = quotas_for(clock)
-    inboxes = [quotas.for_inbox() for _ in range(100)]
+    inboxes = [quotas.for_inbox("a@example.com") for _ in range(100)]
     for inbox in inboxes:
         inbox.is_rationed = True
     used = backfill_for_minutes(inboxes, clock, 2)
@@ -49,12 +48,8 @@ def test_inboxes_that_lost_their_files_stay_under_one_small_allowance():
 def test_no_call_is_made_without_a_lease(pane):
     box = pane.gmail.add_mailbox("ada@example.com")
     pane.link(box)
-    node, mailbox = pane.node, pane.mailbox(box)
-    quotas, outbox = quotas_for(node.clock), node.stores.outbox
-    fenced = Providers(
-        node.options, node.clock, node.services[Google], quotas, outbox, lambda: False
-    )
-    provider = fenced.open(mailbox, None)
+    fenced = pane.node.services.call(Providers, holds_lease=lambda: False)
+    provider = fenced.open(pane.mailbox(box), None)
     with pytest.raises(OverBudget, match="lease"):
         provider.drafts.send("r1", None, None)
     assert provider.throttle().used == 0

@@ -10,7 +10,7 @@ from ingest.mime import part_bytes, read_body
 from ingest.mime.body import walk
 from tests.data import public_data
 from workers import child_process
-from workers.extract import Unreadable, attachment_text, pdf
+from workers.extract import NoText, attachment_text, pdf
 
 
 def make_pdf(*pages, annotation=b""):
@@ -73,7 +73,7 @@ def test_public_pdfs_give_their_text_or_say_why_not():
     for row in map(json.loads, (folder / "index.jsonl").read_text().splitlines()):
         data = (folder / row["file"]).read_bytes()
         if row["encrypted"]:
-            with pytest.raises(Unreadable, match="password"):
+            with pytest.raises(NoText, match="password"):
                 read_pdf(data)
         else:
             texts[row["file"]] = read_pdf(data)
@@ -85,7 +85,7 @@ def test_public_pdfs_give_their_text_or_say_why_not():
 
 @pytest.mark.parametrize("data", [b"", b"<html>", make_pdf("x")[:60]])
 def test_a_damaged_pdf_is_refused(data):
-    with pytest.raises(Unreadable, match="damaged, or is not a PDF"):
+    with pytest.raises(NoText, match="damaged, or is not a PDF"):
         read_pdf(data)
 
 
@@ -98,7 +98,7 @@ def test_a_damaged_pdf_is_refused(data):
 )
 def test_a_pdf_past_a_limit_is_refused(monkeypatch, holder, limit, value, reason):
     monkeypatch.setattr(holder, limit, value)
-    with pytest.raises(Unreadable, match=reason):
+    with pytest.raises(NoText, match=reason):
         read_pdf(make_pdf("x"))
 
 
@@ -107,7 +107,7 @@ def test_a_pdf_that_unpacks_past_the_memory_limit_is_refused(monkeypatch):
     assert read_pdf(make_pdf("small")) == "small"
     packer = zlib.compressobj(1)
     bomb = b"".join(packer.compress(b" " * (1 << 20)) for _ in range(160)) + packer.flush()
-    with pytest.raises(Unreadable, match="memory"):
+    with pytest.raises(NoText, match="memory"):
         read_pdf(make_pdf(bomb))
 
 

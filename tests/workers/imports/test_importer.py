@@ -4,6 +4,7 @@ from index.errors import Conflict, Invalid
 from ingest.archive import scan
 from tests.pane import ME, mail
 from workers.imports import parsers, parsing
+from workers.imports.importer import Importer
 
 DATE = "Mon, 21 Sep 2026 09:00:00 +0000"
 
@@ -12,8 +13,8 @@ DATE = "Mon, 21 Sep 2026 09:00:00 +0000"
 def load(pane, tmp_path):
     def run(content, name=None, addresses=(ME,), file="saved.mbox", progress=None):
         (tmp_path / file).write_bytes(content)
-        user_id = pane.node.users.ensure("me")
-        return pane.node.import_mail(user_id, [tmp_path / file], name, addresses, progress)
+        user_id = pane.node.stores.users.ensure("me")
+        return pane.service(Importer).run(user_id, [tmp_path / file], name, addresses, progress)
 
     return run
 
@@ -111,7 +112,7 @@ def test_a_message_whose_headers_cannot_be_read_is_left_out_with_a_note(load, mo
 
 def test_child_processes_store_just_what_one_process_does(pane, load, monkeypatch):
     def stored(report):
-        with pane.node.mailboxes.get(report.inbox_id).index.reading() as files:
+        with pane.node.mailboxes.get(report.inbox_id).index.reader.open() as files:
             tables = ("cards", "bodies", "originals")
             rows = [files.bodies.query(f"SELECT * FROM {table}") for table in tables]
             found = files.bodies.query("SELECT rowid FROM words('letter')")

@@ -20,12 +20,12 @@ class Recorder:
         self.name, self.since, self.fault = name, since, None
 
     def join(self, pane):
-        self.engine = pane.node.engine
+        self.engine = pane.node.stores.engine
         with self.engine.begin() as connection:
             connection.execute(text("CREATE TABLE IF NOT EXISTS effects (who TEXT, subject TEXT)"))
-        pane.node.services[NewMailFeed].consumers.append(self)
+        pane.service(NewMailFeed).consumers.append(self)
         for mailbox in pane.node.mailboxes.all():
-            pane.node.services[NewMailFeed].begin(mailbox)
+            pane.service(NewMailFeed).begin(mailbox)
         return self
 
     def wanted_since(self, user_id):
@@ -121,10 +121,10 @@ def test_after_a_failover_the_successor_goes_on_from_the_cursors(google, postgre
         consumers = [Recorder(name, a.clock()).join(a) for name in ("rules", "follow-ups")]
         consumers[0].fault = "fails before its commit"
         deliver(a, box, "On a")
-        with b.node.engine.begin() as connection:
+        with b.node.stores.engine.begin() as connection:
             connection.execute(text("UPDATE nodes SET run = NULL"))
         consumers[0].fault = None
-        a.node.services[NewMailFeed].advance(a.mailbox(box))
+        a.service(NewMailFeed).advance(a.mailbox(box))
         assert consumers[0].subjects == []  # Node a has lost its lease, so it cannot commit.
 
         b.node.cluster.lease.takes_users = True

@@ -33,7 +33,7 @@ def broker_url(request):
 def push(google, pane, address=ME, **claims):
     headers, body = google.push_request(address, **{"aud": AUDIENCE} | claims)
     status = pane.http.post(PUSH_PATH, content=body, headers=headers).status_code
-    pane.node.catch_up("me", 120)
+    pane.node.scheduler.catch_up("me", 120)
     return status
 
 
@@ -83,7 +83,7 @@ def test_a_push_for_nobody_or_with_no_sense_is_acknowledged(google, pane, watche
 def start(pane, **options):
     """The clock stands still, so once the node is idle no poll can stand in for a push."""
     pane.restart(**options)
-    pane.node.catch_up("me", 120)
+    pane.node.scheduler.catch_up("me", 120)
     pane.node.start()
 
 

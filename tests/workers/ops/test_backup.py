@@ -5,6 +5,7 @@ import pytest
 from index.errors import Conflict, Invalid
 from tests.mailpane.commands.shell import Shell, write_mbox
 from tests.pane import Pane, mail, options_for
+from workers.imports.importer import Importer
 from workers.ops import restore
 from workers.ops.backup import Backups
 
@@ -15,11 +16,11 @@ def test_a_backup_restores_into_either_database_without_refetching_or_resending(
 ):
     id = box.deliver(mail("Lunch"))
     pane.settle()
-    pane.node.import_mail("me", [write_mbox(tmp_path / "old.mbox", "Old")], "Old")
+    pane.service(Importer).run("me", [write_mbox(tmp_path / "old.mbox", "Old")], "Old")
     draft = pane.call("gmail_compose", inbox=box.inbox_id, to="a@example.org", subject="", body="x")
     later = pane.call("gmail_send", draft_id=draft["draft_id"], send_at="2026-09-22T00:00:00Z")
     pane.call("gmail_mark_thread_read", thread_id=id)
-    assert pane.node.services[Backups].write(tmp_path / "backup").inboxes == 2
+    assert pane.service(Backups).write(tmp_path / "backup").inboxes == 2
     pane.call("undo_view_action", undoId=later["undo_id"])
 
     url = request.getfixturevalue("postgres").new_database() if target == "postgresql" else None
@@ -46,7 +47,7 @@ def test_a_backup_restores_into_either_database_without_refetching_or_resending(
 
 @pytest.mark.parametrize("kept", [0, 0.3, 0.9])
 def test_a_cut_backup_restores_nothing(google, pane, box, tmp_path, kept):
-    pane.node.services[Backups].write(tmp_path / "backup")
+    pane.service(Backups).write(tmp_path / "backup")
     os.truncate(tmp_path / "backup", int((tmp_path / "backup").stat().st_size * kept))
     (tmp_path / "new").mkdir()
     with pytest.raises(Invalid, match="cut short"):

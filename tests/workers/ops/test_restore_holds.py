@@ -7,6 +7,7 @@ from tests.api.access.people import Browser, text_of
 from tests.mailpane.commands.shell import write_mbox
 from tests.pane import Pane, mail, options_for
 from tests.workers.outbox.letters import act, activity, compose, in_gmail, later, warnings
+from workers.imports.importer import Importer
 from workers.ops.backup import Backups
 from workers.ops.restore import hold, restore
 
@@ -32,7 +33,7 @@ def back_up(google, pane, tmp_path):
         return restored[0]
 
     def back_up():
-        pane.node.services[Backups].write(tmp_path / "backup")
+        pane.service(Backups).write(tmp_path / "backup")
         return restored_pane
 
     yield back_up
@@ -78,7 +79,7 @@ def test_an_old_snooze_does_not_bring_back_mail_that_was_archived_since(pane, bo
 
     restored = restore()
     restored.settle(60 * DAY)
-    restored.node.outbox.purge(restored.clock())
+    restored.node.stores.outbox.purge(restored.clock())
     restored.restart()
     assert "INBOX" not in box.labels(id)
     assert "snoozed mail" in warnings(restored)
@@ -119,7 +120,7 @@ def test_an_old_edit_or_discard_leaves_what_was_written_since(google, pane, box,
 
 def test_an_imported_inbox_keeps_its_changes_and_snoozes(pane, back_up, tmp_path):
     path = write_mbox(tmp_path / "old.mbox", "Done", "Later")
-    pane.node.import_mail(pane.node.users.ensure("me"), [path], "Old")
+    pane.service(Importer).run(pane.node.stores.users.ensure("me"), [path], "Old")
     pane.call("triage_messages", action="archive", query="done")
     pane.call("triage_messages", action="snooze", query="later", until=later(pane, DAY))
     restored = back_up()()

@@ -66,11 +66,11 @@ def test_a_change_is_not_denied_after_its_commit(pane, box, server, tool):
         if seen:
             server.stop()
 
-    event.listen(pane.node.engine, "after_cursor_execute", note)
-    event.listen(pane.node.engine, "checkin", stop_once_written)
+    event.listen(pane.node.stores.engine, "after_cursor_execute", note)
+    event.listen(pane.node.stores.engine, "checkin", stop_once_written)
     try:
         answer = pane.post(tool, **arguments)
     finally:
-        event.remove(pane.node.engine, "checkin", stop_once_written)
+        event.remove(pane.node.stores.engine, "checkin", stop_once_written)
         server.start()
     assert answer.status_code == 200, answer.text

@@ -11,7 +11,7 @@ from tests.workers.outbox.letters import act, activity, compose, items
 @contextmanager
 def full_disk(pane):
     """Rows may still fit in pages that are there, so each write to the outbox needs new ones."""
-    engine, errors = pane.node.engine, []
+    engine, errors = pane.node.stores.engine, []
 
     def cap(connection, *_):
         connection.execute("PRAGMA max_page_count = 1")

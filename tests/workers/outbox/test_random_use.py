@@ -62,7 +62,7 @@ class Use:
 
     def use_draft(self):
         # A draft that is rewritten or sent before its lost answer is settled is made again.
-        in_doubt = self.pane.node.outbox.in_state(self.box.inbox_id, OPEN, Kind.CREATE_DRAFT)
+        in_doubt = self.pane.node.stores.outbox.in_state(self.box.inbox_id, OPEN, Kind.CREATE_DRAFT)
         if not in_doubt and (drafts := sorted(self.box.drafts)):
             id = self.random.choice(drafts)
             subject = parsed(self.box.draft(id).raw())["subject"]
@@ -132,7 +132,7 @@ def test_any_mix_ends_with_the_index_equal_to_gmail_and_the_outbox_empty(pane, b
 
     pane.assert_mirrors(box)
     assert (
-        pane.node.outbox.in_state(box.inbox_id, OPEN),
+        pane.node.stores.outbox.in_state(box.inbox_id, OPEN),
         len(pane.mailbox(box).index.overlay),
     ) == ([], 0)
     assert {id: box.labels(id) for id in use.ours} == use.shown

@@ -22,6 +22,7 @@ from index.store.bodies import Bodies
 from index.store.tables import Tables
 from ingest.gmail.channel import Channel
 from workers import node as nodes
+from workers.jobs.pushes import Pushes
 
 
 class SharedClock:
@@ -45,7 +46,7 @@ class Fuse:
 
     def step(self, name):
         frame = sys._getframe()
-        while frame and frame.f_globals["__name__"] not in ("api.runner", "workers.jobs.drain"):
+        while frame and frame.f_globals["__name__"] not in ("api.runner", "workers.outbox.drain"):
             frame = frame.f_back
         if frame:
             with self.lock:
@@ -67,7 +68,7 @@ class Fuse:
 
 
 def _wire(fuse, node):
-    fuse.around(node.engine.dialect, "do_commit", lambda *_: "state commit")
+    fuse.around(node.stores.engine.dialect, "do_commit", lambda *_: "state commit")
     fuse.around(Channel, "call", lambda _, name, *__: name)
     fuse.around(Channel, "get_each", lambda _, name, *__: name)
     write, transaction = Bodies.write, Tables.transaction
@@ -102,11 +103,11 @@ def serve(options, clock, pipe):
         return json.loads(reply.json)
 
     def open_states():
-        with mailbox.working["drain"]:
-            return [action.state.value for action in node.outbox.in_state(mailbox.id, OPEN)]
+        with mailbox.working_on("drain"):
+            return [action.state.value for action in node.stores.outbox.in_state(mailbox.id, OPEN)]
 
     def labels():
-        with mailbox.index.reading() as files:
+        with mailbox.index.reader.open() as files:
             rows = files.tables.query("SELECT id, labels FROM messages")
         return {id: set(unpack(packed)) for id, packed in rows}
 
@@ -114,7 +115,7 @@ def serve(options, clock, pipe):
         "call": call,
         "open_states": open_states,
         "labels": labels,
-        "notify": lambda: node.notify(mailbox.inbox.address),
+        "notify": lambda: node.services[Pushes].notify(mailbox.inbox.address),
         "die_at": lambda step: setattr(fuse, "left", step),
     }
     while True:

@@ -8,8 +8,9 @@ from sqlalchemy import text
 from api.tool import TOOLS
 from index.clock import DAY
 from tests.pane import ME, mail, wait_until
+from workers.jobs.pushes import Pushes
 from workers.safe_http import SafeHttp
-from workers.webhooks.subscriptions import MAX_ACTIVE
+from workers.webhooks.subscriptions import MAX_ACTIVE, Webhooks
 
 pytestmark = pytest.mark.both_databases
 
@@ -22,7 +23,7 @@ def hook(pane, box, receiver):
 def settle(pane, seconds=1):
     pane.clock.advance(1)
     pane.settle(seconds - 1)
-    pane.node.webhooks.sender.deliver_due()
+    pane.service(Webhooks).sender.deliver_due()
 
 
 def ago(pane, days):
@@ -129,7 +130,7 @@ def test_each_message_has_one_event_across(mishap, pane, box, receiver, hook, tm
 
 def test_mail_synced_just_before_a_crash_still_gets_its_event(pane, box, receiver, hook):
     box.deliver(mail("Synced"))
-    pane.mailbox(box).mirror.catch_up()
+    pane.mailbox(box).provider.catch_up()
     pane.restart()
     settle(pane)
     assert receiver.subjects() == ["Synced"]
@@ -143,13 +144,13 @@ def test_a_delivery_is_tried_six_times_across_restarts(status, pane, box, receiv
     pane.restart()
     for _ in range(200):
         pane.clock.advance(10)
-        pane.node.webhooks.sender.deliver_due()
+        pane.service(Webhooks).sender.deliver_due()
 
     times = [int(post.headers["X-Webhook-Timestamp"]) for post in receiver.posts]
     assert [time - times[0] for time in times] == [0, 30, 90, 210, 450, 930]
     assert len({(p.path, p.headers["X-Webhook-Delivery-Id"], p.body) for p in receiver.posts}) == 1
     assert str(status) in pane.call("webhook_list")["subscriptions"][0]["last_error"]
-    assert pane.node.webhooks.sender.outcomes["abandoned"] == 1
+    assert pane.service(Webhooks).sender.outcomes["abandoned"] == 1
 
 
 def test_a_retry_is_signed_with_the_new_secret_and_unsubscribing_ends_it(pane, box, receiver, hook):
@@ -190,7 +191,7 @@ def test_a_slow_receiver_delays_neither_mail_nor_other_webhooks(pane, box, recei
     pane.node.start()
     for subject in ("One", "Two", "Three"):
         box.deliver(mail(subject))
-        pane.node.notify(ME)
+        pane.service(Pushes).notify(ME)
         wait_until(lambda: subject in receiver.subjects())  # noqa: B023
     assert wait_until(lambda: receiver.subjects("/slow")) == ["One"]
     receiver.released.set()
@@ -202,9 +203,9 @@ def test_only_the_node_that_holds_the_inbox_delivers(pane, box, receiver, hook, 
     pane.settle()
     with monkeypatch.context() as patch:
         patch.setattr(pane.node.mailboxes, "get", lambda _id: None)
-        pane.node.webhooks.sender.deliver_due()
+        pane.service(Webhooks).sender.deliver_due()
         assert receiver.posts == []
-    pane.node.webhooks.sender.deliver_due()
+    pane.service(Webhooks).sender.deliver_due()
     assert len(receiver.posts) == 1
 
 
@@ -212,7 +213,7 @@ def test_disconnecting_erases_events_and_keeps_subscriptions(pane, box, receiver
     box.deliver(mail())
     pane.settle()
     pane.call("gmail_disconnect")
-    assert pane.node.webhooks.store.waiting() == {}
+    assert pane.service(Webhooks).store.waiting() == {}
     settings = pane.call("webhook_settings")
     assert not settings["gmail_connected"] and settings["subscriptions"][0]["active"]
 
@@ -222,7 +223,7 @@ def test_neither_secret_nor_mail_is_stored_in_the_clear(pane, box, receiver):
     assert pane.call("webhook_subscribe", url=receiver.url, idempotency_key="once") == made
     box.deliver(mail("Confidential"))
     pane.settle()
-    with pane.node.engine.connect() as connection:
+    with pane.node.stores.engine.connect() as connection:
         for table in ("webhook_subscriptions", "webhook_deliveries", "idempotency_keys"):
             stored = str(connection.execute(text(f"SELECT * FROM {table}")).all())
             assert stored != "[]" and "whsec_" not in stored and "Confidential" not in stored
@@ -235,7 +236,7 @@ def test_private_and_plain_addresses_are_refused_now_and_at_delivery(pane, box, 
     assert "public" in pane.refusal(422, "webhook_subscribe", url=secure)
 
     addresses = []
-    pane.node.webhooks.sender.web = SafeHttp(lambda _host: addresses)
+    pane.service(Webhooks).sender.web = SafeHttp(lambda _host: addresses)
     url = f"https://hooks.test:{receiver.server_port}/"
     assert "not found" in pane.call("webhook_subscribe", url=url)["warnings"][0]
     addresses.append("127.0.0.1")

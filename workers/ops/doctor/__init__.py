@@ -5,10 +5,26 @@ from collections.abc import Callable, Mapping
 
 from index.errors import Refusal
 from ingest.provider import ProviderError
-from workers.jobs.queue import type_and_place
+from workers.ops.doctor import google, indexes, limits, stores
 from workers.ops.doctor.finding import Finding
+from workers.tracebacks import type_and_place
 
 log = logging.getLogger(__name__)
+
+CHECKS: dict[str, Callable[..., Finding]] = {
+    "settings": stores.settings,
+    "oauth_client": google.oauth_client,
+    "grants": google.grants,
+    "limits": limits.limits,
+    "watches": google.watches,
+    "pubsub": google.pubsub,
+    "database": stores.database,
+    "redis": stores.redis,
+    "disk": stores.disk,
+    "index": indexes.indexes,
+    "outbox": stores.outbox,
+}
+"""Each names the services that it needs in its signature."""
 
 
 class Doctor:

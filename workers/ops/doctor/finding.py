@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from workers.accounts.mailbox import Mailbox
+from workers.inboxes.mailbox import Mailbox
 
 Status = Literal["pass", "warn", "fail"]
 _NAMED = 20

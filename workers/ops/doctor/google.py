@@ -6,11 +6,10 @@ from functools import partial
 
 from index.clock import DAY, HOUR, Clock
 from index.errors import Refusal
-from ingest.gmail.oauth import Grant
 from ingest.provider import GrantRevoked, OverBudget, ProviderError, RetryLater
 from workers.accounts.google import Google
-from workers.accounts.mailbox import Mailbox
-from workers.accounts.mailboxes import Mailboxes
+from workers.inboxes.mailbox import Mailbox
+from workers.inboxes.mailboxes import Mailboxes
 from workers.jobs import watch
 from workers.ops.counters import Counters
 from workers.ops.doctor.finding import Finding, inboxes, listing
@@ -23,16 +22,13 @@ _SETUP = "docs/google-setup.md has the steps."
 
 def oauth_client(google: Google, mailboxes: Mailboxes) -> Finding:
     try:
-        # Google judges the client before the token, so a made-up token tests the client.
-        google.oauth.refresh(Grant("doctor"))
+        google.check_client()
     except Refusal as error:
         if _linked(mailboxes):
             return Finding("fail", "There is no OAuth client, so no inbox can sync.", str(error))
         return Finding("warn", "There is no OAuth client, so only imports work.", str(error))
     except RetryLater as error:
         return Finding("fail", "The OAuth client does not work.", f"{error} {_SETUP}")
-    except GrantRevoked:
-        pass
     return Finding("pass", "Google accepts the OAuth client.")
 
 

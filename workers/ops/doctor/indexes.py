@@ -3,10 +3,9 @@
 from functools import partial
 
 from index.errors import NotFound, Refusal
-from index.store import consistency
-from index.store.consistency import Fault
-from workers.accounts.mailbox import Mailbox
-from workers.accounts.mailboxes import Mailboxes
+from index.results import Fault
+from workers.inboxes.mailbox import Mailbox
+from workers.inboxes.mailboxes import Mailboxes
 from workers.ops.doctor.finding import Finding, inboxes, listing
 
 
@@ -15,7 +14,7 @@ def indexes(loaded: Mailboxes) -> Finding:
     troubles, fixes = {}, []
     for mailbox in mailboxes:
         try:
-            fault = consistency.check(mailbox.index)
+            fault = mailbox.index.check()
         except NotFound:
             continue  # It has just been removed.
         except (Refusal, OSError) as error:
@@ -35,7 +34,7 @@ def indexes(loaded: Mailboxes) -> Finding:
 
 def _rebuild(mailbox: Mailbox, fault: Fault) -> None:
     with mailbox.working_on("drain", "sync"):
-        consistency.repair(mailbox.index, fault)
+        mailbox.index.repair(fault)
         # Rebuilt rows have the labels that their messages had when fetched.
         mailbox.provider.resync()
     mailbox.wake_jobs("sync")

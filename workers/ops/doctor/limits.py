@@ -1,6 +1,6 @@
 """Whether any account waits for one of Gmail's limits."""
 
-from workers.accounts.mailboxes import Mailboxes
+from workers.inboxes.mailboxes import Mailboxes
 from workers.mail.coverage import download_wait, rate_limit
 from workers.ops.doctor.finding import Finding, inboxes, listing
 

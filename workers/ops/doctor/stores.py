@@ -9,7 +9,7 @@ from sqlalchemy import Engine
 from index.clock import MINUTE, Clock
 from index.errors import Refusal
 from index.state.outbox_counts import count_actions
-from workers.accounts.mailboxes import Mailboxes
+from workers.inboxes.mailboxes import Mailboxes
 from workers.ops import health
 from workers.ops.config import Config
 from workers.ops.doctor.finding import Finding, inboxes, listing

@@ -6,7 +6,8 @@ from index.clock import DAY
 from index.state.outbox import OPEN
 from tests.pane import ME, mail
 from tests.workers.outbox.letters import act, activity, items, warnings
-from workers.jobs.drain import drain
+from workers.imports.importer import Importer
+from workers.outbox.drain import Drain
 
 pytestmark = pytest.mark.both_databases
 
@@ -28,7 +29,7 @@ def lose_index(pane, box):
     shutil.rmtree(folder)
     pane.gmail.faults.clear()
     pane._open()
-    pane.mailbox(box).mirror.step()
+    pane.mailbox(box).provider.sync_step()
 
 
 def test_each_action_shows_at_once_and_then_lands(pane, box):
@@ -223,7 +224,7 @@ def test_a_change_outlives_the_loss_of_the_index(pane, box, google, count, start
         pane.settle()
     lose_index(pane, box)
     fetched = box.fetched.total()
-    drain(pane.mailbox(box))
+    pane.service(Drain)(pane.mailbox(box))
     assert all(box.labels(id) == {"TRASH", "UNREAD"} for id in ids)
     assert box.fetched.total() - fetched <= 2
     assert (activity(pane)[0]["state"], activity(pane)[0]["changed"]) == ("done", count)
@@ -242,7 +243,9 @@ def test_an_imported_inbox_changes_locally_and_refuses_drafts(pane, google, tmp_
         (tmp_path / "mail" / f"{n}.eml").write_bytes(
             mail(f"Number {n}", date=f"{n + 1} May 2026 9:00 Z")
         )
-    pane.node.import_mail(pane.node.users.ensure("me"), [tmp_path / "mail"], "Old", [ME])
+    pane.service(Importer).run(
+        pane.node.stores.users.ensure("me"), [tmp_path / "mail"], "Old", [ME]
+    )
     newer, older = pane.call("show_inbox", filter="all")["rows"]
     undo_id = pane.call("triage_messages", action="trash", items=[newer])["undoId"]
     pane.call("gmail_mark_thread_done", thread_id=older["threadId"])
@@ -260,4 +263,4 @@ def test_an_imported_inbox_changes_locally_and_refuses_drafts(pane, google, tmp_
         "gmail_send": {"draft_id": "r-1"},
     }.items():
         assert "Old is an imported inbox" in pane.refusal(400, tool, **arguments)
-    assert (pane.node.outbox.in_state(older["inboxId"], OPEN), google.round_trips) == ([], 0)
+    assert (pane.node.stores.outbox.in_state(older["inboxId"], OPEN), google.round_trips) == ([], 0)

@@ -24,7 +24,7 @@ def test_snoozed_mail_comes_back_at_its_time_even_months_and_a_restart_later(pan
     pane.settle()
     pane.restart()
     pane.settle(60 * DAY - 10)
-    pane.node.outbox.purge(pane.clock())
+    pane.node.stores.outbox.purge(pane.clock())
     assert "INBOX" not in box.labels(id)
     pane.settle(10)
     assert (pane.subjects(), "INBOX" in box.labels(id)) == (["Hello"], True)

@@ -28,7 +28,7 @@ def test_only_what_really_changed_is_restored(pane, box):
     box.modify(ids[-1], remove=["INBOX"])
     undo_id = act(pane, box, "trash", *ids)["undoId"]
     pane.mailbox(box).label_changes.wake()
-    pane.node.catch_up("me", 60)
+    pane.node.scheduler.catch_up("me", 60)
     assert all("TRASH" in box.labels(id) for id in ids)
     assert undo(pane, undo_id) == {
         "undone": True,

@@ -18,7 +18,7 @@ from tests.api.access.people import App, Browser, text_of
 from tests.api.transports.toy import serving
 from tests.pane import ME, mail
 from tests.workers.outbox.letters import activity, addresses, compose, later, parsed
-from workers.outbox.guards import save_guards
+from workers.outbox.approvals import Approvals
 
 APPS = [advertise(EXTENSION_ID, {"mimeTypes": [APP_MIME_TYPE]})]
 TOKEN_KEY = "mailpane/sendToken"
@@ -218,7 +218,7 @@ def test_only_the_page_approves_when(pane, box, mcp, why):
     if "key" in why:
         how["secret"] = pane.key(template="ask_first")
     else:
-        save_guards(pane.node, "me", needs_approval=True, allowed_recipients="")
+        pane.service(Approvals).save_guards("me", needs_approval=True, allowed_recipients="")
     for person in (None, lambda _: {"send": True}):
         asked = mcp("gmail_send", person, **how)
         assert asked.structured_content["awaiting_approval"] and TOKEN_KEY not in (asked.meta or {})

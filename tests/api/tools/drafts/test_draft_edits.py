@@ -22,7 +22,7 @@ from tests.workers.outbox.letters import (
     text_of,
     upload,
 )
-from workers.outbox import guards
+from workers.outbox.approvals import Approvals
 
 pytestmark = pytest.mark.both_databases
 
@@ -38,8 +38,8 @@ def ref(pane, box):
 
 def with_another_key(pane, tool, **arguments):
     """The key has the same name as the usual one."""
-    keys = ApiKeys(pane.node.engine, pane.clock)
-    key = keys.create(pane.node.users.ensure("me"), "test", TEMPLATES["standard"])[0]
+    keys = ApiKeys(pane.node.stores.engine, pane.clock)
+    key = keys.create(pane.node.stores.users.ensure("me"), "test", TEMPLATES["standard"])[0]
     headers = {"Authorization": f"Bearer {key}", "Idempotency-Key": key[-20:]}
     return pane.http.post(f"/api/v1/services/{tool}", json=arguments, headers=headers)
 
@@ -53,7 +53,7 @@ def words(box, ref):
 
 
 def stored(pane, column):
-    with pane.node.engine.connect() as connection:
+    with pane.node.stores.engine.connect() as connection:
         return list(connection.scalars(select(column).where(column.is_not(None))))
 
 
@@ -150,11 +150,11 @@ def test_replaced_text_is_sealed_and_kept_only_while_it_can_be_restored(pane, bo
     [sealed] = stored(pane, actions.c.sealed_undo)
     assert "Noon" not in sealed
     if end == "time":
-        pane.node.outbox.purge(pane.clock() + 7 * DAY + 1)
+        pane.node.stores.outbox.purge(pane.clock() + 7 * DAY + 1)
     else:
         pane.call(end, **ref)
     assert stored(pane, actions.c.sealed_undo) == []
-    pane.node.outbox.purge(pane.clock() + 31 * DAY)
+    pane.node.stores.outbox.purge(pane.clock() + 31 * DAY)
     assert stored(pane, draft_reads.c.actor) == []
 
 
@@ -165,11 +165,13 @@ def test_revisions_work_though_gmail_rewrites_what_it_stores(pane, box, how):
     ref = {"draft_id": draft["draft_id"]}
     draft = pane.call(UPDATE, body=f"{LONG} Two.", revision=draft["revision"], **ref)
     draft = pane.call(UPDATE, body=f"{LONG} Three.", **ref)
-    guards.save_guards(pane.node, "me", needs_approval=how == "approved", allowed_recipients="")
+    pane.service(Approvals).save_guards(
+        "me", needs_approval=how == "approved", allowed_recipients=""
+    )
     at = None if how == "now" else later(pane, HOUR)
     send = pane.call("gmail_send", revision=draft["revision"], send_at=at, **ref)
     if how == "approved":
-        guards.approve(pane.node, "me", send["undo_id"], draft["revision"])
+        pane.service(Approvals).approve("me", send["undo_id"], draft["revision"])
     pane.settle(HOUR)
     assert [text_of(parsed(raw)).split() for raw in box.sent] == [f"{LONG} Three.".split()]
 

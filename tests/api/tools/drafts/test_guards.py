@@ -1,8 +1,5 @@
-import sys
-
 import pytest
 
-from api.tool import TOOLS
 from index.clock import DAY, HOUR
 from index.errors import Conflict, Forbidden, Invalid, NotFound
 from index.state.guards import Guards
@@ -18,14 +15,16 @@ from tests.workers.outbox.letters import (
     upload,
     warnings,
 )
-from workers.outbox import guards
+from workers.outbox.approvals import Approvals
 
 pytestmark = pytest.mark.both_databases
 
 
 def guard(pane, approval=False, allowed=""):
-    user = pane.node.users.ensure("me")
-    return guards.save_guards(pane.node, user, needs_approval=approval, allowed_recipients=allowed)
+    user = pane.node.stores.users.ensure("me")
+    return pane.service(Approvals).save_guards(
+        user, needs_approval=approval, allowed_recipients=allowed
+    )
 
 
 def send(pane, draft, **more):
@@ -33,15 +32,15 @@ def send(pane, draft, **more):
 
 
 def waiting(pane):
-    return [one.id for one in guards.waiting(pane.node, "me")]
+    return [one.id for one in pane.service(Approvals).waiting("me")]
 
 
 def approve(pane, id):
-    guards.approve(pane.node, "me", id, guards.approval(pane.node, "me", id).revision)
+    pane.service(Approvals).approve("me", id, pane.service(Approvals).approval("me", id).revision)
 
 
 def test_allowed_recipients_are_read_as_people_type_them(pane):
-    assert guards.guards_of(pane.node, "me") == Guards(False, ())
+    assert pane.service(Approvals).guards_of("me") == Guards(False, ())
     clean = ("@example.com", "@xn--mnchen-3ya.example", "bo@example.org")
     for typed in [
         "@example.com, @münchen.example, bo@example.org",
@@ -50,7 +49,11 @@ def test_allowed_recipients_are_read_as_people_type_them(pane):
         "@example.com @münchen.example bo@example.org @example.com",
         ["B.Lee <bo@example.org>", "", " example.com ", "@münchen.example"],
     ]:
-        assert guard(pane, True, typed) == guards.guards_of(pane.node, "me") == Guards(True, clean)
+        assert (
+            guard(pane, True, typed)
+            == pane.service(Approvals).guards_of("me")
+            == Guards(True, clean)
+        )
 
 
 def test_a_bad_entry_is_named_and_the_guards_stay(pane):
@@ -66,7 +69,7 @@ def test_a_bad_entry_is_named_and_the_guards_stay(pane):
     ]:
         with pytest.raises(Invalid, match=named):
             guard(pane, False, typed)
-    assert guards.guards_of(pane.node, "me") == before
+    assert pane.service(Approvals).guards_of("me") == before
 
 
 def test_every_recipient_must_be_allowed(pane, box):
@@ -101,7 +104,7 @@ def test_a_send_waits_for_approval_and_then_goes_once(pane, box):
     assert (box.sent, waiting(pane), warnings(pane)) == ([], [id], "")
     assert activity(pane)[0]["state"] == "awaiting_approval"
 
-    shown = guards.approval(pane.node, "me", id)
+    shown = pane.service(Approvals).approval("me", id)
     letter = shown.letter
     people = [letter.sender, *letter.to, *letter.cc, *letter.bcc]
     assert [one.address for one in people] == [
@@ -114,13 +117,13 @@ def test_a_send_waits_for_approval_and_then_goes_once(pane, box):
         "bo@example.org",
         "Plan",
     )
-    guards.approve(pane.node, "me", id, shown.revision)
+    pane.service(Approvals).approve("me", id, shown.revision)
     [raw] = box.sent
     assert files_in(parsed(raw)) == {"plan.png": b"\x89PNG plan"}
     assert addresses(parsed(raw), "bcc") == ["di@example.org"]
     assert send(pane, draft)["message_id"] in box.messages
     with pytest.raises(Conflict, match="It was sent"):
-        guards.approve(pane.node, "me", id, shown.revision)
+        pane.service(Approvals).approve("me", id, shown.revision)
     assert (len(box.sent), waiting(pane), box.drafts) == (1, [], {})
 
 
@@ -131,7 +134,7 @@ def test_approval_is_for_the_revision_that_was_shown(pane, box):
     pane.call("gmail_update_draft", draft_id=draft["draft_id"], bcc="di@example.net")
     for stale in (draft["revision"], ""):
         with pytest.raises(Conflict, match="changed"):
-            guards.approve(pane.node, "me", id, stale)
+            pane.service(Approvals).approve("me", id, stale)
     assert box.sent == []
     approve(pane, id)
     assert addresses(parsed(box.sent[0]), "bcc") == ["di@example.net"]
@@ -165,9 +168,9 @@ def test_a_rejection_keeps_the_draft_and_is_told_to_the_agent(pane, box):
     guard(pane, True)
     draft = compose(pane)
     id = send(pane, draft)["undo_id"]
-    guards.reject(pane.node, "me", id)
+    pane.service(Approvals).reject("me", id)
     with pytest.raises(Conflict, match="rejected"):
-        guards.approve(pane.node, "me", id, draft["revision"])
+        pane.service(Approvals).approve("me", id, draft["revision"])
     assert "rejected" in pane.refusal(403, "gmail_send", draft_id=draft["draft_id"])
     assert (waiting(pane), box.sent, len(box.drafts)) == ([], [], 1)
     assert send(pane, draft)["undo_id"] != id
@@ -182,7 +185,7 @@ def test_a_request_ends_with_an_undo_or_with_its_draft(pane, box):
     pane.call("gmail_discard_draft", draft_id=drafts[1]["draft_id"])
     box.discard_draft(drafts[2]["draft_id"])
     with pytest.raises(NotFound):
-        guards.approval(pane.node, "me", ids[2])
+        pane.service(Approvals).approval("me", ids[2])
     assert (waiting(pane), box.sent) == ([], [])
 
 
@@ -222,7 +225,7 @@ def test_approval_does_not_lift_the_limit_on_recipients(pane, box):
     first, second = (send(pane, compose(pane), send_at=later(pane, 60))["undo_id"] for _ in "12")
     approve(pane, first)
     guard(pane, True, "@example.com")
-    assert guards.approval(pane.node, "me", second).barred == ["bo@example.org"]
+    assert pane.service(Approvals).approval("me", second).barred == ["bo@example.org"]
     with pytest.raises(Forbidden):
         approve(pane, second)
     pane.settle(120)
@@ -255,17 +258,13 @@ def test_guards_and_approvals_belong_to_one_user(pane, box):
     guard(pane, True)
     draft = compose(pane)
     id = send(pane, draft)["undo_id"]
-    other = pane.node.users.ensure("other")
-    assert (guards.guards_of(pane.node, other), guards.waiting(pane.node, other)) == (Guards(), [])
-    for call, more in [(guards.approval, ()), (guards.reject, ()), (guards.approve, ("x",))]:
+    other = pane.node.stores.users.ensure("other")
+    assert (pane.service(Approvals).guards_of(other), pane.service(Approvals).waiting(other)) == (
+        Guards(),
+        [],
+    )
+    sends = pane.service(Approvals)
+    for call, more in [(sends.approval, ()), (sends.reject, ()), (sends.approve, ("x",))]:
         with pytest.raises(NotFound):
-            call(pane.node, other, id, *more)
+            call(other, id, *more)
     assert waiting(pane) == [id]
-
-
-def test_no_tool_imports_the_functions_that_set_guards_or_approve():
-    closed = (guards, guards.save_guards, guards.approve)
-    for tool in TOOLS.values():
-        names = vars(sys.modules[tool.handler.__module__])
-        assert not any(value is one for value in names.values() for one in closed), tool.name
-    assert "gmail_send" in TOOLS

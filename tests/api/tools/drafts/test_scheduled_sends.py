@@ -30,7 +30,7 @@ def test_a_send_that_fell_due_long_ago_is_held(pane, box, late, goes):
 
 @pytest.mark.parametrize("is_replaced", [False, True])
 def test_a_revoked_keys_send_is_held_unless_the_key_replaced_itself(pane, box, is_replaced):
-    keys = ApiKeys(pane.node.engine, pane.clock)
+    keys = ApiKeys(pane.node.stores.engine, pane.clock)
     secret, key = keys.create("me")
     _, successor = keys.create("me", made_by=key.id)
     schedule(pane, secret)
@@ -43,7 +43,7 @@ def test_a_revoked_keys_send_is_held_unless_the_key_replaced_itself(pane, box, i
 def test_a_disconnected_apps_send_is_held(pane, box, is_revoked):
     schedule(pane, App(pane).connect(Browser(pane).as_user("me"))["access_token"])
     if is_revoked:
-        Consents(pane.node.engine, pane.clock).revoke_all("me")
+        Consents(pane.node.stores.engine, pane.clock).revoke_all("me")
     pane.settle(HOUR)
     assert activity(pane)[0]["state"] == ("held" if is_revoked else "done")
     assert len(box.sent) == (not is_revoked)

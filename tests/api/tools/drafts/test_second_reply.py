@@ -8,7 +8,7 @@ from index.clock import HOUR, MINUTE
 from tests.api.access.people import Browser, text_of
 from tests.pane import ME, mail
 from tests.workers.outbox.letters import activity, later, warnings
-from workers.outbox.guards import save_guards
+from workers.outbox.approvals import Approvals
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ def test_a_follow_up_a_forward_and_a_reply_after_an_auto_reply_go(pane, box, thr
 
 
 def test_the_approval_page_warns_of_the_other_reply_and_then_sends(pane, box, thread, reply):
-    save_guards(pane.node, "me", needs_approval=True, allowed_recipients="")
+    pane.service(Approvals).save_guards("me", needs_approval=True, allowed_recipients="")
     url = pane.call("gmail_send", **reply())["approval_url"]
     browser = Browser(pane).as_user("me")
     page = browser.get(url)

@@ -110,7 +110,7 @@ def test_a_scheduled_send_goes_at_its_time_unless_undone(pane, box, draft):
     pane.call("undo_view_action", undoId=undo_id)
     pane.restart()
     pane.settle(40 * DAY - 5)
-    pane.node.outbox.purge(pane.clock())
+    pane.node.stores.outbox.purge(pane.clock())
     assert box.sent == []
     pane.settle(5)
     assert ([parsed(raw)["subject"] for raw in box.sent], list(box.drafts)) == (["Plan"], [other])

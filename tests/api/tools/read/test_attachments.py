@@ -11,7 +11,7 @@ from api.downloads import file_response
 from index.clock import DAY, MINUTE
 from tests.ingest.mime.test_reading import file, multipart, part
 from tests.pane import mail, wait_until
-from workers.mail import lookup
+from workers.mail import originals
 
 
 @pytest.fixture
@@ -157,8 +157,8 @@ def test_readers_of_one_message_share_one_fetch(google, pane, box, attach):
 
 def test_large_messages_are_fetched_one_at_a_time(google, pane, attach, monkeypatch):
     first, second = attach(), attach()
-    monkeypatch.setattr(lookup, "LARGE_BYTES", 10)
-    monkeypatch.setattr(lookup, "LARGE_WAIT_SECONDS", 0)
+    monkeypatch.setattr(originals, "LARGE_BYTES", 10)
+    monkeypatch.setattr(originals, "LARGE_WAIT_SECONDS", 0)
     asked, go_on = [], threading.Event()
     google.faults.before("messages.get", lambda method: (asked.append(method), go_on.wait(30)))
     with ThreadPoolExecutor(1) as pool:

@@ -14,9 +14,9 @@ GIF = b"GIF89a" + bytes(10)
 
 
 @pytest.fixture
-def site(pane):
+def site(pane, monkeypatch):
     with Site() as site:
-        pane.node.web = site.client()
+        pane.reach_only(site.client(), monkeypatch)
         yield site
 
 

@@ -15,6 +15,7 @@ from index.triage.filters import FILTERS
 from ingest.archive import open_archive
 from tests.api.transports.toy import serving
 from tests.data import public_data
+from workers.imports.importer import Importer
 
 FILES = {
     "mailboxes/list-notmuch-lkml.mbox.gz": 228,
@@ -58,7 +59,9 @@ async def over_mcp(url, key):
 @pytest.mark.parametrize("name", FILES)
 def test_imported_and_synced_mail_give_the_same_pages_on_rest_and_mcp(google, pane, tmp_path, name):
     path = public_data(name)
-    report = pane.node.import_mail(pane.node.users.ensure("importer"), [path], None, owner_of(path))
+    report = pane.service(Importer).run(
+        pane.node.stores.users.ensure("importer"), [path], None, owner_of(path)
+    )
     assert report.added == FILES[name]
     newest = pane.call("show_inbox", user="importer", filter="all")["rows"][0]["date"]
     pane.clock.now = datetime.fromisoformat(newest).timestamp()

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from index.clock import DAY
 from tests.pane import mail
+from workers.imports.importer import Importer
 
 
 def put(box, subject, days=0, labels=(), text="Hi there.", **headers):
@@ -193,7 +194,7 @@ def test_a_search_during_the_first_sync_is_whole(pane, account):
 
 def test_an_import_says_that_it_cannot_answer_gmails_own_operators(pane, tmp_path):
     (tmp_path / "one.eml").write_bytes(mail("has drive"))
-    pane.node.import_mail(pane.node.users.ensure("me"), [tmp_path / "one.eml"])
+    pane.service(Importer).run(pane.node.stores.users.ensure("me"), [tmp_path / "one.eml"])
     page = search(pane, "has:drive")
     assert (page["rows"], page["complete"]) == ([], False)
     assert "has:drive" in page["warnings"][0]

@@ -9,9 +9,9 @@ ONE_CLICK = "List-Unsubscribe=One-Click"
 
 
 @pytest.fixture
-def site(pane, secure_site):  # noqa: F811
+def site(pane, secure_site, monkeypatch):  # noqa: F811
     """The only server that the node can reach, whatever the address."""
-    pane.node.web = secure_site.client(tls=secure_site.trust)
+    pane.reach_only(secure_site.client(tls=secure_site.trust), monkeypatch)
     return secure_site
 
 

@@ -5,6 +5,7 @@ import pytest
 from index.clock import HOUR
 from tests.ingest.gmail.sync.mailboxes import run_for, state
 from tests.pane import ME, mail
+from workers.accounts.google import Google
 
 pytestmark = pytest.mark.both_databases
 
@@ -46,7 +47,7 @@ def test_a_new_alias_applies_to_mail_that_is_indexed_already(pane, box):
 
 
 def test_a_grant_is_stored_only_encrypted(pane, box):
-    grant = pane.node.google.unseal(pane.mailbox(box).inbox.sealed_grant)
+    grant = pane.service(Google).unseal(pane.mailbox(box).inbox.sealed_grant)
     stored = b"".join(path.read_bytes() for path in pane.home.glob("state.db*"))
     assert ME.encode() in stored and grant.refresh_token.encode() not in stored
 

@@ -6,7 +6,8 @@ from index.clock import DAY
 from tests.api.access.people import Browser, text_of, visit_google
 from tests.pane import ME, mail
 from tests.workers.outbox.letters import act, compose, later
-from workers.accounts import delete_account
+from workers.accounts.connect import Connector
+from workers.accounts.delete_account import AccountDeletion
 
 
 @pytest.fixture
@@ -112,8 +113,8 @@ def test_deleting_an_account_wakes_its_mail_and_tells_an_admin_only_counts(
     pane, box, snoozed, scheduled
 ):
     for lines in (
-        delete_account.deletion_preview(pane.node, "me"),
-        delete_account.delete_account(pane.node, "me"),
+        pane.service(AccountDeletion).preview("me"),
+        pane.service(AccountDeletion).delete("me"),
     ):
         said = " ".join(lines)
         assert "1 snoozed message" in said and "1 send" in said
@@ -144,6 +145,8 @@ def test_reconnecting_takes_no_other_account(google, pane, box, way):
     elif way == "tool":
         url = pane.call("gmail_connect", inbox=" Me@Example.com ")["auth_url"]
     else:
-        url = me.get(pane.node.linking.reconnect_url(pane.mailbox(box).inbox)).headers["location"]
+        url = me.get(pane.service(Connector).reconnect_url(pane.mailbox(box).inbox)).headers[
+            "location"
+        ]
     assert f"is for {ME}" in text_of(me.get(visit_google(url, other.address)))
     assert [one.inbox.address for one in pane.node.mailboxes.of("me")] == [ME]

@@ -35,7 +35,7 @@ def run_for(pane, seconds, step=1):
     """Time passes and no push comes."""
     for _ in range(int(seconds / step)):
         pane.clock.advance(step)
-        pane.node.catch_up("me", 120)
+        pane.node.scheduler.catch_up("me", 120)
 
 
 def state(pane, user="me"):

@@ -14,6 +14,7 @@ from index.triage.filters import FILTERS
 from ingest.gmail.sync.state import drafts_of, state_of
 from tests.ingest.gmail.sync.mailboxes import UNREAD, refetched, run_for, state, stock
 from tests.pane import ME, Pane, mail, options_for
+from workers.jobs.pushes import Pushes
 
 PEOPLE = ["ana@example.org", "bo@example.net", "no-reply@shop.example"]
 SERVE = """
@@ -79,7 +80,7 @@ def test_random_changes_under_lost_pushes_errors_and_restarts(google, pane, tmp_
     stock(box, 10, (), days=300)
     pane.restart(pubsub_topic=google.topic, backfill_days=0)
     pane.link(box, settle=False)
-    google.on_notify.append(lambda address, _: pane.node.notify(address))
+    google.on_notify.append(lambda address, _: pane.service(Pushes).notify(address))
     google.faults.pushes(drop=0.3, double=0.3, reorder=0.3, seed=seed)
     google.faults.flaky(0.1, seed)
     google.faults.empty_history_pages = google.faults.bare_history = bool(seed % 2)
@@ -93,7 +94,7 @@ def test_random_changes_under_lost_pushes_errors_and_restarts(google, pane, tmp_
         if rng.random() < 0.05:
             pane.restart()
         pane.clock.advance(rng.choice([1, 5, 40, 400]))
-        pane.node.catch_up("me", rng.choice([0, 120]))
+        pane.node.scheduler.catch_up("me", rng.choice([0, 120]))
         cursors.append(state_of(pane.mailbox(box).index).cursor or 0)
     google.faults.clear()
     run_for(pane, 1200, step=300)

@@ -1,7 +1,7 @@
 import pytest
 
 from index.clock import DAY
-from index.store.transaction import Transaction
+from index.transaction import Transaction
 from ingest.gmail.sync import fetch
 from mailpane.simulator.sample import SAMPLE_LABELS, sample_mailbox
 from tests.ingest.gmail.sync.mailboxes import UNREAD, plain, refetched, run_for, state, stock

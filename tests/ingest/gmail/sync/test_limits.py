@@ -50,15 +50,15 @@ def test_a_four_hour_limit_is_reported_as_four_hours_everywhere(google, pane, me
         refusal = pane.post("get_message", messageId=old)
         assert (refusal.status_code, refusal.headers["retry-after"]) == (503, str(hours * HOUR))
         assert said in refusal.json()["error"]["message"]
-        assert said in pane.node.services[Doctor].check("limits").detail
-        assert said in pane.node.services[Reporter].of_this_node().inboxes[0].error
+        assert said in pane.service(Doctor).check("limits").detail
+        assert said in pane.service(Reporter).of_this_node().inboxes[0].error
         calls = account.calls.total()
         pane.settle(2 * HOUR - 1)
         assert account.calls.total() == calls
         pane.clock.advance(1)
     pane.settle()
     assert (pane.subjects(), everything(pane)["complete"]) == (["new"], True)
-    assert pane.node.services[Doctor].check("limits").status == "pass"
+    assert pane.service(Doctor).check("limits").status == "pass"
 
 
 def test_the_simulator_locks_out_a_client_that_downloads_too_much(google, pane, account):
@@ -77,7 +77,7 @@ def test_a_first_sync_stops_short_of_the_limit_and_goes_on_the_next_day(pane, ac
     assert not page["complete"]
     [warning] = page["warnings"]
     assert "download" in warning and "hours, at 20" in warning and "minute" not in warning
-    assert "download" in pane.node.services[Doctor].check("limits").detail
+    assert "download" in pane.service(Doctor).check("limits").detail
     calls = account.calls["messages.get"]
     run_for(pane, 90, step=30)
     assert account.calls["messages.get"] == calls
@@ -142,7 +142,7 @@ def test_fetching_a_message_again_for_its_file_is_budgeted_too(pane, account):
 def test_changes_reach_gmail_when_the_budget_is_spent(pane, account):
     oldest, *_ = fill(account)
     pane.link(account)
-    pane.mailbox(account).quota.downloads.count(MB)
+    pane.mailbox(account).provider.client.quota.downloads.count(MB)
     pane.call("gmail_archive_thread", thread_id=oldest)
     pane.settle()
     assert (account.labels(oldest), account.fetched[oldest]) == (set(), 0)

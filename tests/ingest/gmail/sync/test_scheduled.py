@@ -26,7 +26,7 @@ def counts_as_sent(pane, box):
     index = pane.mailbox(box).index
     signs = {
         "Plans" not in pane.subjects(filter="reply"),
-        bool(index.query("SELECT 1 FROM senders WHERE address = ? AND written > 0", [ANA])),
+        bool(index.reader.rows("SELECT 1 FROM senders WHERE address = ? AND written > 0", [ANA])),
         any("SENT" in labels for labels in pane.indexed(box).values()),
         any(flow == "sent" for _, flow in statistics.volumes(index, 0)),
     }
