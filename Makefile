@@ -16,7 +16,7 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# ARGS names some, such as ARGS="reads nodes". docs/performance.md lists them.
+# ARGS names some, such as ARGS="reads nodes". docs/internals/performance.md lists them.
 bench: $(INSTALLED) programs
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -31,9 +31,9 @@ check-outside: $(INSTALLED)
 check-infra: $(INSTALLED)
 	bash infra/check.sh
 
-# Rewrites docs/tools.md and docs/settings.md.
+# Rewrites the generated pages in docs/reference.
 docs: $(INSTALLED)
-	$(BIN)/python -m mailpane.reference docs
+	$(BIN)/python -m mailpane.reference docs/reference
 
 # Pins what pyproject.toml needs, on every platform. ARGS=--upgrade also moves existing pins.
 constraints: $(INSTALLED)

@@ -1,6 +1,6 @@
 """How well mail is sorted into its kinds, and how fast it is parsed.
 
-Run `python -m benchmarks.kinds`. The method is in docs/kinds.md.
+Run `python -m benchmarks.kinds`.
 """
 
 import gzip

@@ -1,6 +1,6 @@
 """Opening, filling and exporting Form 1040, against bare pypdf on the same values.
 
-Run `python -m benchmarks.pdf`. The method is in docs/pdf.md.
+Run `python -m benchmarks.pdf`.
 """
 
 import inspect

@@ -1,6 +1,6 @@
 """How many of the top ten the owner of a real mailbox went on to answer.
 
-Run `python -m benchmarks.ranking`. The method is in docs/internals/performance.md.
+Run `python -m benchmarks.ranking`.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Every kind of read at 100,000 messages, beside /health. The method is in docs/performance.md."""
+"""Every kind of read at 100,000 messages, beside /health."""
 
 import sys
 from collections import defaultdict

@@ -136,7 +136,11 @@ def _parse(key: str) -> tuple[str, str | None]:
     name = _name_of(key)
     if name not in Settings.model_fields:
         close = difflib.get_close_matches(name[:64], Settings.model_fields)
-        hint = f"Did you mean {' or '.join(close)}?" if close else "docs/settings.md lists them."
+        hint = (
+            f"Did you mean {' or '.join(close)}?"
+            if close
+            else "docs/reference/settings.md lists them."
+        )
         raise NotFound(f"There is no setting {key[:64]!r}. {hint}")
     return name, None
 

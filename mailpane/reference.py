@@ -7,16 +7,21 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from typer.main import get_command
+
 from api.mcp.schemas import Schema, inlined
 from api.tool import TOOLS, Access, Tool
+from index.clock import DAY
+from index.triage import ranking
+from mailpane.cli import app
 from mailpane.environment import PREFIX
 from mailpane.settings import CONFIG_FILE, Settings
 
 _GENERATED = "<!-- Written by `make docs`. Change the source, not this file. -->"
 
 _TOOLS_OPENING = """\
-Each tool is `POST /api/v1/services/NAME` ([REST](api.md)), an MCP tool
-([clients](mcp-clients.md)) and `mailpane call NAME` ([command line](command-line.md)), with the
+Each tool is `POST /api/v1/services/NAME` ([REST](rest.md)), an MCP tool
+([clients](../guide/mcp-clients.md)) and `mailpane call NAME` ([commands](commands.md)), with the
 same arguments and result. `/openapi.json` has the full schemas.
 
 A read-only key may call the tools marked *read*. A *write* needs an `Idempotency-Key` header on
@@ -36,10 +41,47 @@ Put `{PREFIX}` before each name. A setting is taken from the first of these that
 A blank value counts as unset. The process that owns the data folder reads the settings when it
 starts. `mailpane demo` reads none."""
 
+_WEIGHTS_OPENING = f"""\
+A message's [score](../internals/ranking.md) adds up these points. Those that fade are multiplied
+by max({ranking.FADE_FLOOR}, 1 − age / {ranking.FADE_SPAN // DAY} days). Recent mail also gets \
+{ranking.RECENCY} × max(0, 1 − age / {ranking.RECENCY_SPAN // DAY} days).
+A sender's rate is (answered + 0.3) / (received + 3), so a stranger starts at 10%."""
+
 
 def pages() -> dict[str, str]:
     import_module("api.tools")
-    return {"tools.md": tools_page(TOOLS), "settings.md": settings_page()}
+    return {
+        "tools.md": tools_page(TOOLS),
+        "settings.md": settings_page(),
+        "commands.md": commands_page(),
+        "weights.md": weights_page(),
+    }
+
+
+def weights_page() -> str:
+    lines = ["# Weights", "", _GENERATED, "", _WEIGHTS_OPENING, ""]
+    lines += _head("Reason", "Points", "Fades", "When")
+    for points, reason, when, fades in ranking.WEIGHTS.values():
+        lines.append(_row(reason, f"{points:g}", "yes" if fades else "no", when))
+    return "\n".join(lines) + "\n"
+
+
+def commands_page() -> str:
+    lines = ["# Commands", "", _GENERATED, *_commands(get_command(app), "mailpane")]
+    return "\n".join(lines) + "\n"
+
+
+def _commands(command: Any, name: str) -> Iterator[str]:
+    for word, inner in getattr(command, "commands", {}).items():
+        yield from _commands(inner, f"{name} {word}")
+    if not hasattr(command, "commands"):
+        yield from ("", f"## {name}", "", command.help)
+        yield from ("", *_head("Argument", "Default", "Meaning")) if command.params else ()
+        for one in command.params:
+            is_option = one.param_type_name == "option"
+            names = ", ".join([*one.opts, *one.secondary_opts]) if is_option else one.name.upper()
+            default = "" if one.default in (None, False, "") else f"`{one.default}`"
+            yield _row(f"`{names}`", "required" if one.required else default, one.help or "")
 
 
 def settings_page() -> str:

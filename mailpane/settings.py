@@ -163,7 +163,7 @@ class Settings(BaseSettings):
     allowed_users: Names = Field((), title="nobody")
     """The addresses and `@domains` that may sign in with Google, separated by commas."""
     admins: Names = Field((), title="nobody")
-    """The users who are [admins](security.md#who-can-do-what), separated by commas."""
+    """The [admins](../operations/security.md#who-can-do-what), separated by commas."""
     rate_limit: Annotated[str, AfterValidator(_rates)] = "50/second;1200/minute"
     """Requests per key, or `off`."""
     webhook_allow_private: bool = False

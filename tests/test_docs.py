@@ -2,20 +2,24 @@ import re
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
 from api.envelope import CODES
-from mailpane.cli import app
 from mailpane.reference import pages
 from mailpane.settings import Settings
 
 ROOT = Path(__file__).parents[1]
-DOCS = ROOT / "docs"
+REFERENCE = ROOT / "docs" / "reference"
+PAGES = [*ROOT.glob("*.md"), ROOT / "infra" / "README.md", *(ROOT / "docs").rglob("*.md")]
 
 
-@pytest.mark.parametrize("name", ["tools.md", "settings.md"])
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("name", ["tools.md", "settings.md", "commands.md", "weights.md"])
 def test_a_generated_page_is_current(name):
-    assert (DOCS / name).read_text("utf-8") == pages()[name], "Run `make docs`."
+    assert (REFERENCE / name).read_text("utf-8") == pages()[name], "Run `make docs`."
 
 
 def test_every_setting_is_explained():
@@ -23,27 +27,31 @@ def test_every_setting_is_explained():
 
 
 def test_every_error_code_is_documented():
-    text = (DOCS / "api.md").read_text("utf-8")
+    text = (REFERENCE / "rest.md").read_text("utf-8")
     assert [code for code in CODES.values() if f"`{code}`" not in text] == []
 
 
-def test_every_command_and_flag_is_documented():
-    def words(group, prefix):
-        for name, command in group.commands.items():
-            yield f"{prefix} {name}"
-            yield from (p.opts[0] for p in command.params if p.param_type_name == "option")
-            if hasattr(command, "commands"):
-                yield from words(command, f"{prefix} {name}")
-
-    text = (DOCS / "command-line.md").read_text("utf-8")
-    assert [word for word in words(get_command(app), "mailpane") if word not in text] == []
-
-
 def test_links_between_pages_lead_somewhere():
-    broken = [
-        (page.name, target)
-        for page in [ROOT / "README.md", *DOCS.glob("*.md")]
-        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]*)?\)", page.read_text("utf-8"))
-        if not (page.parent / target).exists()
-    ]
+    broken = []
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, path, anchor))
     assert broken == []
+
+
+def test_the_files_that_pages_name_exist():
+    source = [
+        path.relative_to(ROOT).as_posix()
+        for top in "api workers ingest index tests".split()
+        for path in (ROOT / top).rglob("*.py")
+    ]
+    named = {
+        name for page in PAGES for name in re.findall(r"`([\w/]+\.py)`", page.read_text("utf-8"))
+    }
+    assert (
+        named
+        and [name for name in named if not any(f"/{path}".endswith(f"/{name}") for path in source)]
+        == []
+    )

@@ -1,4 +1,4 @@
-"""The tools. Importing this package declares them all; docs/tools.md lists them."""
+"""The tools. Importing this package declares them all; docs/reference/tools.md lists them."""
 
 from importlib import import_module
 from pkgutil import walk_packages

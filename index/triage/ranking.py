@@ -55,39 +55,41 @@ class Term:
 class Weight(NamedTuple):
     points: float
     reason: str
+    when: str = ""
+    """For the reference page. `classify.py` has the exact rule."""
     fades: bool = True
 
 
 WEIGHTS = {
     Term.NEEDS_REPLY: Weight(1.0, "Labelled Needs Reply", fades=False),
     Term.VIP: Weight(0.8, "From a VIP"),
-    Term.OWED: Weight(0.4, "You haven't replied"),
-    Term.WANTS_ANSWER: Weight(0.4, "Asks for your answer"),
-    Term.ASKS: Weight(0.2, "Asks you something"),
-    Term.ASKS_OTHERS: Weight(0.1, "Asks a question"),
+    Term.OWED: Weight(0.4, "You haven't replied", "You are in To, and it is more than thanks"),
+    Term.WANTS_ANSWER: Weight(0.4, "Asks for your answer", "A question, with you in To"),
+    Term.ASKS: Weight(0.2, "Asks you something", "Any other request, with you in To"),
+    Term.ASKS_OTHERS: Weight(0.1, "Asks a question", "Either, without you in To"),
     Term.IN_MY_THREAD: Weight(0.25, "You wrote in this thread"),
-    Term.OPENS: Weight(0.1, "Starts a conversation"),
-    Term.MOSTLY_ANSWERED: Weight(0.45, "You usually answer this sender"),
-    Term.OFTEN_ANSWERED: Weight(0.3, "You often answer this sender"),
-    Term.SOMETIMES_ANSWERED: Weight(0.15, "You have answered this sender"),
-    Term.WRITTEN_OFTEN: Weight(0.15, "You often write to them"),
-    Term.WRITTEN_TO: Weight(0.1, "You have written to them"),
+    Term.OPENS: Weight(0.1, "Starts a conversation", "It is no reply, forward or FYI"),
+    Term.MOSTLY_ANSWERED: Weight(0.45, "You usually answer this sender", "At a rate of 50%"),
+    Term.OFTEN_ANSWERED: Weight(0.3, "You often answer this sender", "At a rate of 30%"),
+    Term.SOMETIMES_ANSWERED: Weight(0.15, "You have answered this sender", "At a rate of 15%"),
+    Term.WRITTEN_OFTEN: Weight(0.15, "You often write to them", "At least 5 messages"),
+    Term.WRITTEN_TO: Weight(0.1, "You have written to them", "Among at most 12 people"),
     Term.ONLY_TO_ME: Weight(0.25, "Only to you"),
-    Term.ALONE_IN_TO: Weight(0.25, "To you, with others in Cc"),
-    Term.AMONG_FEW: Weight(0.1, "To you and a few others"),
-    Term.GREETS_ME: Weight(0.15, "Greets you by name"),
-    Term.FIRST_PERSON: Weight(0.1, "Written personally"),
+    Term.ALONE_IN_TO: Weight(0.25, "To you, with others in Cc", "At most 12 recipients"),
+    Term.AMONG_FEW: Weight(0.1, "To you and a few others", "At most 4 recipients"),
+    Term.GREETS_ME: Weight(0.15, "Greets you by name", "You are first in To"),
+    Term.FIRST_PERSON: Weight(0.1, "Written personally", "It is in the first person"),
     Term.CUSTOMER: Weight(0.3, "Labelled Customer/Prospect", fades=False),
     Term.TO_DO: Weight(0.25, "Labelled To Do", fades=False),
     Term.TRAVEL: Weight(0.2, "Labelled Travel", fades=False),
     Term.UNREAD: Weight(0.3, "Unread", fades=False),
-    Term.IGNORED: Weight(-0.15, "You rarely answer this sender"),
-    Term.TO_MANY: Weight(-0.15, "Sent to many people"),
-    Term.PASSED_ON: Weight(-0.15, "Passed on for information"),
-    Term.BETWEEN_OTHERS: Weight(-0.2, "A reply between others"),
-    Term.LONG_BETWEEN_OTHERS: Weight(-0.35, "A long exchange between others"),
-    Term.AUTOMATED: Weight(-0.2, "Automated"),
-    Term.NEWSLETTER: Weight(-0.3, "Newsletter"),
+    Term.IGNORED: Weight(-0.15, "You rarely answer this sender", "Under 4%, and never written to"),
+    Term.TO_MANY: Weight(-0.15, "Sent to many people", "More than 12 recipients"),
+    Term.PASSED_ON: Weight(-0.15, "Passed on for information", "An FYI that asks nothing"),
+    Term.BETWEEN_OTHERS: Weight(-0.2, "A reply between others", "You are not in To or the thread"),
+    Term.LONG_BETWEEN_OTHERS: Weight(-0.35, "A long exchange between others", "From its third"),
+    Term.AUTOMATED: Weight(-0.2, "Automated", "Only labels and VIPs count besides"),
+    Term.NEWSLETTER: Weight(-0.3, "Newsletter", "Only labels and VIPs count besides"),
 }
 """In the order in which reasons are given."""
 

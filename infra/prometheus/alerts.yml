@@ -1,4 +1,4 @@
-# docs/monitoring.md says what each one means, and what to do.
+# docs/operations/monitoring.md says what each one means, and what to do.
 groups:
   - name: mailpane
     rules:

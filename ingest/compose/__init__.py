@@ -1,4 +1,4 @@
-"""Drafts, replies and forwards: bytes in, bytes out. See docs/reading.md."""
+"""Drafts, replies and forwards: bytes in, bytes out."""
 
 from ingest.compose.addresses import format_addresses, recipients
 from ingest.compose.letter import Attachment, Letter

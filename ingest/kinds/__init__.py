@@ -1,4 +1,4 @@
-"""What one message shows of its author: a person, a newsletter or a robot. See docs/kinds.md."""
+"""What one message shows of its author: a person, a newsletter or a robot."""
 
 from ingest.kinds.evidence import Evidence
 from ingest.kinds.groups import author_header

@@ -1,4 +1,4 @@
-"""Mail as bytes in, headers, parts and readable text out. See docs/mail-text.md."""
+"""Mail as bytes in, headers, parts and readable text out."""
 
 from ingest.mime.addresses import parse_addresses
 from ingest.mime.body import attachments, find_part, part_bytes, read_body

@@ -1,4 +1,4 @@
-"""How much of one message is read. docs/mail-text.md says what happens past each."""
+"""How much of one message is read. docs/reference/limits.md says what happens past each."""
 
 MAX_MESSAGE_BYTES = 70_000_000
 """Gmail receives up to 50 MB, which base64 makes a third larger."""

@@ -1,4 +1,4 @@
-"""A Gmail that runs on loopback, for the demo, tests and benchmarks. See docs/simulator.md."""
+"""A Gmail that runs on loopback, for the demo, tests and benchmarks."""
 
 from mailpane.simulator.faults import Faults
 from mailpane.simulator.mailbox import Mailbox

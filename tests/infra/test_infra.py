@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 INFRA = ROOT / "infra"
 FILES = """Dockerfile Caddyfile compose.yaml env.example README.md kubernetes/mailpane.yaml
 terraform/main.tf prometheus/alerts.yml prometheus/alerts.test.yml grafana/dashboard.json""".split()
-MANUAL = (ROOT / "docs" / "monitoring.md").read_text()
+MANUAL = (ROOT / "docs" / "operations" / "monitoring.md").read_text()
 
 
 def read(*names):

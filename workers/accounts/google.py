@@ -29,7 +29,7 @@ class Google:
             raise Refusal(
                 "This server has no Google OAuth client. Set MAILPANE_GOOGLE_CLIENT_ID and "
                 "MAILPANE_GOOGLE_CLIENT_SECRET, or MAILPANE_GOOGLE_CLIENT_FILE; "
-                "docs/google-setup.md has the steps."
+                "docs/guide/google-setup.md has the steps."
             )
         return OAuthClient(self.issuer, client_id, secret)
 

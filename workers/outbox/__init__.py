@@ -1,1 +1,1 @@
-"""Accepting changes to mail, and carrying them to Gmail. See docs/changes.md."""
+"""Accepting changes to mail, and carrying them to Gmail. See docs/guide/changes.md."""

@@ -1,1 +1,1 @@
-"""Keeping an inbox's index equal to Gmail. See docs/architecture.md."""
+"""Keeping an inbox's index equal to Gmail. See docs/internals/sync.md."""

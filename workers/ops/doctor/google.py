@@ -17,7 +17,7 @@ from workers.options import NodeOptions
 
 ASKING_SECONDS = 15
 _REVOKED = "Google no longer accepts its grant."
-_SETUP = "docs/google-setup.md has the steps."
+_SETUP = "docs/guide/google-setup.md has the steps."
 
 
 def oauth_client(google: Google, mailboxes: Mailboxes) -> Finding:
