@@ -18,6 +18,7 @@ from workers.inboxes.mailboxes import Mailboxes
 from workers.inboxes.provider_errors import calling_provider
 from workers.mail.coverage import Coverage, coverage_of, holds
 from workers.mail.listing import Listing, merge
+from workers.mail.lookup import unknown_label
 from workers.mail.times import zone_of
 
 FETCHED_PER_SEARCH = 51
@@ -56,6 +57,11 @@ class Searcher:
         """The ids of all matches that are held, for a change. Refuses more than `limit`."""
         coverage = coverage_of(self.mailboxes.of(user_id, inbox), None)
         queries = self.parse(user_id, text, coverage, in_inbox=in_inbox)
+        # Under a minus sign, a mistyped label would choose all mail.
+        for query in queries.values():
+            for name, is_negated in _unknown_labels(query, coverage.opened).items():
+                if is_negated:
+                    raise unknown_label(name, coverage.opened)
         hits, _ = find_messages(queries, limit + 1, coverage, fetch=False)
         if sum(map(len, hits.values())) > limit:
             raise TooLarge(
@@ -78,6 +84,8 @@ class Searcher:
         """The query for each readable inbox. A malformed one is refused, even with no inbox."""
         zone, now = zone_of(self.profiles.of(user_id), time_zone) or ZoneInfo("UTC"), self.clock()
         for_anyone, queries = parse(text, zone=zone, now=now), {}
+        for name in _unknown_labels(for_anyone, coverage.readable()):
+            coverage.notices.append(Notice("unknown_label", f"There is no label {name[:100]!r}."))
         for mailbox in coverage.readable():
             query = for_anyone
             if query.unanswerable:  # `me` is unanswerable until it is given addresses.
@@ -110,6 +118,12 @@ def find_threads(mailbox: Mailbox, query: Query, coverage: Coverage) -> set[int]
             if matches.has_more:
                 coverage.lacks(_truncated(mailbox))
     return threads
+
+
+def _unknown_labels(query: Query, mailboxes: list[Mailbox]) -> dict[str, bool]:
+    """The `label:` names that none of these inboxes has, and whether each is negated."""
+    each = [query.unknown_labels(mailbox.index.labels) for mailbox in mailboxes] or [{}]
+    return {name: each[0][name] for name in each[0] if all(name in one for one in each)}
 
 
 def _find_in(mailbox: Mailbox, query: Query, count: int, fetch: bool, coverage: Coverage) -> Found:

@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
 import pytest
 
 from index.clock import DAY
@@ -109,3 +112,24 @@ def test_one_id_undoes_a_change_in_several_inboxes(pane, box, google):
     assert result["changed"] == undo(pane, result["undoId"])["changed"] == 2
     pane.settle()
     assert all("INBOX" in one.labels(id) for one, id in ids.items())
+
+
+def test_an_undo_that_waits_for_its_inbox_holds_up_no_other_users_change(pane, box, google):
+    theirs = google.add_mailbox("bo@example.com")
+    pane.link(theirs, user="bo")
+    mine, other = box.deliver(mail()), theirs.deliver(mail(to=theirs.address))
+    pane.settle()
+    pane.call("gmail_archive_thread", thread_id=mine)
+    pane.settle()
+    index, entered, release = pane.mailbox(box).index, Event(), Event()
+    by_id = index.mirror.by_id
+    index.mirror.by_id = lambda ids: (entered.set(), release.wait(), by_id(ids))[2]
+    with ThreadPoolExecutor() as threads:
+        undo = threads.submit(pane.call, "undo_view_action")
+        entered.wait()
+        change = threads.submit(pane.call, "gmail_archive_thread", user="bo", thread_id=other)
+        try:
+            assert change.result(30)["archived"]
+        finally:
+            release.set()
+    assert undo.result()["changed"] == 1
