@@ -70,7 +70,9 @@ Admitted = Annotated[Principal, Depends(_admit)]
 async def _refuse_unknown_arguments(request: Request, _principal: Admitted) -> None:
     """A misspelt scope or lifetime would otherwise make a wider key than was asked for."""
     refuse_query_string(request.query_params)
-    validate(KeyRequest if request.method == "POST" else Arguments, parse(await request.body()))
+    validate(
+        KeyRequest if request.method == "POST" else Arguments, parse(await request.body()) or {}
+    )
 
 
 def router(gate: Gate, clock: Clock) -> APIRouter:

@@ -6,6 +6,7 @@ import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -16,7 +17,7 @@ from api.bodies import Bodies
 from api.threads import SharedThreads
 from api.tool import Access, Caller, Host, Tool
 from index.byte_budget import ByteBudget
-from index.errors import Conflict, NotFound, Refusal
+from index.errors import Conflict, Damaged, NotFound, Refusal
 from index.state.cipher import Cipher
 from index.state.idempotency import Claim, Idempotency
 from ingest.mime.invisible import may_smuggle, without_smuggled
@@ -76,7 +77,13 @@ class Runner:
                 request, warnings = validate_leniently(tool.request, arguments)
             else:
                 request, warnings = validate(tool.request, arguments), []
-            reply = self._run(principal, tool, request, idempotency_key, host)
+            run = partial(self._run, principal, tool, request, idempotency_key, host)
+            try:
+                reply = run()
+            except Damaged:
+                if tool.access is not Access.READ:
+                    raise
+                reply = run()  # The damage is known now, so a list leaves that inbox out.
             return _without_smuggled(_warned(reply, warnings) if warnings else reply)
         except Exception as error:
             status = error.status if isinstance(error, Refusal) else 500

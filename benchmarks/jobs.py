@@ -1,6 +1,7 @@
 """Ten everyday jobs over three inboxes, each a scripted session of the official MCP client."""
 
 import asyncio
+import html
 import json
 import re
 import sys
@@ -58,7 +59,7 @@ class Agent:
         url = f"{self.service.url}/sign/{doc_id}"
         with httpx2.Client(trust_env=False, timeout=60) as browser:
             browser.get(self.service.run("open", "--no-browser").strip())
-            page = browser.get(url).text
+            page = html.unescape(browser.get(url).text)
             [token] = re.findall(r'"csrfToken": "([^"]+)"', page)
             [version] = re.findall(r'"version": (\d+)', page)
             signature = {"typed_name": "Me", "consent": True, "version": int(version)}

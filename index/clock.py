@@ -10,6 +10,8 @@ Clock = Callable[[], float]
 MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+CLOCK_SLACK = 5
+"""A clock that shows less than before by more seconds than this was set back."""
 
 
 def in_words(seconds: float) -> str:

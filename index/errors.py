@@ -77,11 +77,19 @@ class NewerFormat(Unavailable):
 
 
 class Unreadable(Unavailable):
-    def __init__(self, path: Path, cause: Exception, remedy: str) -> None:
+    def __init__(self, path: Path, cause: Exception) -> None:
         super().__init__(
             f"{inbox_file(path)} cannot be opened ({type(cause).__name__}). Check the disk and "
-            f"the file's permissions. If it is damaged, {remedy}."
+            "the file's permissions."
         )
+
+
+class Damaged(Unreadable):
+    """The inbox is left out until its repair job has run."""
+
+    def __init__(self, path: Path) -> None:
+        what = "is being repaired. Ask again in a moment."
+        Unavailable.__init__(self, f"{inbox_file(path)} was damaged or lost, and {what}")
 
 
 class NotMigrated(Unreadable):

@@ -1,15 +1,14 @@
 """One inbox's index, as the rest of Mailpane sees it."""
 
-import sqlite3
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-import duckdb
+import msgspec
 
 from index.engine import Engine
-from index.errors import Unreadable
+from index.errors import Damaged
 from index.query.backlog import BacklogQueries
 from index.query.lists import Lists
 from index.query.mirror import Mirror
@@ -17,14 +16,14 @@ from index.query.search import Search
 from index.query.statistics import Statistics
 from index.query.threads import Threads
 from index.records import Card, NewMail, ParsedMail
+from index.repair import SET_ASIDE, replace_message_store
 from index.results import Fault
 from index.store import consistency
+from index.store.files import TABLES
 from index.triage.profile import Profile, mailbox_of
-from index.writer import SERIAL, SETTINGS, SYNC, IndexWriter
+from index.writer import LOST, SERIAL, SETTINGS, SYNC, UNFINISHED, IndexWriter
 
 Result = TypeVar("Result")
-
-_UNFINISHED = "unfinished import"
 
 
 class MailIndex(IndexWriter):
@@ -38,6 +37,7 @@ class MailIndex(IndexWriter):
     ) -> None:
         super().__init__(engine, path, addresses, profile)
         self.path = path
+        self._engine = engine
         self.lists = Lists(self.reader)
         self.search = Search(self.reader, self.lists, lambda: self.labels)
         self.threads = Threads(self.reader)
@@ -90,11 +90,26 @@ class MailIndex(IndexWriter):
 
     @property
     def is_import_unfinished(self) -> bool:
-        return bool(self.meta(_UNFINISHED))
+        return bool(self.note(UNFINISHED))
 
-    def set_import_unfinished(self, is_unfinished: bool) -> None:
-        with self.changing() as change:
-            change.meta[_UNFINISHED] = "yes" if is_unfinished else ""
+    def mark_import_unfinished(self) -> None:
+        self.save_note(UNFINISHED, "yes")
+
+    def mark_import_finished(self) -> None:
+        """The user has imported what they have, so what is still missing is not warned of."""
+        self.save_note(UNFINISHED, "")
+        if self.lost_mail:
+            self.save_note(LOST, "")
+            (self.path / SET_ASIDE).unlink(missing_ok=True)
+
+    @property
+    def lost_mail(self) -> dict[str, str]:
+        """A name, by id, for each imported message that damage has cost, or cost its files."""
+        return msgspec.json.decode(self.note(LOST) or "{}", type=dict[str, str])
+
+    def text_bytes(self, keys: Iterable[int]) -> int:
+        with self.reader.open() as files:
+            return files.bodies.text_bytes(keys)
 
     def open(self) -> None:
         """Open the files now. Raises `Unreadable` or `NewerFormat` if they cannot be read."""
@@ -117,30 +132,23 @@ class MailIndex(IndexWriter):
 
     def check(self) -> Fault | None:
         """Reads both files whole. Raises what is no fault of their content, such as a full disk."""
-        try:
-            with self.files.opened() as files:
-                if files.bodies.query("PRAGMA quick_check(1)") != [("ok",)]:
-                    return Fault.MESSAGES
-                # An empty change keeps writers out, who would be caught between the two files.
-                with self.changing():
-                    return Fault.ROWS if any(consistency.unmatched(files)) else None
-        except (Unreadable, sqlite3.Error, duckdb.Error) as error:
-            cause = error.__cause__ if isinstance(error, Unreadable) else error
-            # SQLite's subclasses are for locks, permissions and the disk.
-            if type(cause) is sqlite3.DatabaseError:
-                return Fault.MESSAGES
-            if isinstance(cause, duckdb.Error) and type(cause) is not duckdb.OutOfMemoryException:
-                return Fault.TABLES
-            raise
+        # An empty change keeps writers out, who would be caught between the two files.
+        with suppress(Damaged), self.files.opened() as files, self.changing():
+            files.bodies.verify()
+            files.tables.verify()
+            if any(consistency.unmatched(files)):
+                self.files.report(Fault.ROWS)
+        return self.files.damage
 
-    def repair(self, fault: Fault) -> None:
-        """For `Fault.MESSAGES` this deletes all of the inbox's mail, to be fetched again."""
-        if fault is Fault.ROWS:
-            self.match_rows()
-            return
-        self.close_if_idle(0)
-        for name in ("index.duckdb", "mail.sqlite")[: 2 if fault is Fault.MESSAGES else 1]:
-            for file in self.path.glob(f"{name}*"):
+    def repair(self, parse: Callable[[bytes], ParsedMail], *, has_imports: bool) -> None:
+        """Mend the damage that was found. The provider must then be compared with the index.
+
+        Raises `Damaged` if it meets more, which the next repair mends.
+        """
+        with self.files.repairing():
+            if self.files.damage is Fault.MESSAGES:
+                replace_message_store(self.path, self._engine, parse, has_imports=has_imports)
+            for file in self.path.glob(f"{TABLES}*"):
                 file.unlink()
-        self.files.reopen_soon()  # In case a reader kept the old files open.
-        self.open()
+            self.open()
+            self.reader.invalidate()

@@ -22,7 +22,7 @@ class PackedMail(NewMail, kw_only=True):
 
 class _PerThread(threading.local):
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=3).compress
+        self.compress = zstandard.ZstdCompressor(level=3, write_checksum=True).compress
 
 
 _per_thread = _PerThread()

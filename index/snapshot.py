@@ -1,19 +1,21 @@
 """An inbox's files as one archive: for snapshots, moves between nodes and backups."""
 
-import os
 import shutil
 import sqlite3
-import tarfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
+from index import checked_tar
 from index.mail_index import MailIndex
+from index.store.bodies import Bodies
+from index.store.corruption import in_message_store
 
 JUST_COPIED = "copied"
 """A file that marks an unpacked folder, until changes made since the copy are applied to it."""
+_FORMAT_FILE = "mailpane-inbox"
 _NAMES = ("mail.sqlite", "mail.sqlite-wal", "index.duckdb", "index.duckdb.wal")
 
 
@@ -52,6 +54,7 @@ def left_as_found(index: MailIndex) -> Iterator[None]:
 
 
 def pack_open(index: MailIndex, stream: IO[bytes], scratch: Path) -> None:
+    """Raises `Damaged`, with nothing written, if the copy of the message store is not sound."""
     scratch.mkdir(parents=True, exist_ok=True)
     with left_as_found(index), TemporaryDirectory(dir=scratch) as folder:
         _copy(index, Path(folder))
@@ -60,27 +63,21 @@ def pack_open(index: MailIndex, stream: IO[bytes], scratch: Path) -> None:
 
 def pack(folder: Path, stream: IO[bytes]) -> None:
     """Files that nothing has open."""
-    with tarfile.open(fileobj=stream, mode="w|") as archive:
+    with checked_tar.writing(stream, _FORMAT_FILE) as add:
         for name in _NAMES:
             if (folder / name).exists():
-                archive.add(folder / name, name)
+                add(folder / name, name)
 
 
 def unpack(stream: IO[bytes], folder: Path, scratch: Path) -> None:
-    """Replace an inbox's folder. A cut archive raises, and leaves the folder as it was."""
+    """Replace an inbox's folder. A cut or damaged archive raises, and changes nothing."""
     scratch.mkdir(parents=True, exist_ok=True)
-    with (
-        TemporaryDirectory(dir=scratch) as work,
-        tarfile.open(fileobj=stream, mode="r|") as archive,
-    ):
+    with TemporaryDirectory(dir=scratch) as work:
         new = Path(work, "new")
         new.mkdir(mode=0o700)
-        for member in archive:
-            if member.name in _NAMES and (content := archive.extractfile(member)):
-                with (new / member.name).open("wb") as file:
-                    shutil.copyfileobj(content, file)
-                    file.flush()
-                    os.fsync(file.fileno())
+        checked_tar.extract(
+            stream, _FORMAT_FILE, lambda name: new / name if name in _NAMES else None
+        )
         (new / JUST_COPIED).touch()
         folder.parent.mkdir(mode=0o700, exist_ok=True)
         if folder.exists():
@@ -90,7 +87,11 @@ def unpack(stream: IO[bytes], folder: Path, scratch: Path) -> None:
 
 def _copy(index: MailIndex, folder: Path) -> None:
     """Copy both files as of one moment. Writers wait only while the small one is copied."""
-    with index.files.opened(), closing(sqlite3.connect(index.path / "mail.sqlite")) as bodies:
+    with (
+        index.files.opened(),
+        in_message_store(),
+        closing(sqlite3.connect(index.path / "mail.sqlite")) as bodies,
+    ):
         with index.changing():
             bodies.execute("BEGIN")
             bodies.execute("SELECT count(*) FROM meta").fetchall()
@@ -98,3 +99,5 @@ def _copy(index: MailIndex, folder: Path) -> None:
                 shutil.copyfile(file, folder / file.name)
         with closing(sqlite3.connect(folder / "mail.sqlite")) as copy:
             bodies.backup(copy)
+        with closing(Bodies(folder / "mail.sqlite")) as copied:
+            copied.verify()

@@ -34,6 +34,11 @@ SERIAL = "serial"
 SETTINGS = "viewpoint"
 """The `TriageSettings` that the verdicts assume. Empty while they are out of date."""
 
+# Names of the message store's notes.
+UNFINISHED = "unfinished import"
+LOST = "lost"
+"""The imported messages that a damaged store lost, as JSON: a name for each id."""
+
 
 class IndexWriter:
     """The writing half of `MailIndex`. It keeps in memory the little that every read asks for."""
@@ -50,6 +55,7 @@ class IndexWriter:
         self._classifier = Classifier(TriageSettings())
         self._labels: LabelList | None = None
         self._meta: dict[str, str] = {}
+        self._notes: dict[str, str] = {}
         self._backlog: list[TierCount] = []
         self._is_changing = False
         self._is_applying_pending = False
@@ -68,6 +74,15 @@ class IndexWriter:
             with self.files.opened():
                 pass
         return self._meta.get(name, "")
+
+    def note(self, name: str) -> str:
+        self.meta(SERIAL)  # The notes are read when the files first open.
+        return self._notes.get(name, "")
+
+    def save_note(self, name: str, value: str) -> None:
+        with self._writing() as files:
+            files.bodies.save_note(name, value)
+            self._notes[name] = value
 
     @contextmanager
     def changing(self) -> Iterator[Transaction]:
@@ -105,12 +120,6 @@ class IndexWriter:
         """Rewrite the message store, so that nothing of deleted mail is left in it."""
         with self._writing() as files:
             files.bodies.compact()
-
-    def match_rows(self) -> None:
-        """Make DuckDB hold exactly the messages that SQLite does."""
-        with self._writing() as files:
-            self._follow_bodies(files)
-            self._classify(files)
 
     def _apply_pending(self) -> None:
         # In this order: a writer sets the flag before it takes what was touched.
@@ -201,7 +210,10 @@ class IndexWriter:
         if self._needs_recovery:
             self.reader.invalidate()
         self._meta = dict(files.tables.query("SELECT name, value FROM meta"))
-        self._labels = files.bodies.labels()
+        self._labels, self._notes = files.bodies.labels(), files.bodies.notes()
+        if self._meta.get(UNFINISHED) and UNFINISHED not in self._notes:
+            files.bodies.save_note(UNFINISHED, "yes")  # Format 1 kept it in DuckDB.
+            self._notes[UNFINISHED] = "yes"
         with files.tables.transaction() as db:
             self._backlog = tier_counts(db)
         if files.bodies.serial() != int(self._meta.get(SERIAL, 0)):

@@ -155,6 +155,8 @@ class Fetched(Struct, frozen=True):
     """Empty if it was not asked for."""
     size: int = 0
     """The server's estimate in bytes, or 0."""
+    part_sizes: dict[str, int] = {}
+    """If `raw` was put together without attachments: the true size of each part, by its id."""
 
     def __repr__(self) -> str:
         return f"Fetched(id={self.id!r}, labels={sorted(self.labels)}, {len(self.raw)} bytes)"

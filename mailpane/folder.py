@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 import stat
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import Literal
 from filelock import FileLock, Timeout
 
 from index.errors import Invalid
+
+BALLAST_BYTES = 4 << 20
 
 Role = Literal["server", "mcp", "command"]
 """A server keeps the folder. The others give it up to one, and a command runs no workers."""
@@ -58,7 +61,16 @@ class Folder:
         except Timeout:
             return False
         self.withdraw()
+        self._keep_ballast()
         return True
+
+    def _keep_ballast(self) -> None:
+        """Even reading needs a little room, so some is kept aside for a start on a full disk."""
+        ballast, free = self.home / "ballast", shutil.disk_usage(self.home).free
+        if free < BALLAST_BYTES:
+            ballast.unlink(missing_ok=True)
+        elif free > 4 * BALLAST_BYTES and not ballast.exists():
+            ballast.write_bytes(os.urandom(BALLAST_BYTES))  # Zeros could be compressed away.
 
     def release(self) -> None:
         self.withdraw()

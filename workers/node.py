@@ -1,5 +1,6 @@
 """Wiring: one process's stores, mailboxes and services, and the jobs that it runs."""
 
+import shutil
 import time
 from contextlib import suppress
 from functools import partial
@@ -26,6 +27,7 @@ from workers.inboxes.links import Links
 from workers.inboxes.mailboxes import Mailboxes
 from workers.jobs.feed import NewMailFeed
 from workers.jobs.pushes import Pushes
+from workers.jobs.repair import repair
 from workers.jobs.scheduler import Scheduler
 from workers.jobs.sync import sync
 from workers.mail.attachments import Attachments
@@ -87,6 +89,8 @@ class Node:
         self, options: NodeOptions, clock: Clock = time.time, config: Config | None = None
     ) -> None:
         options.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A process that was killed during a backup or an import has left mail here.
+        shutil.rmtree(options.home / "scratch", ignore_errors=True)
         self.options = options
         self.stores = stores = Stores(open_state(options), clock, options.secret_key)
         self.services = services = Registry(clock)
@@ -158,6 +162,7 @@ class Node:
 
     def _schedule(self, clock: Clock) -> None:
         scheduler, services, feed = self.scheduler, self.services, self.services[NewMailFeed]
+        scheduler.define("repair", repair)
         scheduler.define("drain", services[Drain])
         # The feed runs before the sync too: a crash may have come between the last and its feed.
         scheduler.define(

@@ -17,9 +17,11 @@ from index.errors import Unreadable
 from index.labels import LabelList, Labels, pack, unpack
 from index.packing import packed
 from index.records import Card, NewMail, ParsedMail
+from index.results import Fault
 from index.search import words
 from index.sort_key import message_key, next_key
 from index.store import formats
+from index.store.corruption import Corrupt, in_message_store
 from index.store.pool import Pool
 
 CACHED_BYTES = 128 * 1024 * 1024
@@ -73,19 +75,17 @@ class Bodies:
         self._path = path
         self._connections = Pool(self._connect)
         try:
-            with self._connections.borrow() as db:
+            with in_message_store(), self._connections.borrow() as db:
                 (found,) = db.execute("PRAGMA user_version").fetchone()
                 if not found:
                     db.execute("PRAGMA journal_mode = WAL")
                     db.executescript(_SCHEMA)
-        except sqlite3.DatabaseError as error:
+        except Corrupt:
             self.close()
-            raise Unreadable(
-                path,
-                error,
-                "restore a backup, or delete it: Gmail's mail is then fetched again, and imported "
-                "mail must be imported again",
-            ) from error
+            raise
+        except sqlite3.Error as error:
+            self.close()
+            raise Unreadable(path, error) from error
         self._format: int = found or 1
 
     def check_format(self) -> None:
@@ -108,7 +108,7 @@ class Bodies:
         self._connections.close()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        with self._connections.borrow() as db:
+        with in_message_store(), self._connections.borrow() as db:
             return db.execute(sql, parameters).fetchall()
 
     def serial(self) -> int:
@@ -121,6 +121,34 @@ class Bodies:
 
     def save_labels(self, labels: LabelList) -> None:
         self.query("UPDATE meta SET value = ? WHERE name = 'labels'", [msgspec.json.encode(labels)])
+
+    def notes(self) -> dict[str, str]:
+        """What must be known of imported mail even if the DuckDB file is lost."""
+        return dict(
+            self.query("SELECT name, value FROM meta WHERE name NOT IN ('serial', 'labels')")
+        )
+
+    def save_note(self, name: str, value: str) -> None:
+        self.query("REPLACE INTO meta VALUES (?, ?)", [name, value])
+
+    def verify(self) -> None:
+        """Read the whole file. SQLite keeps no checksums, so each message is decompressed too."""
+        with in_message_store(), self._connections.borrow() as db:
+            if db.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
+                raise Corrupt(Fault.MESSAGES)
+            for (blob,) in db.execute(
+                "SELECT parsed FROM bodies UNION ALL SELECT raw FROM originals"
+            ):
+                zstandard.decompress(blob)
+            db.execute("INSERT INTO words (words) VALUES ('integrity-check')")
+
+    def text_bytes(self, keys: Iterable[int]) -> int:
+        """The size of these messages' headers and text, told without decompressing them."""
+        sql = f"SELECT substr(parsed, 1, 18) FROM bodies WHERE key {_AMONG}"
+        with in_message_store():
+            return sum(
+                zstandard.frame_content_size(one) for (one,) in self.query(sql, [_json(keys)])
+            )
 
     def keys_and_ids(self) -> set[tuple[int, str]]:
         return set(self.query("SELECT key, id FROM cards"))
@@ -140,11 +168,12 @@ class Bodies:
 
     def parsed(self, keys: Iterable[int]) -> dict[int, ParsedMail]:
         rows = self.query(f"SELECT key, parsed FROM bodies WHERE key {_AMONG}", [_json(keys)])
-        return {key: _decode(zstandard.decompress(blob)) for key, blob in rows}
+        return {key: decode_parsed(blob) for key, blob in rows}
 
     def original(self, key: int) -> bytes | None:
         rows = self.query("SELECT raw FROM originals WHERE key = ?", [key])
-        return zstandard.decompress(rows[0][0]) if rows else None
+        with in_message_store():
+            return zstandard.decompress(rows[0][0]) if rows else None
 
     def stored(self, keys: Iterable[int]) -> list[Stored]:
         """Messages as they were added, without their originals."""
@@ -156,9 +185,7 @@ class Bodies:
         return [
             Stored(
                 key,
-                NewMail(
-                    id, thread, ms, unpack(labels), _decode(zstandard.decompress(blob)), int(at)
-                ),
+                NewMail(id, thread, ms, unpack(labels), decode_parsed(blob), int(at)),
                 bool(imported),
             )
             for key, id, thread, ms, labels, blob, at, imported in rows
@@ -204,9 +231,14 @@ class Bodies:
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._connections.borrow() as db, db:
+        with in_message_store(), self._connections.borrow() as db, db:
             db.execute("BEGIN IMMEDIATE")
             yield db
+
+
+def decode_parsed(blob: bytes) -> ParsedMail:
+    with in_message_store():
+        return _decode(zstandard.decompress(blob))
 
 
 def _json(values: Iterable[object]) -> str:

@@ -17,6 +17,7 @@ from pathlib import Path
 import duckdb
 
 from index.errors import NewerFormat, NotMigrated, inbox_file
+from index.store.corruption import Corrupt
 
 
 def _drop_inbox_rows(db: duckdb.DuckDBPyConnection) -> None:
@@ -47,5 +48,7 @@ def migrating(path: Path, number: int) -> Iterator[None]:
     """A step that fails, as on a full disk, is not to be taken for a damaged file."""
     try:
         yield
+    except Corrupt:
+        raise
     except Exception as error:
         raise NotMigrated(path, number, error) from error

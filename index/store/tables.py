@@ -11,6 +11,7 @@ import duckdb
 from index.engine import Engine
 from index.errors import Unreadable
 from index.store import formats
+from index.store.corruption import in_tables
 from index.store.pool import Pool
 
 Cursor = duckdb.DuckDBPyConnection
@@ -57,13 +58,13 @@ class Tables:
         self._cursors = Pool(self._connect)
         quoted = str(path).replace("'", "''")  # ATTACH takes no parameters.
         try:
-            with engine.cursor() as db:
+            with in_tables(), engine.cursor() as db:
                 # Small row groups let a range of keys skip the rest of the mailbox. Memory is
                 # taken a block at a time, and a node has a thousand of these files open.
                 layout = "ROW_GROUP_SIZE 16384" + ("" if path.exists() else ", BLOCK_SIZE 16384")
                 db.execute(f"ATTACH '{quoted}' AS {self._name} ({layout})")
         except duckdb.Error as error:
-            raise Unreadable(path, error, "delete it, and it is rebuilt with no loss") from error
+            raise Unreadable(path, error) from error
         try:
             self._format = self._read_format()
         except BaseException:
@@ -94,23 +95,29 @@ class Tables:
 
     def close(self) -> None:
         self._cursors.close()
-        with self._engine.cursor() as db:
+        # If the closing checkpoint fails, the file is detached all the same and its log is kept.
+        with suppress(duckdb.IOException), self._engine.cursor() as db:
             db.execute(f"DETACH DATABASE IF EXISTS {self._name}")
 
+    def verify(self) -> None:
+        """Read every block, which checks its checksum."""
+        for (table,) in self.query("SHOW TABLES"):
+            self.query(f"SELECT max(hash(whole)) FROM {table} AS whole")
+
     def query(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> list[Any]:
-        with self._cursors.borrow() as db:
+        with in_tables(), self._cursors.borrow() as db:
             return db.execute(sql, parameters).fetchall()
 
     def stream(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
         """Rows as they were when the query began, without holding them all."""
-        with self._connect() as db:
+        with in_tables(), self._connect() as db:
             db.execute(sql, parameters)
             while rows := db.fetchmany(2048):
                 yield from rows
 
     @contextmanager
     def transaction(self) -> Iterator[Cursor]:
-        with self._cursors.borrow() as db:
+        with in_tables(), self._cursors.borrow() as db:
             db.begin()
             try:
                 yield db

@@ -1,10 +1,8 @@
 """Turning an inbox back into an import, when its account is disconnected."""
 
-from contextlib import suppress
-
-from index.errors import Unavailable
 from index.mail_index import MailIndex
 from index.records import Origin
+from index.snapshot import left_as_found
 from index.writer import DRAFTS, SYNC
 
 
@@ -26,9 +24,6 @@ def release(index: MailIndex) -> None:
 
 def finish_release(index: MailIndex) -> None:
     """For an inbox that is an import. If it still has a sync state, a crash cut `release` short."""
-    if index.path.exists():
-        # Files that cannot be opened are reported to whoever reads them.
-        with suppress(Unavailable):
-            if index.meta(SYNC):
-                release(index)
-        index.close_if_idle(0)
+    with left_as_found(index):
+        if index.meta(SYNC):
+            release(index)

@@ -12,7 +12,7 @@ from ingest.gmail import batch
 from ingest.gmail.failures import PRECONDITION, failure, rejection
 from ingest.gmail.oauth import AccessToken
 from ingest.gmail.quota import Quota
-from ingest.gmail.transport import exchange
+from ingest.gmail.transport import Meter, exchange, read_content
 from ingest.provider import Gone, ProviderError, Rejected, RetryLater
 
 PRECONDITION_TRIES = 3
@@ -23,6 +23,8 @@ LONGEST_PAUSE = DAY
 
 
 class Channel:
+    """Stands in for `httplib2.Http` under Google's client."""
+
     def __init__(self, api_url: str, authorize: Callable[[], AccessToken], quota: Quota) -> None:
         self._batch_url = f"{api_url}batch/gmail/v1"
         self._authorize = authorize
@@ -42,15 +44,16 @@ class Channel:
         self._weigh(name, [])
         return content
 
-    def get_each(self, name: str, urls: Sequence[str], urgent: bool) -> list[bytes | ProviderError]:
+    def get_each(
+        self, name: str, urls: Sequence[str], urgent: bool, meter: Meter | None
+    ) -> list[bytes | ProviderError]:
         """One round trip for all. A failure that says nothing about any one of them is raised."""
         self._authorize()
         self._quota.spend(name, len(urls), urgent=urgent)
         if len(urls) == 1:
-            reply = self._signed("GET", urls[0], None, {}, fresh=False)
-            answers = {0: _answer(reply)}
+            answers = {0: self._signed("GET", urls[0], None, {}, fresh=False, meter=meter)[1]}
         else:
-            answers = self._batch(name, urls)
+            answers = self._batch(name, urls, meter)
         self._quota.downloads.save()
         outcomes = [self._outcome(answers.get(number)) for number in range(len(urls))]
         errors = iter(self._weigh(name, [o for o in outcomes if isinstance(o, ProviderError)]))
@@ -70,17 +73,21 @@ class Channel:
             body = body.encode()
         elif body is not None and not isinstance(body, bytes):
             body = body.read()
-        reply = self._signed(method, uri, body, headers or {}, fresh=method != "GET")
-        outcome = self._outcome(_answer(reply))
+        reply, answer = self._signed(method, uri, body, headers or {}, fresh=method != "GET")
+        outcome = self._outcome(answer)
         if isinstance(outcome, ProviderError):
             raise outcome
         return httplib2.Response({**reply.headers, "status": reply.status_code}), outcome
 
-    def _batch(self, name: str, urls: Sequence[str]) -> dict[int, batch.Answer]:
+    def _batch(
+        self, name: str, urls: Sequence[str], meter: Meter | None
+    ) -> dict[int, batch.Answer]:
         content_type, body = batch.pack(urls)
         headers = {"content-type": content_type}
-        reply = self._signed("POST", self._batch_url, body, headers, fresh=False)
-        outcome = self._outcome(_answer(reply))
+        reply, whole = self._signed(
+            "POST", self._batch_url, body, headers, fresh=False, meter=meter
+        )
+        outcome = self._outcome(whole)
         if isinstance(outcome, Gone):
             # Not to be taken for news that the messages were deleted.
             raise rejection(404, "notFound", "There is no batch endpoint at the Gmail API URL.")
@@ -93,20 +100,27 @@ class Channel:
         return answers
 
     def _signed(
-        self, method: str, url: str, body: bytes | None, headers: Mapping[str, str], *, fresh: bool
-    ) -> requests.Response:
-        def send(token: str) -> requests.Response:
+        self,
+        method: str,
+        url: str,
+        body: bytes | None,
+        headers: Mapping[str, str],
+        *,
+        fresh: bool,
+        meter: Meter | None = None,
+    ) -> tuple[requests.Response, batch.Answer]:
+        def send(token: str) -> tuple[requests.Response, batch.Answer]:
             # Google compresses only for a user agent that names gzip.
-            own = {"authorization": f"Bearer {token}", "user-agent": "mailpane (gzip)"}
-            reply = exchange(method, url, body=body, headers={**headers, **own}, fresh=fresh)
-            self._quota.downloads.count(len(reply.content))
-            return reply
+            own = {**headers, "authorization": f"Bearer {token}", "user-agent": "mailpane (gzip)"}
+            reply = exchange(method, url, body=body, headers=own, fresh=fresh, stream=not fresh)
+            content = read_content(reply, self._quota.downloads.count, meter)
+            return reply, batch.Answer(reply.status_code, reply.headers.get("retry-after"), content)
 
         access = self._authorize()
         token = access.get()
-        reply = send(token)
+        reply, answer = send(token)
         # A 401 means that nothing was done, so this one replay is safe even for a send.
-        return send(access.get(refused=token)) if reply.status_code == 401 else reply
+        return send(access.get(refused=token)) if answer.status == 401 else (reply, answer)
 
     def _outcome(self, answer: batch.Answer | None) -> bytes | ProviderError:
         if answer is None:
@@ -130,7 +144,3 @@ class Channel:
         if self._preconditions[name] > PRECONDITION_TRIES:
             return errors
         return [RetryLater("Gmail is not ready for this.") if e in doubtful else e for e in errors]
-
-
-def _answer(reply: requests.Response) -> batch.Answer:
-    return batch.Answer(reply.status_code, reply.headers.get("retry-after"), reply.content)

@@ -17,12 +17,13 @@ from index.clock import DAY
 from index.labels import DRAFT, SENT
 from index.records import Address, Label
 from ingest.compose.writing import MAX_LETTER_BYTES
-from ingest.gmail import responses
+from ingest.gmail import outline, responses
 from ingest.gmail.channel import Channel
 from ingest.gmail.failures import OTHER_WATCH, rejection
 from ingest.gmail.oauth import AccessToken
 from ingest.gmail.quota import Quota
 from ingest.gmail.records import DraftPage, HistoryPage, MessagePage, Profile
+from ingest.gmail.transport import Meter
 from ingest.provider import (
     DraftRef,
     DraftSent,
@@ -40,6 +41,7 @@ MAX_MODIFY = 1000
 UPLOAD_FROM_BYTES = 3_000_000
 """A larger draft goes to the upload endpoint, as its base64 would not fit a plain request."""
 
+_BATCH_MODIFY = "messages.batchModify"
 _ID = re.compile(r"[\w-][\w.:@=+~-]{0,255}", re.ASCII)
 
 
@@ -66,6 +68,8 @@ _resources = functools.lru_cache(maxsize=8)(_Resources)
 
 
 class Gmail:
+    """A client for one account."""
+
     def __init__(
         self,
         api_url: str,
@@ -156,20 +160,26 @@ class Gmail:
         return responses.read(content, lambda answer: responses.history(answer, start))
 
     def fetch(
-        self, ids: Iterable[str], *, urgent: bool = False
+        self, ids: Iterable[str], *, urgent: bool = False, meter: Meter | None = None
     ) -> dict[str, Fetched | ProviderError]:
         """Whole messages, in one round trip.
 
         What Gmail says about a message, an error included, is that id's entry. A failure of the
         round trip itself (quota, grant, network, the batch as a whole) is raised.
         """
-        return self._get_messages(ids, raw=True, urgent=urgent)
+        return self._get_messages(ids, "raw", urgent, meter)
+
+    def fetch_outlines(
+        self, ids: Iterable[str], *, urgent: bool = False, meter: Meter | None = None
+    ) -> dict[str, Fetched | ProviderError]:
+        """As `fetch` and at the same price, but without the bytes of attachments."""
+        return self._get_messages(ids, "full", urgent, meter)
 
     def fetch_labels(
         self, ids: Iterable[str], *, urgent: bool = False
     ) -> dict[str, Fetched | ProviderError]:
         """As `fetch`, with `raw` empty, at a third of the price."""
-        return self._get_messages(ids, raw=False, urgent=urgent)
+        return self._get_messages(ids, "minimal", urgent, None)
 
     def watch(self, topic: str, *, urgent: bool = False) -> Watch:
         def start() -> bytes:
@@ -194,12 +204,20 @@ class Gmail:
         self, ids: Iterable[str], add: Iterable[str], remove: Iterable[str], *, urgent: bool = False
     ) -> None:
         """Change the labels of up to `MAX_MODIFY` messages. Adding TRASH or SPAM moves them."""
-        body = {"ids": list(ids), "addLabelIds": sorted(add), "removeLabelIds": sorted(remove)}
-        if len(body["ids"]) > MAX_MODIFY:
+        ids, body = list(ids), {"addLabelIds": sorted(add), "removeLabelIds": sorted(remove)}
+        if len(ids) > MAX_MODIFY:
             raise ValueError(f"Gmail changes at most {MAX_MODIFY} messages in one call.")
-        if body["ids"] and (body["addLabelIds"] or body["removeLabelIds"]):
-            request = self._api.messages.batchModify(userId="me", body=body)
-            self._channel.call("messages.batchModify", request, urgent)
+        if not ids or not any(body.values()):
+            return
+        if len(ids) * self.quota.price("messages.modify") < self.quota.price(_BATCH_MODIFY):
+            # Gmail refuses a draft or a deleted message here, where the batch passes over it.
+            with suppress(Rejected, Gone):
+                for id in ids:
+                    request = self._api.messages.modify(userId="me", id=_segment(id), body=body)
+                    self._channel.call("messages.modify", request, urgent)
+                return
+        request = self._api.messages.batchModify(userId="me", body={"ids": ids, **body})
+        self._channel.call(_BATCH_MODIFY, request, urgent)
 
     def list_drafts(self, page_token: str | None = None, *, urgent: bool = False) -> DraftPage:
         request = self._api.drafts.list(userId="me", pageToken=page_token, maxResults=500)
@@ -219,11 +237,9 @@ class Gmail:
         """The id under which Gmail has this draft."""
         return _segment(self.replaced_drafts.get(draft_id, draft_id))
 
-    def get_draft(
-        self, draft_id: str, raw: bool = True, *, urgent: bool = False
-    ) -> tuple[str, Fetched]:
+    def get_draft(self, draft_id: str, raw: bool = True, *, urgent: bool = False) -> Fetched:
         """Raises `Gone` for anything but a draft, and `DraftSent` if it is known to be sent."""
-        return draft_id, self._get_draft(self.gmail_id(draft_id), raw, urgent)
+        return self._get_draft(self.gmail_id(draft_id), raw, urgent)
 
     def create_draft(
         self, raw: bytes, thread_id: str | None = None, *, urgent: bool = False
@@ -293,25 +309,29 @@ class Gmail:
             raise
 
     def _get_messages(
-        self, ids: Iterable[str], *, raw: bool, urgent: bool
+        self, ids: Iterable[str], form: str, urgent: bool, meter: Meter | None
     ) -> dict[str, Fetched | ProviderError]:
         found: dict[str, Fetched | ProviderError] = {id: _no_such_id() for id in ids}
         wanted = [id for id in found if _ID.fullmatch(id)]
         if not wanted:
             return found
-        name, form = ("messages.get.raw", "raw") if raw else ("messages.get", "minimal")
+        name = "messages.get" if form == "minimal" else "messages.get.raw"
         urls = [self._api.messages.get(userId="me", id=id, format=form).uri for id in wanted]
-        for id, outcome in zip(wanted, self._channel.get_each(name, urls, urgent), strict=True):
+        outcomes = self._channel.get_each(name, urls, urgent, meter)
+        for id, outcome in zip(wanted, outcomes, strict=True):
             found[id] = (
-                outcome if isinstance(outcome, ProviderError) else _message(id, outcome, raw)
+                outcome if isinstance(outcome, ProviderError) else _message(id, outcome, form)
             )
         return found
 
 
-def _message(id: str, content: bytes, raw: bool) -> Fetched | ProviderError:
+def _message(id: str, content: bytes, form: str) -> Fetched | ProviderError:
+    reader = (
+        outline.read if form == "full" else functools.partial(responses.message, raw=form == "raw")
+    )
     try:
-        message = responses.read(content, lambda answer: responses.message(answer, raw))
-    except RetryLater as error:
+        message = responses.read(content, reader)
+    except (RetryLater, outline.NoOutline) as error:
         return error
     return message if message.id == id else RetryLater("Gmail answered with another message.")
 

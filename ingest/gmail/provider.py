@@ -14,10 +14,10 @@ from index.sort_key import time_of
 from ingest.gmail.client import MAX_FETCH, MAX_MODIFY, Gmail
 from ingest.gmail.downloads import READS
 from ingest.gmail.quota import RESERVE
-from ingest.gmail.sync.fetch import FETCH
-from ingest.gmail.sync.mirror import Mirror
+from ingest.gmail.sync.fetch import FETCH, Reserve
 from ingest.gmail.sync.progress import progress_of
 from ingest.gmail.sync.state import drafts_of, state_of
+from ingest.gmail.sync.steps import GmailSync
 from ingest.provider import (
     Arrivals,
     Capabilities,
@@ -43,21 +43,27 @@ class GmailProvider:
     name = "Gmail"
 
     def __init__(
-        self, index: MailIndex, client: Gmail, clock: Clock, backfill_days: int, topic: str | None
+        self,
+        index: MailIndex,
+        client: Gmail,
+        reserve: Reserve,
+        clock: Clock,
+        backfill_days: int,
+        topic: str | None,
     ) -> None:
         self.capabilities = Capabilities(
             syncs=True, searches=True, sends=True, pushes=bool(topic), send_consumes_draft=True
         )
         self.client = client
-        self.mirror = Mirror(index, client, clock, backfill_days)
-        self.lock = self.mirror.turn
-        self.drafts = GmailDrafts(client, self.mirror)
+        self._sync = GmailSync(index, client, reserve, clock, backfill_days)
+        self.lock = self._sync.lock
+        self.drafts = GmailDrafts(client, self._sync)
         self._index = index
         self._topic = topic
 
     @property
     def polled_at(self) -> float | None:
-        return self.mirror.polled_at
+        return self._sync.polled_at
 
     def progress(self) -> Progress:
         progress = progress_of(self._index)
@@ -116,17 +122,17 @@ class GmailProvider:
         return self._index.threads.changed_since(int(after))
 
     def resync(self) -> None:
-        self.mirror.resync()
+        self._sync.resync()
 
     def check(self) -> None:
         self.client.profile(urgent=True)
 
     def catch_up(self) -> bool:
-        return self.mirror.catch_up()
+        return self._sync.catch_up()
 
     def sync_step(self, *, refetching: bool = False) -> float | None:
         self.client.quota.is_rationed = refetching and self.progress().lacking > Tier.CONTEXT
-        return self.mirror.step()
+        return self._sync.step()
 
     def added_since(self, cursor: str) -> set[str]:
         added: set[str] = set()
@@ -140,7 +146,7 @@ class GmailProvider:
         return added
 
     def fetch(self, ids: Iterable[str]) -> None:
-        self.mirror.fetch_now(ids)
+        self._sync.fetch_now(ids)
 
     def download(self, message_id: str, size: int) -> bytes:
         self.client.quota.downloads.require(size, READS)
@@ -159,7 +165,7 @@ class GmailProvider:
         return Matches(list(found), list(found.values()), next(matches, None) is not None)
 
     def refresh_labels(self) -> None:
-        self.mirror.refresh_labels()
+        self._sync.refresh_labels()
 
     def refresh_stale_drafts(self) -> None:
         if self.progress().is_listing or state_of(self._index).drafts_stale:
@@ -209,21 +215,21 @@ class GmailProvider:
 class GmailDrafts:
     """Drafts and sending for one Gmail account."""
 
-    def __init__(self, client: Gmail, mirror: Mirror) -> None:
+    def __init__(self, client: Gmail, sync: GmailSync) -> None:
         self._client = client
-        self._mirror = mirror
+        self._sync = sync
 
     def senders(self) -> list[Address]:
         return self._client.aliases(urgent=True)
 
     def refresh(self) -> list[DraftRef]:
-        return self._mirror.refresh_drafts()
+        return self._sync.refresh_drafts()
 
     def get(self, draft_id: str, *, raw: bool = True) -> Fetched:
-        return self._client.get_draft(draft_id, raw, urgent=True)[1]
+        return self._client.get_draft(draft_id, raw, urgent=True)
 
     def store(self, draft_id: str, message: Fetched | None) -> None:
-        self._mirror.note_draft(draft_id, message)
+        self._sync.note_draft(draft_id, message)
 
     def create(self, raw: bytes, thread_id: str | None) -> DraftRef:
         return self._client.create_draft(raw, thread_id, urgent=True)
@@ -249,7 +255,7 @@ class GmailDrafts:
 
     def fetch_sent_in(self, thread_id: str) -> None:
         recent = self._client.list_messages([SENT], limit=RECENT_SENDS, urgent=True)
-        self._mirror.fetch_now(id for id, thread in recent.messages if thread == thread_id)
+        self._sync.fetch_now(id for id, thread in recent.messages if thread == thread_id)
 
     def sent_since(self, seconds: float, excluding: Collection[str | None]) -> list[bytes]:
         query = f"after:{int(seconds)}"

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from index.clock import MINUTE, Clock
+from index.clock import CLOCK_SLACK, MINUTE, Clock
 from ingest.gmail.downloads import DEFAULT_MB_PER_DAY, MB, DownloadBudget
 from ingest.provider import OverBudget
 
@@ -19,6 +19,7 @@ PRICES: Mapping[str, int] = MappingProxyType(
         "messages.list": 5,
         "messages.get": 20,
         "messages.get.raw": 60,
+        "messages.modify": 5,
         "messages.batchModify": 50,
         "attachments.get": 20,
         "drafts.list": 5,
@@ -52,7 +53,12 @@ class Quota:
         self._spent: deque[tuple[float, int]] = deque()
         """When each charge stops counting, and its units."""
         self._used = 0
-        self._paused_until = self._long_pause_until = 0.0
+        self._paused_until = self._long_pause_until = self._last_now = 0.0
+
+    @property
+    def most_units_per_minute(self) -> int:
+        """The lowest of the limits that bind this quota."""
+        return self.units_per_minute
 
     def price(self, call: str) -> int:
         return self._prices[call]
@@ -108,6 +114,11 @@ class Quota:
 
     def _advance(self) -> float:
         now = self.clock()
+        if (back := self._last_now - now) > CLOCK_SLACK:
+            self._spent = deque((expires - back, units) for expires, units in self._spent)
+            self._paused_until -= back
+            self._long_pause_until -= back
+        self._last_now = now
         while self._spent and self._spent[0][0] <= now:
             self._used -= self._spent.popleft()[1]
         return now

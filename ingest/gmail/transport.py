@@ -6,7 +6,7 @@ the reply, and which hands threads each other's answers. This goes through reque
 
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http.cookiejar import DefaultCookiePolicy
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,6 +21,9 @@ READ_SECONDS = 60.0
 IDLE_SECONDS = 60.0
 """Routers forget a quiet connection without closing it, so an older one is not used again."""
 
+Meter = Callable[[int], None]
+"""Told how large an answer has grown. It may wait, or raise to cut the answer off."""
+
 _thread = threading.local()
 
 
@@ -31,6 +34,7 @@ def exchange(
     body: bytes | Mapping[str, str] | None = None,
     headers: Mapping[str, str] | None = None,
     fresh: bool = False,
+    stream: bool = False,
     timeout: float | None = None,
 ) -> requests.Response:
     """Return the answer, whatever its status, or raise `RetryLater`.
@@ -47,6 +51,7 @@ def exchange(
             headers=headers,
             timeout=(CONNECT_SECONDS, timeout or READ_SECONDS),
             allow_redirects=False,
+            stream=stream,
             auth=lambda request: request,  # Or ~/.netrc would replace the bearer token.
         )
     except requests.RequestException as error:
@@ -58,6 +63,26 @@ def exchange(
     finally:
         if fresh:
             session.close()
+
+
+def read_content(
+    reply: requests.Response, count: Callable[[int], None], meter: Meter | None
+) -> bytes:
+    """The body of an answer. `count` is told the size of each piece that arrives."""
+    pieces, size = [], 0
+    try:
+        with reply:
+            if meter:
+                meter(int(reply.headers.get("content-length") or 0))
+            for piece in reply.iter_content(1 << 18):
+                count(len(piece))
+                pieces.append(piece)
+                if meter:
+                    meter(size := size + len(piece))
+    except requests.RequestException as error:
+        kind = type(error).__name__
+        raise RetryLater(f"Google's answer did not arrive ({kind}).", maybe_done=True) from None
+    return b"".join(pieces)
 
 
 def _never_left(error: requests.RequestException) -> bool:
@@ -77,11 +102,11 @@ class _Session(requests.Session):
         super().__init__()
         self._by_host: dict[tuple[str, str], Any] = {}
 
-    def merge_environment_settings(self, url: Any, *given: Any) -> Any:
+    def merge_environment_settings(self, url: Any, proxies: Any, stream: Any, *tls: Any) -> Any:
         host = urlsplit(url)[:2]
         if host not in self._by_host:
-            self._by_host[host] = super().merge_environment_settings(url, *given)
-        return self._by_host[host]
+            self._by_host[host] = super().merge_environment_settings(url, proxies, stream, *tls)
+        return self._by_host[host] | {"stream": stream}
 
 
 def _new_session() -> requests.Session:

@@ -13,10 +13,10 @@ def save(path: Path) -> None:
     with Client("me") as client:
         asked = {"path": str(path), "home_files": HOME_FILES}
         done = client.request("POST", "owner/backup", asked)
-    say(
-        f"Wrote {path}, with {_inboxes(done['inboxes'])}. It holds mail and keys: keep it private.",
-        *done["warnings"],
-    )
+    wrote = f"Wrote {done['path']}, with {_inboxes(done['inboxes'])}."
+    say(f"{wrote} It holds mail and keys: keep it private.", *done["warnings"])
+    if done["warnings"]:
+        raise Conflict("This backup lacks some mail, so keep your earlier ones.")
 
 
 def restore(path: Path) -> None:

@@ -47,6 +47,9 @@ class Google:
     def seal(self, grant: Grant) -> str:
         return self._cipher.seal(grant)
 
+    def can_unseal(self, sealed: str) -> bool:
+        return self._cipher.unseal(sealed, Grant) is not None
+
     def unseal(self, sealed: str) -> Grant:
         grant = self._cipher.unseal(sealed, Grant)
         if grant is None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache, partial
 
+from index.byte_budget import ByteBudget
 from index.clock import Clock
 from index.state.outbox import Outbox
 from ingest.archive.provider import ArchiveProvider
@@ -26,6 +27,7 @@ class Providers:
         google: Google,
         quotas: Quotas,
         outbox: Outbox,
+        budget: ByteBudget,
         holds_lease: Callable[[], bool],
     ) -> None:
         self._options = options
@@ -33,12 +35,15 @@ class Providers:
         self._google = google
         self._quotas = quotas
         self._outbox = outbox
+        self._budget = budget
         self._holds_lease = holds_lease
 
     def open(self, mailbox: Mailbox, former: Provider | None) -> Provider:
         """Called when a mailbox is loaded, and again whenever its grant changes."""
         if mailbox.inbox.sealed_grant is None:
             return ArchiveProvider(mailbox.index, lambda: mailbox.inbox)
+        if not self._google.can_unseal(mailbox.inbox.sealed_grant):
+            mailbox.note_key_lost()
         options = self._options
         if isinstance(former, GmailProvider):
             quota = former.client.quota  # A new grant does not reset Google's count.
@@ -50,8 +55,9 @@ class Providers:
             quota,
             partial(self._outbox.replaced_drafts, mailbox.id),
         )
+        reserve = partial(self._budget.reserve, mailbox.inbox.user_id)
         return GmailProvider(
-            mailbox.index, client, self._clock, options.backfill_days, options.pubsub_topic
+            mailbox.index, client, reserve, self._clock, options.backfill_days, options.pubsub_topic
         )
 
     def _authorizer(self, mailbox: Mailbox) -> Callable[[], AccessToken]:

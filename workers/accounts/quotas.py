@@ -103,6 +103,10 @@ class InboxQuota(Quota):
         super().__init__(options.quota_units_per_minute, clock, options.quota_prices)
         self._shared = shared
 
+    @property
+    def most_units_per_minute(self) -> int:
+        return min(self.units_per_minute, self._shared.project.units_per_minute)
+
     def affordable(self, call: str, *, urgent: bool) -> int:
         pools = (pool.affordable(call, urgent=urgent) for pool in self._pools(urgent))
         return min(super().affordable(call, urgent=urgent), *pools)

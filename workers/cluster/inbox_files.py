@@ -62,9 +62,6 @@ class LocalInboxFiles:
         self._root = options.home / "inboxes"
         self._scratch = options.home / "scratch"
         self._loaded: set[str] = set()
-        # A node that was killed while it copied an inbox has left that mail here.
-        for leftover in self._scratch.glob("tmp*"):
-            shutil.rmtree(leftover, ignore_errors=True)
 
     def open(self, inbox: Inbox, members: dict[str, Member]) -> Mailbox:
         """Load an inbox from the best files that can be had."""
@@ -101,7 +98,7 @@ class LocalInboxFiles:
 
     def stop_waiting(self, mailbox: Mailbox) -> None:
         """Make do with the files that are here. Lists say that mail is missing, until an import."""
-        mailbox.index.set_import_unfinished(True)
+        mailbox.index.mark_import_unfinished()
         self.note_import(mailbox)
         mailbox.awaits = None
         replay_local_changes(mailbox)

@@ -45,6 +45,8 @@ class Snapshots:
         self._checks: dict[str, _LastCheck] = {}
 
     def save_if_due(self, mailbox: Mailbox, last: FileLocation) -> None:
+        if last.snapshot and mailbox.inbox.holds_import and mailbox.index.lost_mail:
+            return  # The last snapshot still has that mail.
         changed_at, now = snapshot.changed_at(mailbox.index.path), self._clock()
         saved_at = last.snapshot_at or 0
         is_synced = mailbox.provider.capabilities.syncs

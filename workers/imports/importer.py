@@ -131,25 +131,27 @@ def _fill(
     index.save_labels(local=tuple(labels.values()))
     added = unreadable = 0
     progress("Importing", 0, archive.count)
-    for batch in parsers.map(prepare, archive.mail(index.mirror.imported())):
+    lost = index.lost_mail
+    whole = (mail for mail in index.mirror.imported() if mail.id not in lost)
+    for batch in parsers.map(prepare, archive.mail(whole)):
         mails: list[NewMail] = [mail for mail in batch if mail]
         unreadable += len(batch) - len(mails)
         if not added:
             _begin(mailbox)
-        # A synced or cut copy gives way to the whole message, which is the user's to keep.
+        # A synced, cut or damaged copy gives way to the whole message, which is the user's to keep.
         if outdated := index.cards(mail.id for mail in mails):
             with index.changing() as change:
                 change.remove(list(change.held(outdated).values()))
         added += index.load(mails)
         progress("Importing", added, archive.count)
-    index.set_import_unfinished(False)
+    index.mark_import_finished()
     progress("Importing", archive.count, archive.count)
     return added, unreadable
 
 
 def _begin(mailbox: Mailbox) -> None:
     """Note beforehand what must follow, since a crash leaves no chance to do it afterwards."""
-    mailbox.index.set_import_unfinished(True)
+    mailbox.index.mark_import_unfinished()
     mailbox.provider.resync()
 
 

@@ -16,7 +16,7 @@ from ingest.provider import Provider
 from workers.inboxes.links import Links
 from workers.inboxes.task import PeriodicTask
 
-Job = Literal["sync", "drain"]
+Job = Literal["sync", "drain", "repair"]
 OpenProvider = Callable[["Mailbox", Provider | None], Provider]
 """Builds a mailbox's provider. It is also given the one that it replaces, if any."""
 
@@ -53,6 +53,8 @@ class Mailbox:
         """The stopped node that has this inbox's imported mail, in words."""
         self.is_refetching = False
         """Its files were lost with a node, and there was no snapshot."""
+        self.is_key_lost = False
+        """Its grant was encrypted with another secret key."""
         self.troubles: list[Action] = []
         """Actions that lists warn of. They are kept here so that a read needs no database."""
         self.progressed = threading.Condition()
@@ -67,7 +69,10 @@ class Mailbox:
         self.watch = task("Watch", HOUR)
         self.label_changes = task("Label changes", 16)
         self.draft_changes = task("Drafts", 16)
+        self.repair = task("Repair", HOUR)
+        index.files.on_damage = self.repair.wake
         self.tasks: dict[Job, tuple[PeriodicTask, ...]] = {
+            "repair": (self.repair,),
             "sync": (self.history, self.upkeep, self.watch, self.backfill),
             "drain": (self.label_changes, self.draft_changes),
         }
@@ -89,15 +94,15 @@ class Mailbox:
         is_pushed = self.provider.capabilities.pushes and self.is_watched
         return self._poll_seconds or (POLL_SECONDS_UNDER_WATCH if is_pushed else POLL_SECONDS)
 
-    @property
-    def due_at(self) -> float:
-        """No job is due before this."""
-        return min([task.due_at for tasks in self.tasks.values() for task in tasks])
+    def has_task_due(self, now: float) -> bool:
+        return any(task.is_due_at(now) for tasks in self.tasks.values() for task in tasks)
 
     def is_due(self, job: Job) -> bool:
         syncs = self.provider.capabilities.syncs
         if self.is_removed or (job == "sync" and (not syncs or self.inbox.needs_reconnect)):
             return False
+        if job == "repair":
+            return self.repair.is_due
         if self.is_suspended:
             return job == "sync" and self.is_watched and self.watch.is_due  # To stop the watch.
         if self.awaits and not syncs:
@@ -158,12 +163,18 @@ class Mailbox:
         """Change the grant. Running jobs finish first, so their errors don't count against it."""
         with self.working_on("drain", "sync"), self._record_lock:
             self.update(needs_reconnect=False, **values)
+            self.is_key_lost = False
             self.provider = self._open_provider(self, self.provider)
         self.wake_jobs("sync", "drain")
 
     def note_revoked(self) -> None:
         if not self.inbox.needs_reconnect and not self.inbox.is_import:
             self.update(needs_reconnect=True)
+
+    def note_key_lost(self) -> None:
+        """Kept in memory only, so that the right key brings the inbox back by itself."""
+        self.is_key_lost = True
+        self.inbox = msgspec.structs.replace(self.inbox, needs_reconnect=True)
 
     def reconnect_advice(self) -> str:
         url = self.links.reconnect(self.inbox)

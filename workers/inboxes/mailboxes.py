@@ -2,17 +2,17 @@
 
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 
 from index.clock import Clock
 from index.engine import start_engine
-from index.errors import Invalid, NotFound, Refusal
+from index.errors import Invalid, NotFound, Refusal, Unavailable
 from index.mail_index import MailIndex
 from index.notice import Notice
 from index.state.inboxes import Inbox
 from index.state.outbox import UNDER_WAY, Kind
 from index.state.stores import Stores
-from ingest.archive.release import finish_release
 from workers.inboxes.links import Links
 from workers.inboxes.mailbox import Job, Mailbox, OpenProvider
 from workers.inboxes.replay import replay_local_changes
@@ -131,9 +131,8 @@ class Mailboxes:
             index.overlay.put(action.seq, action.detail.deltas)
         mailbox = self._new_mailbox(inbox, index)
         mailbox.awaits, mailbox.is_refetching = awaits, refetching
-        if inbox.is_import and not awaits:
-            finish_release(index)
-        replay_local_changes(mailbox)
+        with suppress(Unavailable):  # The repair job does it then.
+            replay_local_changes(mailbox)
         with self.changing:
             mailbox.is_suspended = self._is_suspended(inbox.user_id)
             mailbox.reload_troubles()

@@ -6,7 +6,7 @@ import random
 import threading
 from collections.abc import Callable
 
-from index.clock import Clock
+from index.clock import CLOCK_SLACK, Clock
 from index.errors import Refusal
 from ingest.provider import GrantRevoked, OverBudget, ProviderError, RetryLater
 from workers.tracebacks import type_and_place
@@ -23,17 +23,24 @@ class PeriodicTask:
         self.failures = 0
         self.error: str | None = None
         """Why the last run failed, in words that may be shown and logged."""
+        self._set_at = 0.0
         self._clock = clock
         self._longest_wait = longest_wait
         self._lock = threading.Lock()
 
     @property
     def is_due(self) -> bool:
-        return self.due_at <= self._clock()
+        return self.is_due_at(self._clock())
+
+    def is_due_at(self, now: float) -> bool:
+        """After the clock is set back, the wait is over: running early does no harm."""
+        return self.due_at <= now or (now < self._set_at - CLOCK_SLACK and self.due_at < math.inf)
 
     def wake(self, after: float = 0) -> None:
         with self._lock:
-            self.due_at = min(self.due_at, self._clock() + after)
+            now = self._clock()
+            self.due_at = min(0 if self.is_due_at(now) else self.due_at, now + after)
+            self._set_at = now
 
     def run_if_due(self, work: Callable[[], float | None]) -> None:
         """`work` returns the seconds until it should run again, or None to wait for a wake-up."""

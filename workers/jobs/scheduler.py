@@ -81,6 +81,8 @@ class Scheduler:
             self._timer.join()
             self._queue.stop()
         for mailbox in self._mailboxes.all():
+            if mailbox.index.files.damage and not self._queue:
+                self._run("repair", mailbox)  # Or the next command would meet it again.
             # A command that ends now should not leave its change waiting for the next start.
             if mailbox.index.overlay and not mailbox.label_changes.failures:
                 mailbox.label_changes.wake()
@@ -133,7 +135,7 @@ class Scheduler:
         """Announces all due work each time, so a message that the queue lost only delays it."""
         mailboxes, now = self._mailboxes.all(), self._clock()
         for mailbox in mailboxes:
-            if mailbox.due_at <= now:
+            if mailbox.has_task_due(now):
                 mailbox.wake()
         for mailbox in mailboxes[tick % TICKS_TO_CLOSE :: TICKS_TO_CLOSE]:
             mailbox.index.close_if_idle(CLOSE_FILES_AFTER)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
-from index.clock import DAY, MINUTE, in_words, when
+from index.clock import CLOCK_SLACK, DAY, MINUTE, in_words, when
 from index.errors import NewerFormat, Unavailable, Unreadable
 from index.notice import Notice
 from index.records import Tier
@@ -14,6 +14,7 @@ from ingest.provider import SAVE_TIME_EVERY
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import NO_INBOX
 
+LOST_SHOWN = 20
 TROUBLES_SHOWN = 3
 TROUBLES_SHOWN_FOR = DAY
 _OUTCOMES = {State.UNKNOWN: "is in doubt", State.HELD: "is held", State.AWAITING: "is waiting"}
@@ -126,6 +127,17 @@ def download_wait(mailbox: Mailbox) -> str | None:
     )
 
 
+def lost_mail(mailbox: Mailbox) -> Notice | None:
+    if not (names := list(mailbox.index.lost_mail.values())):
+        return None
+    more = f" and {len(names) - LOST_SHOWN:,} more" if names[LOST_SHOWN:] else ""
+    return Notice(
+        "import_incomplete",
+        f"Damage on the disk cost {mailbox.inbox.name} imported messages, or their attachments: "
+        f"{', '.join(names[:LOST_SHOWN])}{more}. Import them again.",
+    )
+
+
 def _troubles(mailbox: Mailbox) -> Iterator[Notice]:
     """Changes and sends that failed, or that wait for the user."""
     name, now = mailbox.inbox.name, mailbox.clock()
@@ -157,6 +169,8 @@ def _import_gap(mailbox: Mailbox) -> Notice | None:
     if mailbox.imports_running or not index.is_classified:
         text = f"{name} is being imported or sorted anew. Ask again in a moment."
         return Notice("importing", text)
+    if lost := lost_mail(mailbox):
+        return lost
     if index.is_import_unfinished:
         text = f"An import into {name} was cut short. Run it again to add the rest."
         return Notice("import_incomplete", text)
@@ -172,6 +186,8 @@ def _check_sync(mailbox: Mailbox, needed: Tier | None, since: float, coverage: C
     last = f"It was last synced at {_time(synced)}." if synced else "It has not synced yet."
     if mailbox.inbox.needs_reconnect:
         text = f"{name} is disconnected from Google, so its new mail is not arriving."
+        if mailbox.is_key_lost:
+            text += " This server's secret key has changed since it was connected."
         link = mailbox.links.reconnect(mailbox.inbox)
         coverage.lacks(Notice("reconnect", text, f"{last} Reconnect it: {link}", link))
         return
@@ -187,7 +203,7 @@ def _check_sync(mailbox: Mailbox, needed: Tier | None, since: float, coverage: C
     if error and (mailbox.history.failures > 1 or now - (synced or 0) > 2 * mailbox.poll_seconds):
         text = f"{name} cannot be synced, and is being retried. {error} {last}"
         coverage.lacks(Notice("stale", text))
-    elif _was_stopped(mailbox, synced, now):
+    elif _is_stale(mailbox, synced, now):
         text = f"{name} is catching up with {server}. {last} Ask again in a moment."
         coverage.lacks(Notice("stale", text))
     if mailbox.watch.error and mailbox.inbox.watch_wanted and not mailbox.is_watched:
@@ -198,11 +214,10 @@ def _check_sync(mailbox: Mailbox, needed: Tier | None, since: float, coverage: C
         coverage.notices.append(Notice("changes_waiting", f"{text} {mailbox.label_changes.error}"))
 
 
-def _was_stopped(mailbox: Mailbox, synced: float | None, now: float) -> bool:
-    """Not polled since the start, and last synced longer ago than a running node leaves it."""
-    if mailbox.provider.polled_at or synced is None:
-        return False
-    return now - synced > SAVE_TIME_EVERY + 2 * mailbox.poll_seconds
+def _is_stale(mailbox: Mailbox, synced: float | None, now: float) -> bool:
+    """Last synced longer ago than a running node leaves it, or before the clock was set back."""
+    limit = SAVE_TIME_EVERY + 2 * mailbox.poll_seconds
+    return synced is not None and not -CLOCK_SLACK <= now - synced <= limit
 
 
 def _behind(mailbox: Mailbox, needed: Tier) -> Notice:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from index.byte_budget import ByteBudget
 from index.errors import Refusal
 from index.labels import DRAFT
 from index.notice import Notice
@@ -18,6 +19,9 @@ from workers.inboxes.mailboxes import Mailboxes
 from workers.mail.drafts import Drafts, FoundDraft, OpenDraft, draft_in_thread, senders_of
 from workers.mail.lookup import StoredMessage, whole_thread
 from workers.mail.originals import Originals, inline_images
+
+COPIES = 5
+"""A thread's text is in memory about this many times before its response has been sent."""
 
 
 class ThreadMail(NamedTuple):
@@ -58,6 +62,7 @@ class Threads:
     mailboxes: Mailboxes
     drafts: Drafts
     originals: Originals
+    budget: ByteBudget
 
     def read(
         self, user_id: str, inbox: str | None, thread_id: str, last: int | None = None
@@ -77,6 +82,8 @@ class Threads:
             text = f"The oldest {len(cards) - last:,} messages are not shown."
             notices.append(Notice("truncated", text))
             cards = cards[-last:]
+        size = index.text_bytes(card.key for card in cards)
+        self.budget.reserve_for_response(user_id, size * COPIES)
         parsed = index.parsed(card.key for card in cards)
         messages = [
             ThreadMail(StoredMessage(mailbox, card), hits[card.key], parsed[card.key])

@@ -69,7 +69,11 @@ class InboxStatsCache:
 
     def _is_old(self, mailbox: Mailbox) -> bool:
         count = self._counts[mailbox]
-        return count is None or count.edition != mailbox.index.edition()
+        return (
+            count is None
+            or bool(mailbox.index.files.damage)
+            or count.edition != mailbox.index.edition()
+        )
 
     def _count(self, mailbox: Mailbox) -> None:
         index, now = mailbox.index, self._clock()

@@ -9,15 +9,15 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import Engine, insert, select
 from sqlalchemy.exc import DatabaseError
 
-from index import snapshot
-from index.errors import Conflict, Invalid, NewerFormat
+from index import checked_tar, snapshot
+from index.errors import Conflict, Invalid
 from index.state.database import open_database, sqlite_url
 from index.state.dump import copy_state
 from index.state.inbox_files import inbox_files
 from index.state.inboxes import Inboxes
 from index.state.users import users
 from workers.cluster.lease import home_id
-from workers.ops.backup import FORMAT, FORMAT_FILE, STATE_FILE
+from workers.ops.backup import FORMAT_FILE, STATE_FILE
 from workers.options import NodeOptions, open_state
 from workers.outbox.held import hold_waiting
 
@@ -25,6 +25,7 @@ from workers.outbox.held import hold_waiting
 def restore(options: NodeOptions, path: Path, home_files: Sequence[str]) -> int:
     """Into a data folder and a database that hold nothing. Returns the number of inboxes."""
     engine, home = open_state(options), options.home
+    shutil.rmtree(home / "scratch", ignore_errors=True)  # What a killed restore left.
     (home / "scratch").mkdir(exist_ok=True)
     try:
         with engine.connect() as connection:
@@ -67,24 +68,24 @@ def hold(options: NodeOptions) -> int:
 
 
 def _unpack(path: Path, work: Path, home_files: Sequence[str]) -> Engine:
-    damaged = Invalid(f"{path} is not a Mailpane backup, or is cut short. Nothing was restored.")
+    def place(name: str) -> Path | None:
+        folder, _, inbox_id = name.partition("/")
+        if folder == "inboxes" and inbox_id.isalnum():
+            return work / f"{inbox_id}.tar"
+        return work / name if name in (STATE_FILE, *home_files) else None
+
     try:
-        with tarfile.open(path, "r|*") as archive:
-            for number, member in enumerate(archive):
-                content = archive.extractfile(member) if member.isfile() else None
-                folder, _, inbox_id = member.name.partition("/")
-                if content is None or (member.name == FORMAT_FILE) != (number == 0):
-                    raise damaged
-                if number == 0 and (found := int(content.read(10))) > FORMAT:
-                    raise NewerFormat("This backup", found, FORMAT)
-                if folder == "inboxes" and inbox_id.isalnum():
-                    snapshot.unpack(content, work / "inboxes" / inbox_id, work)
-                elif member.name in (STATE_FILE, *home_files):
-                    with (work / member.name).open("wb") as file:
-                        (work / member.name).chmod(0o600)
-                        shutil.copyfileobj(content, file)
-        if not (work / STATE_FILE).exists():
-            raise damaged
+        with path.open("rb") as file:
+            if (
+                not checked_tar.extract(file, FORMAT_FILE, place)
+                or not (work / STATE_FILE).exists()
+            ):
+                raise checked_tar.Mismatch
+        for packed in list(work.glob("*.tar")):
+            with packed.open("rb") as file:
+                snapshot.unpack(file, work / "inboxes" / packed.stem, work)
+            packed.unlink()
         return open_database(sqlite_url(work / STATE_FILE))
-    except (tarfile.TarError, ValueError, DatabaseError):
-        raise damaged from None
+    except (tarfile.TarError, DatabaseError):
+        what = "is not a Mailpane backup, or is damaged or cut short"
+        raise Invalid(f"{path} {what}. Nothing was restored.") from None

@@ -7,23 +7,24 @@ from index.mail_index import MailIndex
 from index.records import Tier
 from ingest.gmail.client import MAX_FETCH, Gmail
 from ingest.gmail.downloads import BACKFILL, NEW_MAIL
-from ingest.gmail.sync.fetch import FETCH, FetchResult, fetch
+from ingest.gmail.sync.fetch import FETCH, Fetcher, FetchResult
 from ingest.gmail.sync.sizes import SMALL, Sizes
 from ingest.provider import DownloadsSpent, Gone, Rejected, RetryLater
 
 LARGE = f"larger:{SMALL}"
-LARGE_AT_ONCE = 2
-"""A batch is held in memory whole, and 25 messages can come to a gigabyte."""
 
 HEADROOM = 0.05
 """The share of the quota that even a flood of new mail leaves for the user's own actions."""
 
 
 class Backfill:
-    def __init__(self, index: MailIndex, gmail: Gmail, sizes: Sizes) -> None:
+    """Chooses and fetches the backlog's next batch."""
+
+    def __init__(self, index: MailIndex, gmail: Gmail, sizes: Sizes, fetcher: Fetcher) -> None:
         self._index = index
         self._gmail = gmail
         self._sizes = sizes
+        self._fetcher = fetcher
         self._batch = MAX_FETCH
         self._large: set[str] | None = None
         self._knows_all_large = False
@@ -35,7 +36,7 @@ class Backfill:
     def room(self, *, urgent: bool) -> int:
         """How many messages may be fetched now."""
         quota = self._gmail.quota
-        spare = int(HEADROOM * quota.units_per_minute) // max(1, quota.price(FETCH))
+        spare = int(HEADROOM * quota.most_units_per_minute) // max(1, quota.price(FETCH))
         return max(0, min(self._batch, quota.affordable(FETCH, urgent=urgent) - spare * urgent))
 
     def fetch_next(self, now: float) -> tuple[FetchResult, dict[str, int]]:
@@ -52,10 +53,8 @@ class Backfill:
         if not room:
             raise self._gmail.quota.refusal(max(1, self._gmail.quota.wait(FETCH, urgent=urgent)))
         ids = [row[0] for row in rows[:room]]
-        if len(ids) > LARGE_AT_ONCE and not urgent:
-            large = self._large_ids()
-            for surplus in [id for id in ids if id in large][LARGE_AT_ONCE:]:
-                ids.remove(surplus)
+        if len(ids) > 2 and not urgent:
+            self._fetcher.expect_large(self._large_ids().intersection(ids))
         budget = self._gmail.quota.downloads
         try:
             ids = self._fitting(ids, urgent)
@@ -73,7 +72,7 @@ class Backfill:
 
     def _fetch(self, ids: list[str], urgent: bool) -> FetchResult:
         try:
-            result = fetch(self._gmail, ids, urgent=urgent)
+            result = self._fetcher.fetch(ids, urgent=urgent)
         except RetryLater as error:
             if error.maybe_done:
                 # One message can break every batch that it is in. Smaller ones single it out.

@@ -1,8 +1,13 @@
 """Fetching messages and storing them. Each part of a batch succeeds or fails alone."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 
+from cachetools import LRUCache
+
+from index.byte_budget import MIB, SMALL, OutOfRoom
 from index.clock import DAY, HOUR
 from index.labels import CHAT, DRAFT, INBOX
 from index.records import STUCK_AFTER, NewMail
@@ -10,11 +15,14 @@ from index.rows import Message
 from index.transaction import Transaction
 from ingest.gmail.client import Gmail
 from ingest.gmail.failures import NO_GMAIL, PRECONDITION
-from ingest.mime import parse_mail
+from ingest.gmail.outline import NoOutline
+from ingest.mime import describe, read_body
+from ingest.mime.body import walk
 from ingest.provider import (
     Fetched,
     Gone,
     GrantRevoked,
+    OverBudget,
     ProviderError,
     Rejected,
     RetryLater,
@@ -27,6 +35,16 @@ FETCH = "messages.get.raw"
 RECHECK_SECONDS = 4
 HOURLY_TRIES = 36
 """Failures, over about a day, after which an error is not expected to pass."""
+MOST_BYTES = 16 * MIB
+MOST_BYTES_EACH = 5 * MIB
+"""Of one answer, in all and for each message asked for."""
+_STEP_BYTES = 4 * MIB
+_COPIES = 5
+"""An answer is in memory about this many times while it is decoded and parsed."""
+
+Reserve = Callable[[int], AbstractContextManager[None]]
+"""Holds so many bytes of the node's memory budget."""
+_Get = Callable[..., dict[str, Fetched | ProviderError]]
 
 
 @dataclass
@@ -39,9 +57,76 @@ class FetchResult:
     """In the backlog and yet stored, as a crash between the two commits leaves them."""
 
 
-def fetch(gmail: Gmail, ids: Iterable[str], *, urgent: bool) -> FetchResult:
-    result = FetchResult()
-    for message_id, answer in gmail.fetch(ids, urgent=urgent).items():
+class _Overflow(Exception):
+    """An answer has grown too large to be read to its end."""
+
+
+class Fetcher:
+    """Fetches and parses messages in bounded memory, although their sizes are seldom known.
+
+    An answer that grows too large is cut off. Its messages are then fetched without attachments,
+    as are those that are known to be large.
+    """
+
+    def __init__(self, gmail: Gmail, reserve: Reserve) -> None:
+        self._gmail = gmail
+        self._reserve = reserve
+        self._large: LRUCache[str, bool] = LRUCache(1000)
+
+    def expect_large(self, ids: Iterable[str]) -> None:
+        self._large.update(dict.fromkeys(ids, True))
+
+    def fetch(self, ids: list[str], *, urgent: bool) -> FetchResult:
+        result = FetchResult()
+        if small := [id for id in ids if id not in self._large]:
+            try:
+                limit = min(MOST_BYTES, MOST_BYTES_EACH * len(small))
+                self._into(result, self._gmail.fetch, small, urgent, limit)
+            except _Overflow:
+                self.expect_large(small)
+        try:
+            self._fetch_large([id for id in ids if id in self._large], urgent, result)
+        except OverBudget:
+            if not result.mails:  # Otherwise the rest stay in the backlog.
+                raise
+        return result
+
+    def _fetch_large(self, ids: list[str], urgent: bool, result: FetchResult) -> None:
+        try:
+            needed_whole = self._into(result, self._gmail.fetch_outlines, ids, urgent, MOST_BYTES)
+        except _Overflow:
+            needed_whole = ids  # It is their text that is large.
+        for id in needed_whole:
+            self._into(result, self._gmail.fetch, [id], urgent, math.inf)
+
+    def _into(
+        self, result: FetchResult, get: _Get, ids: list[str], urgent: bool, limit: float
+    ) -> list[str]:
+        """One round trip. Returns the ids that Gmail gave no usable outline for."""
+        with ExitStack() as held:
+            reserved = SMALL
+
+            def meter(size: int) -> None:
+                nonlocal reserved
+                if size > limit:
+                    raise _Overflow
+                if size > reserved:
+                    more = size - reserved + _STEP_BYTES
+                    try:
+                        held.enter_context(self._reserve(more * _COPIES))
+                    except OutOfRoom as busy:
+                        raise OverBudget(busy.text, busy.seconds) from None
+                    reserved += more
+
+            answers = get(ids, urgent=urgent, meter=meter)
+            _parse(answers, result)
+        return [id for id, answer in answers.items() if isinstance(answer, NoOutline)]
+
+
+def _parse(answers: Mapping[str, Fetched | ProviderError], result: FetchResult) -> None:
+    for message_id, answer in answers.items():
+        if isinstance(answer, NoOutline):
+            continue
         if isinstance(answer, GrantRevoked):
             raise answer
         if isinstance(answer, ProviderError):
@@ -57,16 +142,20 @@ def fetch(gmail: Gmail, ids: Iterable[str], *, urgent: bool) -> FetchResult:
             result.errors[message_id] = Unparsable(
                 f"Message {message_id} could not be read ({type(error).__name__})."
             )
-    return result
 
 
 def new_mail(fetched: Fetched) -> NewMail:
+    body = read_body(fetched.raw)
+    if fetched.part_sizes:
+        body.size = fetched.size
+        for part in walk(body.root, into_mail=True):
+            part.size = fetched.part_sizes.get(part.part_id, part.size)
     return NewMail(
         fetched.id,
         fetched.thread_id,
         fetched.received_ms,
         fetched.labels,
-        parse_mail(fetched.raw),
+        describe(body),
         fetched.version,
         # A draft is shown with its files, whose ids come from their bytes.
         original=fetched.raw if DRAFT in fetched.labels else None,

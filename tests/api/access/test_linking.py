@@ -6,6 +6,7 @@ from index.state.inboxes import Inboxes
 from tests.api.access.people import Browser, account, query_of, text_of, visit_google
 from workers.accounts.connect import Connector
 from workers.accounts.google import Google
+from workers.inboxes.links import Links
 
 pytestmark = pytest.mark.both_databases
 
@@ -64,7 +65,7 @@ def test_a_confirmation_comes_too_late_after_ten_minutes(pane, back):
 
 def test_a_state_or_a_reconnect_token_tells_whose_request_it_is(pane, box, back):
     linking = pane.service(Connector)
-    token = query_of(linking.reconnect_url(pane.mailbox(box).inbox))["token"]
+    token = query_of(pane.service(Links).reconnect(pane.mailbox(box).inbox))["token"]
     assert linking.user_of(query_of(back)["state"]) == "<b>eve"
     assert linking.user_of("", token) == "me"
     assert linking.user_of("é\0", "é") is None

@@ -96,7 +96,7 @@ def test_an_open_folder_is_closed_and_a_full_disk_is_reported(pane, admin, free)
 def test_changes_that_gmail_will_not_take_are_reported(pane, google, box, admin):
     thread_id = box.deliver(mail())
     pane.settle()
-    google.faults.fail("messages.batchModify", 503, times=None)
+    google.faults.fail("messages.modify", 503, times=None)
     pane.call("gmail_archive_thread", thread_id=thread_id)
     pane.settle(HOUR)
     assert "waiting for Gmail: 1" in troubles(admin("doctor"))["outbox"]["detail"]

@@ -46,7 +46,7 @@ def test_metrics_follow_what_happens_and_show_no_mail(pane, google, box):
     thread_id = box.deliver(mail("Merger plans"))
     box.deliver(mail("Old"), received_ms=int((pane.clock() - 31 * DAY) * 1000))
     pane.settle()
-    google.faults.fail("messages.batchModify", 503, times=None)
+    google.faults.fail("messages.modify", 503, times=None)
     pane.call("gmail_archive_thread", thread_id=thread_id)
     pane.refusal(404, "gmail_archive_thread", thread_id="none")
     with pane.node.stores.outbox.writing() as writer:

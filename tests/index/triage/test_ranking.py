@@ -24,7 +24,7 @@ def new(id, thread, seconds, raw, *labels):
 def score(terms, age):
     row = "SELECT ? AS key, ?::DOUBLE AS boost, ?::DOUBLE AS signals"
     values = [key_at(NOW - age), *ranking.weigh(terms)]
-    return duckdb.execute(f"SELECT {ranking.score_sql(NOW)} FROM ({row})", values).fetchone()[0]
+    return duckdb.execute(f"SELECT {ranking.score_sql(NOW)} FROM ({row})", values).fetchall()[0][0]
 
 
 def test_every_term_has_a_weight_and_a_reason_of_its_own():

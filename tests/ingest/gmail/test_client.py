@@ -183,10 +183,10 @@ def test_a_draft_is_made_edited_listed_and_sent(gmail, mailbox):
     made = gmail.create_draft(letter("first"))
     edited = gmail.update_draft(made.draft_id, letter("second"))
     assert gmail.list_drafts() == ([edited], None)
-    draft_id, message = gmail.get_draft(made.draft_id)
-    assert (draft_id, message.id) == (made.draft_id, edited.message_id)
+    draft_id, message = made.draft_id, gmail.get_draft(made.draft_id)
+    assert message.id == edited.message_id
     assert b"Subject: second" in message.raw
-    assert gmail.get_draft(draft_id, raw=False)[1].raw == b""
+    assert gmail.get_draft(draft_id, raw=False).raw == b""
     assert [gmail.send_draft(draft_id).message_id] == sent_mail(mailbox)
     with pytest.raises(Gone):
         gmail.delete_draft(draft_id)
@@ -209,5 +209,5 @@ def test_a_draft_of_the_largest_size_is_uploaded_whole_into_its_thread(gmail, ma
     draft = gmail.create_draft(raw[:4_000_000], thread_id)
     assert draft.thread_id == thread_id
     assert gmail.update_draft(draft.draft_id, raw, thread_id).thread_id == thread_id
-    whole = gmail.get_draft(draft.draft_id)[1].raw.endswith(raw[len(head) :])
+    whole = gmail.get_draft(draft.draft_id).raw.endswith(raw[len(head) :])
     assert whole

@@ -265,7 +265,7 @@ def test_a_watch_on_another_topic_is_stopped_first(server):
         reply(b"", 204),
         reply({"historyId": 9, "expiration": "1800000000000"}),
     ]
-    assert server.gmail().watch("projects/p/topics/t") == (9, 1_800_000_000)
+    assert server.gmail().watch("projects/p/topics/t") == ("9", 1_800_000_000)
     assert "/stop" in server.seen[1].path
     assert json.loads(server.seen[2].body) == {"topicName": "projects/p/topics/t"}
 

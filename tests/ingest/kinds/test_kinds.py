@@ -230,14 +230,14 @@ def test_a_forward_is_only_passed_on_if_it_adds_little_and_asks_nothing(subject,
 @pytest.mark.parametrize(
     ("to", "text", "greets"),
     [
-        ("Mark Roe <mr@y.example>", "Hi Flag,\nIt is booked.", True),
+        ("Mark Roe <mr@y.example>", "Hi Mark,\nIt is booked.", True),
         ('"Roe, Mark" <mr@y.example>', "Dear Mr. Roe:", True),
         ("mark.roe7@y.example", "mark - it is booked", True),
         ("Zoë <z@y.example>", "Hallo Zoë\nEs ist gebucht.", True),
         ("Mark Roe <mr@y.example>", "Mark the date.", False),
         ("Mark Roe <mr@y.example>", "It is booked.\nMark", False),
         ("hello@y.example", "Hello,", False),
-        ("Bo <bo@y.example>, Mark <mr@y.example>", "Hi Flag,", False),
+        ("Bo <bo@y.example>, Mark <mr@y.example>", "Hi Mark,", False),
     ],
 )
 def test_a_greeting_names_the_first_recipient(to, text, greets):

@@ -11,7 +11,7 @@ DATE = "Mon, 21 Sep 2026 09:00:00 +0000"
 
 @pytest.fixture
 def load(pane, tmp_path):
-    def run(content, name=None, addresses=(ME,), file="saved.mbox", progress=None):
+    def run(content, name=None, addresses=(ME,), file="saved.mbox", progress=lambda *_: None):
         (tmp_path / file).write_bytes(content)
         user_id = pane.node.stores.users.ensure("me")
         return pane.service(Importer).run(user_id, [tmp_path / file], name, addresses, progress)

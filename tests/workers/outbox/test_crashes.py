@@ -116,8 +116,8 @@ def send(server, box, subject):
 
 
 WRITES = {
-    archive: "messages.batchModify",
-    undo: "messages.batchModify",
+    archive: "messages.modify",
+    undo: "messages.modify",
     compose: "drafts.create",
     send: "drafts.send",
 }

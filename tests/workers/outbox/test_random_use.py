@@ -10,7 +10,7 @@ from index.state.outbox import OPEN, Kind
 from tests.pane import ME, mail
 from tests.workers.outbox.letters import act, later, parsed
 
-WRITES = ["messages.batchModify", "drafts.create", "drafts.update", "drafts.send", "history.list"]
+WRITES = ["messages.modify", "drafts.create", "drafts.update", "drafts.send", "history.list"]
 ACTIONS = ["archive", "trash", "spam", "star", "unstar", "read", "unread", "label", "unlabel"]
 
 

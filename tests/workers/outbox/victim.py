@@ -22,6 +22,7 @@ from index.store.bodies import Bodies
 from index.store.tables import Tables
 from ingest.gmail.channel import Channel
 from workers import node as nodes
+from workers.jobs import scheduler
 from workers.jobs.pushes import Pushes
 
 
@@ -89,11 +90,11 @@ def _wire(fuse, node):
 
 
 def serve(options, clock, pipe):
-    nodes.SWEEP_SECONDS = 0.01
+    scheduler.TICK_SECONDS = 0.01
     node, fuse = nodes.Node(options, clock), Fuse(pipe)
     _wire(fuse, node)
     node.start()
-    runner, [mailbox] = Runner(node, TOOLS), node.mailboxes.of("me")
+    runner, [mailbox] = Runner(TOOLS, node.services), node.mailboxes.of("me")
 
     def call(tool, key, arguments):
         try:

@@ -1,6 +1,7 @@
 import pytest
 
 from index.state.database import open_database, sqlite_url
+from index.state.stores import Stores
 from index.state.users import Users
 from tests.clock import SimulatedClock
 from workers.child_process import Children
@@ -19,9 +20,10 @@ class Desk:
         self.clock = SimulatedClock()
         self.engine = open_database(sqlite_url(home / "state.db"))
         self.user = Users(self.engine, self.clock).ensure("ada")
-        self.documents = Documents(self.engine, options, self.clock)
+        stores = Stores(self.engine, self.clock, options.secret_key)
+        self.documents = Documents(stores, options)
         self.documents.children = children
-        self.signing = Signing(self.engine, self.documents, options, self.clock)
+        self.signing = Signing(stores, self.documents, options, self.clock)
 
     def open(self, content, password=""):
         document, report = self.documents.open(self.user, "form.pdf", content, password, Viewing())

@@ -52,6 +52,8 @@ def grants(mailboxes: Mailboxes) -> Finding:
 
 
 def _trouble_of_grant(deadline: float, mailbox: Mailbox) -> str | None:
+    if mailbox.is_key_lost:
+        return "Its grant was encrypted with another SECRET_KEY. Restore that key, or reconnect."
     try:
         if time.monotonic() > deadline:  # Out of time: its last sync answers for it.
             return _REVOKED if mailbox.inbox.needs_reconnect else mailbox.history.error

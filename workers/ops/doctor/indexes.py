@@ -1,11 +1,12 @@
-"""Checking each inbox's files, and rebuilding what can be derived again."""
+"""Checking each inbox's files. Damage that this finds is repaired, by the job or by `--fix`."""
 
 from functools import partial
 
 from index.errors import NotFound, Refusal
-from index.results import Fault
-from workers.inboxes.mailbox import Mailbox
+from index.snapshot import left_as_found
 from workers.inboxes.mailboxes import Mailboxes
+from workers.jobs.repair import repair_now
+from workers.mail.coverage import lost_mail
 from workers.ops.doctor.finding import Finding, inboxes, listing
 
 
@@ -14,27 +15,20 @@ def indexes(loaded: Mailboxes) -> Finding:
     troubles, fixes = {}, []
     for mailbox in mailboxes:
         try:
-            fault = mailbox.index.check()
+            with left_as_found(mailbox.index):
+                fault = mailbox.index.check()
         except NotFound:
             continue  # It has just been removed.
         except (Refusal, OSError) as error:
             troubles[mailbox] = str(error)
             continue
-        if fault is Fault.MESSAGES and (mailbox.inbox.holds_import or mailbox.inbox.is_import):
-            troubles[mailbox] = f"{fault} It holds imported mail: restore a backup, or import anew."
-        elif fault:
-            troubles[mailbox] = fault
-            fixes.append(partial(_rebuild, mailbox, fault))
+        if fault:
+            troubles[mailbox] = f"{fault} {mailbox.repair.error or ''}".strip()
+            fixes.append(partial(repair_now, mailbox))
+        elif lost_mail(mailbox):
+            troubles[mailbox] = "Damage cost it imported mail: import again, or restore a backup."
     if not troubles:
         return Finding("pass", f"The files of {inboxes(len(mailboxes))} are sound, and agree.")
-    advice = "Doctor rebuilds an index from its message store, and refetches a damaged store."
+    advice = "A repair rebuilds an index, and fetches again what a message store has lost."
     message = f"The files of {inboxes(len(troubles))} are at fault."
     return Finding("fail", message, listing(advice, troubles), fixes)
-
-
-def _rebuild(mailbox: Mailbox, fault: Fault) -> None:
-    with mailbox.working_on("drain", "sync"):
-        mailbox.index.repair(fault)
-        # Rebuilt rows have the labels that their messages had when fetched.
-        mailbox.provider.resync()
-    mailbox.wake_jobs("sync")

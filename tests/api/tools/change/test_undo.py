@@ -20,7 +20,7 @@ def test_a_change_that_has_not_begun_is_cancelled(pane, box):
     assert undo(pane, act(pane, box, "archive", id)["undoId"])["changed"] == 1
     assert pane.subjects() == ["Hello"]
     pane.settle()
-    assert (box.calls["messages.batchModify"], activity(pane)[0]["state"]) == (0, "cancelled")
+    assert (box.calls["messages.modify"], activity(pane)[0]["state"]) == (0, "cancelled")
 
 
 def test_only_what_really_changed_is_restored(pane, box):
@@ -49,7 +49,7 @@ def test_only_what_really_changed_is_restored(pane, box):
 def test_a_write_whose_answer_was_lost_can_still_be_undone(pane, box, google):
     id = box.deliver(mail())
     pane.settle()
-    google.faults.hang_up("messages.batchModify", after_effect=True)
+    google.faults.hang_up("messages.modify", after_effect=True)
     act(pane, box, "archive", id)
     pane.settle()
     pane.restart()

@@ -6,8 +6,8 @@ from index.clock import DAY
 from tests.api.access.people import Browser, text_of, visit_google
 from tests.pane import ME, mail
 from tests.workers.outbox.letters import act, compose, later
-from workers.accounts.connect import Connector
 from workers.accounts.delete_account import AccountDeletion
+from workers.inboxes.links import Links
 
 
 @pytest.fixture
@@ -145,8 +145,6 @@ def test_reconnecting_takes_no_other_account(google, pane, box, way):
     elif way == "tool":
         url = pane.call("gmail_connect", inbox=" Me@Example.com ")["auth_url"]
     else:
-        url = me.get(pane.service(Connector).reconnect_url(pane.mailbox(box).inbox)).headers[
-            "location"
-        ]
+        url = me.get(pane.service(Links).reconnect(pane.mailbox(box).inbox)).headers["location"]
     assert f"is for {ME}" in text_of(me.get(visit_google(url, other.address)))
     assert [one.inbox.address for one in pane.node.mailboxes.of("me")] == [ME]

@@ -3,7 +3,6 @@
 import pytest
 
 from index.clock import DAY, HOUR
-from index.query import statistics
 from mailpane.simulator import scheduled
 from tests.pane import ME, mail
 
@@ -28,7 +27,7 @@ def counts_as_sent(pane, box):
         "Plans" not in pane.subjects(filter="reply"),
         bool(index.reader.rows("SELECT 1 FROM senders WHERE address = ? AND written > 0", [ANA])),
         any("SENT" in labels for labels in pane.indexed(box).values()),
-        any(flow == "sent" for _, flow in statistics.volumes(index, 0)),
+        any(flow == "sent" for _, flow in index.statistics.volumes(0)),
     }
     assert len(signs) == 1
     return signs.pop()

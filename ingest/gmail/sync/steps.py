@@ -17,8 +17,9 @@ from ingest.gmail.sync import full_sync, history, label_list
 from ingest.gmail.sync.backfill import Backfill
 from ingest.gmail.sync.fetch import (
     FETCH,
+    Fetcher,
     FetchResult,
-    fetch,
+    Reserve,
     new_mail,
     note_failures,
     store,
@@ -43,9 +44,13 @@ FIRST_SCREEN = 100
 """Unread mail is fetched before anything else is listed, until the index holds this many."""
 
 
-class Mirror:
-    def __init__(self, index: MailIndex, gmail: Gmail, clock: Clock, backfill_days: int) -> None:
-        self.turn = threading.RLock()
+class GmailSync:
+    """Keeps one index equal to its Gmail account."""
+
+    def __init__(
+        self, index: MailIndex, gmail: Gmail, reserve: Reserve, clock: Clock, backfill_days: int
+    ) -> None:
+        self.lock = threading.RLock()
         """Held from asking Gmail until the answer is stored, so answers are stored in order."""
         self.polled_at: float | None = None
         self._index = index
@@ -53,7 +58,8 @@ class Mirror:
         self._clock = clock
         self._backfill_days = backfill_days
         self._sizes = Sizes(gmail)
-        self._backfill = Backfill(index, gmail, self._sizes)
+        self._fetcher = Fetcher(gmail, reserve)
+        self._backfill = Backfill(index, gmail, self._sizes, self._fetcher)
         self._scheduled = ScheduledMail(index, gmail, clock)
         self._history_page: tuple[int, str] | None = None
         self._labels_stale = False
@@ -61,7 +67,7 @@ class Mirror:
 
     def step(self) -> float | None:
         """Do the most pressing piece of work. Returns the seconds until there is more, if any."""
-        with self.turn:
+        with self.lock:
             progress, now = progress_of(self._index), self._clock()
             state = progress.state
             can_fetch = progress.next_due is not None and progress.next_due <= now
@@ -91,7 +97,7 @@ class Mirror:
 
     def catch_up(self) -> bool:
         """Apply all history up to now. False if that must wait for a full sync."""
-        with self.turn:
+        with self.lock:
             while True:
                 state, began = state_of(self._index), self._clock()
                 if state.cursor is None or state.settling:
@@ -117,16 +123,16 @@ class Mirror:
                 return True
 
     def resync(self) -> None:
-        with self.turn:
+        with self.lock:
             full_sync.request(self._index)
 
     def refresh_labels(self) -> None:
-        with self.turn:
+        with self.lock:
             label_list.refresh(self._index, self._gmail, self._unlisted_labels)
             self._labels_stale = False
 
     def refresh_drafts(self) -> list[DraftRef]:
-        with self.turn:
+        with self.lock:
             page = self._gmail.list_drafts(urgent=True)
             drafts = list(page.drafts)
             while page.next_token:
@@ -139,7 +145,7 @@ class Mirror:
 
     def note_draft(self, draft_id: str, message: Fetched | None) -> None:
         """Show a draft as Gmail has just given or taken it; None if it is gone."""
-        with self.turn, self._index.changing() as change:
+        with self.lock, self._index.changing() as change:
             drafts = {draft.draft_id: draft for draft in drafts_of(self._index)}
             old = drafts.pop(draft_id, None)
             if old and (message is None or message.id != old.message_id):
@@ -154,7 +160,7 @@ class Mirror:
         """Fetch mail that a user is waiting for. What was fetched before a failure is kept."""
         wanted = list(ids)
         for start in range(0, len(wanted), MAX_FETCH):
-            with self.turn:
+            with self.lock:
                 some = wanted[start : start + MAX_FETCH]
                 self._fetch_all(self._lacking(some))
 
@@ -175,10 +181,8 @@ class Mirror:
             if not room:
                 raise quota.refusal(quota.wait(FETCH, urgent=True))
             some = self._sizes.fitting(ids[:room], READS)
-            result, ids = (
-                fetch(self._gmail, some, urgent=True),
-                [id for id in ids if id not in some],
-            )
+            result = self._fetcher.fetch(some, urgent=True)
+            ids = [id for id in ids if id not in some]
             gone = [id for id, error in result.errors.items() if isinstance(error, Gone)]
             with self._index.changing() as change:
                 self._notice(change, state_of(self._index), store_result(change, result))
@@ -214,7 +218,7 @@ class Mirror:
     def _apply(self, page: HistoryPage, state: SyncState, began: float) -> None:
         assert state.cursor is not None
         cursor = state.cursor if page.next_token else max(state.cursor, page.history_id)
-        is_saved = cursor == state.cursor and began - (state.synced_at or 0) < SAVE_TIME_EVERY
+        is_saved = cursor == state.cursor and abs(began - (state.synced_at or 0)) < SAVE_TIME_EVERY
         if is_saved and not page.changes:
             return
         result = self._fetch_arrivals(page)
@@ -228,7 +232,7 @@ class Mirror:
         """New mail commits with its history, to show sooner. What fails goes to the backlog."""
         if ids := self._lacking(history.arrivals(page))[: self._backfill.room(urgent=True)]:
             with suppress(RetryLater, Rejected, Gone):
-                return fetch(self._gmail, self._sizes.fitting(ids, NEW_MAIL), urgent=True)
+                return self._fetcher.fetch(self._sizes.fitting(ids, NEW_MAIL), urgent=True)
         return FetchResult()
 
     def _notice(self, change: Transaction, state: SyncState, touched: list[Message]) -> SyncState:
