@@ -1,7 +1,7 @@
 """Joins a view's modules and styles into one document, as a host's sandbox can load nothing else.
 
-A module imports with `import { a, b } from "./name.js"`, and exports with `export` before a
-`function`, `class` or `const`. The stylesheet of the same name comes along with it.
+A module imports with `import { a, b } from "../folder/name.js"`, and exports with `export` before
+a `function`, `class` or `const`. The stylesheet of the same name comes along with it.
 """
 
 import json
@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from api.views.catalogue import View
 
-CLIENT = Path(__file__).parent / "client"
+CLIENT = Path(__file__).resolve().parent / "client"
 
-_IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+)\.js";$', re.M)
+_IMPORT = re.compile(r'^import (\{[^}]*\}) from "([\w./]+)";$', re.M)
 _EXPORT = re.compile(r"^export ((?:async )?(?:function|class|const) (\w+))", re.M)
 _COMMENT_OR_INDENT = re.compile(r"^\s*(?:/\*(?s:.*?)\*/|//.*)|^\s+", re.M)
 
@@ -31,25 +31,25 @@ class Bundle(NamedTuple):
 
 @cache
 def bundle_of(entry: str) -> Bundle:
-    needs: dict[str, list[str]] = {}
-    waiting = [entry]
+    imports: dict[Path, list[Path]] = {}
+    waiting = [CLIENT / entry]
     while waiting:
-        if (name := waiting.pop()) not in needs:
-            needs[name] = [module for _, module in _IMPORT.findall(_read(CLIENT / f"{name}.js"))]
-            waiting += needs[name]
-    order = list(TopologicalSorter(needs).static_order())
-    sheets = [CLIENT.parent / "theme.css", *(CLIENT / f"{name}.css" for name in order)]
+        if (module := waiting.pop()) not in imports:
+            imports[module] = [_target(module, line) for line in _IMPORT.finditer(_read(module))]
+            waiting += imports[module]
+    order = list(TopologicalSorter(imports).static_order())
+    sheets = [CLIENT.parent / "theme.css", *(module.with_suffix(".css") for module in order)]
     return Bundle(
         style="".join(_read(sheet) for sheet in sheets if sheet.exists()),
         script="".join(map(_scoped, order)),
-        frame_script=_read(CLIENT / "inside_frame.js"),
+        frame_script=_read(CLIENT / "reader/frame_script.js"),
     )
 
 
 @cache
 def quoted_names() -> frozenset[str]:
-    """The names that stand in quotes in any module. A view calls no tool that is not among them."""
-    sources = "".join(map(_read, CLIENT.glob("*.js")))
+    """The names that are quoted in any module. A view calls no tool that is not among them."""
+    sources = "".join(map(_read, CLIENT.rglob("*.js")))
     return frozenset(re.findall(r'"(\w+)"', sources))
 
 
@@ -67,11 +67,22 @@ def document(view: View, facts: Mapping[str, object]) -> str:
     )
 
 
-def _scoped(name: str) -> str:
-    source = _IMPORT.sub(r"const \1 = $\2;", _read(CLIENT / f"{name}.js"))
+def _scoped(module: Path) -> str:
+    """The module as a function call, whose result holds its exports."""
+    source = _IMPORT.sub(
+        lambda line: f"const {line[1]} = {_variable(_target(module, line))};", _read(module)
+    )
     exports = ", ".join(exported for _, exported in _EXPORT.findall(source))
     body = _EXPORT.sub(r"\1", source)
-    return f"const ${name} = (() => {{\n{body}return {{ {exports} }};\n}})();\n"
+    return f"const {_variable(module)} = (() => {{\n{body}return {{ {exports} }};\n}})();\n"
+
+
+def _target(module: Path, import_line: re.Match[str]) -> Path:
+    return (module.parent / import_line[2]).resolve()
+
+
+def _variable(module: Path) -> str:
+    return f"${module.parent.name}_{module.stem}"
 
 
 def _read(path: Path) -> str:

@@ -20,12 +20,12 @@ _DRAFTING = (
     "pdf_export",
 )
 VIEWS = (
-    View("inbox", "Inbox", "start_inbox", ("show_inbox",)),
-    View("ranked", "Ranked inbox", "start_inbox", ("gmail_curate_inbox",)),
-    View("triage", "Triage", "start_inbox", ("triage",)),
-    View("composer", "Draft", "start_composer", _DRAFTING),
-    View("signer", "Sign a document", "start_signer", ("pdf_request_signature",)),
-    View("settings", "Settings", "start_settings", ("webhook_settings",)),
+    View("inbox", "Inbox", "inbox/main.js", ("show_inbox",)),
+    View("ranked", "Ranked inbox", "inbox/main.js", ("gmail_curate_inbox",)),
+    View("triage", "Triage", "inbox/main.js", ("triage",)),
+    View("composer", "Draft", "composer/main.js", _DRAFTING),
+    View("signer", "Sign a document", "signer/main.js", ("pdf_request_signature",)),
+    View("settings", "Settings", "settings/main.js", ("webhook_settings",)),
 )
 BY_NAME = {view.name: view for view in VIEWS}
 BY_URI = {view.uri: view for view in VIEWS}

@@ -41,10 +41,13 @@ def sign(view, name):
 def test_a_form_from_mail_is_filled_signed_and_sent_back(app, page, box, form, check_accessibility):
     agent, (thread_id, doc_id) = app, form
     view = agent.show("pdf_request_signature", doc_id=doc_id, placement=PLACE)
-    expect(view.locator(".spot")).to_have_text("Sign here")
-    leaf, spot = view.locator(".leaf").bounding_box(), view.locator(".spot").bounding_box()
-    points = 400 / leaf["width"]
-    corner = (spot["x"] - leaf["x"]) * points, 300 - (spot["y"] - leaf["y"]) * points
+    expect(view.locator(".signature-box")).to_have_text("Sign here")
+    sheet, stamp = (
+        view.locator(".page").bounding_box(),
+        view.locator(".signature-box").bounding_box(),
+    )
+    points = 400 / sheet["width"]
+    corner = (stamp["x"] - sheet["x"]) * points, 300 - (stamp["y"] - sheet["y"]) * points
     assert corner == pytest.approx((100, 80), abs=2)
     check_accessibility(view)
     sign(view, "Zoë Müller")
@@ -72,7 +75,7 @@ def test_a_host_with_a_key_leads_to_the_page_which_signs_only_what_it_showed(
     [url] = agent.heard("links")
     Tab(page, site)
     page.goto(url)
-    expect(page.locator(".spot")).to_be_visible()
+    expect(page.locator(".signature-box")).to_be_visible()
     check_accessibility(page)
 
     site.call("pdf_request_signature", doc_id=doc_id, cancel=True)

@@ -35,7 +35,7 @@ interface Host {
   say?(text: string): Promise<unknown>;
   toggleFullscreen?(): Promise<void>;
   isFullscreen?: boolean;
-  beforeClosing(work: () => Promise<unknown>): void;
+  onClose(work: () => Promise<unknown>): void;
 }
 
 interface Person {
@@ -90,7 +90,7 @@ interface ThreadList {
   notices: { text: string; url: string | null }[];
 }
 
-interface Where {
+interface ListParams {
   /** A filter, "ranked", "search" or "drafts". */
   tab: string;
   query: string;
@@ -101,14 +101,15 @@ interface Where {
   timeZone: string;
 }
 
-/** A change that shows before the server has it. */
-interface Guess {
+/** A change that is shown before the server has confirmed it. */
+interface OptimisticUpdate {
   rows: Row[];
   patch?: (row: Row) => Partial<Row>;
   hide?: boolean;
-  /** For an undo: the place in the list that each row goes back to. */
-  places?: number[];
-  settledAt?: number;
+  /** For an undo: the position in the list that each row goes back to. */
+  positions?: number[];
+  /** How many loads had begun when the server accepted it. Any later load includes it. */
+  acceptedAt?: number;
 }
 
 interface DraftEntry {
@@ -180,7 +181,7 @@ interface Choice<T> {
   checked?: boolean;
 }
 
-interface Command {
+interface Shortcut {
   keys: string[];
   name: string;
   run(): unknown;

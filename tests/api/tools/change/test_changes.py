@@ -12,7 +12,7 @@ from workers.outbox.drain import Drain
 pytestmark = pytest.mark.both_databases
 
 
-WRITE = "messages.batchModify"
+WRITE, BATCH = "messages.modify", "messages.batchModify"
 
 
 def deliver(pane, box, count, **more):
@@ -59,14 +59,23 @@ def test_each_action_shows_at_once_and_then_lands(pane, box):
 
 
 def test_changes_land_in_order_and_alike_ones_share_a_call(pane, box):
-    ids = deliver(pane, box, 5)
+    ids = deliver(pane, box, 12)
     for id in ids:
         act(pane, box, "star", id)
     act(pane, box, "unstar", ids[0], ids[1])
     act(pane, box, "star", ids[1])
     pane.settle()
-    assert ["STARRED" in box.labels(id) for id in ids] == [False, True, True, True, True]
-    assert box.calls[WRITE] == 3
+    assert ["STARRED" in box.labels(id) for id in ids] == [False] + [True] * 11
+    assert (box.calls[BATCH], box.calls[WRITE]) == (1, 3)
+
+
+@pytest.mark.parametrize("count", [1, 2, 9, 10, 11])
+def test_a_change_takes_the_cheaper_of_gmails_two_methods(pane, box, count):
+    ids = deliver(pane, box, count)
+    act(pane, box, "archive", *ids)
+    pane.settle()
+    assert (box.calls[WRITE], box.calls[BATCH]) == ((count, 0) if count < 10 else (0, 1))
+    pane.assert_mirrors(box)
 
 
 def test_archiving_a_thousand_messages_is_one_write_and_under_200_units(pane, box):
@@ -76,7 +85,7 @@ def test_archiving_a_thousand_messages_is_one_write_and_under_200_units(pane, bo
     assert pane.call("triage_messages", action="archive", query="is:unread")["changed"] == 1000
     pane.settle()
     made = box.calls - calls
-    assert (made.pop(WRITE), set(made)) == (1, {"history.list"})
+    assert (made.pop(BATCH), set(made)) == (1, {"history.list"})
     assert box.units - units < 200
     assert not any("INBOX" in box.labels(id) for id in ids)
     pane.assert_mirrors(box)
@@ -163,7 +172,8 @@ def test_done_hides_a_thread_until_new_mail_arrives(pane, box, google, down):
 
 def test_a_refused_change_drops_out_and_is_reported_alone(pane, box, google):
     bad, good = deliver(pane, box, 2)
-    google.faults.fail(WRITE, 400, times=None, message_id=bad)
+    for method in (WRITE, BATCH):
+        google.faults.fail(method, 400, times=None, message_id=bad)
     undo_id = act(pane, box, "archive", bad)["undoId"]
     act(pane, box, "archive", good)
     pane.settle()
@@ -182,7 +192,7 @@ def test_a_message_deleted_meanwhile_does_not_spoil_the_rest(pane, box, google):
     gone, kept = deliver(pane, box, 2)
     act(pane, box, "archive", gone, kept)
     google.faults.before(WRITE, lambda _: gone in box.messages and box.delete(gone))
-    google.faults.fail(WRITE, 404, times=None, message_id=gone)
+    google.faults.fail(BATCH, 404, times=None, message_id=gone)
     pane.settle()
     assert (box.labels(kept), activity(pane)[0]["state"]) == ({"UNREAD"}, "done")
 

@@ -1,0 +1,52 @@
+// The inbox, the ranking and triage, in a host or at `/`.
+
+import { floating } from "../composer/floating.js";
+import { host } from "../host/host.js";
+import { namedListOf } from "../list/named_lists.js";
+import { startPolling } from "../list/polling.js";
+import { countOf, list } from "../list/state.js";
+import { closeThread, reader, refreshThread } from "../reader/state.js";
+import { boot } from "../shared/boot.js";
+import { mount } from "../shared/dom.js";
+import { inboxView } from "./layout.js";
+import { followUrl, navigate, showPane, updateUrl } from "./router.js";
+import { listenForShortcuts } from "./shortcuts.js";
+
+function openDrafts() {
+  return [...floating.drafts, ...(reader.open?.draft ? [reader.open.draft] : [])];
+}
+
+/** @param {Json} given The arguments of the tool, which takes them in any case and spelling. */
+function showRequested(given) {
+  const text = (/** @type {unknown} */ value) => String(value ?? "").trim();
+  const word = (/** @type {unknown} */ value) => text(value).toLowerCase();
+  navigate({
+    tab: boot.view === "ranked" ? "ranked" : word(given.filter) || "needs",
+    query: boot.view === "ranked" ? text(given.query) : "",
+    inbox: text(given.inbox || given.inboxId || given.inbox_id),
+    offset: Number(given.offset) || 0,
+    sort: word(given.sort) || "date",
+    since: text(given.since),
+    timeZone: text(given.timeZone ?? given.time_zone),
+  });
+  if (boot.view === "triage") showPane(word(given.pane) || "mail");
+}
+
+if (boot.web) {
+  followUrl();
+  addEventListener("popstate", followUrl);
+  addEventListener("beforeunload", (event) => {
+    if (openDrafts().some((draft) => draft.isDirty || draft.isSaving)) event.preventDefault();
+  });
+  startPolling();
+} else host.input.then(showRequested).then(startPolling);
+
+mount(() => {
+  const count = countOf("needs");
+  document.title = `${count ? `(${count}) ` : ""}${namedListOf(list.params)?.name ?? "Search"} · Mailpane`;
+  updateUrl();
+  refreshThread();
+  return inboxView();
+});
+listenForShortcuts();
+host.onClose(() => Promise.all([...openDrafts().map((draft) => draft.save()), closeThread()]));

@@ -1,0 +1,96 @@
+// Navigating between lists and panes. In a browser the URL follows, so Back and reload work.
+
+import { namedListOf } from "../list/named_lists.js";
+import { keyOf, list, showList } from "../list/state.js";
+import { closeThread, openThread, reader } from "../reader/state.js";
+import { boot } from "../shared/boot.js";
+import { redraw } from "../shared/dom.js";
+import { loadSenders } from "../triage/newsletters.js";
+import { loadProfile } from "../triage/profile.js";
+
+export const layout = {
+  /** The triage pane that is shown, or "" outside triage. */
+  pane: "",
+  /** What is in the search box. */
+  searchText: "",
+};
+
+let lastFilter = "needs";
+
+export function toggleTriage() {
+  return showPane(layout.pane ? "" : "mail");
+}
+
+export function showsMail() {
+  return layout.pane === "" || layout.pane === "mail";
+}
+
+/** @param {Partial<ListParams>} changes */
+export function navigate(changes) {
+  closeThread();
+  if (layout.pane) layout.pane = "mail";
+  if (list.params.tab !== "search") lastFilter = list.params.tab;
+  const loading = showList({ query: "", since: "", ...changes });
+  layout.searchText = namedListOf(list.params) ? "" : list.params.query;
+  return loading;
+}
+
+/** @param {string} text */
+export function search(text) {
+  const query = text.trim();
+  return navigate(query ? { tab: "search", query } : { tab: lastFilter });
+}
+
+/** @param {string} inbox */
+export function switchInbox(inbox) {
+  closeThread();
+  const loading = showList({ inbox });
+  return layout.pane === "newsletters" ? loadSenders() : loading;
+}
+
+/** @param {string} pane */
+export function showPane(pane) {
+  layout.pane = pane;
+  if (!showsMail()) closeThread();
+  if (pane === "newsletters") return loadSenders();
+  if (pane === "rules") return loadProfile();
+}
+
+function urlHash() {
+  const { tab, query, inbox } = list.params;
+  const thread = reader.open ? keyOf(reader.open.ref) : "";
+  const parts = { tab: tab === "needs" ? "" : tab, query, inbox, triage: layout.pane, thread };
+  return new URLSearchParams(Object.entries(parts).filter(([, value]) => value)).toString();
+}
+
+let isFollowing = false;
+
+export function updateUrl() {
+  const [wanted, shown] = [urlHash(), location.hash.slice(1)];
+  if (!boot.web || isFollowing || wanted === shown) return;
+  // Back leads from a thread to its list, however many threads were stepped through.
+  const isStep = wanted.includes("thread=") && shown.includes("thread=");
+  history[isStep ? "replaceState" : "pushState"](
+    null,
+    "",
+    wanted ? `#${wanted}` : location.pathname,
+  );
+}
+
+export async function followUrl() {
+  const given = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  const { tab = "needs", query = "", inbox = "", triage = "", thread } = given;
+  const { params, page } = list;
+  const isThere = page && params.tab === tab && params.query === query && params.inbox === inbox;
+  const loading = isThere || navigate({ tab, query, inbox });
+  showPane(triage);
+  if (thread) {
+    isFollowing = true;
+    await loading;
+    isFollowing = false;
+    const [inboxId, threadId] = thread.split("/");
+    openThread({ inboxId, threadId });
+  } else closeThread();
+  history.replaceState(null, "", urlHash() ? `#${urlHash()}` : location.pathname);
+  redraw();
+}

@@ -1,0 +1,183 @@
+// One thread, or one draft, in the list.
+
+import { Draft } from "../composer/draft.js";
+import { openFloating } from "../composer/floating.js";
+import { openThread, reader } from "../reader/state.js";
+import { avatar, icon, vipMark } from "../shared/controls.js";
+import { h } from "../shared/dom.js";
+import { DAY, longTime, nameOf, pluralize, shortTime, subjectText } from "../shared/format.js";
+import { actionButtons, toggleSelected } from "./actions.js";
+import { keyOf, list } from "./state.js";
+
+// The row's own looks say these already.
+const EVIDENT = /^(Unread|From a VIP|Labelled .*|Just now|.* ago)$/;
+const MOST_TELLING = /^Asks (for your answer|you something)$/;
+
+/** @type {WeakMap<Row, {state: string, tag: Tag}>} */
+const drawn = new WeakMap();
+
+/**
+ * Every key press redraws the list, so an unchanged row returns the same tag, which is skipped.
+ * @param {Row} row
+ * @param {boolean} isCursor
+ */
+export function rowView(row, isCursor) {
+  const isSelected = list.selected.has(keyOf(row));
+  const isOpen = reader.open !== null && keyOf(reader.open.ref) === keyOf(row);
+  const state = [isCursor, isSelected, isOpen].join();
+  if (drawn.get(row)?.state !== state) {
+    drawn.set(row, { state, tag: draw(row, isCursor, isSelected, isOpen) });
+  }
+  return drawn.get(row)?.tag;
+}
+
+/**
+ * @param {Row} row
+ * @param {boolean} isCursor
+ * @param {boolean} isSelected
+ * @param {boolean} isOpen
+ */
+function draw(row, isCursor, isSelected, isOpen) {
+  const key = keyOf(row);
+  // Tab passes through the list by one row; j and k reach the others.
+  const tabindex = isCursor ? 0 : -1;
+  const subject = subjectText(row.subject);
+  const states = { cursor: isCursor, unread: row.unread, selected: isSelected, opened: isOpen };
+  const showsInbox = list.inboxes.length > 1 && !list.params.inbox;
+  return h(
+    "li.row",
+    { key, class: Object.entries(states).map(([name, is]) => is && name) },
+    h(
+      "label.pick",
+      {},
+      avatar(row.people[0] ?? row.from),
+      h("input", {
+        type: "checkbox",
+        "aria-label": `Select ${subject}`,
+        tabindex,
+        checked: isSelected,
+        onclick: (/** @type {MouseEvent} */ event) => toggleSelected(row, event.shiftKey),
+      }),
+    ),
+    h(
+      "button.open",
+      { tabindex, "aria-current": isOpen, onclick: () => openThread(row) },
+      h(
+        "span.who",
+        {},
+        row.unread && h("span.visually-hidden", {}, "Unread: "),
+        h("b.clip", { dir: "auto" }, peopleText(row)),
+        row.messageIds.length > 1 &&
+          h(
+            "span.soft",
+            { title: pluralize(row.messageIds.length, "message") },
+            row.messageIds.length,
+          ),
+        row.vip && vipMark(),
+        row.hasDraft && h("span.mark.danger", {}, "Draft"),
+      ),
+      h(
+        "span.what",
+        {},
+        h(
+          "span.topic",
+          {},
+          h("span.subject.clip", { dir: "auto" }, subject),
+          row.labels.slice(0, 2).map(({ name }) => h("span.mark", {}, name)),
+        ),
+        h("span.snippet.clip", { dir: "auto" }, row.snippet),
+      ),
+      h(
+        "span.why",
+        { title: row.reasons.join(" · ") },
+        h(
+          "span.reason.clip",
+          { class: MOST_TELLING.test(reasonFor(row)) && "asks" },
+          reasonFor(row),
+        ),
+        showsInbox && h("span.mark", {}, inboxMark(row)),
+      ),
+      h(
+        "span.when",
+        {},
+        row.pending && statusIcon("sync", "On its way to Gmail"),
+        row.hasAttachments && statusIcon("clip", "Has attachments"),
+        row.starred && statusIcon("star", "Starred"),
+        h("time", { title: longTime(row.date) }, shortTime(row.date)),
+      ),
+    ),
+    h(
+      ".quick",
+      {},
+      actionButtons([row], ["archive", "trash", "read", "snooze", "star"], { tabindex: -1 }),
+    ),
+  );
+}
+
+/** @param {DraftEntry} entry */
+export function draftRowView({
+  draft_id: id,
+  inbox_id: inboxId,
+  to,
+  subject,
+  snippet,
+  updated_at: time,
+}) {
+  const names = to?.replace(/\s*<[^>]*>|"/g, "") ?? "";
+  return h(
+    "li.row",
+    { key: id },
+    h("span.pick", {}, avatar({ name: names, address: to ?? "" })),
+    h(
+      "button.open",
+      { onclick: () => openFloating(Draft.open(id, inboxId)) },
+      h("span.who", {}, h("b.clip", {}, names ? `To ${names}` : "No recipient")),
+      h(
+        "span.what",
+        {},
+        h("span.topic", {}, h("span.subject.clip", {}, subjectText(subject))),
+        h("span.snippet.clip", {}, snippet),
+      ),
+      h("span.when", {}, h("time", {}, shortTime(time))),
+    ),
+  );
+}
+
+/**
+ * @param {string} name
+ * @param {string} title
+ */
+function statusIcon(name, title) {
+  return h("span.sign", { key: name, role: "img", title, "aria-label": title }, icon(name));
+}
+
+/**
+ * For an inbox that is named by its address, the half of it that no other inbox shares.
+ * @param {Row} row
+ */
+function inboxMark({ inboxId }) {
+  const name = list.inboxes.find((one) => one.inboxId === inboxId)?.name ?? "";
+  const isAlone = (/** @type {string} */ half) =>
+    list.inboxes.filter((one) => one.name.split("@").includes(half)).length === 1;
+  return name.split("@").findLast(isAlone) ?? name;
+}
+
+/** @param {Row} row */
+function peopleText({ people, outgoing, from }) {
+  const short = (/** @type {Person} */ one) =>
+    (one.name.split(", ").pop() || one.address).split(/[ @]/)[0];
+  const names = people.length > 1 ? people.map(short).join(", ") : nameOf(people[0] ?? from);
+  return outgoing && people.length ? `To ${names}` : names;
+}
+
+/** @param {Row} row */
+function reasonFor({ reasons, outgoing, date, place }) {
+  const { tab } = list.params;
+  if (tab === "waiting")
+    return `No answer for ${pluralize(Math.floor((Date.now() - Date.parse(date)) / DAY), "day")}`;
+  if (tab === "search" && place !== "inbox")
+    return outgoing ? "Sent" : { archive: "Archived", trash: "In the trash", spam: "Spam" }[place];
+  const kind = reasons.find((one) => one === "Newsletter" || one === "Automated");
+  const asks = reasons.find((one) => MOST_TELLING.test(one));
+  return kind ?? asks ?? reasons.find((one) => !EVIDENT.test(one)) ?? reasons[0] ?? "In your inbox";
+}

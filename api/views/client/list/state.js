@@ -1,0 +1,187 @@
+// The list's state: its parameters, the server's last page, and optimistic updates on top of it.
+
+import { read } from "../host/host.js";
+import { afterDrawing, find, redraw } from "../shared/dom.js";
+import { TIME_ZONE, errorText } from "../shared/format.js";
+
+export const PAGE_SIZE = 50;
+const PINNED_MS = 60_000;
+
+export const list = {
+  /** @type {ListParams} */
+  params: { tab: "needs", query: "", inbox: "", offset: 0, sort: "date", since: "", timeZone: "" },
+  /** @type {ThreadList | null} Null until this list has loaded. */
+  page: null,
+  /** @type {DraftEntry[]} */
+  drafts: [],
+  /** @type {Inbox[]} */
+  inboxes: [],
+  /** @type {Record<string, number>} */
+  counts: {},
+  error: "",
+  cursor: "",
+  /** @type {Set<string>} */
+  selected: new Set(),
+};
+
+/** @type {Set<OptimisticUpdate>} */
+const updates = new Set();
+/** @type {Map<string, number>} Rows that stay for a while after they stop matching the filter. */
+const pinned = new Map();
+let loadCount = 0;
+let newestShown = 0;
+
+/** @param {{inboxId: string, threadId: string}} row */
+export function keyOf(row) {
+  return `${row.inboxId}/${row.threadId}`;
+}
+
+export function rows() {
+  let shown = list.page?.rows ?? [];
+  for (const update of updates) shown = withUpdate(shown, update);
+  return shown;
+}
+
+/** @param {string} tab */
+export function countOf(tab) {
+  const pendingChange =
+    tab === list.params.tab && list.page ? rows().length - list.page.rows.length : 0;
+  return Math.max(0, (list.counts[tab] ?? 0) + pendingChange);
+}
+
+export function cursorRow() {
+  const shown = rows();
+  return shown.find((row) => keyOf(row) === list.cursor) ?? shown.at(0);
+}
+
+/** @param {Row | undefined} row */
+export function moveCursor(row, { focus = true } = {}) {
+  if (!row) return;
+  list.cursor = keyOf(row);
+  afterDrawing(() => {
+    find(".row.cursor")?.scrollIntoView({ block: "nearest" });
+    if (focus) find(".row.cursor .open")?.focus({ preventScroll: true });
+  });
+}
+
+/** @param {Partial<ListParams>} changes */
+export function showList(changes) {
+  list.params = { ...list.params, offset: 0, ...changes };
+  Object.assign(list, { page: null, error: "", cursor: "" });
+  list.selected.clear();
+  pinned.clear();
+  for (const update of updates) if (update.hide || update.positions) updates.delete(update);
+  newestShown = loadCount + 1;
+  redraw();
+  return loadList();
+}
+
+export async function loadList() {
+  const { tab, query, timeZone, ...params } = list.params;
+  const of = { ranked: "ranking", search: "search", drafts: "drafts" }[tab];
+  const args = { ...params, query, limit: PAGE_SIZE, timeZone: timeZone || TIME_ZONE };
+  const loadNumber = ++loadCount;
+  try {
+    const [page, drafts] = await Promise.all([
+      read("inbox_view_threads", {
+        ...args,
+        ...(of ? of !== "drafts" && { of } : { filter: tab }),
+      }),
+      of === "drafts" && read("gmail_list_drafts", { inbox: params.inbox, limit: PAGE_SIZE }),
+    ]);
+    if (loadNumber < newestShown) return;
+    newestShown = loadNumber;
+    if (drafts) list.drafts = drafts.drafts;
+    showPage(drafts ? { ...page, rows: [], nextOffset: null } : page, loadNumber);
+    if (!page.rows.length && params.offset)
+      await showList({ offset: Math.max(0, params.offset - PAGE_SIZE) });
+  } catch (error) {
+    if (loadNumber >= newestShown) list.error = errorText(error);
+  }
+}
+
+/**
+ * @param {ThreadList} page
+ * @param {number} loadNumber
+ */
+function showPage(page, loadNumber) {
+  const before = rows();
+  for (const update of updates)
+    if ((update.acceptedAt ?? Infinity) < loadNumber) updates.delete(update);
+  for (const [key, since] of pinned) {
+    if (Date.now() - since > PINNED_MS && key !== list.cursor) pinned.delete(key);
+  }
+  list.page = { ...page, rows: withPinned(page.rows, before) };
+  Object.assign(list, { counts: page.counts, inboxes: page.inboxes, error: "" });
+  // A model may have named the inbox by its name or address.
+  const named = list.params.inbox.toLowerCase();
+  const inbox = page.inboxes.find((one) => [one.name.toLowerCase(), one.address].includes(named));
+  if (inbox) list.params.inbox = inbox.inboxId;
+  const present = new Set(rows().map(keyOf));
+  for (const key of list.selected) if (!present.has(key)) list.selected.delete(key);
+  // The cursor stays on its row, so that a key press never acts on mail that has just arrived.
+  const row = cursorRow();
+  if (row) list.cursor = keyOf(row);
+}
+
+/**
+ * Keeps pinned rows where they were: reading a thread lowers its rank or ends its match.
+ * @param {Row[]} fresh
+ * @param {Row[]} before
+ */
+function withPinned(fresh, before) {
+  const isRanked = list.params.tab === "ranked" || list.params.sort === "score";
+  const result = [...fresh];
+  const indexOf = (/** @type {Row} */ row) => result.findIndex((one) => keyOf(one) === keyOf(row));
+  for (let at = before.length - 1; at >= 0; at--) {
+    const position = pinned.has(keyOf(before[at])) ? indexOf(before[at]) : null;
+    if (position === null || (position >= 0 && !isRanked)) continue;
+    const [row] = position >= 0 ? result.splice(position, 1) : [{ ...before[at], pending: false }];
+    const next = before
+      .slice(at + 1)
+      .map(indexOf)
+      .find((one) => one >= 0);
+    result.splice(next ?? result.length, 0, row);
+  }
+  return result;
+}
+
+/** @param {Row} row */
+export function pin(row) {
+  pinned.set(keyOf(row), Date.now());
+}
+
+/**
+ * Shows an update until `outcome` fails or a page from the server includes it.
+ * @template T
+ * @param {OptimisticUpdate} update
+ * @param {Promise<T>} outcome
+ */
+export async function showOptimistically(update, outcome) {
+  updates.add(update);
+  redraw();
+  try {
+    const result = await outcome;
+    update.acceptedAt = loadCount;
+    loadList();
+    return result;
+  } catch (error) {
+    updates.delete(update);
+    throw error;
+  }
+}
+
+/**
+ * @param {Row[]} shown
+ * @param {OptimisticUpdate} update
+ */
+function withUpdate(shown, { rows: chosen, patch, hide, positions }) {
+  const keys = new Set(chosen.map(keyOf));
+  if (hide) return shown.filter((row) => !keys.has(keyOf(row)));
+  const result = shown.map((row) => (keys.has(keyOf(row)) ? { ...row, ...patch?.(row) } : row));
+  const present = new Set(shown.map(keyOf));
+  positions?.forEach((at, n) => {
+    if (at >= 0 && !present.has(keyOf(chosen[n]))) result.splice(at, 0, chosen[n]);
+  });
+  return result;
+}

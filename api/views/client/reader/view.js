@@ -1,0 +1,79 @@
+// Drawing the open thread.
+
+import { composerView } from "../composer/view.js";
+import { ALL_ACTIONS, actionButtons, stepCursor } from "../list/actions.js";
+import { button, errorState, icon, iconButton, notice, skeleton } from "../shared/controls.js";
+import { focusOn, h } from "../shared/dom.js";
+import { pluralize, subjectText } from "../shared/format.js";
+import { messageView } from "./message.js";
+import { closeThread, forward, loadThread, openRow, reply } from "./state.js";
+
+/** @import { OpenThread } from "./state.js" */
+
+const FOLD_FROM = 3;
+
+/** @param {OpenThread} open */
+export function readerView(open) {
+  const [row, { thread, error }] = [openRow(), open];
+  const subject = thread?.subject ?? row?.subject;
+  return h(
+    "section.reader",
+    { "aria-label": "Thread" },
+    h(
+      ".bar",
+      {},
+      iconButton("back", "Back to the list", closeThread, { keys: "u" }),
+      h("span.rule"),
+      row && actionButtons([row], ALL_ACTIONS),
+      h("span.gap"),
+      iconButton("up", "Previous thread", () => stepCursor(-1), { keys: "k", class: "wide-only" }),
+      iconButton("down", "Next thread", () => stepCursor(1), { keys: "j", class: "wide-only" }),
+    ),
+    h(
+      ".pages",
+      { key: open.ref.threadId, tabindex: 0, role: "group", "aria-label": "Messages" },
+      h(
+        ".sheet",
+        {},
+        h(
+          ".title",
+          {},
+          h("h2", { dir: "auto" }, subject !== undefined && subjectText(subject)),
+          row?.labels.map(({ name }) => h("span.mark", {}, name)),
+        ),
+        thread?.warnings.map((text) => notice("warn", text)),
+        error && errorState("This thread cannot be shown", error, () => loadThread(open)),
+        thread ? [messages(open, thread), replyView(open, thread)] : !error && skeleton(3),
+      ),
+    ),
+  );
+}
+
+/**
+ * A long run of read messages after the first is one line, until it is asked for.
+ * @param {OpenThread} open
+ * @param {Thread} thread
+ */
+function messages(open, { messages: all }) {
+  const end = all.findIndex((one, at) => at > 0 && (one.isOpen || one.unread)) - 1;
+  if (open.showsAll || end - 1 < FOLD_FROM) return all.map(messageView);
+  const more = button(pluralize(end - 1, "earlier message"), () => (open.showsAll = true));
+  return [messageView(all[0]), h(".earlier", {}, more), all.slice(end).map(messageView)];
+}
+
+/**
+ * @param {OpenThread} open
+ * @param {Thread} thread
+ */
+function replyView({ draft }, { reply: one, replyAll: all }) {
+  if (draft) return composerView(draft, { isReply: true, close: () => focusOn(".pages") });
+  if (!one || !all) return null;
+  return h(
+    ".replies",
+    {},
+    button([icon("reply"), "Reply"], () => reply("reply"), { title: "Reply (r)" }),
+    (all.to !== one.to || all.cc !== one.cc) &&
+      button([icon("replyAll"), "Reply all"], () => reply("replyAll"), { title: "Reply all (a)" }),
+    button([icon("forward"), "Forward"], () => forward(), { title: "Forward (f)" }),
+  );
+}

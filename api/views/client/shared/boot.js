@@ -1,0 +1,15 @@
+// The data that the server wrote into the page, and the error of a refused tool call.
+
+/** @type {Boot} */
+export const boot = JSON.parse(document.body.dataset.boot ?? "");
+
+export class Refusal extends Error {
+  /**
+   * @param {string} message
+   * @param {number} [status] As in HTTP. 0 if it is not known.
+   */
+  constructor(message, status = 0) {
+    super(message);
+    this.status = status;
+  }
+}

@@ -1,0 +1,42 @@
+// Links and downloads. They go through the host, as a view cannot leave its sandbox.
+
+import { host, read } from "../host/host.js";
+import { askToChoose } from "./dialogs.js";
+import { h } from "./dom.js";
+import { showError } from "./toast.js";
+
+/** @param {string} url */
+export async function openLink(url) {
+  if (!/^(https?:\/\/|mailto:|tel:)/i.test(url)) return;
+  if (!(await host.openLink(url))) await showAddress("The link was not opened", url);
+}
+
+/**
+ * @param {{inboxId: string, messageId: string, partId: string}} part
+ * @param {string} name
+ */
+export async function download(part, name) {
+  try {
+    const { url } = await read("attachment_link", part);
+    if (!(await host.download(url, name))) await showAddress("The file was not downloaded", url);
+  } catch (error) {
+    showError("The file was not downloaded.", error);
+  }
+}
+
+/** @param {string} [inbox] One to connect again. */
+export async function connectGmail(inbox) {
+  try {
+    await openLink((await read("gmail_connect", { inbox })).auth_url);
+  } catch (error) {
+    showError("Gmail cannot be connected.", error);
+  }
+}
+
+/**
+ * @param {string} title
+ * @param {string} url
+ */
+function showAddress(title, url) {
+  return askToChoose(title, ["You can copy its address into a browser.", h("code", {}, url)], []);
+}
