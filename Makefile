@@ -20,9 +20,10 @@ lint: $(INSTALLED)
 bench: $(INSTALLED) programs
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# The long fault run on three nodes.
+# The long fault run on three nodes, and damage to every block of an inbox's files.
 faults: $(INSTALLED) programs
 	MAILPANE_FAULT_ROUNDS=$${MAILPANE_FAULT_ROUNDS:-20} $(BIN)/python -m pytest -s tests/cluster/test_fault_run.py
+	MAILPANE_DAMAGE_STRIDE=1 $(BIN)/python -m pytest -n auto tests/index/store/test_damage.py
 
 # Outside checkers; they need Node 22.19. ARGS names some: conformance inspector emulator schemathesis.
 check-outside: $(INSTALLED)

@@ -3,8 +3,8 @@
 import subprocess
 import sys
 
-USUAL = "reads live changes sync importing commands jobs views ops pdf ranking kinds".split()
-LONG = ["nodes", "million"]
+USUAL = "reads unread live changes sync importing commands jobs views ops pdf ranking kinds".split()
+LONG = ["loads", "nodes", "soak", "million"]
 
 
 def main(names: list[str]) -> int:

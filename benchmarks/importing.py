@@ -19,7 +19,7 @@ from benchmarks import corpus
 from benchmarks.report import Report
 from benchmarks.service import MAILPANE
 
-MESSAGES = 20_000
+MESSAGES = 15_000
 
 
 class Run(NamedTuple):
@@ -79,7 +79,7 @@ def main(messages: int = MESSAGES) -> int:
             theirs = _run([notmuch, "new"], NOTMUCH_CONFIG=folder / "config")
             rates = f"{rate} against {messages / theirs.seconds:,.0f} messages a second"
             ratio = theirs.seconds / ours.seconds
-            report.at_least("a Maildir, times faster than notmuch", ratio, 5, "x", rates)
+            report.at_least("a Maildir, times faster than notmuch", ratio, 6, "x", rates)
             report.note(
                 "  CPU time", f"{ours.cpu_seconds:.1f} s against {theirs.cpu_seconds:.1f} s"
             )

@@ -85,6 +85,23 @@ def _deliver(boxes: list[Mailbox], stop: threading.Event, delivered: list[Mailbo
         delivered.append(box)
 
 
+def _start(cleanup: ExitStack, service: Service, keys: list[str]) -> float:
+    """Seconds from the command until a read is answered, for users all over the node."""
+    began = time.monotonic()
+    cleanup.enter_context(service.serving())
+    client = Client.to(service.url, "")
+    for key in keys[::-20]:
+        until(partial(_is_served, client._replace(key=key)))
+    return time.monotonic() - began
+
+
+def _is_served(client: Client) -> bool:
+    try:
+        return bool(client.call("show_inbox")["rows"])
+    except RuntimeError:
+        return False
+
+
 def _fetched(boxes: list[Mailbox]) -> int:
     return sum(len(box.fetched) for box in boxes)
 
@@ -104,8 +121,10 @@ def main() -> int:
         other.folder.mkdir()
         keys, boxes = _populate(owner, files)
         gmail.push_to(owner.url + PUSH_PATH)
-        cleanup.enter_context(owner.serving())
-        until(lambda: all(box.calls["watch"] for box in boxes), 1)
+        with owner.serving():
+            until(lambda: all(box.calls["watch"] for box in boxes), 1)
+            until(lambda: owner.process.cpu_percent(2) < 20)
+        report.at_most("every inbox is served after a start", _start(cleanup, owner, keys), 12, "s")
         for key in keys:
             client = Client.to(owner.url, key)
             until(partial(is_ready, client))
@@ -125,8 +144,9 @@ def main() -> int:
         rate = _fetched(boxes) / (ended - began)
         until(lambda: _fetched(boxes) >= len(delivered), seconds=10 * SECONDS)
         behind = time.monotonic() - ended
-        beside = f"of {PUSHES_A_SECOND} sent, on {load:.0f}% of a core; level {behind:.0f} s later"
+        beside = f"of {PUSHES_A_SECOND} sent; level {behind:.0f} s later"
         report.at_least("new messages fetched a second", rate, PUSHES_A_SECOND - 1, "", beside)
+        report.at_most("processor time under those pushes", load, 100, "%")
         beside = f"{ms(p99(busy))} against {ms(p99(idle))}; median {ms(median(busy))}"
         report.at_most("read p99 under pushes, to idle", p99(busy) / p99(idle), 10, "x", beside)
         report.at_most(f"peak memory with {INBOXES:,} inboxes", owner.peak_megabytes(), 2048, "MB")

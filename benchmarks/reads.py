@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from statistics import median
 from typing import Any
 
@@ -27,7 +28,7 @@ Timings = dict[str, tuple[float, float]]
 """By read: the median just after new mail, and when repeated."""
 
 
-def _receive(world: Synced) -> None:
+def receive(world: Synced) -> None:
     def size() -> int:
         return int(world.client.call("list_inboxes")["inboxes"][0]["messages"])
 
@@ -37,8 +38,10 @@ def _receive(world: Synced) -> None:
     until(lambda: not world.service.process.cpu_percent(0.02), 0)
 
 
-def measure(world: Synced) -> tuple[float, Timings]:
-    """The time of /health, and of each read."""
+def measure(
+    world: Synced, prepare: Callable[[Synced], None] = receive, rounds: int = ROUNDS
+) -> tuple[float, Timings]:
+    """The time of /health, and of each read. `prepare` runs before each first read."""
     client, box = world.client, world.box
     client.call("update_triage_profile", vips=["@enron.com"], timeZone="America/Chicago")
     rows = client.call("show_inbox", filter="all", group="thread", limit=50)["rows"]
@@ -52,11 +55,11 @@ def measure(world: Synced) -> tuple[float, Timings]:
     }
     health: list[float] = []
     first, again = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
-    for round in range(ROUNDS):
+    for round in range(rounds):
         reads["thread"][1]["thread_id"] = threads[round % len(threads)]
         for name, (tool, arguments) in reads.items():
             # Any write empties what the server remembers of earlier answers.
-            _receive(world)
+            prepare(world)
             health += [client.timed(None)[0] for _ in range(REPEATS + 1)][1:]
             units = box.units
             first[name].append(client.timed(tool, **arguments)[0])

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from html import unescape
 from http.client import HTTPConnection
@@ -116,9 +116,9 @@ class Service:
         return done.stdout
 
     @contextmanager
-    def serving(self) -> Iterator[None]:
+    def serving(self, program: Sequence[str] = (MAILPANE,)) -> Iterator[None]:
         log = self.folder / "log"
-        command = [MAILPANE, "serve", "--port", str(self.port)]
+        command = [*program, "serve", "--port", str(self.port)]
         with (
             log.open("w") as output,
             subprocess.Popen(
@@ -144,6 +144,9 @@ class Service:
             [action] = re.findall(r'<form[^>]* action="([^"]+)"', page)
             fields = dict(re.findall(r'<input[^>]* name="([^"]+)" value="([^"]*)"', page))
             browser.post(self.url + unescape(action), data=fields).raise_for_status()
+
+    def cpu_seconds(self) -> float:
+        return float(sum(self.process.cpu_times()[:2]))
 
     def peak_megabytes(self) -> float:
         """The most that the server has held in memory. Linux only."""
@@ -178,7 +181,13 @@ def _imported(folder: Path, gmail: Simulator, count: int, all_unread: bool) -> f
 
 
 @contextmanager
-def synced(count: int, *, all_unread: bool = False, **settings: object) -> Iterator[Synced]:
+def synced(
+    count: int,
+    *,
+    all_unread: bool = False,
+    program: Sequence[str] = (MAILPANE,),
+    **settings: object,
+) -> Iterator[Synced]:
     """A server with a Gmail account of this size, filled the fast way: Takeout, then connect."""
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="mailpane-bench-")))
@@ -189,7 +198,7 @@ def synced(count: int, *, all_unread: bool = False, **settings: object) -> Itera
         service = Service(folder, gmail, **settings)
         box = gmail.add_mailbox(corpus.ME)
         box.load(corpus.mailbox(count, now, all_unread=all_unread))
-        cleanup.enter_context(service.serving())
+        cleanup.enter_context(service.serving(program))
         gmail.push_to(service.url + PUSH_PATH)
         client = service.client()
         service.link(client, box)

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import partial
 from statistics import median
 
 from benchmarks import corpus
@@ -11,6 +12,7 @@ from benchmarks.steady import read_times
 
 ROUND_TRIP = 0.05
 SECONDS = 15
+PUSHES = 200
 
 
 def _push_to_read(world: Synced, number: int) -> float:
@@ -23,10 +25,27 @@ def _push_to_read(world: Synced, number: int) -> float:
     return took
 
 
+def _cpu_per_push(world: Synced) -> tuple[float, float]:
+    """The server's processor time for one pushed message, and for one /health."""
+    service, box = world.service, world.box
+    mails = [mail.raw() for mail in corpus.mailbox(PUSHES, time.time())]
+    began = service.cpu_seconds()
+    for raw in mails:
+        id = box.deliver(raw)
+        until(partial(box.fetched.get, id), 0.005)
+        time.sleep(0.03)  # So that no two share a sync.
+    pushed = service.cpu_seconds()
+    world.client.median(None, 20 * PUSHES)
+    return (pushed - began) / PUSHES, (service.cpu_seconds() - pushed) / (20 * PUSHES)
+
+
 def main() -> int:
     report = Report()
     with synced(100_000) as world:
         service, client = world.service, world.client
+        push, health = _cpu_per_push(world)
+        beside = f"{ms(push)} against {ms(health)}"
+        report.at_most("processor time of a push, to /health", push / health, 20, "x", beside)
         service.gmail.latency = ROUND_TRIP
         over = [_push_to_read(world, number) - 2 * ROUND_TRIP for number in range(40)]
         slowest = f"slowest of 40: {ms(max(over))}"

@@ -58,6 +58,7 @@ def test_a_form_from_mail_is_filled_signed_and_sent_back(app, page, box, form, c
     view = agent.show("pdf_export", doc_id=doc_id, destination={"draft_id": draft["draft_id"]})
     expect(view.locator(".file")).to_contain_text("form-signed.pdf")
     control(view, "Send").click()
+    control(view, "Yes, send it").click()  # The form's sender was never written to.
     [file] = sent_mail(page, box).iter_attachments()
     [seal] = poppler.signatures(file.get_content())
     assert seal["intact"] and seal["whole"]

@@ -133,7 +133,7 @@ def test_a_damaged_index_is_found_and_rebuilt(pane, box, admin, harm):
     assert pane.call("show_inbox")["rows"] == before
 
 
-def test_damaged_imported_mail_is_never_deleted(pane, admin, tmp_path):
+def test_damaged_imported_mail_is_named_and_never_deleted(pane, admin, tmp_path):
     (tmp_path / "one.eml").write_bytes(mail())
     pane.service(Importer).run(pane.node.stores.users.ensure("me"), [tmp_path / "one.eml"])
     store = pane.node.mailboxes.all()[0].index.path / "mail.sqlite"
@@ -141,4 +141,5 @@ def test_damaged_imported_mail_is_never_deleted(pane, admin, tmp_path):
     store.write_bytes(damaged := b"not a database" * 1000)
     pane._open()
     check = troubles(admin("doctor_fix"))["index"]
-    assert not check["fixable"] and "backup" in check["detail"] and store.read_bytes() == damaged
+    assert not check["fixable"] and "backup" in check["detail"]
+    assert store.with_name("mail.sqlite.damaged").read_bytes() == damaged

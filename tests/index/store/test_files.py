@@ -108,12 +108,10 @@ def test_a_newer_format_is_refused_and_left_as_it_is(pane, synced, imported, nam
 
 
 @pytest.mark.parametrize("name", ["index.duckdb", "mail.sqlite"])
-def test_a_damaged_file_is_named_and_removing_it_mends_the_inbox(pane, synced, name):
+def test_a_damaged_file_is_named_until_its_repair_has_run(pane, synced, name):
     meddle(pane, synced.inbox_id, lambda path: path.write_bytes(b"rubbish" * 3000), name)
+    assert f"{synced.inbox_id}/{name} was damaged" in pane.refusal(503, "show_inbox")
     pane.settle()
-    assert f"{synced.inbox_id}/{name}" in pane.refusal(503, "show_inbox")
-    (pane.home / "inboxes" / synced.inbox_id / name).unlink()
-    pane.settle(60)
     pane.assert_mirrors(synced)
 
 

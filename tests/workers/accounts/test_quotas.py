@@ -4,6 +4,7 @@ import pytest
 
 from ingest.provider import OverBudget
 from tests.clock import SimulatedClock
+from tests.pane import mail
 from workers.accounts.providers import Providers
 from workers.accounts.quotas import REFETCH_UNITS_PER_MINUTE, Quotas
 from workers.options import NodeOptions
@@ -53,3 +54,11 @@ def test_no_call_is_made_without_a_lease(pane):
     with pytest.raises(OverBudget, match="lease"):
         provider.drafts.send("r1", None, None)
     assert provider.throttle().used == 0
+
+
+@pytest.mark.parametrize("units", [10**7, 10**12])
+def test_an_inboxs_limit_far_above_the_projects_does_not_stop_new_mail(pane, box, units):
+    pane.restart(quota_units_per_minute=units, project_quota_units_per_minute=100_000)
+    box.deliver(mail("New"))
+    pane.settle()
+    assert pane.subjects() == ["New"]

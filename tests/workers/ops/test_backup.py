@@ -1,10 +1,13 @@
 import os
+import random
+import shutil
+import tarfile
 
 import pytest
 
 from index.errors import Conflict, Invalid
 from tests.mailpane.commands.shell import Shell, write_mbox
-from tests.pane import Pane, mail, options_for
+from tests.pane import Pane, mail, new_home, options_for
 from workers.imports.importer import Importer
 from workers.ops import restore
 from workers.ops.backup import Backups
@@ -81,3 +84,60 @@ def test_a_restore_keeps_the_settings_that_it_ran_with(tmp_path):
         shell.env["MAILPANE_HOME"] = str(tmp_path / "bare")
         assert "another database" in shell.run("restore", "all.tar")
     assert (tmp_path / "new" / "config.toml").read_text() == "backfill_days = 7"
+
+
+def overwrite(path, offset):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(random.Random(offset).randbytes(512))
+
+
+@pytest.fixture
+def old(pane, tmp_path):
+    """The message store of an import, whose mail can be had nowhere else."""
+    files = [("data.bin", "application/octet-stream", random.Random(0).randbytes(200_000))]
+    (tmp_path / "old.eml").write_bytes(mail("Old", files=files))
+    user_id = pane.node.stores.users.ensure("me")
+    inbox_id = pane.service(Importer).run(user_id, [tmp_path / "old.eml"], "Old").inbox_id
+    pane.restart()
+    return pane.home / "inboxes" / inbox_id / "mail.sqlite"
+
+
+def test_a_backup_with_a_bad_sector_restores_nothing(google, pane, old, tmp_path):
+    pane.service(Backups).write(tmp_path / "backup")
+    with tarfile.open(tmp_path / "backup") as archive:
+        places = [
+            offset
+            for member in archive
+            for offset in (member.offset, member.offset_data, member.offset_data + member.size // 2)
+        ]
+    for offset in places:
+        overwrite(shutil.copyfile(tmp_path / "backup", tmp_path / "bad"), offset)
+        home = new_home(tmp_path / str(offset))
+        with pytest.raises(Invalid, match="damaged"):
+            restore.restore(options_for(google, home), tmp_path / "bad", [])
+        assert not (home / "inboxes").exists() and not any((home / "scratch").iterdir())
+
+
+def test_damaged_mail_never_replaces_a_good_backup(pane, old, tmp_path):
+    pane.service(Backups).write(tmp_path / "backup")
+    good = (tmp_path / "backup").read_bytes()
+    pane.close()
+    overwrite(old, old.stat().st_size // 2)
+    pane._open()
+    written = pane.service(Backups).write(tmp_path / "backup")
+    assert (tmp_path / "backup").read_bytes() == good
+    assert written.path.name == "backup.incomplete" and "cost it imported" in written.warnings[0]
+    assert "“Old”" in pane.call("show_inbox")["warnings"][0]
+
+
+def test_what_a_killed_backup_left_goes_at_the_next_start_or_backup(pane, tmp_path):
+    left = [pane.home / "scratch" / "tmp1" / "secret.key", tmp_path / ".mailpane-backup-1"]
+    for path in left:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("secret")
+        os.utime(path, (0, 0))
+    pane.restart()
+    assert not left[0].exists()
+    pane.service(Backups).write(tmp_path / "backup")
+    assert not left[1].exists()

@@ -22,8 +22,9 @@ LISTS = [
 ]
 
 
-def damage(folder):
-    (folder / "index.duckdb").write_bytes(b"damaged" * 1000)
+def obstruct(folder):
+    (folder / "mail.sqlite").unlink()
+    (folder / "mail.sqlite").mkdir()
 
 
 def make_newer(folder):
@@ -31,7 +32,7 @@ def make_newer(folder):
         db.execute("PRAGMA user_version = 99")
 
 
-@pytest.fixture(params=[(damage, "cannot be opened"), (make_newer, "newer Mailpane")])
+@pytest.fixture(params=[(obstruct, "cannot be opened"), (make_newer, "newer Mailpane")])
 def work(request, pane, google, box):
     """A second inbox with one message. The files of the first, `box`, do not open."""
     spoil, cause = request.param
