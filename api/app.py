@@ -13,7 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from api import auth, openapi, owner, rest
+from api import auth, google, openapi, owner, rest
 from api.access import Gate
 from api.envelope import Envelope, handle_error
 from api.mcp.endpoint import McpEndpoint
@@ -27,7 +27,6 @@ from index.errors import Refusal
 from workers.node import Node
 
 ROUTERS = (
-    "api.google",
     "api.downloads",
     "api.views",
     "api.cluster.routes",
@@ -49,6 +48,15 @@ def create_app(
     `tools` replaces the product's tools, and leaves out the routes that only they need.
     Setting `app.state.stopping` ends the streams that would hold up a server's shutdown.
     """
+    app = tool_app(node, owner_token, tools)
+    add_routes(app, node, pages=tools is None)
+    return app
+
+
+def tool_app(
+    node: Node, owner_token: str | None = None, tools: Mapping[str, Tool] | None = None
+) -> FastAPI:
+    """The tools on REST and MCP, and the routes that Google calls."""
     if tools is None:
         import_module("api.tools")
     services, stopping = node.services, asyncio.Event()
@@ -99,12 +107,18 @@ def create_app(
 
     for path in ("/mcp", "/mcp/"):
         app.router.routes.append(Route(path, mcp, methods=["GET", "POST", "DELETE"]))
+    app.include_router(services.call(google.router))
+    app.openapi = cache(lambda: openapi.document(app, runner.tools))  # type: ignore[method-assign]
+    return app
+
+
+def add_routes(app: FastAPI, node: Node, *, pages: bool = True) -> None:
+    """The routes for keys and for the command line, and the web pages."""
+    services = node.services
     app.include_router(services.call(auth.router))
-    app.include_router(services.call(owner.router, stopping=stopping))
-    if tools is None:
+    app.include_router(services.call(owner.router, stopping=app.state.stopping))
+    if pages:
         services.build(SettingsPage)
         app.router.routes.extend(services.call(oauth.routes))
         for module in ROUTERS:
             app.include_router(services.call(import_module(module).router))
-    app.openapi = cache(lambda: openapi.document(app, runner.tools))  # type: ignore[method-assign]
-    return app

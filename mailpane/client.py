@@ -1,6 +1,5 @@
 """Requests to the folder's owner. When there is none, this process becomes it."""
 
-import gc
 import json
 import sys
 import threading
@@ -61,8 +60,6 @@ def open_folder(log_level: str = "warning") -> tuple["Settings", Folder]:
 def start_host(
     settings: "Settings", folder: Folder, role: Role, address: str, ports: tuple[int, ...]
 ) -> "Host":
-    if role == "command":
-        gc.set_threshold(50_000)  # Starting up and importing mail make many objects and few cycles.
     from mailpane.config import ConfigFile
     from mailpane.host import Host
 

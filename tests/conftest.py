@@ -20,8 +20,9 @@ def pytest_configure():
 
 
 def pytest_collection_finish():
-    # Every full collection would otherwise walk all the modules that the tests imported.
+    # Collecting garbage would otherwise take a quarter of the time.
     gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def pytest_generate_tests(metafunc):

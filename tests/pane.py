@@ -1,6 +1,7 @@
 """A real node on the Gmail simulator, driven through REST as a client would."""
 
 import re
+import threading
 import time
 import uuid
 from email.message import EmailMessage
@@ -12,7 +13,7 @@ from tempfile import TemporaryDirectory
 import requests
 from fastapi.testclient import TestClient
 
-from api.app import create_app
+from api.app import add_routes, tool_app
 from api.web.sessions import Browsers
 from index.labels import unpack
 from index.state.api_keys import TEMPLATES
@@ -81,6 +82,7 @@ class Pane:
     """Its workers are not started, so work is done only by `settle` and by calls that wait."""
 
     config = None
+    _building = threading.Lock()
 
     def __init__(self, gmail, home, **options):
         self.gmail, self.clock, self.home = gmail, gmail.clock, home
@@ -92,11 +94,26 @@ class Pane:
     def _open(self):
         options = options_for(self.gmail, self.home, **self._options)
         self.node = Node(options, self.clock, self.config)
-        self.app = create_app(self.node)
-        self.http = TestClient(self.app, base_url=self.node.options.public_url).__enter__()
+        self._app, self._has_all_routes = tool_app(self.node), False
+        self.http = TestClient(self._serve, base_url=self.node.options.public_url).__enter__()
         if cluster := self.node.cluster:
             for user_id in self._users.intersection(cluster.nodes.users_of(cluster.node_id)):
                 cluster.owner(user_id)  # As a node does when it is started.
+
+    @property
+    def app(self):
+        """Building every route takes longer than most tests, which call only tools."""
+        with self._building:
+            if not self._has_all_routes:
+                add_routes(self._app, self.node)
+                self._has_all_routes = True
+        return self._app
+
+    async def _serve(self, scope, receive, send):
+        is_tool = scope.get("path", "/mcp").startswith(
+            ("/api/v1/services", "/api/v1/google", "/mcp")
+        )
+        await (self._app if is_tool else self.app)(scope, receive, send)
 
     def close(self):
         self.http.__exit__(None, None, None)

@@ -55,6 +55,8 @@ class _Resources:
         document = json.loads(get_static_doc("gmail", "v1"))
         # The `api_endpoint` option would leave uploads addressed to Google.
         document["rootUrl"] = document["mtlsRootUrl"] = api_url
+        # The library uses the schemas only to write docstrings, which is most of its work here.
+        document["schemas"] = {name: {"type": "object"} for name in document["schemas"]}
         # With no `http` at all, the library goes looking for default credentials.
         self.users = build_from_document(document, http=object()).users()
         self.messages = self.users.messages()

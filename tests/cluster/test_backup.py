@@ -42,16 +42,14 @@ def test_mail_that_waits_for_its_node_is_named_and_known_to_be_missing(google, n
         assert (page["total"], page["complete"]) == (1, False)
 
 
-def test_a_damaged_inbox_is_named_and_saved_as_it_is(google, pane, tmp_path):
+def test_a_damaged_index_is_rebuilt_before_it_is_saved(google, pane, tmp_path):
     damaged, _ = add_import(pane, "Damaged"), add_import(pane, "Sound")
     pane.node.mailboxes.get(damaged).index.close_if_idle(0)
     (pane.home / "inboxes" / damaged / "index.duckdb").write_bytes(b"rubbish" * 3000)
 
-    [warning], restored = backed_up_and_restored(google, pane, tmp_path)
-    assert damaged in warning
+    warnings, restored = backed_up_and_restored(google, pane, tmp_path)
     with restored as pane:
-        assert pane.subjects(inbox="Sound") == ["Sound"]
-    assert (pane.home / "inboxes" / damaged / "mail.sqlite").stat().st_size
+        assert (warnings, sorted(pane.subjects())) == ([], ["Damaged", "Sound"])
 
 
 def test_an_inbox_that_is_deleted_during_the_backup_is_left_out(

@@ -11,9 +11,8 @@ from tests.programs import PostgresServer
 
 
 def has_snapshots(fleet, messages):
-    return sorted(fleet.sql("SELECT snapshot_messages FROM inbox_files")) == [
-        (n,) for n in messages
-    ]
+    whole = "SELECT snapshot_messages FROM inbox_files WHERE snapshot_at > coalesce(imported_at, 0)"
+    return sorted(fleet.sql(whole)) == [(n,) for n in messages]
 
 
 def test_a_successor_restores_snapshots_and_loses_no_change(fleet, account, tmp_path):
@@ -70,7 +69,9 @@ def test_with_no_snapshot_mail_is_refetched_and_an_import_waits_for_its_node(
     fleet.gmail.faults.down = False
     until(lambda: "INBOX" not in box.labels(box.ids[0]))
     until(lambda: sorted(fleet.subjects(other, "ada")) == ["ada 1", "ada 2"])
-    said = other.run("backup", "all.tar")
+    backup = other.start("backup", "all.tar")
+    said = backup.communicate()[0]
+    assert backup.returncode == 1
     assert "2 inboxes" in said and f"waits for node {owner.name}" in said
     fleet.start(owner.name)
     until(lambda: fleet.subjects(other, "ada", inbox="Old") == ["Old"])

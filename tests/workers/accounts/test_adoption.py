@@ -156,6 +156,7 @@ def test_a_disconnect_that_a_crash_cut_short_is_finished_at_the_next_start(
         patch.setattr(*step, lambda *_: 1 / 0)
         assert pane.post("gmail_disconnect").status_code == 500
     pane.restart()
+    pane.settle()
     assert_is_the_import_again(pane)
 
 

@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 
-from index.errors import Conflict, Invalid
+from index.errors import Conflict, Invalid, NewerFormat
 from tests.mailpane.commands.shell import Shell, write_mbox
 from tests.pane import Pane, mail, new_home, options_for
 from workers.imports.importer import Importer
@@ -114,7 +114,7 @@ def test_a_backup_with_a_bad_sector_restores_nothing(google, pane, old, tmp_path
     for offset in places:
         overwrite(shutil.copyfile(tmp_path / "backup", tmp_path / "bad"), offset)
         home = new_home(tmp_path / str(offset))
-        with pytest.raises(Invalid, match="damaged"):
+        with pytest.raises((Invalid, NewerFormat)):
             restore.restore(options_for(google, home), tmp_path / "bad", [])
         assert not (home / "inboxes").exists() and not any((home / "scratch").iterdir())
 

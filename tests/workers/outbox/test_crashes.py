@@ -154,5 +154,5 @@ def test_a_kill_at_any_step_loses_nothing_acknowledged_and_repeats_nothing(world
     assert times_done() == 1
     server.mirror(box)
     assert len(box.sent) == box.calls["drafts.send"] == (step if change is send else 0)
-    assert {f"before {WRITES[change]}", f"after {WRITES[change]}"} < set(deaths)
+    assert {f"before {WRITES[change]}", f"after {WRITES[change]}"} < set(deaths), deaths
     assert deaths.count("before state commit") == deaths.count("after state commit") >= 3

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from contextlib import contextmanager
 
 # The node imports these on first use. Here they load once, before the forks.
@@ -112,12 +113,18 @@ def serve(options, clock, pipe):
             rows = files.tables.query("SELECT id, labels FROM messages")
         return {id: set(unpack(packed)) for id, packed in rows}
 
+    def die_at(step):
+        # Work that is left from the start would shift the count from one life to the next.
+        while step and (mailbox.is_due("drain") or node.scheduler.queued_jobs):
+            time.sleep(0.002)
+        fuse.left = step
+
     orders = {
         "call": call,
         "open_states": open_states,
         "labels": labels,
         "notify": lambda: node.services[Pushes].notify(mailbox.inbox.address),
-        "die_at": lambda step: setattr(fuse, "left", step),
+        "die_at": die_at,
     }
     while True:
         order, arguments = pipe.recv()

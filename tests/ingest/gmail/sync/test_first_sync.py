@@ -149,9 +149,9 @@ def test_one_message_that_gmail_never_gives_stops_nothing_and_is_reported(google
 
 
 def test_one_message_that_cannot_be_parsed_stops_nothing(pane, account, monkeypatch):
-    ids, parse = stock(account, 5), fetch.parse_mail
+    ids, parse = stock(account, 5), fetch.read_body
     monkeypatch.setattr(
-        fetch, "parse_mail", lambda raw: 1 / 0 if ids[2].encode() in raw else parse(raw)
+        fetch, "read_body", lambda raw: 1 / 0 if ids[2].encode() in raw else parse(raw)
     )
     pane.link(account)
     account.deliver(plain(ids[2] + "-too"))

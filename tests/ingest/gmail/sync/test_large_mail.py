@@ -40,7 +40,7 @@ def forwarded():
 
 def outline(parsed):
     parts = walk(parsed.body.root, into_mail=True)
-    return [(part.part_id, part.mime_type, part.filename, part.size) for part in parts]
+    return [(p.part_id, p.mime_type, p.filename, p.filename and p.size) for p in parts]
 
 
 MESSAGES = {

@@ -36,7 +36,7 @@ def test_a_message_that_fails_the_same_way_is_soon_left_alone_but_not_forgotten(
     if cause == "refused":
         google.faults.fail("messages.get", 400, times=None, message_id=id)
     else:
-        monkeypatch.setattr(fetch, "parse_mail", lambda _: 1 / 0)
+        monkeypatch.setattr(fetch, "read_body", lambda _: 1 / 0)
     run_for(pane, 20 * HOUR, step=2 * HOUR)
     assert box.calls["messages.get"] == 3
     assert "could not be fetched" in pane.call("show_inbox")["warnings"][0]
@@ -64,7 +64,7 @@ def test_opening_new_mail_that_gmail_cannot_give_yet_does_not_lose_it(google, pa
 
 
 def test_a_message_that_cannot_be_parsed_can_still_be_archived(pane, box, monkeypatch):
-    monkeypatch.setattr(fetch, "parse_mail", lambda _: 1 / 0)
+    monkeypatch.setattr(fetch, "read_body", lambda _: 1 / 0)
     id = box.deliver(plain("odd"))
     pane.settle()
     pane.call("gmail_archive_thread", thread_id=id)
