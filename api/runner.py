@@ -16,7 +16,7 @@ from api.arguments import validate, validate_leniently, with_warnings
 from api.bodies import Bodies
 from api.threads import SharedThreads
 from api.tool import Access, Caller, Host, Tool
-from index.byte_budget import ByteBudget
+from index.byte_budget import MIB, ByteBudget
 from index.errors import Conflict, Damaged, NotFound, Refusal
 from index.state.cipher import Cipher
 from index.state.idempotency import Claim, Idempotency
@@ -168,4 +168,15 @@ def _fingerprint(request: BaseModel) -> str:
     if getattr(request, "omitted_differs_from_null", False):
         given = request.model_fields_set
         payload = {k: value for k, value in payload.items() if value is not None or k in given}
-    return hashlib.sha256(json.dumps(payload, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(_abridged(payload), sort_keys=True).encode()).hexdigest()
+
+
+def _abridged(value: Any) -> Any:
+    """With a hash for each upload. Writing one out as JSON would hold up every other thread."""
+    if isinstance(value, dict):
+        return {name: _abridged(one) for name, one in value.items()}
+    if isinstance(value, list):
+        return list(map(_abridged, value))
+    if isinstance(value, str) and len(value) > MIB:
+        return hashlib.sha256(value.encode(errors="replace")).hexdigest()
+    return value

@@ -13,7 +13,7 @@ from index.triage.filters import FILTERS
 from ingest.gmail.quota import PRICES
 
 MESSAGES = 100_000
-ROUNDS = 15
+ROUNDS = 9
 REPEATS = 5
 SEARCHES = {
     "common word": "the",

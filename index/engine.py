@@ -6,6 +6,12 @@ import duckdb
 
 Engine = duckdb.DuckDBPyConnection
 
+# Queries here read one table and take a millisecond or two, so these passes cost more than they
+# save. The first even turns a top 25 into a self-join.
+_UNHELPFUL_OPTIMIZERS = """late_materialization statistics_propagation column_lifetime
+    common_subexpressions common_aggregate common_subplan compressed_materialization reorder_filter
+    filter_pullup cte_filter_pusher join_elimination""".split()
+
 
 def start_engine(spill: Path) -> Engine:
     engine = duckdb.connect(
@@ -18,6 +24,5 @@ def start_engine(spill: Path) -> Engine:
             "autoload_known_extensions": False,
         }
     )
-    # It turns a top 25 into a self-join, which doubles the time on rows this narrow.
-    engine.execute("SET disabled_optimizers = 'late_materialization'")
+    engine.execute(f"SET disabled_optimizers = '{','.join(_UNHELPFUL_OPTIMIZERS)}'")
     return engine

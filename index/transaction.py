@@ -58,7 +58,8 @@ class Transaction:
     def clear_listed(self) -> None:
         self.db.execute("DELETE FROM listed")
 
-    def finish(self, classifier: Classifier, overlay: Overlay) -> None:
+    def finish(self, classifier: Classifier, overlay: Overlay) -> list[int]:
+        """Returns the keys of the rows that were written."""
         mirrors = {m.key: m.mirror for thread in self._before.values() for m in thread}
         relabelled = []
         for thread in self._after.values():
@@ -72,7 +73,9 @@ class Transaction:
             # The labels of imported mail are the user's data, and must outlive the DuckDB file.
             self._bodies.write(relabelled=relabelled)
         changed = {key: one for key, one in self._after.items() if one != self._before[key]}
-        save_threads(self.db, classifier, {key: self._before[key] for key in changed}, changed)
+        return save_threads(
+            self.db, classifier, {key: self._before[key] for key in changed}, changed
+        )
 
     def _load(self, threads: set[int]) -> set[int]:
         loaded = messages.load_threads(self.db, threads - self._before.keys())

@@ -1,5 +1,6 @@
 """Writing to an inbox's index, one transaction at a time, and recovering after a crash."""
 
+import math
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -96,6 +97,7 @@ class IndexWriter:
             stored = files.bodies.write(mails, imported=True)
             with self._transaction(files) as change:
                 messages.insert(change.db, map(messages.new_message, stored))
+            self.reader.invalidate()
             return len(stored)
 
     def classify(self) -> None:
@@ -154,13 +156,13 @@ class IndexWriter:
                     self._is_applying_pending = True
                     touched = self.overlay.take_touched()
                     change.held(touched)
-                change.finish(self._classifier, self.overlay)
+                written = change.finish(self._classifier, self.overlay)
                 change.meta[SERIAL] = str(files.bodies.serial())
                 self._write_meta(db, change.meta)
                 waiting = tier_counts(db) if change.backlog.is_changed else self._backlog
             self._backlog = waiting
             self._meta.update(change.meta)
-            self.reader.invalidate()
+            self.reader.invalidate(min(written, default=math.inf))
         except BaseException:
             self.overlay.touch(touched)
             raise

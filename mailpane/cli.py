@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
-import gc
 import signal
 import sys
 from pathlib import Path
@@ -376,7 +375,6 @@ def delete_user(
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Starting up and parsing mail make many objects and few cycles.
     # SIGTERM unwinds as Ctrl-C does, so that files are closed and locks released.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:

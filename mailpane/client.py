@@ -15,6 +15,7 @@ from index.errors import Invalid, Refusal, Unavailable
 from mailpane.folder import Folder, Owner, Role
 from mailpane.home import find_home
 from mailpane.logs import log_as_json, start_logging
+from mailpane.runtime import tune
 
 if TYPE_CHECKING:
     from mailpane.host import Host
@@ -60,6 +61,7 @@ def open_folder(log_level: str = "warning") -> tuple["Settings", Folder]:
 def start_host(
     settings: "Settings", folder: Folder, role: Role, address: str, ports: tuple[int, ...]
 ) -> "Host":
+    tune()
     from mailpane.config import ConfigFile
     from mailpane.host import Host
 

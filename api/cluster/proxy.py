@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from contextlib import aclosing
+from functools import cache
 from typing import Any
 
 import httpx2
@@ -30,6 +31,9 @@ def target_of(scope: Scope) -> str:
     return (path + (b"?" + query if query else b"")).decode("latin-1")
 
 
+_tls_context = cache(httpx2.create_ssl_context)
+
+
 class Proxy:
     """Forwards requests to the node that owns their user."""
 
@@ -38,7 +42,7 @@ class Proxy:
         # A bare transport adds no headers, keeps no cookies and follows no redirects. It drops an
         # idle connection before the server's 5 seconds, so that none is closed under a request.
         limits = httpx2.Limits(max_connections=None, keepalive_expiry=2)
-        self._transport = httpx2.AsyncHTTPTransport(limits=limits)
+        self._transport = httpx2.AsyncHTTPTransport(verify=_tls_context(), limits=limits)
 
     def is_live(self, member: Member) -> bool:
         now = self._cluster.members.get(member.id)

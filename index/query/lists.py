@@ -1,7 +1,9 @@
 """Lists of one inbox's messages: filtered, counted and ranked."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
+from index.clock import DAY
 from index.labels import DISCARDED, Labels, pack, unpack
 from index.records import Flag
 from index.results import Group, Hit, Sort
@@ -12,10 +14,12 @@ from index.triage import ranking
 from index.triage.filters import Condition, Filter, to_the_minute
 
 _LISTED = f"flags & {Flag.IN_INBOX | Flag.WAITING} > 0"
+_SETTLED_AFTER = 31 * DAY
+"""Time no longer changes the score of older mail, nor the default filters that it is in."""
 
 
 class Lists:
-    """Every list is one SQL query on `messages`, cached until the next write."""
+    """Lists are SQL on `messages`. Recent and older mail are queried, and cached, apart."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
@@ -30,11 +34,10 @@ class Lists:
         group: Group = "message",
     ) -> list[Hit]:
         """The first `count` rows of a filter. Grouped, a thread is its first row in that order."""
-        order = "score DESC, key DESC" if sort == "score" else "key DESC"
         # Reading a few more rows is far cheaper than a window over all of them.
         limit = count if group == "message" else 4 * count
         while True:
-            hits = self.where(f"{condition.sql} ORDER BY {order} LIMIT {limit}", now)
+            hits = self._first(condition, limit, now, sort)
             firsts = hits if group == "message" else _first_of_threads(hits)
             if len(firsts) >= count or len(hits) < limit:
                 return firsts[:count]
@@ -44,28 +47,28 @@ class Lists:
         self, count: int, *, now: float, threads: Collection[int] | None = None
     ) -> list[Hit]:
         """The top of the ranking, of all threads or only of these."""
-        among = "" if threads is None else f"AND {among_sql('thread', threads)}"
-        return self.where(
-            f"flags & {Flag.RANKED} > 0 {among} ORDER BY score DESC, key DESC LIMIT {count}", now
-        )
+        if threads is None:
+            return self._first(Condition(Flag.RANKED), count, now, "score")
+        among = f"flags & {Flag.RANKED} > 0 AND {among_sql('thread', threads)}"
+        return self.where(f"{among} ORDER BY score DESC, key DESC LIMIT {count}", now)
 
     def counts(
-        self, conditions: dict[Filter, Condition], group: Group = "message"
+        self, conditions: dict[Filter, Condition], now: float, group: Group = "message"
     ) -> dict[Filter, int]:
-        if group == "message":
-            counts = (f"count_if({one.sql})" for one in conditions.values())
-            source = "messages"
-        else:
+        if group == "thread":
             # One pass gives each thread a bit for each filter that it is in.
             bits = " | ".join(
                 f"(({one.sql})::INTEGER << {bit})" for bit, one in enumerate(conditions.values())
             )
-            counts = (f"count_if(bits & {1 << bit} > 0)" for bit in range(len(conditions)))
-            source = (
-                f"(SELECT bit_or({bits}) AS bits FROM messages WHERE {_LISTED} GROUP BY thread)"
-            )
-        [row] = self._reader.cached_rows(f"SELECT {', '.join(counts)} FROM {source}")
-        return {name: count or 0 for name, count in zip(conditions, row, strict=True)}
+            counts = ", ".join(f"count_if(bits & {1 << bit} > 0)" for bit in range(len(conditions)))
+            threads = f"SELECT bit_or({bits}) AS bits FROM messages WHERE {_LISTED} GROUP BY thread"
+            rows = self._reader.cached_rows(f"SELECT {counts} FROM ({threads})")
+        else:
+            settled = key_at(_settled_before(now))
+            recent = f"{_counts_sql(conditions.values())} WHERE key >= {settled}"
+            older = _counts_sql(one.before(settled) for one in conditions.values())
+            rows = self._reader.cached_rows(recent) + self._reader.settled_rows(older, settled)
+        return {name: sum(row[at] or 0 for row in rows) for at, name in enumerate(conditions)}
 
     def labelled(
         self, label_ids: Sequence[str], since: float | None, count: int, *, now: float
@@ -106,15 +109,40 @@ class Lists:
 
     def where(self, test: str, now: float, parameters: Sequence[object] = ()) -> list[Hit]:
         """`test` is SQL on `messages`. It may go on to order and limit, also by `score`."""
-        rows = self._reader.cached_rows(
-            "SELECT key, thread, labels, flags, terms, shown, thread_labels, "
-            f"{ranking.score_sql(to_the_minute(now))} AS score FROM messages WHERE {test}",
-            parameters,
-        )
-        return [
-            Hit(key, thread, unpack(labels), flags, terms, shown, unpack(thread_labels), score)
-            for key, thread, labels, flags, terms, shown, thread_labels, score in rows
-        ]
+        return _hits(self._reader.cached_rows(_hits_sql(test, to_the_minute(now)), parameters))
+
+    def _first(self, condition: Condition, count: int, now: float, sort: Sort) -> list[Hit]:
+        order = f"ORDER BY {'score DESC, ' * (sort == 'score')}key DESC LIMIT {count}"
+        settled = key_at(before := _settled_before(now))
+        hits = self.where(f"key >= {settled} AND {condition.sql} {order}", now)
+        if condition.start < settled and (sort == "score" or len(hits) < count):
+            sql = _hits_sql(f"{condition.before(settled).sql} {order}", before + _SETTLED_AFTER)
+            hits += _hits(self._reader.settled_rows(sql, settled))
+        if sort == "score":
+            hits.sort(key=lambda hit: (hit.score, hit.key), reverse=True)
+        return hits[:count]
+
+
+def _settled_before(now: float) -> float:
+    return now // DAY * DAY - _SETTLED_AFTER
+
+
+def _counts_sql(conditions: Iterable[Condition]) -> str:
+    return f"SELECT {', '.join(f'count_if({one.sql})' for one in conditions)} FROM messages"
+
+
+def _hits_sql(test: str, now: float) -> str:
+    return (
+        "SELECT key, thread, labels, flags, terms, shown, thread_labels, "
+        f"{ranking.score_sql(now)} AS score FROM messages WHERE {test}"
+    )
+
+
+def _hits(rows: list[Any]) -> list[Hit]:
+    return [
+        Hit(key, thread, unpack(labels), flags, terms, shown, unpack(thread_labels), score)
+        for key, thread, labels, flags, terms, shown, thread_labels, score in rows
+    ]
 
 
 def _first_of_threads(hits: list[Hit]) -> list[Hit]:

@@ -41,7 +41,7 @@ class Search:
         """The newest `count` matches."""
         hits: list[Hit] = []
         with self._reader.open() as files:
-            for test, is_last in self._ranges(files, query, count + count // 4 + 8):
+            for test, is_last in self._ranges(files, query, 2 * count + 8):
                 # One more than the page tells a full page from the end of the matches.
                 newest = f"{test.sql} ORDER BY key DESC LIMIT {count + 1 - len(hits)}"
                 hits += self._lists.where(newest, now, test.parameters)

@@ -380,6 +380,11 @@ class Outbox:
             this = actions.c.seq == action.seq
             return connection.scalar(select(actions.c.content).where(this)) or b""
 
+    def content_size(self, action: Action) -> int:
+        with self._engine.connect() as connection:
+            size = select(func.length(actions.c.content)).where(actions.c.seq == action.seq)
+            return connection.scalar(size) or 0
+
     def sealed_undo(self, action: Action) -> str:
         with self._engine.connect() as connection:
             this = actions.c.seq == action.seq

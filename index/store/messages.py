@@ -62,8 +62,8 @@ def rewrite(db: Cursor, messages: Iterable[Message]) -> None:
     update(db, "messages", _CHANGING, rows)
 
 
-def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Message]) -> None:
-    """Write the difference between two sets of messages, each by key."""
+def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Message]) -> list[int]:
+    """Write the difference between two sets of messages, each by key. Returns the keys in it."""
     # A key that one message frees can be taken by its like, as when a draft is saved again.
     kept = {key for key, message in after.items() if key in before and before[key].id == message.id}
     removed = [key for key in before if key not in kept]
@@ -73,3 +73,4 @@ def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Messag
         db.execute("DELETE FROM messages WHERE key IN ?", [removed])
     insert(db, added)
     rewrite(db, changed)
+    return removed + [message.key for message in (*added, *changed)]

@@ -1,5 +1,6 @@
 """The one way to read an inbox's files."""
 
+import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -19,6 +20,9 @@ class Reader:
         self._files = files
         self._apply_pending = apply_pending
         self._answers: dict[Hashable, Any] = {}
+        self._settled: dict[tuple[int, str], list[Any]] = {}
+        self._settling = threading.Lock()
+        self._writes = 0
 
     @contextmanager
     def open(self) -> Iterator[Files]:
@@ -45,6 +49,27 @@ class Reader:
             answers[key] = answer
         return answer
 
-    def invalidate(self) -> None:
+    def settled_rows(self, sql: str, below: int) -> list[Any]:
+        """For a query that reads only keys below `below`. Writes to newer mail leave its answer.
+
+        Nearly all writes are to recent mail, so a list need not scan the rest again after each.
+        """
+        self._apply_pending()
+        with self._settling:
+            if (rows := self._settled.get((below, sql))) is not None:
+                return rows
+            writes = self._writes
+        rows = self.rows(sql)
+        with self._settling:
+            if len(self._settled) >= CACHED_ANSWERS:
+                self._settled.clear()
+            if writes == self._writes:
+                self._settled[below, sql] = rows
+        return rows
+
+    def invalidate(self, oldest_written: float = 0) -> None:
+        with self._settling:
+            self._writes += 1
+            self._settled = {k: rows for k, rows in self._settled.items() if k[0] <= oldest_written}
         # A reader that began before the write puts its answer in the old dict, which nobody sees.
         self._answers = {}

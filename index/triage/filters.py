@@ -24,6 +24,11 @@ class Condition(NamedTuple):
     end: int | None = None
     faded_before: int = 0
 
+    def before(self, key: int) -> "Condition":
+        """The part below a key, without the later bounds that move with the clock."""
+        end = key if self.end is None else min(self.end, key)
+        return Condition(self.flag, min(self.start, key), end, min(self.faded_before, key))
+
     @property
     def sql(self) -> str:
         # Only mail that awaits an answer is listed from outside the inbox.

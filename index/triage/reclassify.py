@@ -20,8 +20,11 @@ Threads = dict[int, list[Message]]
 THREADS_AT_ONCE = 2000
 
 
-def save_threads(db: Cursor, classifier: Classifier, before: Threads, after: Threads) -> None:
-    """Classify threads that changed and write them, then the threads that this affects."""
+def save_threads(db: Cursor, classifier: Classifier, before: Threads, after: Threads) -> list[int]:
+    """Classify and write threads that changed, then those that this affects.
+
+    Returns the keys of the rows that were written.
+    """
     everyone = (classifier.correspondents(thread) for thread in (*before.values(), *after.values()))
     old = senders.load(db, set().union(*everyone))
     new = defaultdict(Tally, {address: copy(tally) for address, tally in old.items()})
@@ -31,10 +34,10 @@ def save_threads(db: Cursor, classifier: Classifier, before: Threads, after: Thr
         classifier.count(thread, new)
     senders.save_changes(db, old, new)
     standings = _standings(new)
-    _save_verdicts(db, classifier, before, after, standings)
+    written = _save_verdicts(db, classifier, before, after, standings)
 
     moved = [name for name in new if standings[name] != old.get(name, Tally()).standing()]
-    reclassify_threads(db, classifier, threads_with(db, moved) - after.keys())
+    return written + reclassify_threads(db, classifier, threads_with(db, moved) - after.keys())
 
 
 def threads_with(db: Cursor, addresses: Collection[str]) -> set[int]:
@@ -55,13 +58,14 @@ def threads_with(db: Cursor, addresses: Collection[str]) -> set[int]:
     return {thread for (thread,) in rows.fetchall()}
 
 
-def reclassify_threads(db: Cursor, classifier: Classifier, threads: Collection[int]) -> None:
+def reclassify_threads(db: Cursor, classifier: Classifier, threads: Collection[int]) -> list[int]:
     """Classify threads whose own messages, and so whose share of the tallies, are unchanged."""
-    ordered = sorted(threads)
+    ordered, written = sorted(threads), []
     for start in range(0, len(ordered), THREADS_AT_ONCE):
         before = messages.load_threads(db, ordered[start : start + THREADS_AT_ONCE])
         tallies = senders.load(db, set().union(*map(classifier.correspondents, before.values())))
-        _save_verdicts(db, classifier, before, copied(before), _standings(tallies))
+        written += _save_verdicts(db, classifier, before, copied(before), _standings(tallies))
+    return written
 
 
 def reclassify_all(tables: Tables, classifier: Classifier) -> None:
@@ -140,10 +144,10 @@ def _save_verdicts(
     before: Threads,
     after: Threads,
     standings: dict[str, Standing],
-) -> None:
+) -> list[int]:
     for thread in after.values():
         classifier.classify(thread, standings.__getitem__)
-    messages.save_changes(db, _by_key(before), _by_key(after))
+    return messages.save_changes(db, _by_key(before), _by_key(after))
 
 
 def _by_key(threads: Threads) -> dict[int, Message]:

@@ -1,12 +1,12 @@
 """A letter as the bytes that Gmail takes: ASCII throughout, with CRLF line ends."""
 
-import base64
 import binascii
 import re
+import secrets
 from collections.abc import Iterator
-from email.message import Message
-from email.policy import compat32
 from email.utils import formatdate, make_msgid
+
+import pybase64
 
 from index.errors import Invalid, TooLarge
 from ingest.compose import headers
@@ -24,10 +24,12 @@ _KEPT_HEADER = re.compile(
     r"|thread-topic|thread-index|content-language|x-(?!g(?:m|oogle)|received)[a-z0-9-]{1,60}",
     re.I | re.A,
 )
-_POLICY = compat32.clone(linesep="\r\n", max_line_length=None)
 _MIME_TYPE = re.compile(r"[a-z0-9][a-z0-9!#$&^_.+-]{0,126}/[a-z0-9][a-z0-9!#$&^_.+-]{0,126}")
 _PARAMETER = re.compile(r'\s*([a-z][a-z0-9-]{0,40})\s*=\s*"?([\w.:+/-]{1,100})"?\s*', re.I | re.A)
 _NOT_SEVEN_BIT = re.compile(rb"[\0\x80-\xff]|\r(?!\n)|^[^\r\n]{999}", re.M)
+
+_Entity = list[bytes]
+"""Headers and content, in pieces. The standard library's generator would copy a file many times."""
 
 
 def is_kept_header(name: str) -> bool:
@@ -43,11 +45,8 @@ def write_letter(letter: Letter, now: float) -> bytes:
     if len(files) > MAX_FILES:
         raise Invalid(f"This draft has {len(files):,} attachments; the limit is {MAX_FILES}.")
     _check_size(sum(len(file.data) for file in files) + len(letter.text) + len(letter.html or ""))
-    head = list(_head(letter, now))
-    message = _content(letter)
-    for name, value in head:
-        message[name] = value
-    raw = message.as_bytes(policy=_POLICY)
+    head = "".join(f"{name}: {value}\n" for name, value in _head(letter, now))
+    raw = b"".join([_crlf(head.encode("ascii")), *_content(letter)])
     _check_size(len(raw))
     return raw
 
@@ -92,7 +91,7 @@ def _head(letter: Letter, now: float) -> Iterator[tuple[str, str]]:
             yield name, headers.address_list(people, name)
 
 
-def _content(letter: Letter) -> Message:
+def _content(letter: Letter) -> _Entity:
     content = _text("plain", letter.text)
     if letter.text or letter.html is not None or letter.inline:
         html = _text("html", mirror_as_html(letter.text) if letter.html is None else letter.html)
@@ -105,20 +104,20 @@ def _content(letter: Letter) -> Message:
     return content
 
 
-def _multipart(subtype: str, parts: list[Message]) -> Message:
-    message = Message()
-    message["Content-Type"] = f"multipart/{subtype}"
+def _multipart(subtype: str, parts: list[_Entity]) -> _Entity:
+    boundary = f"=_{secrets.token_hex(16)}"
+    pieces = [f'Content-Type: multipart/{subtype};\r\n boundary="{boundary}"\r\n'.encode()]
     for part in parts:
-        message.attach(part)
-    return message
+        pieces += [f"\r\n--{boundary}\r\n".encode(), *part]
+    return [*pieces, f"\r\n--{boundary}--\r\n".encode()]
 
 
-def _text(subtype: str, text: str) -> Message:
+def _text(subtype: str, text: str) -> _Entity:
     data = unix_lines(headers.whole(text, "body")).replace("\0", "").encode()
-    return _leaf(f"text/{subtype}; charset=utf-8", "quoted-printable", binascii.b2a_qp(data))
+    return _leaf(f"text/{subtype}; charset=utf-8", "quoted-printable", _crlf(binascii.b2a_qp(data)))
 
 
-def _file(file: Attachment, disposition: str) -> Message:
+def _file(file: Attachment, disposition: str) -> _Entity:
     if len(file.filename) > MAX_FILENAME_CHARS:
         raise Invalid(f"A `filename` is longer than {MAX_FILENAME_CHARS:,} characters.")
     mime_type, parameters = _mime_type(file)
@@ -130,14 +129,13 @@ def _file(file: Attachment, disposition: str) -> Message:
     if file.filename:
         parameters += headers.parameter("name", file.filename)
         disposition += headers.parameter("filename", file.filename)
-    if as_is:
-        part = _leaf(mime_type + parameters, "7bit", file.data)
-    else:
-        part = _leaf(mime_type + parameters, "base64", base64.encodebytes(file.data))
-    part["Content-Disposition"] = disposition
+    head = f"Content-Disposition: {disposition}\n"
     if file.content_id:
-        part["Content-ID"] = headers.id_list([file.content_id], "content_id")
-    return part
+        head += f"Content-ID: {headers.id_list([file.content_id], 'content_id')}\n"
+    if as_is:
+        return _leaf(mime_type + parameters, "7bit", _crlf(file.data), head)
+    encoded = pybase64.encodebytes(file.data).replace(b"\n", b"\r\n")
+    return _leaf(mime_type + parameters, "base64", encoded, head)
 
 
 def _mime_type(file: Attachment) -> tuple[str, str]:
@@ -156,9 +154,10 @@ def _mime_type(file: Attachment) -> tuple[str, str]:
     )
 
 
-def _leaf(content_type: str, encoding: str, payload: bytes) -> Message:
-    part = Message()
-    part["Content-Type"] = content_type
-    part["Content-Transfer-Encoding"] = encoding
-    part.set_payload(payload.decode("ascii"))
-    return part
+def _leaf(content_type: str, encoding: str, content: bytes, more: str = "") -> _Entity:
+    head = f"Content-Type: {content_type}\nContent-Transfer-Encoding: {encoding}\n{more}\n"
+    return [_crlf(head.encode("ascii")), content]
+
+
+def _crlf(lines: bytes) -> bytes:
+    return lines.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")

@@ -1,10 +1,10 @@
 """Reading Gmail's JSON. Empty lists are left out of it, and ids come as strings or numbers."""
 
-import base64
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import msgspec
+import pybase64
 
 from index.labels import CHAT
 from index.records import Address, Label
@@ -27,7 +27,6 @@ _CHANGE_KINDS: dict[str, ChangeKind] = {
     "labelsRemoved": "unlabelled",
     "messagesDeleted": "deleted",
 }
-_STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
 
 
 def read(content: bytes, reader: Callable[[Json], T]) -> T:
@@ -39,8 +38,8 @@ def read(content: bytes, reader: Callable[[Json], T]) -> T:
 
 def from_base64(text: str) -> bytes:
     """Either alphabet, padded or not. Raises ValueError."""
-    data = text.encode("ascii").translate(_STANDARD_ALPHABET, b"=\r\n")
-    return base64.b64decode(data + b"=" * (-len(data) % 4), validate=True)
+    text = text.replace("\r", "").replace("\n", "").rstrip("=")
+    return pybase64.b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
 
 
 def profile(answer: Json) -> Profile:

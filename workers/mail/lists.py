@@ -66,7 +66,7 @@ class Lists:
             conditions = filters.conditions(
                 now, profile, since=since, zone=zone, triaged_at=triaged
             )
-            counts.update(lists.counts(conditions, choice.group))
+            counts.update(lists.counts(conditions, now, choice.group))
             hits[mailbox] = lists.top(
                 conditions[name], page.stop, now=now, sort=choice.sort, group=choice.group
             )
@@ -126,4 +126,6 @@ class Lists:
 
 def count_ranked(coverage: Coverage) -> int:
     ranked: dict[Filter, Condition] = {"all": Condition(Flag.RANKED)}
-    return sum(mailbox.index.lists.counts(ranked)["all"] for mailbox in coverage.opened)
+    return sum(
+        mailbox.index.lists.counts(ranked, mailbox.clock())["all"] for mailbox in coverage.opened
+    )

@@ -1,14 +1,15 @@
 """Messages as they were sent, and the files in them. The index keeps only their text."""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 from cachetools import TTLCache, cachedmethod
 
+from index.byte_budget import ByteBudget
 from index.clock import MINUTE
-from index.errors import NotFound, Refusal, TooLarge, Unavailable
+from index.errors import NotFound, Refusal, TooLarge
 from index.records import ParsedMail, Part
 from ingest.compose import Attachment, read_letter
 from ingest.display.images import Image
@@ -22,9 +23,8 @@ from workers.mail.lookup import StoredMessage, find_message
 
 ROOT_PART = "root"
 """Stands for the part id "", which a client would take for no id at all."""
-LARGE_BYTES = 3_000_000
-"""Messages from this size on are downloaded one at a time."""
-LARGE_WAIT_SECONDS = 30
+COPIES = 4
+"""A message is in memory about this many times while it is fetched, split and answered with."""
 
 PartLookup = Callable[[str], Node | None]
 
@@ -36,16 +36,18 @@ class Originals:
     as the whole message.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, budget: ByteBudget) -> None:
+        self._budget = budget
         self._recent: TTLCache[tuple[str, str], bytes] = TTLCache(
             48 << 20, 5 * MINUTE, getsizeof=len
         )
         self._fetching = threading.Condition()
-        self._large = threading.Lock()
 
     def of(self, message: StoredMessage) -> bytes:
+        size = message.parsed().body.size
+        self._budget.reserve_for_response(message.mailbox.inbox.user_id, size * COPIES)
         raw = message.mailbox.index.original(message.card.key)
-        return self._download(message) if raw is None else raw
+        return self._download(message, size) if raw is None else raw
 
     def parts(self, message: StoredMessage) -> PartLookup:
         """Looks up parts by id. The message is fetched and split once, at the first lookup."""
@@ -68,26 +70,12 @@ class Originals:
     # With a condition, callers who want the same message wait for one download.
     @cachedmethod(
         lambda self: self._recent,
-        key=lambda _self, message: (message.mailbox.id, message.card.id),
+        key=lambda _self, message, _size: (message.mailbox.id, message.card.id),
         condition=lambda self: self._fetching,
     )
-    def _download(self, message: StoredMessage) -> bytes:
-        size = message.parsed().body.size
-        with self._room_for(size), calling_provider(message.mailbox):
+    def _download(self, message: StoredMessage, size: int) -> bytes:
+        with calling_provider(message.mailbox):
             return message.mailbox.provider.download(message.card.id, size)
-
-    @contextmanager
-    def _room_for(self, size: int) -> Iterator[None]:
-        """Gmail's answer is JSON around base64, which takes several times its size to unwrap."""
-        if size < LARGE_BYTES:
-            yield
-            return
-        if not self._large.acquire(timeout=LARGE_WAIT_SECONDS):
-            raise Unavailable("Other large messages are being fetched. Try again in a minute.")
-        try:
-            yield
-        finally:
-            self._large.release()
 
 
 def inline_images(mail: ParsedMail, node_of: PartLookup) -> Callable[[str], Image | None]:

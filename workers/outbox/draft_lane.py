@@ -2,22 +2,26 @@
 
 from contextlib import suppress
 
+from index.byte_budget import ByteBudget
 from index.errors import Conflict, Forbidden, NotFound, Refusal
 from index.state import curations
 from index.state.outbox import Action, Detail, Kind, State
 from ingest.compose import read_letter
 from ingest.provider import Gone, GrantRevoked, ProviderError, Rejected
 from workers.inboxes.mailbox import Mailbox
+from workers.mail.drafts import draft_card
 from workers.outbox import sending
 from workers.outbox.draft_copies import drafts_since, grew_from, index_afresh, read_back, sent_since
 from workers.outbox.draft_discard import carry_discard
 from workers.outbox.draft_update import DraftUpdater
 
 _KINDS = (Kind.CREATE_DRAFT, Kind.UPDATE_DRAFT, Kind.DISCARD_DRAFT, Kind.SEND)
+_COPIES = 8
+"""A draft is in memory about this many times while it is written and read back."""
 NO_DRAFT = "Gmail no longer has this draft. It was sent or discarded."
 
 
-def carry(mailbox: Mailbox, updater: DraftUpdater) -> None:
+def carry(mailbox: Mailbox, updater: DraftUpdater, budget: ByteBudget) -> None:
     """Sets its own next run, since that must hold even when one draft's failure is raised."""
     if not mailbox.provider.capabilities.sends:
         return
@@ -28,7 +32,8 @@ def carry(mailbox: Mailbox, updater: DraftUpdater) -> None:
         if action.draft_id and action.draft_id in delayed:
             continue
         try:
-            waits.append(_carry_one(mailbox, action, updater))
+            with budget.reserve(action.user_id, _COPIES * _size(mailbox, action)):
+                waits.append(_carry_one(mailbox, action, updater))
         except Exception as error:
             # Only this draft waits, so one that keeps failing blocks no other.
             delayed[action.draft_id] = error
@@ -39,6 +44,13 @@ def carry(mailbox: Mailbox, updater: DraftUpdater) -> None:
             mailbox.draft_changes.wake(wait)
     if delayed:
         raise next(iter(delayed.values()))
+
+
+def _size(mailbox: Mailbox, action: Action) -> int:
+    """Of the draft as it is, and of what the action adds."""
+    card = draft_card(mailbox, action.draft_id)
+    drafts = mailbox.index.parsed([card.key]).values() if card else ()
+    return mailbox.outbox.content_size(action) + sum(draft.body.size for draft in drafts)
 
 
 def _carry_one(mailbox: Mailbox, action: Action, updater: DraftUpdater) -> float | None:

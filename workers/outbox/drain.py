@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
+from index.byte_budget import ByteBudget
 from ingest.provider import GrantRevoked
 from workers.inboxes.mailbox import Mailbox
 from workers.outbox import draft_lane, label_lane
@@ -14,14 +15,16 @@ class Drain:
     """Carries the actions that are due in an inbox's outbox to its provider."""
 
     updater: DraftUpdater
+    budget: ByteBudget
 
     def __call__(self, mailbox: Mailbox) -> None:
         with mailbox.working_on("drain"):
             if not mailbox.is_due("drain"):
                 return
+            carry_drafts = partial(draft_lane.carry, mailbox, self.updater, self.budget)
             try:
                 mailbox.label_changes.run_if_due(partial(_carry_labels, mailbox))
-                mailbox.draft_changes.run_if_due(partial(draft_lane.carry, mailbox, self.updater))
+                mailbox.draft_changes.run_if_due(carry_drafts)
                 mailbox.reload_troubles()
             finally:
                 with mailbox.progressed:

@@ -1,8 +1,8 @@
 """Files on their way into a draft."""
 
-import base64
 from typing import Self
 
+import pybase64
 from pydantic import Field, model_validator
 
 from api.tools.common.fields import Arguments, Id
@@ -39,7 +39,7 @@ class Upload(Arguments):
         if self.data_base64:
             text = "".join(self.data_base64.split()).rstrip("=")
             try:
-                data = base64.b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
+                data = pybase64.b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
             except ValueError:
                 raise Invalid(f"The data_base64 of {self.filename!r} is not base64.") from None
             return Attachment(self.filename or "", (self.mime_type or "").strip().lower(), data)

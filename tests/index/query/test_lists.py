@@ -61,8 +61,8 @@ def test_lists_agree_with_the_table_as_mail_comes_changes_and_goes(seed):
                     for group, rows in (("message", hits), ("thread", first_of_threads(hits))):
                         top = index.lists.top(condition, 6, now=NOW, sort=sort, group=group)
                         assert top == rows[:6]
-                        assert index.lists.counts(conditions, group)[name] == len(rows)
-        assert index.lists.counts(conditions)["all"] > 20
+                        assert index.lists.counts(conditions, NOW, group)[name] == len(rows)
+        assert index.lists.counts(conditions, NOW)["all"] > 20
 
 
 def test_a_change_that_fails_leaves_the_lists_as_they_were():
