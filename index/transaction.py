@@ -30,7 +30,7 @@ class Transaction:
     def held(self, ids: Iterable[str]) -> dict[str, Message]:
         """Those of these messages that the index has. Edits to them are saved."""
         cards = self._bodies.cards_by_id(ids)
-        threads = self._load({thread_key(card.thread_id) for card in cards.values()})
+        threads = self._load({card.thread_id for card in cards.values()})
         return {m.id: m for thread in threads for m in self._after[thread] if m.id in cards}
 
     def add(self, mails: list[NewMail]) -> list[Message]:
@@ -40,15 +40,16 @@ class Transaction:
             # New mail mostly begins a thread, and SQLite says so far sooner than DuckDB.
             self._before.setdefault(new[0].thread, [])
             self._after.setdefault(new[0].thread, [])
-        self._load({message.thread for message in new})
+        self._load({mail.thread_id for mail in mails})
         for message in new:
             self._after[message.thread].append(message)
         return new
 
     def remove(self, removed: list[Message]) -> None:
+        """The messages must have come from `held`."""
         if keys := {message.key for message in removed}:
             self._bodies.write(removed=keys)
-            for thread in self._load({message.thread for message in removed}):
+            for thread in {message.thread for message in removed}:
                 self._after[thread] = [m for m in self._after[thread] if m.key not in keys]
 
     def add_listed(self, label: str, ids: Iterable[str]) -> None:
@@ -77,11 +78,13 @@ class Transaction:
             self.db, classifier, {key: self._before[key] for key in changed}, changed
         )
 
-    def _load(self, threads: set[int]) -> set[int]:
-        loaded = messages.load_threads(self.db, threads - self._before.keys())
-        self._before.update(loaded)
-        self._after.update(copied(loaded))
-        return threads
+    def _load(self, thread_ids: set[str]) -> set[int]:
+        keys = {id: thread_key(id) for id in thread_ids}
+        if new := {id: key for id, key in keys.items() if key not in self._before}:
+            loaded = messages.load_threads(self.db, new.values(), self._bodies.oldest_key(new))
+            self._before.update(loaded)
+            self._after.update(copied(loaded))
+        return set(keys.values())
 
 
 def _show_pending(message: Message, overlay: Overlay) -> None:

@@ -166,6 +166,10 @@ class Bodies:
         rows = self.query("SELECT * FROM cards WHERE thread_id = ? ORDER BY key", [thread_id])
         return [Card(*row) for row in rows]
 
+    def oldest_key(self, thread_ids: Iterable[str]) -> int:
+        sql = f"SELECT coalesce(min(key), 0) FROM cards WHERE thread_id {_AMONG}"
+        return int(self.query(sql, [_json(thread_ids)])[0][0])
+
     def parsed(self, keys: Iterable[int]) -> dict[int, ParsedMail]:
         rows = self.query(f"SELECT key, parsed FROM bodies WHERE key {_AMONG}", [_json(keys)])
         return {key: decode_parsed(blob) for key, blob in rows}

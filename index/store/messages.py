@@ -10,7 +10,7 @@ from index.records import Origin
 from index.rows import Message, Verdict
 from index.sort_key import thread_key
 from index.store.bodies import Stored
-from index.store.tables import Cursor, append, update
+from index.store.tables import Cursor, among_sql, append, update
 
 VERDICT_COLUMNS = ", ".join(Verdict._fields)
 _FACTS = len(Message.__struct_fields__) - 1
@@ -42,12 +42,12 @@ def from_row(row: Sequence[Any]) -> Message:
     return Message(*row[:_FACTS], Verdict(*row[_FACTS:]))  # type: ignore[call-arg]
 
 
-def load_threads(db: Cursor, threads: Collection[int]) -> dict[int, list[Message]]:
-    """Each thread's messages, oldest first."""
+def load_threads(db: Cursor, threads: Collection[int], since: int = 0) -> dict[int, list[Message]]:
+    """Each thread's messages, oldest first. `since`, their oldest key, shortens the scan."""
     loaded: dict[int, list[Message]] = {thread: [] for thread in threads}
     if threads:
-        rows = db.execute("SELECT * FROM messages WHERE thread IN ?", [list(threads)]).fetchall()
-        for row in sorted(rows):
+        sql = f"SELECT * FROM messages WHERE key >= {since} AND {among_sql('thread', threads)}"
+        for row in sorted(db.execute(sql).fetchall()):
             loaded[row[1]].append(from_row(row))
     return loaded
 

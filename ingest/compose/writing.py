@@ -133,7 +133,7 @@ def _file(file: Attachment, disposition: str) -> _Entity:
     if file.content_id:
         head += f"Content-ID: {headers.id_list([file.content_id], 'content_id')}\n"
     if as_is:
-        return _leaf(mime_type + parameters, "7bit", _crlf(file.data), head)
+        return _leaf(mime_type + parameters, "7bit", file.data, head)
     encoded = pybase64.encodebytes(file.data).replace(b"\n", b"\r\n")
     return _leaf(mime_type + parameters, "base64", encoded, head)
 

@@ -53,7 +53,12 @@ class Shell:
 
     def serve(self):
         process = self.start("serve", "--port", 0)
-        process.url = until(lambda: re.search(r"http://[\d.:]+", process.log.read_text()))[0]
+
+        def url():
+            assert process.poll() is None, process.log.read_text()
+            return re.search(r"http://[\d.:]+", process.log.read_text())
+
+        process.url = until(url)[0]
         return process
 
     def owner(self):

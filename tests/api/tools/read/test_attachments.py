@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 from api.downloads import file_response
+from index import byte_budget
 from index.clock import DAY, MINUTE
 from tests.ingest.mime.test_reading import file, multipart, part
 from tests.pane import mail, wait_until
@@ -157,8 +158,8 @@ def test_readers_of_one_message_share_one_fetch(google, pane, box, attach):
 
 def test_large_messages_are_fetched_one_at_a_time(google, pane, attach, monkeypatch):
     first, second = attach(), attach()
-    monkeypatch.setattr(originals, "LARGE_BYTES", 10)
-    monkeypatch.setattr(originals, "LARGE_WAIT_SECONDS", 0)
+    monkeypatch.setattr(originals, "COPIES", 10**6)
+    monkeypatch.setattr(byte_budget, "WAIT_SECONDS", 0)
     asked, go_on = [], threading.Event()
     google.faults.before("messages.get", lambda method: (asked.append(method), go_on.wait(30)))
     with ThreadPoolExecutor(1) as pool:
