@@ -53,6 +53,7 @@ class Import(BaseModel):
     paths: list[Path]
     name: str | None = None
     addresses: list[str] = []
+    labels: list[str] = []
 
 
 class Export(BaseModel):
@@ -167,7 +168,12 @@ def router(
         def work() -> dict[str, Any]:
             try:
                 report = importer.run(
-                    user_id, request.paths, request.name, request.addresses, progress
+                    user_id,
+                    request.paths,
+                    request.name,
+                    request.addresses,
+                    progress,
+                    request.labels,
                 )
             except _Abandoned:
                 return {}

@@ -3,7 +3,8 @@
 import subprocess
 import sys
 
-USUAL = "reads unread live changes sync importing commands jobs views ops pdf ranking kinds".split()
+USUAL = """reads unread finding live changes sync importing commands jobs views ops pdf ranking
+    kinds questions""".split()
 LONG = ["loads", "nodes", "soak", "million"]
 
 

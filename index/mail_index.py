@@ -12,10 +12,12 @@ from index.errors import Damaged
 from index.query.backlog import BacklogQueries
 from index.query.lists import Lists
 from index.query.mirror import Mirror
+from index.query.people import People
+from index.query.relevance import Relevance
 from index.query.search import Search
 from index.query.statistics import Statistics
 from index.query.threads import Threads
-from index.records import Card, NewMail, ParsedMail
+from index.records import Card, NewMail, ParsedMail, Todo
 from index.repair import SET_ASIDE, replace_message_store
 from index.results import Fault
 from index.store import consistency
@@ -40,6 +42,8 @@ class MailIndex(IndexWriter):
         self._engine = engine
         self.lists = Lists(self.reader)
         self.search = Search(self.reader, self.lists, lambda: self.labels)
+        self.relevance = Relevance(self.reader, self.search, self.lists)
+        self.people = People(self.reader)
         self.threads = Threads(self.reader)
         self.statistics = Statistics(self.reader)
         self.mirror = Mirror(self.reader)
@@ -60,7 +64,7 @@ class MailIndex(IndexWriter):
             return files.bodies.parsed(keys)
 
     def original(self, key: int) -> bytes | None:
-        """The whole message. Only imported mail and drafts have it."""
+        """The whole message. See `NewMail.original` for which have it."""
         with self.reader.open() as files:
             return files.bodies.original(key)
 
@@ -68,6 +72,11 @@ class MailIndex(IndexWriter):
         """Messages as they were when they were added, without their originals."""
         with self.reader.open() as files:
             return [stored.mail for stored in files.bodies.stored(keys)]
+
+    def todo(self, kind: Todo, count: int) -> list[int]:
+        """The keys of the newest messages that wait for this work."""
+        with self.reader.open() as files:
+            return files.bodies.todo(kind, count)
 
     def size(self) -> int:
         return int(self.reader.cached_rows("SELECT count(*) FROM messages")[0][0])

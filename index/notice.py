@@ -8,6 +8,8 @@ Code = Literal[
     "unreadable",
     "importing",
     "import_incomplete",
+    "indexing",
+    "files_not_held",
     "syncing",
     "not_held",
     "stale",

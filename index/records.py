@@ -3,7 +3,7 @@
 from enum import IntEnum, IntFlag
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 Kind = Literal["person", "newsletter", "automated"]
 
@@ -12,6 +12,9 @@ class Address(Struct, frozen=True, array_like=True):
     name: str
     address: str
     """Lower case. Empty if the header named nobody that mail could reach."""
+
+
+_decode_addresses = json.Decoder(list[Address]).decode
 
 
 class Part(Struct, omit_defaults=True):
@@ -29,6 +32,8 @@ class Part(Struct, omit_defaults=True):
     headers: list[tuple[str, str]] = []
     """Only on message/rfc822: the headers of the attached mail, whose root is the one child."""
     children: list["Part"] = []
+    summary: str = ""
+    """On a message's first calendar part: the event in words, which is shown with the text."""
 
 
 class Body(Struct, omit_defaults=True):
@@ -79,6 +84,15 @@ class Trait(IntFlag):
     """It asks nothing, and says "FYI" or adds little to the mail that it forwards."""
     GREETS = 1024
     """Its opening calls the first person in To by name."""
+    HAS_DOCUMENTS = 2048
+    """It has files whose text can be read."""
+    PROMISES = 4096
+    """The author's own words commit them to do something."""
+    UNKNOWN_LANGUAGE = 8192
+    """Whether it asks for something cannot be told."""
+    WANTS_ACTION = 16384
+    """As a notice, it wants something done, such as a signature or a payment."""
+    BOUNCE = 32768
 
 
 class Envelope(Struct):
@@ -98,6 +112,22 @@ class Envelope(Struct):
     delivered_to: list[str]
     nature: Nature
     traits: Trait
+    ask: str = ""
+    """The sentence in which its author asks for something."""
+    promise: str = ""
+    """The sentence in which its author commits to something."""
+    due: int = 0
+    """The Unix time of a date that the ask or promise names, or 0."""
+
+
+class FileText(Struct, array_like=True):
+    filename: str
+    text: str
+
+
+TEXT_RULES = 2
+"""Raise this when a message would be read differently, and add a step to `formats.SQLITE_STEPS`
+that has all stored mail read again."""
 
 
 class ParsedMail(Struct):
@@ -106,7 +136,21 @@ class ParsedMail(Struct):
     text: str
     """The readable text of the whole message."""
     text_rules: int = 0
-    """The version of the rules that gave `text`."""
+    """The version of the rules that gave `text` and `envelope`."""
+    quoted_from: int = 0
+    """Where quoted or forwarded mail begins in `text`, or 0."""
+    files: list[FileText] | None = None
+    """The text of its documents, for search. None until they have been read."""
+
+
+class Todo(IntEnum):
+    """Work that waits on a stored message. Stored."""
+
+    REREAD = 0
+    """It was read by earlier rules."""
+    FILES = 1
+    FILES_NOT_HELD = 2
+    """Its documents are not indexed, and only the provider has their bytes."""
 
 
 class NewMail(Struct):
@@ -119,7 +163,7 @@ class NewMail(Struct):
     parsed: ParsedMail
     history_id: int = 0
     original: bytes | None = None
-    """The whole message, for imported mail, which cannot be fetched again."""
+    """The whole message: of an import or a draft, or until its documents have been read."""
 
 
 class Label(Struct, frozen=True):
@@ -139,7 +183,7 @@ class KnownMail(Struct):
 
 
 class Card(NamedTuple):
-    """What a list shows of a message. It never changes."""
+    """What a list shows of a message."""
 
     key: int
     id: str
@@ -148,6 +192,17 @@ class Card(NamedTuple):
     sender: str
     subject: str
     snippet: str
+    recipients: str
+    """The first three, as JSON. `to` decodes them."""
+    ask: str
+    promise: str
+    due: int
+    length: int
+    """Of its text, in characters."""
+
+    @property
+    def to(self) -> list[Address]:
+        return _decode_addresses(self.recipients)
 
 
 class Origin(IntEnum):

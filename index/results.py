@@ -29,6 +29,13 @@ class Hit(NamedTuple):
     score: float
 
 
+def first_of_threads(hits: list[Hit]) -> list[Hit]:
+    firsts: dict[int, Hit] = {}
+    for hit in hits:
+        firsts.setdefault(hit.thread, hit)
+    return list(firsts.values())
+
+
 class Found(NamedTuple):
     hits: list[Hit]
     """Newest first."""

@@ -1,9 +1,9 @@
 """One write to an inbox's index: all of it commits, or none."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from index.labels import after, pack, unpack
-from index.records import Flag, NewMail, Origin
+from index.records import Flag, NewMail, Origin, ParsedMail, Trait
 from index.rows import Message
 from index.sort_key import thread_key
 from index.store import messages
@@ -23,6 +23,8 @@ class Transaction:
         self.backlog = backlog
         self.meta: dict[str, str] = {}
         """Values to keep with this change, such as the sync cursor."""
+        self.has_documents = False
+        """It added mail whose files are still to be read."""
         self._bodies = bodies
         self._before: Threads = {}
         self._after: Threads = {}
@@ -42,8 +44,18 @@ class Transaction:
             self._after.setdefault(new[0].thread, [])
         self._load({mail.thread_id for mail in mails})
         for message in new:
+            self.has_documents |= bool(message.traits & Trait.HAS_DOCUMENTS.value)
             self._after[message.thread].append(message)
         return new
+
+    def rewrite(self, parsed: Mapping[str, ParsedMail]) -> None:
+        """Keep another reading of these messages, by id. It is safe to repeat."""
+        held = self.held(parsed)
+        for new in map(messages.new_message, self._bodies.rewrite(parsed)):
+            if old := held.get(new.id):
+                old.sender, old.sender_name = new.sender, new.sender_name
+                old.to_addresses, old.cc_addresses = new.to_addresses, new.cc_addresses
+                old.nature, old.traits = new.nature, new.traits
 
     def remove(self, removed: list[Message]) -> None:
         """The messages must have come from `held`."""

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -12,7 +12,7 @@ import msgspec
 
 from index.engine import Engine
 from index.labels import LabelList
-from index.records import Flag, NewMail
+from index.records import Flag, NewMail, ParsedMail, Todo
 from index.results import TierCount
 from index.store import consistency, messages
 from index.store.backlog import Backlog, tier_counts
@@ -37,6 +37,8 @@ SETTINGS = "viewpoint"
 
 # Names of the message store's notes.
 UNFINISHED = "unfinished import"
+NO_INBOX_LABEL = "no inbox label"
+"""What to tell the user of an import whose labels are in an unknown language."""
 LOST = "lost"
 """The imported messages that a damaged store lost, as JSON: a name for each id."""
 
@@ -50,6 +52,8 @@ class IndexWriter:
         self.overlay = Overlay()
         self.files = IndexFiles(engine, path, self._recover)
         self.reader = Reader(self.files, self._apply_pending)
+        self.on_todo: Callable[[], None] = lambda: None
+        """Called when mail has been added whose files are still to be read."""
         self._addresses = frozenset(map(mailbox_of, addresses))
         self._profile = profile
         self._lock = threading.RLock()
@@ -58,6 +62,7 @@ class IndexWriter:
         self._meta: dict[str, str] = {}
         self._notes: dict[str, str] = {}
         self._backlog: list[TierCount] = []
+        self._todo: dict[Todo, int] | None = None
         self._is_changing = False
         self._is_applying_pending = False
         self._needs_recovery = False
@@ -98,7 +103,25 @@ class IndexWriter:
             with self._transaction(files) as change:
                 messages.insert(change.db, map(messages.new_message, stored))
             self.reader.invalidate()
+            self._todo = None
             return len(stored)
+
+    @property
+    def todo_counts(self) -> dict[Todo, int]:
+        """Once known it opens no file. It may still count mail that has since been deleted."""
+        if (counts := self._todo) is None:
+            with self.files.opened() as files, self._lock:
+                counts = self._todo = files.bodies.todo_counts()
+        return counts
+
+    def finish_todo(self, kind: Todo, keys: list[int], parsed: Mapping[str, ParsedMail]) -> None:
+        """Store the result of the work on these keys. After a crash it is done again."""
+        with self._writing() as files:
+            if parsed:
+                with self._transaction(files) as change:
+                    change.rewrite(parsed)
+            files.bodies.finish(kind, keys)
+            self._todo = files.bodies.todo_counts()
 
     def classify(self) -> None:
         with self._writing() as files:
@@ -163,6 +186,9 @@ class IndexWriter:
             self._backlog = waiting
             self._meta.update(change.meta)
             self.reader.invalidate(min(written, default=math.inf))
+            if change.has_documents:
+                self._todo = None
+                self.on_todo()
         except BaseException:
             self.overlay.touch(touched)
             raise
@@ -223,7 +249,7 @@ class IndexWriter:
         self._classify(files)
         pending = files.tables.query(f"SELECT id FROM messages WHERE flags & {Flag.PENDING} > 0")
         self.overlay.touch(message_id for (message_id,) in pending)
-        self._needs_recovery = False
+        self._needs_recovery, self._todo = False, None
 
     def _follow_bodies(self, files: Files) -> None:
         """Bring DuckDB level with SQLite, after a crash between their commits or a lost file."""

@@ -109,17 +109,21 @@ def open_in_browser(
 @app.command("import")
 def import_mail(
     paths: Annotated[
-        list[Path], Argument(help="mbox files (also .gz or .zip), Maildirs or folders of .eml.")
+        list[Path], Argument(help="mbox files (also .gz or .zip), Maildirs or mail folders.")
     ],
     user: AnyUser = "me",
     name: Annotated[str | None, Option(help="The inbox's name.")] = None,
     addresses: Addresses = None,
+    labels: Annotated[
+        list[str] | None,
+        Option("--label", help="What a Takeout label stands for, as Innboks=inbox; repeatable."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make an inbox from saved mail, such as a Google Takeout."""
     from mailpane.commands import import_mail
 
-    import_mail.run(user, paths, name, addresses or [], as_json)
+    import_mail.run(user, paths, name, addresses or [], labels or [], as_json)
 
 
 @app.command()

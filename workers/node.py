@@ -19,15 +19,18 @@ from workers.accounts.providers import Providers
 from workers.accounts.quotas import Quotas
 from workers.accounts.sign_in import GoogleSignIn
 from workers.accounts.user_admin import UserAdmin
+from workers.child_process import Children
 from workers.cluster.cluster import Cluster
 from workers.cluster.lease import Lease
 from workers.cluster.push_forwarder import PushForwarder
+from workers.extract.text import Extractor
 from workers.imports.importer import Importer
 from workers.inboxes.links import Links
 from workers.inboxes.mailboxes import Mailboxes
 from workers.jobs.feed import NewMailFeed
 from workers.jobs.pushes import Pushes
 from workers.jobs.repair import repair
+from workers.jobs.reread import Rereader
 from workers.jobs.scheduler import Scheduler
 from workers.jobs.sync import sync
 from workers.mail.attachments import Attachments
@@ -39,6 +42,7 @@ from workers.mail.inboxes import InboxDirectory
 from workers.mail.lists import Lists
 from workers.mail.messages import Messages
 from workers.mail.originals import Originals
+from workers.mail.people import People
 from workers.mail.profile import Preferences
 from workers.mail.search import Searcher
 from workers.mail.senders import Senders
@@ -69,7 +73,19 @@ from workers.safe_http import SafeHttp
 from workers.webhooks.subscriptions import Webhooks
 
 SERVICES: tuple[type, ...] = (
-    *(Originals, Searcher, Lists, Messages, Attachments, DraftReads, Drafts, Threads, Focus),
+    *(Extractor, Rereader),
+    *(
+        Originals,
+        Searcher,
+        People,
+        Lists,
+        Messages,
+        Attachments,
+        DraftReads,
+        Drafts,
+        Threads,
+        Focus,
+    ),
     *(InboxDirectory, Senders, Stats, CurationLedger, Preferences),
     *(DraftUpdater, Drain, DraftQueue, Triage, Composer, Sends, Approvals, Undo, HeldChanges),
     *(Unsubscriber, NewMailFeed, Webhooks, Documents, Signing),
@@ -157,7 +173,8 @@ class Node:
             self._forwarder.close()
             self.cluster.close()
         self.mailboxes.close()
-        self.services[Documents].close()
+        for children in self._children():
+            children.end_idle(0)
         self.stores.engine.dispose()
 
     def _schedule(self, clock: Clock) -> None:
@@ -168,11 +185,18 @@ class Node:
         scheduler.define(
             "sync", feed.advance, sync, feed.advance, services[InboxStatsCache].refresh
         )
-        scheduler.every(0, services[Documents].children.end_idle)
+        scheduler.define("reread", services[Rereader])
+        for children in self._children():
+            scheduler.every(0, children.end_idle)
         scheduler.every(HOUR, lambda: self.stores.outbox.purge(clock()))
         scheduler.every(HOUR, self.stores.documents.purge)
         if self.cluster:
             scheduler.every(REVIEW_SECONDS, partial(self._review_users, self.cluster))
+
+    def _children(self) -> list[Children]:
+        services = self.services
+        owners = (services[Documents], services[Extractor], services[Rereader].extractor)
+        return [owner.children for owner in owners]
 
     def _review_users(self, cluster: Cluster) -> None:
         with suppress(Refusal):  # The database is down, which the lease reports.

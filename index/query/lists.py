@@ -6,7 +6,7 @@ from typing import Any
 from index.clock import DAY
 from index.labels import DISCARDED, Labels, pack, unpack
 from index.records import Flag
-from index.results import Group, Hit, Sort
+from index.results import Group, Hit, Sort, first_of_threads
 from index.sort_key import key_at
 from index.store.reader import Reader
 from index.store.tables import among_sql
@@ -38,7 +38,7 @@ class Lists:
         limit = count if group == "message" else 4 * count
         while True:
             hits = self._first(condition, limit, now, sort)
-            firsts = hits if group == "message" else _first_of_threads(hits)
+            firsts = hits if group == "message" else first_of_threads(hits)
             if len(firsts) >= count or len(hits) < limit:
                 return firsts[:count]
             limit *= 4
@@ -92,6 +92,14 @@ class Lists:
         """Newest first."""
         return self.where(f"{among_sql('key', keys)} ORDER BY key DESC", now)
 
+    def discarded(self, now: float) -> list[int]:
+        """The keys of the mail in spam and trash."""
+        test = " OR ".join(f"contains(labels, '{pack([id])}')" for id in sorted(DISCARDED))
+        sql, settled = f"SELECT key FROM messages WHERE ({test})", key_at(_settled_before(now))
+        rows = self._reader.cached_rows(f"{sql} AND key >= {settled}")
+        rows = rows + self._reader.settled_rows(f"{sql} AND key < {settled}", settled)
+        return [key for (key,) in rows]
+
     def labels_of(self, keys: Iterable[int]) -> dict[int, Labels]:
         """The labels of those of these messages that are held, oldest first."""
         sql = f"SELECT key, labels FROM messages WHERE {among_sql('key', keys)} ORDER BY key"
@@ -143,10 +151,3 @@ def _hits(rows: list[Any]) -> list[Hit]:
         Hit(key, thread, unpack(labels), flags, terms, shown, unpack(thread_labels), score)
         for key, thread, labels, flags, terms, shown, thread_labels, score in rows
     ]
-
-
-def _first_of_threads(hits: list[Hit]) -> list[Hit]:
-    firsts: dict[int, Hit] = {}
-    for hit in hits:
-        firsts.setdefault(hit.thread, hit)
-    return list(firsts.values())

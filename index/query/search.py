@@ -51,14 +51,17 @@ class Search:
 
     def threads(self, query: Query) -> set[int]:
         """The keys of all threads with a match."""
+        return set(self._all("DISTINCT thread", query, 256))
+
+    def keys(self, query: Query) -> list[int]:
+        """Of all matches, in no order."""
+        return list(self._all("key", query, _MOST_KEYS))
+
+    def _all(self, column: str, query: Query, size: int) -> Iterator[int]:
         with self._reader.open() as files:
-            return {
-                thread
-                for (test, parameters), _ in self._ranges(files, query, 256)
-                for (thread,) in files.tables.query(
-                    f"SELECT DISTINCT thread FROM messages WHERE {test}", parameters
-                )
-            }
+            for (test, parameters), _ in self._ranges(files, query, size):
+                sql = f"SELECT list({column}) FROM messages WHERE {test}"
+                yield from files.tables.query(sql, parameters)[0][0] or ()
 
     def _ranges(self, files: Files, query: Query, size: int) -> Iterator[tuple[RowTest, bool]]:
         """For each range that can hold a match: the test for one, and whether it is the last."""

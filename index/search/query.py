@@ -95,6 +95,8 @@ HAS_ATTACHMENT = State("has:attachment")
 HAS_USER_LABELS = State("has:userlabels")
 NO_USER_LABELS = State("has:nouserlabels")
 
+EVERYTHING = AllOf(())
+
 _BARE = re.compile(r"(?!(?:OR|AND|AROUND)$)[\w@][\w@.+=-]*")
 
 
@@ -140,6 +142,23 @@ class Query(Struct, frozen=True):
     def earliest(self) -> float | None:
         """No older mail can match."""
         return self.period[0] or None
+
+    @property
+    def words(self) -> list[Words]:
+        """The words and phrases that a match has in its text or subject, or may have."""
+        terms = (term for term, wanted in _terms(self.tree) if wanted)
+        parts = (
+            one for t in terms for one in ((t.first, t.second) if isinstance(t, Around) else [t])
+        )
+        return [one for one in parts if isinstance(one, Words) and one.operator in ("", "subject")]
+
+    def without_plain_words(self) -> "Query":
+        """What still filters when words need not all match: operators, phrases and exclusions."""
+        parts = self.tree.parts if isinstance(self.tree, AllOf) else [self.tree]
+        is_plain = [isinstance(one, Words) and not (one.operator or one.quoted) for one in parts]
+        return Query(
+            joined(AllOf, [p for p, plain in zip(parts, is_plain, strict=True) if not plain])
+        )
 
     def in_inbox(self) -> "Query":
         return Query(joined(AllOf, [self.tree, IN_INBOX]))

@@ -35,7 +35,7 @@ def words_of(mail: ParsedMail) -> tuple[str, ...]:
     """One text for each of `COLUMNS`. Deleting a message from the index needs the same texts."""
     envelope = mail.envelope
     return (
-        fold(mail.text),
+        f" {_RESERVED} ".join(map(fold, [mail.text, *(file.text for file in mail.files or ())])),
         fold(envelope.subject),
         _senders(mail),
         _people(envelope.to),

@@ -5,7 +5,7 @@ knows of imported mail can be derived from it again.
 """
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,11 +16,10 @@ import zstandard
 from index.errors import Unreadable
 from index.labels import LabelList, Labels, pack, unpack
 from index.packing import packed
-from index.records import Card, NewMail, ParsedMail
+from index.records import Card, NewMail, ParsedMail, Todo
 from index.results import Fault
 from index.search import words
-from index.sort_key import message_key, next_key
-from index.store import formats
+from index.store import body_rows, formats
 from index.store.corruption import Corrupt, in_message_store
 from index.store.pool import Pool
 
@@ -55,8 +54,6 @@ PRAGMA user_version = 1;
 COMMIT;
 """
 """Format 1. Changes go into `formats.SQLITE_STEPS`."""
-_WORD_COLUMNS = f"rowid, {', '.join(words.COLUMNS)}"
-_WORD_VALUES = ", ".join("?" * (len(words.COLUMNS) + 1))
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 _decode = msgspec.msgpack.Decoder(ParsedMail).decode
@@ -183,7 +180,7 @@ class Bodies:
         """Messages as they were added, without their originals."""
         rows = self.query(
             "SELECT key, id, thread_id, received_ms, labels, parsed, history_id, imported "
-            f"FROM cards JOIN bodies USING (key) WHERE key {_AMONG}",
+            f"FROM cards JOIN bodies USING (key) WHERE key {_AMONG} ORDER BY key",
             [_json(keys)],
         )
         return [
@@ -214,18 +211,40 @@ class Bodies:
         """Commit one change, and return what it added. An id that is held already is left alone."""
         with self._transaction() as db:
             for key, mail in self.parsed(removed).items():
-                _delete(db, key, mail)
+                body_rows.delete(db, key, mail)
             db.executemany(
                 "UPDATE bodies SET labels = ? WHERE key = ?",
                 [(pack(labels), key) for key, labels in relabelled],
             )
-            carded = ((_insert_card(db, mail), mail) for mail in added)
+            carded = ((body_rows.insert_card(db, mail), mail) for mail in map(packed, added))
             new = [Stored(key, mail, imported) for key, mail in carded if key is not None]
             # FTS5 starts a new segment whenever rowids go down.
             new.sort(key=lambda stored: stored.key)
-            _insert_content(db, new)
+            body_rows.insert_content(db, [(key, packed(mail)) for key, mail, _ in new], imported)
             db.execute("UPDATE meta SET value = value + 1 WHERE name = 'serial'")
         return new
+
+    def rewrite(self, parsed: Mapping[str, ParsedMail]) -> list[Stored]:
+        """Keep another reading of those of these messages, by id, that are still held."""
+        new = []
+        with self._transaction() as db:
+            for key, old, imported in self.stored(c.key for c in self.cards_by_id(parsed).values()):
+                mail = packed(msgspec.structs.replace(old, parsed=parsed[old.id]))
+                body_rows.rewrite(db, key, old.parsed, mail, imported)
+                new.append(Stored(key, mail, imported))
+        return new
+
+    def todo(self, kind: Todo, count: int) -> list[int]:
+        """The newest keys that wait for this work."""
+        sql = "SELECT key FROM todo WHERE kind = ? ORDER BY key DESC LIMIT ?"
+        return [key for (key,) in self.query(sql, [kind, count])]
+
+    def todo_counts(self) -> dict[Todo, int]:
+        rows = self.query("SELECT kind, count(*) FROM todo GROUP BY kind")
+        return {Todo(kind): count for kind, count in rows}
+
+    def finish(self, kind: Todo, keys: Iterable[int]) -> None:
+        self.query(f"DELETE FROM todo WHERE kind = ? AND key {_AMONG}", [kind, _json(keys)])
 
     def compact(self) -> None:
         """Rewrite the file, so that nothing of deleted mail is left in it."""
@@ -247,49 +266,3 @@ def decode_parsed(blob: bytes) -> ParsedMail:
 
 def _json(values: Iterable[object]) -> str:
     return msgspec.json.encode(list(values)).decode()
-
-
-def _insert_card(db: sqlite3.Connection, mail: NewMail) -> int | None:
-    envelope = mail.parsed.envelope
-    sender = envelope.sender
-    card = (mail.id, mail.thread_id, sender.name, sender.address, envelope.subject)
-    key = message_key(mail.received_ms, envelope)
-    insert = "INSERT INTO cards VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-    if db.execute(insert, (key, *card, envelope.snippet)).rowcount:
-        return key
-    if db.execute("SELECT 1 FROM cards WHERE id = ?", [mail.id]).fetchone():
-        return None
-    # The key is taken. The id picks the next one, so that many copies don't queue up in a row.
-    while True:
-        key = next_key(key, mail.id)
-        if db.execute(insert, (key, *card, envelope.snippet)).rowcount:
-            return key
-
-
-def _insert_content(db: sqlite3.Connection, new: list[Stored]) -> None:
-    rows = [(key, packed(mail), imported) for key, mail, imported in new]
-    db.executemany(
-        "INSERT INTO bodies VALUES (?, ?, ?, ?, ?, ?)",
-        (
-            (key, m.received_ms, pack(m.labels), str(m.history_id), imported, m.packed_parsed)
-            for key, m, imported in rows
-        ),
-    )
-    db.executemany(
-        "INSERT INTO originals VALUES (?, ?)",
-        ((key, mail.packed_original) for key, mail, _ in rows if mail.packed_original),
-    )
-    db.executemany(
-        f"INSERT INTO words ({_WORD_COLUMNS}) VALUES ({_WORD_VALUES})",
-        ((key, *mail.words) for key, mail, _ in rows),
-    )
-
-
-def _delete(db: sqlite3.Connection, key: int, mail: ParsedMail) -> None:
-    # The word index keeps no text of its own, so it must be told what to forget.
-    db.execute(
-        f"INSERT INTO words (words, {_WORD_COLUMNS}) VALUES ('delete', {_WORD_VALUES})",
-        (key, *words.words_of(mail)),
-    )
-    for table in ("cards", "bodies", "originals"):
-        db.execute(f"DELETE FROM {table} WHERE key = ?", [key])

@@ -17,6 +17,7 @@ from pathlib import Path
 import duckdb
 
 from index.errors import NewerFormat, NotMigrated, inbox_file
+from index.records import Todo
 from index.store.corruption import Corrupt
 
 
@@ -25,7 +26,23 @@ def _drop_inbox_rows(db: duckdb.DuckDBPyConnection) -> None:
     db.execute("ALTER TABLE messages RENAME marks TO flags")
 
 
-SQLITE_STEPS: Sequence[Callable[[sqlite3.Connection], object]] = ()
+def _add_asks_and_todo(db: sqlite3.Connection) -> None:
+    for column in (
+        "recipients TEXT NOT NULL DEFAULT '[]'",
+        "ask TEXT NOT NULL DEFAULT ''",
+        "promise TEXT NOT NULL DEFAULT ''",
+        "due INTEGER NOT NULL DEFAULT 0",
+        "length INTEGER NOT NULL DEFAULT 1000",
+    ):
+        db.execute(f"ALTER TABLE cards ADD {column}")
+    db.execute("CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row)")
+    db.execute(
+        "CREATE TABLE todo (kind INTEGER, key INTEGER, PRIMARY KEY (kind, key)) WITHOUT ROWID"
+    )
+    db.execute(f"INSERT INTO todo SELECT {Todo.REREAD:d}, key FROM cards")
+
+
+SQLITE_STEPS: Sequence[Callable[[sqlite3.Connection], object]] = (_add_asks_and_todo,)
 DUCKDB_STEPS: Sequence[Callable[[duckdb.DuckDBPyConnection], object]] = (_drop_inbox_rows,)
 """The first step leads from format 1 to format 2."""
 

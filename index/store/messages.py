@@ -14,7 +14,7 @@ from index.store.tables import Cursor, among_sql, append, update
 
 VERDICT_COLUMNS = ", ".join(Verdict._fields)
 _FACTS = len(Message.__struct_fields__) - 1
-_CHANGING = ("key", "origin", "history_id", "mirror", *Verdict._fields)
+_CHANGING = ("key", "nature", "traits", "origin", "history_id", "mirror", *Verdict._fields)
 
 
 def new_message(stored: Stored) -> Message:
@@ -58,14 +58,31 @@ def insert(db: Cursor, messages: Iterable[Message]) -> None:
 
 
 def rewrite(db: Cursor, messages: Iterable[Message]) -> None:
-    rows = [(m.key, m.origin, m.history_id, m.mirror, *m.verdict) for m in messages]
+    rows = [
+        (m.key, m.nature, m.traits, m.origin, m.history_id, m.mirror, *m.verdict) for m in messages
+    ]
     update(db, "messages", _CHANGING, rows)
+
+
+def _fixed(message: Message) -> tuple[object, ...]:
+    """What `rewrite` does not change."""
+    return (
+        message.id,
+        message.sender,
+        message.sender_name,
+        message.to_addresses,
+        message.cc_addresses,
+    )
 
 
 def save_changes(db: Cursor, before: dict[int, Message], after: dict[int, Message]) -> list[int]:
     """Write the difference between two sets of messages, each by key. Returns the keys in it."""
     # A key that one message frees can be taken by its like, as when a draft is saved again.
-    kept = {key for key, message in after.items() if key in before and before[key].id == message.id}
+    kept = {
+        key
+        for key, message in after.items()
+        if key in before and _fixed(before[key]) == _fixed(message)
+    }
     removed = [key for key in before if key not in kept]
     added = [message for key, message in after.items() if key not in kept]
     changed = [message for key, message in after.items() if key in kept and before[key] != message]

@@ -2,12 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import MappingProxyType
 from typing import Any
 
 from msgspec import Struct, json
@@ -17,7 +18,7 @@ from index.records import KnownMail, Label
 from ingest.archive import mbox
 from ingest.archive.catalogue import Catalogue
 from ingest.archive.files import FileReader, NameSample, files_in
-from ingest.archive.folders import IN_SENT
+from ingest.archive.folders import IN_INBOX, IN_SENT
 from ingest.archive.labels import Labeller
 from ingest.archive.scan import RawMessage, ScannedMessage, scan
 from ingest.archive.threads import Threads
@@ -30,7 +31,11 @@ BatchMap = Callable[
     Iterable[Iterable[ScannedMessage | None]],
 ]
 """Runs a function over batches of messages. None stands for a message that could not be read."""
-_FORMS = "Give an mbox (also .gz, or Takeout's .zip or .tgz), a Maildir, or .eml files."
+_FORMS = "Give an mbox (also .gz, or Takeout's .zip or .tgz), a Maildir, or .eml or .emlx files."
+_FROM_OUTLOOK = (
+    "Export them as .eml or mbox: save them from Outlook on the web, or convert them with readpst "
+    "or msgconvert."
+)
 _PROGRESS_STEP = 1 << 18
 
 
@@ -52,6 +57,7 @@ def open_archive(
     addresses: Sequence[str] = (),
     *,
     scratch: Path,
+    roles: Mapping[str, str] = MappingProxyType({}),
     progress: Progress | None = None,
     spread: BatchMap = lambda work, copies: (work([copy]) for copy in copies),
 ) -> Iterator["Archive"]:
@@ -67,7 +73,7 @@ def open_archive(
         catalogue = Catalogue(Path(folder, "catalogue.sqlite"))
         with closing(catalogue.db):
             notes = _FirstPass(catalogue, progress or (lambda done, total: None)).run(paths, spread)
-            yield Archive(catalogue, owner, notes)
+            yield Archive(catalogue, owner, notes, roles)
 
 
 class Archive:
@@ -84,7 +90,9 @@ class Archive:
     notes: list[str]
     """Sentences for the user. `mail` adds one if a file changes while it is read."""
 
-    def __init__(self, catalogue: Catalogue, owner: list[str], notes: list[str]) -> None:
+    def __init__(
+        self, catalogue: Catalogue, owner: list[str], notes: list[str], roles: Mapping[str, str]
+    ) -> None:
         self._catalogue = catalogue
         self._db = db = catalogue.db
         self.notes = notes
@@ -93,9 +101,14 @@ class Archive:
             "SELECT count(*), max(id != content_id) FROM mail"
         ).fetchone()
         self.has_gmail_ids = bool(gmail_ids)
-        self._labeller = Labeller(
-            db.execute("SELECT gmail_labels, count(*) FROM mail WHERE gmail_labels > '' GROUP BY 1")
-        )
+        has_inbox, folders = db.execute(
+            f"SELECT max(flags & {IN_INBOX}), count(DISTINCT folders) FROM mail"
+        ).fetchone()
+        if folders == 1:
+            db.execute("UPDATE mail SET folders = ''")  # A label on all the mail would say nothing.
+        listed = "SELECT gmail_labels, count(*) FROM mail WHERE gmail_labels > '' GROUP BY 1"
+        self._labeller = Labeller(db.execute(listed), roles, bool(has_inbox))
+        self.has_foreign_labels = self._labeller.is_foreign
         self.owner = owner or self._infer_owner()
         if not self.owner:
             notes.append(
@@ -171,6 +184,7 @@ class _FirstPass:
         self._progress = progress
         self._reader = FileReader(self._advance)
         self._oversize = NameSample()
+        self._without_mail: list[Invalid] = []
         self._done = self._told = self._total = 0
 
     def run(self, paths: Sequence[Path], spread: BatchMap) -> list[str]:
@@ -183,6 +197,8 @@ class _FirstPass:
                 self._catalogue.add(seen)
             else:
                 self._catalogue.unreadable += 1
+        if len(self._without_mail) == len(paths):
+            raise self._without_mail[0]
         self._catalogue.finish()
         self._progress(self._total, self._total)
         reader = self._reader
@@ -190,10 +206,12 @@ class _FirstPass:
         notes = (
             (reader.damaged, "Truncated or damaged, so only whole messages were imported"),
             (reader.unreadable, "Skipped, as they could not be read"),
+            (reader.outlook, f"Skipped, as they are Outlook files. {_FROM_OUTLOOK} The files are"),
             (reader.strays, "Skipped, as they are not mail"),
             (self._oversize, f"Messages over {limit} were cut to that size"),
         )
-        return [f"{sentence}: {names}." for names, sentence in notes if names.count]
+        empty = [one.text.removesuffix(f" {_FORMS}") for one in self._without_mail]
+        return empty + [f"{sentence}: {names}." for names, sentence in notes if names.count]
 
     def _list(self, given: int, path: Path) -> None:
         try:
@@ -214,7 +232,7 @@ class _FirstPass:
 
     def _read(self, given: int, top: Path) -> Iterator[RawMessage]:
         reader = self._reader
-        before = reader.unreadable.count, reader.damaged.count
+        before = reader.unreadable.count, reader.damaged.count, reader.outlook.count
         start, has_mail = self._done, False
         for number, path, name, size in self._catalogue.db.execute(
             "SELECT number, path, name, size FROM file WHERE given = ?", (given,)
@@ -240,7 +258,11 @@ class _FirstPass:
                 "message that can be read. Download or unpack it again."
             )
         problem = "is empty" if self._done == start else "holds no mail"
-        raise Invalid(f"{top} {problem}. {_FORMS}")
+        advice = _FORMS
+        if reader.outlook.count > before[2]:
+            problem, advice = "holds Outlook files, which Mailpane cannot read", _FROM_OUTLOOK
+        # Takeout splits a large export into parts, and only some of them hold mail.
+        self._without_mail.append(Invalid(f"{top} {problem}. {advice}"))
 
     def _advance(self, position: int) -> None:
         done = min(self._done + position, self._total)

@@ -10,7 +10,7 @@ from io import FileIO
 from pathlib import Path
 
 from ingest.archive import mbox, unpack
-from ingest.archive.folders import Location, location_of
+from ingest.archive.folders import Location, emlx_flags, location_of
 from ingest.archive.mbox import Entry
 from ingest.archive.unpack import BlockReader, Damaged, Members
 
@@ -22,7 +22,12 @@ _MAIL_FIELDS = re.compile(
     rb"\n(from|to|date|subject|message-id|received|return-path|delivered-to|mime-version) ?:",
     re.I,
 )
-_SYSTEM_FILES = re.compile(r"(^|/)(\._[^/]*|\.DS_Store|Thumbs\.db|dovecot[^/]*|maildirfolder)$")
+_SYSTEM_FILES = re.compile(
+    r"(^|/)(\._[^/]*|\.DS_Store|Thumbs\.db|dovecot[^/]*|maildirfolder|[^/]*\.msf|Info\.plist)$"
+)
+_EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\n")
+_OUTLOOK_SUFFIXES = (".msg", ".pst", ".ost", ".olm")
+_OUTLOOK_STARTS = (b"\xd0\xcf\x11\xe0", b"!BDN", unpack.ZIP)
 
 Found = Generator[tuple[Location, Entry], None, None]
 
@@ -70,6 +75,7 @@ class FileReader:
 
     def __init__(self, on_read: Callable[[int], None] = lambda position: None) -> None:
         self.strays = NameSample()
+        self.outlook = NameSample()
         self.damaged = NameSample()
         self.unreadable = NameSample()
         self._on_read = on_read
@@ -85,7 +91,7 @@ class FileReader:
     def _file(self, file: FileIO, name: str) -> Found:
         reader = BlockReader(iter(lambda: file.read(unpack.BLOCK), b""))
         found = self._stream(reader, name, 0)
-        if reader.peek(4) == unpack.ZIP:
+        if reader.peek(4) == unpack.ZIP and not name.lower().endswith(_OUTLOOK_SUFFIXES):
             position = file.tell()
             try:
                 found = self._members(unpack.zip_members(zipfile.ZipFile(file)), name, 1)
@@ -100,6 +106,8 @@ class FileReader:
         try:
             if depth > MAX_NESTING:
                 self.strays.add(name)
+            elif name.lower().endswith(_OUTLOOK_SUFFIXES) and start.startswith(_OUTLOOK_STARTS):
+                self.outlook.add(name)
             elif start.startswith(unpack.GZIP):
                 yield from self._stream(BlockReader(unpack.gunzip(reader)), name, depth + 1)
             elif start[257:263] in (b"ustar\0", b"ustar "):
@@ -136,7 +144,14 @@ class FileReader:
             return
         if is_mbox:
             start = start[len(reader.read(start.index(b"\n") + 1)) :]
-        if _is_message(start):
+        if (length := _EMLX_LENGTH.match(start)) and _is_message(start[length.end() :]):
+            reader.read(length.end())
+            entry, place = (
+                mbox.single_message(reader.take(int(length[1]))),
+                location_of(name, single=True),
+            )
+            yield place._replace(flags=place.flags | emlx_flags(reader.read(_START))), entry
+        elif _is_message(start):
             place = place if place.in_maildir else location_of(name, single=True)
             yield place, mbox.single_message(reader.rest())
         elif not start:

@@ -14,11 +14,10 @@ from ingest.mime.headers import first_fields
 
 _WANTED = re.compile(
     rb"\n(?:from|to|cc|date|subject|message-id|in-reply-to|references|delivered-to|list-id"
-    rb"|list-post|x-mailing-list|status|x-(?:gm-thrid|gmail-labels|status|mozilla-status|folder))"
+    rb"|list-post|x-mailing-list|status|x-(?:gm-thrid|gmail-labels|status|mozilla-status2?|folder))"
     rb" ?:[^\n]*(?>\n[ \t][^\n]*)*+",
     re.I,
 )
-_RECEIVED = re.compile(rb"^received:[^\n]*(?>\n[ \t][^\n]*)*+", re.I | re.M)
 _MESSAGE_ID = re.compile(r"<([^<>]{1,500})>")
 _PREFIX = re.compile(
     r"\s*(?:(\[[^\]]{1,40}\])|(?:re|aw|sv|antw|odp|res|rif|r|ynt|отв|回复|回覆|答复|返信|답장"
@@ -80,11 +79,6 @@ def scan_headers(fields: dict[str, str]) -> ScannedHeaders:
     return ScannedHeaders(
         sender, recipients, date, message_id, references, topic, is_reply, is_tagged, stamp
     )
-
-
-def received_ms(head: bytes) -> int | None:
-    dates = (line.rpartition(b";")[2].decode("latin-1") for line in _RECEIVED.findall(head))
-    return next(filter(None, map(date_ms, dates)), None)
 
 
 def content_id(headers: ScannedHeaders, raw: bytes, body_start: int) -> str:

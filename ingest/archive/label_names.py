@@ -66,6 +66,24 @@ _SPELLINGS = {
         "Kategoria",
         "Osobiste|Główne, Społeczności, Oferty, Powiadomienia, Fora",
     ),
+    "sv": (
+        "Inkorgen|Inkorg, Olästa|Oläst, Skickat|Skickade, Utkast, Stjärnmärkt|Stjärnmärkta, "
+        "Viktigt, Skräppost, Papperskorgen|Papperskorg, Chatt, Öppnat|Öppnade|Arkiverat|Arkiverade",
+        "Kategori",
+        "Personligt|Primär, Socialt, Kampanjer, Uppdateringar, Forum",
+    ),
+    "no": (
+        "Innboks|Innboksen, Ulest|Uleste, Sendt, Utkast, Stjernemerket, Viktig, Søppelpost, "
+        "Papirkurv|Papirkurven, Chat, Åpnet|Arkivert",
+        "Kategori",
+        "Personlig|Primær, Sosialt, Reklame, Oppdateringer, Forumer|Fora",
+    ),
+    "da": (
+        "Indbakke, Ulæst|Ulæste, Sendt, Kladder|Kladde, Stjernemarkeret, Vigtig|Vigtigt, Spam, "
+        "Papirkurv, Chat, Åbnet|Arkiveret",
+        "Kategori",
+        "Personligt|Primær, Sociale netværk, Promoveringer, Opdateringer, Fora",
+    ),
     "ru": (
         "Входящие, Непрочитанные, Отправленные, Черновики, Помеченные, Важные|Важное, Спам, "
         "Корзина, Чат, Открытые|Прочитанные|Архивированные|В архиве",
@@ -95,7 +113,10 @@ _SPELLINGS = {
 _OTHER_FOLDERS = {
     "SENT": "Sent Items|Sent Messages|Gesendete Elemente|Gesendete Objekte|Éléments envoyés",
     "TRASH": "Deleted Items|Deleted Messages|Gelöschte Elemente|Éléments supprimés",
-    "SPAM": "Junk|Junk Email|Junk Mail",
+    "SPAM": "Junk|Junk Email|Junk Mail|Bulk Mail",
+    "DRAFT": "Unsent Messages|Outbox|Templates|Postausgang",
+    NO_LABEL: "All Mail|Archive|Archives|Archiv|Archivo|Archivio|Archief|Alle Nachrichten"
+    "|Tous les messages|Todos|Tutti i messaggi|Alle e-mail|Вся почта|すべてのメール|所有邮件",
 }
 
 
@@ -122,6 +143,10 @@ LANGUAGES = {language: _vocabulary(*names) for language, names in _SPELLINGS.ite
 _FOLDERS = {name: label for ids in LANGUAGES.values() for name, label in ids.items()} | {
     spelling(name): label for label, names in _OTHER_FOLDERS.items() for name in names.split("|")
 }
+
+
+ROLES = {name.lower(): name for name in _IDS} | {"drafts": "DRAFT", "archived": NO_LABEL}
+"""What a user can say that a label stands for."""
 
 
 def folder_role(name: str) -> str:

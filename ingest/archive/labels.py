@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from hashlib import sha256
 
+from index.errors import Invalid
 from index.records import Label
-from ingest.archive.folders import DRAFT, READ, SPAM, STARRED, TRASH
-from ingest.archive.label_names import LANGUAGES, NO_LABEL, spelling
+from ingest.archive.folders import ARCHIVED, DRAFT, FILED, READ, SPAM, STARRED, TRASH
+from ingest.archive.label_names import LANGUAGES, NO_LABEL, ROLES, spelling
 
 _NAME = re.compile(r'\s*(?:"((?:[^"\\]|\\.|""){0,500})"\s*(?:,|$)|([^,]*),?)')
 _BINS = ((DRAFT, "DRAFT"), (TRASH, "TRASH"), (SPAM, "SPAM"))
@@ -42,13 +43,22 @@ def _system_names(uses: Counter[str]) -> dict[str, str]:
 class Labeller:
     """Gives each message its label ids, and collects the labels that the archive uses."""
 
-    def __init__(self, listings: Iterable[tuple[str, int]]) -> None:
-        """`listings` are the archive's X-Gmail-Labels values, with how often each occurs."""
+    def __init__(
+        self, listings: Iterable[tuple[str, int]], roles: Mapping[str, str], has_inbox: bool
+    ) -> None:
+        """`listings` are the archive's X-Gmail-Labels values, with how often each occurs.
+
+        `roles` has the system label that the user says a name stands for.
+        """
+        self._away = ARCHIVED | FILED * has_inbox
         uses: Counter[str] = Counter()
         for listed, count in listings:
             for name in _names(listed):
                 uses[spelling(name)] += count
-        self._system = _system_names(uses)
+        self._system = _system_names(uses) | {spelling(name): roles[name] for name in roles}
+        known = {self._system.get(name) for name in uses}
+        self.is_foreign = bool(uses) and known.isdisjoint({"INBOX", "SENT", "UNREAD", NO_LABEL})
+        """Its labels seem to be in a language that is not known here."""
         self._used: dict[str, Label] = {}
         self.label_ids = lru_cache(maxsize=4096)(self._label_ids)
 
@@ -63,24 +73,40 @@ class Labeller:
                 ids.add("SENT")
         else:
             ids = {self._user_id(name) for name in folders.split("\n") if name}
-            ids |= _flag_labels(flags, own)
+            ids |= _flag_labels(flags, own, bool(flags & self._away))
         for label in ids - self._used.keys():
             self._used[label] = Label(label, label, "system")
         return frozenset(ids)
 
     def _user_id(self, name: str) -> str:
-        # Gmail's label names ignore case.
-        key = name.casefold().encode()
-        label = f"Label_{sha256(key).hexdigest()[:12]}"
+        label = user_label_id(name)
         self._used.setdefault(label, Label(label, name, "user"))
         return label
 
 
-def _flag_labels(flags: int, own: bool) -> set[str]:
+def user_label_id(name: str) -> str:
+    # Gmail's label names ignore case.
+    return f"Label_{sha256(name.casefold().encode()).hexdigest()[:12]}"
+
+
+def label_roles(typed: Iterable[str]) -> dict[str, str]:
+    """From pairs such as `Innboks=inbox`."""
+    roles = {}
+    for pair in typed:
+        name, _, role = (" ".join(side.split()) for side in pair.rpartition("="))
+        if not name or role.lower() not in ROLES:
+            raise Invalid(f"Write --label NAME=ROLE, with a role from: {', '.join(ROLES)}.")
+        roles[name] = ROLES[role.lower()]
+    return roles
+
+
+def _flag_labels(flags: int, own: bool, is_away: bool) -> set[str]:
     ids = {"STARRED"} if flags & STARRED else set()
     binned = next((label for mark, label in _BINS if flags & mark), None)
     if binned == "DRAFT":
         return {"DRAFT"}
     if own and binned != "SPAM":
         return ids | {"SENT", binned or "SENT"}
-    return ids | {binned or "INBOX"} | (set() if flags & READ else {"UNREAD"})
+    if binned or not is_away:
+        ids.add(binned or "INBOX")
+    return ids | (set() if flags & READ else {"UNREAD"})

@@ -4,13 +4,12 @@ import re
 
 from msgspec import Struct
 
-from ingest.archive.dates import separator_ms
+from ingest.archive.dates import arrival_ms, separator_ms
 from ingest.archive.folders import header_flags
 from ingest.archive.headers import (
     ScannedHeaders,
     content_id,
     read_fields,
-    received_ms,
     scan_headers,
 )
 from ingest.archive.mbox import split_head
@@ -73,7 +72,7 @@ def _scanned(
         content_id=content,
         gmail_thread=thread,
         gmail_labels=fields.get("x-gmail-labels", "" if thread else None),
-        received_ms=ms or headers.date_ms or received_ms(head) or separator_ms(copy.separator) or 0,
+        received_ms=ms or arrival_ms(head, fields.get("date", ""), headers.date_ms, copy.separator),
         headers=headers,
         hint=hint_of(fields, headers),
         file=copy.file,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from index.errors import TooLarge
-from index.records import Part
+from index.records import Body, Part
 from ingest.compose.addresses import people_in
 from ingest.compose.headers import ids_in, tamed
 from ingest.compose.letter import Attachment, Letter, mirror_as_html, unix_lines
@@ -27,12 +27,12 @@ class _Shown(NamedTuple):
     html: str | None
 
 
-def read_letter(raw: bytes) -> Letter:
+def read_letter(raw: bytes, *, unwrap: bool = False) -> Letter:
     """Raises `TooLarge` if only a part could be read, as saving that would lose the rest."""
-    tree = Tree(raw)
+    tree = Tree(raw, unwrap=unwrap)
     if tree.problem:
         raise TooLarge(f"{tree.problem} It can only be edited or forwarded in Gmail.")
-    reader = _Reader(raw)
+    reader = _Reader(read_body(raw, unwrap=unwrap))
     text, html = reader.shown(tree.root)
     if text is None:
         text = html_to_text(html or "")
@@ -63,9 +63,8 @@ def read_letter(raw: bytes) -> Letter:
 
 
 class _Reader:
-    def __init__(self, raw: bytes) -> None:
+    def __init__(self, body: Body) -> None:
         self.files: list[Attachment] = []
-        body = read_body(raw)
         self._parts = {part.part_id: part for part in walk(body.root)}
         self._is_cut = bool(body.problem)
 

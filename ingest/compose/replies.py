@@ -74,7 +74,7 @@ def reply_to(thread: Sequence[Body], mine: Sequence[Address], *, reply_all: bool
 
 def forward(raw: bytes, note: str, mine: Sequence[Address]) -> Letter:
     """A forward of this message, with its files and images and as yet no recipients."""
-    original, body = read_letter(raw), read_body(raw)
+    original, body = read_letter(raw, unwrap=True), read_body(raw)
     facts = {
         "From": format_addresses(people_in(body.headers, "from")),
         "Date": header(body.headers, "date"),

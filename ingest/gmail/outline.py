@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from index.labels import DRAFT
 from ingest.gmail import responses
 from ingest.gmail.responses import Json
+from ingest.mime.body import CALENDAR_TYPES
+from ingest.mime.wrappers import SIGNED, TNEF
 from ingest.provider import Fetched, ProviderError
 
 
@@ -61,4 +63,5 @@ def _written(part: Json, sizes: dict[str, int]) -> bytes:
 
 
 def _is_read_as_text(kind: str, filename: str) -> bool:
-    return kind == "message/rfc822" or (kind in ("text/plain", "text/html") and not filename)
+    is_opened = kind in ("message/rfc822", *CALENDAR_TYPES, *SIGNED, *TNEF)
+    return is_opened or (kind in ("text/plain", "text/html") and not filename)

@@ -7,22 +7,26 @@ from index.records import Body, Part
 from ingest.mime.charsets import decode_text
 from ingest.mime.filenames import filename_of
 from ingest.mime.headers import Headers
+from ingest.mime.invisible import without_invisible
 from ingest.mime.limits import MAX_ADDRESSES, MAX_HTML_TAGS, MAX_TEXT_CHARS
 from ingest.mime.markup import is_whole_page, within_tags
 from ingest.mime.tree import ATTACHED_MAIL, Node, Tree
 
 _TOKEN = re.compile(r"[\w-]*")
-_META_CHARSET = re.compile(rb"""charset\s*+=\s*+["']?([\w-]+)""", re.IGNORECASE)
 _TEXT_TYPES = ("text/plain", "text/html")
+CALENDAR_TYPES = ("text/calendar", "application/ics")
+_LARGEST_INVITATION = 100_000
+_LONGEST_SUMMARY = 5_000
 
 
-def read_body(raw: bytes) -> Body:
+def read_body(raw: bytes, *, unwrap: bool = True) -> Body:
     """Headers, the part tree and the text of body parts. Any bytes are accepted."""
-    tree = Tree(raw)
+    tree = Tree(raw, unwrap=unwrap)
     if tree.too_large:
         return Body(tree.root.headers, Part("", tree.root.mime_type), len(raw), tree.problem)
     builder = _PartBuilder()
     root = builder.part(tree.root)
+    builder.summarize_invitation(root)
     problem = tree.problem or builder.problem or _too_many_addresses(tree.root.headers)
     return Body(tree.root.headers, root, len(raw), problem)
 
@@ -96,6 +100,7 @@ class _PartBuilder:
         self.problem = ""
         self._chars = MAX_TEXT_CHARS
         self._tags = MAX_HTML_TAGS
+        self._calendars: dict[str, Node] = {}
 
     def part(self, node: Node) -> Part:
         part = Part(node.part_id, node.mime_type)
@@ -116,14 +121,28 @@ class _PartBuilder:
             part.disposition != "attachment" or not part.filename
         ):
             part.text = self._text(node, content)
+        elif node.mime_type in CALENDAR_TYPES and part.size <= _LARGEST_INVITATION:
+            self._calendars[part.part_id] = node
         return part
+
+    def summarize_invitation(self, root: Part) -> None:
+        """Outlook writes an event's time and place nowhere but in its calendar part."""
+        if not self._calendars:
+            return
+        from ingest.mime.calendars import calendar_text
+
+        parts = list(walk(root))
+        if part := next((one for one in parts if one.part_id in self._calendars), None):
+            node = self._calendars[part.part_id]
+            text = decode_text(node.content(), node.parameters.get("charset", ""))
+            # The description repeats the message's text, if it has any.
+            has_text = any((one.text or "").strip() for one in parts)
+            summary = calendar_text(text, with_description=not has_text)
+            part.summary = without_invisible(summary[:_LONGEST_SUMMARY])
 
     def _text(self, node: Node, content: bytes) -> str:
         is_html = node.mime_type == "text/html"
-        charset = node.parameters.get("charset", "")
-        if is_html and not charset and (meta := _META_CHARSET.search(content, 0, 2000)):
-            charset = meta[1].decode()
-        text = decode_text(content, charset)
+        text = decode_text(content, node.parameters.get("charset", ""))
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         if len(text) > self._chars:

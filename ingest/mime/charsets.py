@@ -1,26 +1,18 @@
 """Bytes under a charset label, as text."""
 
-import re
+from w3lib.encoding import html_to_unicode
 
-from fast_mail_parser import parse_email
-
-_LABEL = re.compile(r"[\w.:-]{1,40}", re.ASCII)
-# These use ASCII's bytes for other characters, so being valid UTF-8 proves nothing.
-_SEVEN_BIT = re.compile(r"2022|utf-?(?:7|16)", re.IGNORECASE)
+_DEFAULT_LABELS = ("us-ascii", "ascii", "ansi_x3.4-1968")
+"""They say no more than a missing label does (RFC 2045, 5.2)."""
+_MAIL_ONLY = frozenset("utf-7 unicode-1-1-utf-7 iso-2022-kr hz-gb-2312 cp437 cp850 ibm850".split())
+"""Browsers refuse these charsets, and so does w3lib."""
 
 
 def decode_text(data: bytes, charset: str = "") -> str:
-    """Decode as a browser would, except that valid UTF-8 wins over its label.
-
-    Gateways, Gmail's API among them, transcode a body and keep the old label.
-    """
-    if not (_SEVEN_BIT.search(charset) and (data.isascii() or b"\0" in data)):
-        try:
-            return data.decode().removeprefix("\ufeff").replace("\0", "")
-        except UnicodeDecodeError:
-            pass
-    if not _LABEL.fullmatch(charset):
-        charset = "windows-1252"
-    # The mail parser knows the labels that mail uses; Python's codecs miss many.
-    labelled = b"Content-Type: text/plain; charset=%s\r\n\r\n%s" % (charset.encode(), data)
-    return "".join(parse_email(labelled).text_plain).replace("\0", "")
+    """Decode as a browser would: by the label if there is one, and else by its best guess."""
+    label = charset.strip().lower()
+    if label in _MAIL_ONLY:
+        text = data.decode(label, "replace").encode(errors="replace").decode()
+    else:
+        _, text = html_to_unicode(None if label in _DEFAULT_LABELS else f"charset={label}", data)
+    return text.replace("\0", "")

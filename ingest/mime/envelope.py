@@ -2,12 +2,14 @@
 
 import re
 
-from index.records import Address, Body, Envelope, ParsedMail
+from index.records import TEXT_RULES, Address, Body, Envelope, ParsedMail, Trait
 from ingest.kinds import Evidence, author_header, nature_of, traits_of
 from ingest.mime.addresses import parse_addresses
 from ingest.mime.body import is_enclosure, read_body, walk
+from ingest.mime.documents import documents
+from ingest.mime.invisible import without_invisible
 from ingest.mime.limits import MAX_ADDRESSES
-from ingest.mime.text import TEXT_RULES, join_texts, split_text
+from ingest.mime.text import join_texts, split_text
 from ingest.mime.words import own_words, passed_on, snippet_of
 
 _BRACKETED = re.compile(r"<([^<>]+)>")
@@ -53,7 +55,7 @@ def describe(body: Body) -> ParsedMail:
         sender=sender,
         to=to,
         reply_to=reply_to,
-        subject=fields.get("subject", ""),
+        subject=without_invisible(fields.get("subject", "")),
         text=text,
         own_words=words.text,
         quotes=words.quotes,
@@ -75,7 +77,9 @@ def describe(body: Body) -> ParsedMail:
         nature=nature_of(evidence),
         traits=traits_of(evidence),
     )
-    return ParsedMail(body, envelope, whole, TEXT_RULES)
+    if len(parts) > 1 or body.root.filename:
+        envelope.traits |= Trait.HAS_DOCUMENTS * bool(documents(body.root))
+    return ParsedMail(body, envelope, whole, TEXT_RULES, words.quoted_from)
 
 
 def _identifier(value: str) -> str:

@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote_to_bytes
 
 from ingest.mime.charsets import decode_text
+from ingest.mime.headers import decode_words
 
 _QUOTED = r'"((?>[^"\\]++|\\.)*+)"?'
 # Careless senders leave spaces unquoted, or put no semicolon before the next parameter.
@@ -18,7 +19,8 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
 
 def filename_of(content_type: str, disposition: str) -> str:
     name = _parameter(disposition, "filename") or _parameter(content_type, "name")
-    return _CONTROLS.sub("", name).strip()
+    # Some programs cut an encoded word into pieces, so it is whole only now.
+    return _CONTROLS.sub("", decode_words(name) if "=?" in name else name).strip()
 
 
 def _parameter(header: str, name: str) -> str:

@@ -19,7 +19,10 @@ _ALL_FIELDS = re.compile(_FIELD.pattern.decode() + "|.+", re.DOTALL)
 _NEXT_FIELD = re.compile(rb"\n(?=[A-Za-z][\w-]{0,200}+:)")
 _WORD = re.compile(r"=\?([^?\s*]{1,40}+)(?:\*[\w-]*+)?\?([bq])\?([^?]*+)\?=", re.IGNORECASE)
 _WORDS = re.compile(rf"{_WORD.pattern}(?:\s*+{_WORD.pattern})*", re.IGNORECASE)
-_CHARSET = re.compile(rb'charset="?([\w-]+)', re.IGNORECASE)
+_Q_WORD = re.compile(rb"=\?[^?\s]{1,40}+\?[qQ]\?[^?]*+\?=")
+_RAW_BYTE = re.compile(rb"[\x80-\xff]")
+_CHARSET = re.compile(rb'charset="?(?!us-ascii)([\w-]+)', re.IGNORECASE)
+_LABEL_WITHIN = 50_000
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]+")
 _SYNTAX = re.compile(r'[,;:<>@()"\\]')
 _STRUCTURED = frozenset(
@@ -88,11 +91,19 @@ def read_head(raw: bytes, start: int, end: int) -> Head:
         name, data = field[1].decode(), field[2].strip()
         if len(data) > MAX_HEADER_BYTES:
             data, cut = data[:MAX_HEADER_BYTES], True
+        if b"=?" in data and not data.isascii():
+            # Bytes that were left raw inside an encoded word are in that word's charset.
+            data = _Q_WORD.sub(
+                lambda word: _RAW_BYTE.sub(lambda b: b"=%02X" % b[0][0], word[0]), data
+            )
         if data.isascii():
             value = data.decode()
         else:
             if charset is None:
-                label = _CHARSET.search(raw, start, stop)
+                # A raw header is in the charset of the message's text, which may come later.
+                label = _CHARSET.search(raw, start, start + _LABEL_WITHIN) or _CHARSET.search(
+                    raw, 0, _LABEL_WITHIN
+                )
                 charset = label[1].decode() if label else ""
             value = decode_text(data, charset)
         headers.append((name, _readable(name, value)))
@@ -110,7 +121,10 @@ def _well_formed(block: bytes) -> Headers | None:
 def _readable(name: str, value: str) -> str:
     if not value.isprintable():
         value = _one_line(value)
-    return decode_words(value, structured=name.lower() in _STRUCTURED) if "=?" in value else value
+    # A word may be cut between the pieces of a file name, so `filename_of` decodes those.
+    if "=?" not in value or (name.lower().startswith("content-") and "*0=" in value):
+        return value
+    return decode_words(value, structured=name.lower() in _STRUCTURED)
 
 
 def decode_words(value: str, *, structured: bool = False) -> str:

@@ -22,6 +22,8 @@ _BREAKS = dict.fromkeys(
 _MAX_NESTING = 8
 _MAX_CELL_CHARS = 400
 
+_PLAIN_SCRIPT = re.compile(r"st|nd|rd|th|er?|re|ème|[oa]|\W+|\[.*\]")
+"""Endings of ordinals, signs such as ®, and bracketed notes read the same on the line."""
 _GAPS = re.compile(f"[{_GAP}]{{2,}}|[{_LINE}{_PARAGRAPH}]")
 
 
@@ -48,6 +50,7 @@ class _Writer:
         self._indented = 0
         self._links = 0
         self._preformatted = 0
+        self._marked: set[str] = set()
 
     def write(self, events: Iterable[Event]) -> str:
         pieces = self._pieces
@@ -114,10 +117,28 @@ class _Writer:
             case "blockquote" if self._indents < 2 * _MAX_NESTING:
                 self._indents += 1
                 return partial(self._close_indent, start, ">" + _SPACE, ">" + _SPACE)
+            case "del" | "x-s" | "x-strike" if "del" not in self._marked:
+                return self._mark("del", start, _struck)
+            case "sup" | "sub" if tag not in self._marked:
+                return self._mark(tag, start, partial(_script, "^" if tag == "sup" else "_"))
             case "pre":
                 self._preformatted += 1
                 return self._close_pre
         return None
+
+    def _mark(self, tag: str, start: int, marked: Callable[[str], str]) -> Callable[[], None]:
+        """Without a mark, struck-out text reads as current, and $19⁹⁹ as $1999."""
+
+        def close() -> None:
+            self._marked.remove(tag)
+            # Tables remember where their cells are, so the number of pieces must not change.
+            inside, count = "".join(self._pieces[start:]), len(self._pieces) - start
+            if words := inside.strip(_GAP):
+                before, _, after = inside.partition(words)
+                self._pieces[start:] = [before + marked(words) + after] + [""] * (count - 1)
+
+        self._marked.add(tag)
+        return close
 
     def _close_pre(self) -> None:
         self._preformatted -= 1
@@ -165,6 +186,16 @@ class _Writer:
             line = " | ".join(cell for at, cell in enumerate(cells) if (len(cells), at) in filled)
             start, end = row[0][0], row[-1][1]
             pieces[start:end] = [line.replace("\n", " ")] + [""] * (end - start - 1)
+
+
+def _struck(words: str) -> str:
+    return f"[struck out: {words}]"
+
+
+def _script(sign: str, words: str) -> str:
+    if _PLAIN_SCRIPT.fullmatch(words):
+        return words
+    return f"{sign}{words}" if words.isalnum() else f"{sign}({words})"
 
 
 def _bare(url: str) -> str:

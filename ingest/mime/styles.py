@@ -13,7 +13,7 @@ _DECLARATION = re.compile(
     r"(?:^|;)\s*+(?:-webkit-)?(display|(?:content-)?visibility|opacity|font(?:-size)?"
     r"|overflow(?:-[xy])?|(?:max-)?(?:height|width)|position|left|right|top|clip(?:-path)?"
     r"|margin(?:-left|-top)?|transform|(?:text-fill-)?color|background(?:-color|-image|-clip)?"
-    r"|text-(?:indent|shadow|stroke)|box-shadow)\s*+:([^;]*+)"
+    r"|text-(?:indent|shadow|stroke|decoration(?:-line)?)|vertical-align|box-shadow)\s*+:([^;]*+)"
 )
 _ESCAPE = re.compile(r"\\(?:([0-9a-f]{1,6})\s?|([a-z]))")
 _OTHER_WAYS_TO_HIDE = re.compile(
@@ -52,6 +52,8 @@ class Appearance(NamedTuple):
     background: Colour | None = (1, 1, 1, 1)
     is_outlined: bool = False
     """The letters are drawn by more than their colour, as with a shadow."""
+    style_tag: str = ""
+    """`del`, `sup` or `sub`, if the element's own style does what that tag would."""
 
 
 @lru_cache(maxsize=1024)
@@ -69,7 +71,7 @@ def is_readable(appearance: Appearance) -> bool:
 
 
 def declarations(css: str) -> Style:
-    """The declarations that affect visibility, with shorthands expanded."""
+    """The declarations that affect what is read, with shorthands expanded."""
     style: Style = {}
     plain = _ESCAPE.sub(_unescaped, COMMENT.sub("", css).lower())
     for name, declared in _DECLARATION.findall(plain):
@@ -139,7 +141,14 @@ def appearance_of(tag: str, declared: Style, parent: Appearance) -> Appearance |
         parent.is_outlined
         or style.get("background-clip") == "text"
         or any(style.get(name, "none") != "none" for name in ("text-shadow", "text-stroke")),
+        _style_tag(style),
     )
+
+
+def _style_tag(style: Style) -> str:
+    if "line-through" in style.get("text-decoration-line", style.get("text-decoration", "")):
+        return "del"
+    return {"super": "sup", "sub": "sub"}.get(style.get("vertical-align", ""), "")
 
 
 def _is_gone(tag: str, style: Style) -> bool:

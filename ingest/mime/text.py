@@ -11,13 +11,13 @@ from ingest.mime.invisible import without_invisible
 from ingest.mime.markup import is_whole_page
 from ingest.mime.tree import ATTACHED_MAIL
 from ingest.mime.visibility import hides_text
+from ingest.mime.wrappers import SIGNED
 
-TEXT_RULES = 1
-"""Raise this when a message's text would come out differently. Stored text is then not served."""
-
+ENCRYPTED = "[This message is encrypted, or sealed in a way that Mailpane cannot open.]"
 ATTACHED_START = "[Attached message]"
 ATTACHED_END = "[End of attached message]"
 
+_PGP_MESSAGE = "-----BEGIN PGP MESSAGE-----"
 _SHOWN_HEADERS = ("From", "Date", "Subject", "To", "Cc")
 _WORD = re.compile(r"[^\W_]+")
 _EMPTY_LINES = re.compile(r"\n(?:[ \t\xa0]*+\n){2,}")
@@ -34,8 +34,8 @@ def join_texts(own: str, attached: list[str]) -> str:
 
 
 def split_text(root: Part) -> tuple[str, list[str]]:
-    """The message's own text, and that of each mail attached to it."""
-    attached = []
+    """The message's own text, and that of its invitation and of each mail attached to it."""
+    attached = _summaries(root)
     for mail in _attached_mail(root):
         lines = main_headers(mail.headers)
         lines += [
@@ -45,7 +45,15 @@ def split_text(root: Part) -> tuple[str, list[str]]:
         ]
         text = join_texts(*split_text(mail.children[0]))
         attached.append("\n".join([ATTACHED_START, *lines, "", text, ATTACHED_END]))
-    return _text(root), attached
+    text = _text(root)
+    return (text, attached) if not _is_encrypted(root, text) else (text, [ENCRYPTED, *attached])
+
+
+def _is_encrypted(root: Part, text: str) -> bool:
+    # An S/MIME part that is only signed has been opened by now.
+    wrapped = ("multipart/encrypted", *SIGNED)
+    parts = [root, *root.children]
+    return any(one.mime_type in wrapped for one in parts) or text.startswith(_PGP_MESSAGE)
 
 
 def main_headers(headers: Headers) -> list[str]:
@@ -57,17 +65,21 @@ def html_of(body: Body) -> str | None:
     parts = _shown(body.root)
     if not any(part.mime_type == "text/html" for part in parts):
         return None
+    texts = [(part.text or "", part.mime_type == "text/html") for part in parts]
+    # An invitation goes first, so that it is not folded away with the quoted mail.
     return "\n".join(
-        (part.text or "")
-        if part.mime_type == "text/html"
-        else f'<div style="white-space:pre-wrap">{escape(part.text or "")}</div>'
-        for part in parts
+        text if is_html else f'<div style="white-space:pre-wrap">{escape(text)}</div>'
+        for text, is_html in [*((f"{one}\n\n", False) for one in _summaries(body.root)), *texts]
     )
 
 
 def shown_text(plain: str, html: str | None) -> str:
     """A draft's plain text, unless it may repeat what its HTML hides, as a quote in it can."""
     return html_to_text(html) if html and hides_text(html) else plain
+
+
+def _summaries(root: Part) -> list[str]:
+    return [part.summary for part in walk(root) if part.summary]
 
 
 def _attached_mail(root: Part) -> list[Part]:

@@ -7,7 +7,9 @@ and one damaged part cannot cost the others.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from urllib.parse import quote
 
+from ingest.mime import wrappers
 from ingest.mime.headers import Headers, first_fields, message_start, read_head
 from ingest.mime.limits import (
     MAX_DEPTH,
@@ -23,6 +25,8 @@ ATTACHED_MAIL = ("message/rfc822", "message/global")
 
 _MIME_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.ASCII)
 _PARAMETER = re.compile(r'[;\s]([\w*-]++)\s*+=\s*+(?:"([^"]*+)"|([^;\s]++))')
+_UUENCODE_BEGINS = re.compile(rb"begin [0-7]{3}")
+_BLANK_BYTES = 8
 _LINE_END = re.compile(rb"(--)?[ \t]{0,200}+(?:\r?\n|\r?\Z)")
 
 
@@ -55,8 +59,11 @@ class Node:
 class Tree:
     """The parts of a message, as far as the limits reach."""
 
-    def __init__(self, raw: bytes) -> None:
+    def __init__(self, raw: bytes, *, unwrap: bool = True) -> None:
+        """Without `unwrap`, a part that `wrappers` could open stays as its author wrote it."""
         self.problem = ""
+        self._unwraps = unwrap
+        self._has_text = False
         self._parts = 0
         self._head_bytes = 0
         self._decoded_bytes = 0
@@ -83,15 +90,13 @@ class Tree:
                 f" in one, or {MAX_HEAD_BYTES:,} in all."
             )
         fields = first_fields(head.headers)
-        content_type = fields.get("content-type", "")
-        declared = _MIME_TYPE.match(content_type)
-        parameters = {
-            name.lower(): quoted or bare
-            for name, quoted, bare in reversed(_PARAMETER.findall(content_type))
-        }
-        mime_type = declared[0].lower() if declared else default
+        mime_type, parameters = _type_of(fields.get("content-type", ""), default)
         node = Node(part_id, mime_type, head.headers, fields, parameters, raw, head.end, end)
-        if self.too_large or not (mime_type.startswith("multipart/") or mime_type in ATTACHED_MAIL):
+        if self.too_large:
+            return node
+        if not (mime_type.startswith("multipart/") or mime_type in ATTACHED_MAIL):
+            if self._unwraps and depth < MAX_DEPTH:
+                self._unwrap(node, depth)
             return node
         if depth == MAX_DEPTH:
             self._note(f"Parts are nested more than {MAX_DEPTH} deep.")
@@ -100,6 +105,34 @@ class Tree:
         else:
             self._open_multipart(node, depth)
         return node
+
+    def _unwrap(self, node: Node, depth: int) -> None:
+        """A wrapper becomes a multipart of what it holds."""
+        kind, pieces = node.mime_type, []
+        if kind in wrappers.SIGNED:
+            self._decoded_bytes += node.end - node.start
+            is_within = self._decoded_bytes <= MAX_MESSAGE_BYTES and self._has_room()
+            if is_within and (inner := wrappers.signed_content(node.content())):
+                node.children.append(self._node(inner, 0, len(inner), _child_id(node), depth + 1))
+        elif kind in wrappers.TNEF or node.parameters.get("name", "").lower() == "winmail.dat":
+            pieces = wrappers.tnef_pieces(node.content(), with_text=not self._has_text)
+        elif kind.startswith("text/") and "name" not in node.parameters:
+            self._has_text |= node.end - node.start > _BLANK_BYTES
+            is_file = node.fields.get("content-disposition", "").lower().startswith("attachment")
+            if kind == "text/plain" and not is_file and _may_hold_uuencoded(node):
+                pieces = wrappers.uuencoded_pieces(
+                    node.content(), node.fields.get("content-type", kind)
+                )
+        for content_type, filename, data in pieces:
+            if self._has_room():
+                self._parts += 1
+                disposition = f"attachment; filename*=utf-8''{quote(filename, errors='replace')}"
+                fields = {"content-disposition": disposition} if filename else {}
+                kind, parameters = _type_of(content_type, "text/plain")
+                child = Node(_child_id(node), kind, [], fields, parameters, data, 0, len(data))
+                node.children.append(child)
+        if node.children:
+            node.mime_type = "multipart/mixed"
 
     def _open_mail(self, node: Node, depth: int) -> None:
         raw, start, end = node.source, node.start, node.end
@@ -136,6 +169,19 @@ class Tree:
 
     def _note(self, problem: str) -> None:
         self.problem = self.problem or problem
+
+
+def _type_of(content_type: str, default: str) -> tuple[str, dict[str, str]]:
+    declared = _MIME_TYPE.match(content_type)
+    parameters = {
+        name.lower(): quoted or bare
+        for name, quoted, bare in reversed(_PARAMETER.findall(content_type))
+    }
+    return declared[0].lower() if declared else default, parameters
+
+
+def _may_hold_uuencoded(node: Node) -> bool:
+    return _UUENCODE_BEGINS.search(node.source, node.start, node.end) is not None
 
 
 def _child_id(parent: Node) -> str:

@@ -55,12 +55,12 @@ def visible_events(html: str) -> Iterator[Event]:
     source = tamed(html).replace("</x-", "<!></x-")
     page = LexborHTMLParser(source)
     sheet = sheet_styles(page, source.count("<"))
-    above: list[tuple[LexborNode, Appearance]] = []
+    above: list[tuple[LexborNode, Appearance, int]] = []
     appearance, node = Appearance(), page.root
     while node is not None or above:
         if node is None:
-            parent, appearance = above.pop()
-            yield None
+            parent, appearance, opened = above.pop()
+            yield from (None,) * opened
             node = parent.next
             continue
         tag = node.tag or "-"
@@ -77,7 +77,10 @@ def visible_events(html: str) -> Iterator[Event]:
             )
             if own and (tag != "img" or (own.is_visible and not _is_speck(attributes))):
                 yield tag, attributes
-                above.append((node, appearance))
+                above.append((node, appearance, 2 if own.style_tag else 1))
+                if own.style_tag:
+                    yield own.style_tag, {}
+                    own = own._replace(style_tag="")
                 appearance, node = own, node.child
                 continue
         node = node.next

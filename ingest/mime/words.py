@@ -24,6 +24,8 @@ class OwnWords(NamedTuple):
     text: str
     quotes: bool
     """Whether someone else's mail is quoted or forwarded after or between them."""
+    quoted_from: int
+    """Where in the text that mail begins, if it runs to the end. Otherwise 0."""
 
 
 def own_words(text: str) -> OwnWords:
@@ -57,7 +59,9 @@ def own_words(text: str) -> OwnWords:
                         continue  # Answers may stand between the quoted lines.
                     break
         kept.append(line)
-    return OwnWords("\n".join(kept[:signature]), quotes)
+    else:
+        return OwnWords("\n".join(kept[:signature]), quotes, 0)
+    return OwnWords("\n".join(kept[:signature]), quotes, max(text.find(line), 1))
 
 
 def _opens_copy(line: str, below: list[str]) -> bool:

@@ -1,13 +1,14 @@
 """Decides which lines of a message only repeat earlier mail."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ingest.mime import markers
 
 _PREFIX = re.compile(r" {0,3}>(?!From )[> \t]*")
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _MAX_FOOTER_LINES = 20
+_WRAPS_FROM = 64
 
 
 def strip_quotes(text: str, subject: str = "") -> str:
@@ -31,10 +32,19 @@ def history_lines(raw: Sequence[str], *, marked_as_quote: bool = False) -> range
     depths, lines = [], []
     for line in raw:
         line = line[: markers.MAX_MARKER]
-        prefix = _PREFIX.match(line)
+        prefix = None if markers.opens_unmarked_copy(line.strip()) else _PREFIX.match(line)
         depths.append(prefix[0].count(">") if prefix else 0)
         words = line[prefix.end() :] if prefix else line
         lines.append(" ".join(_INVISIBLE.sub("", words).split()))
+
+    for at in range(1, len(lines) - 1):
+        # A program that wraps long lines leaves the rest of a quoted one without its mark.
+        above = lines[at - 1]
+        is_wrapped = (
+            len(above) > _WRAPS_FROM and above[-1] not in ".?!:" and lines[at][:1].islower()
+        )
+        if is_wrapped and depths[at - 1] and depths[at + 1]:
+            depths[at] = depths[at] or depths[at - 1]
 
     end = len(lines)
     for at, line in enumerate(lines):
@@ -71,11 +81,21 @@ def _unmarked_start(lines: list[str], depths: list[int], at: int) -> int | None:
                     break
                 return None
         return at
-    start = markers.dated_attribution(lines, at)
+    if markers.opens_unmarked_copy(lines[at]):
+        return at
+    start = _first_of(
+        lines, at, markers.dated_attribution, markers.named_attribution, markers.notes_headers
+    )
     if start is None:
         return None
     below = _next_filled(lines, at + 1)
     return None if below < len(lines) and depths[below] else start
+
+
+def _first_of(
+    lines: list[str], at: int, *rules: Callable[[list[str], int], int | None]
+) -> int | None:
+    return next((start for rule in rules if (start := rule(lines, at)) is not None), None)
 
 
 def _is_header_copy(lines: list[str], start: int, stop: int) -> bool:
@@ -123,7 +143,13 @@ def _attribution_above(lines: list[str], depths: list[int], quote: int) -> int |
     end = _previous_filled(lines, quote)
     if end < 0 or depths[end]:
         return None
-    start = markers.dated_attribution(lines, end)
+    start = _first_of(
+        lines,
+        end,
+        markers.dated_attribution,
+        markers.named_attribution,
+        markers.stamped_attribution,
+    )
     if start is not None:
         return start
     if markers.is_short_attribution(lines[end]):

@@ -12,10 +12,17 @@ from mailpane.terminal import print_json, say
 
 
 def run(
-    user: str, paths: list[Path], name: str | None, addresses: list[str], as_json: bool
+    user: str,
+    paths: list[Path],
+    name: str | None,
+    addresses: list[str],
+    labels: list[str],
+    as_json: bool,
 ) -> None:
     full_paths = [str(path.expanduser().absolute()) for path in paths]
-    body = json.dumps({"paths": full_paths, "name": name, "addresses": addresses}).encode()
+    body = json.dumps(
+        {"paths": full_paths, "name": name, "addresses": addresses, "labels": labels}
+    ).encode()
     with Client(user) as client:
         report = client.exchange("POST", "/api/v1/owner/import", body, _follow)
     if as_json:

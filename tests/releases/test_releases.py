@@ -101,6 +101,16 @@ def test_all_that_was_stored_is_there_and_no_mail_is_fetched_again(opened, facts
     pane.assert_mirrors(box)
 
 
+def test_stored_mail_is_read_again_by_todays_rules_and_lists_say_so_until_then(opened):
+    pane = opened("data folder")
+    page = pane.call("search_mailbox", query="budgets", sort="relevance")
+    assert not page["complete"] and any("being upgraded" in one for one in page["warnings"])
+    pane.settle()
+    page = pane.call("search_mailbox", query="budgets", sort="relevance")
+    assert page["complete"] and page["rows"][0]["to"]
+    assert {mailbox.index.check() for mailbox in pane.node.mailboxes.all()} == {None}
+
+
 def test_the_snooze_ends_and_the_scheduled_send_goes_once_each_at_its_time(opened, facts, box):
     pane = opened("data folder")
     pane.settle(DAY)

@@ -1,55 +1,47 @@
-"""Reads PDFs in a child process, so that a hostile one cannot stall or crash the service."""
+"""The text of a PDF's pages. This runs in the child process."""
 
-from pathlib import Path
+import ctypes
+from collections.abc import Iterator
 from typing import Any
 
-from index.errors import Unavailable
-from workers.child_process import Busy, Children, Crashed, Limits, TimedOut
-from workers.extract.errors import NoText
 
-MAX_PDF_BYTES = 52_428_800
-LIMITS = Limits(seconds=20, memory_bytes=1 << 30)
-MAX_PAGES = 2_000
-MAX_TEXT_CHARS = 2_000_000
+def read_pdf(data: bytes, max_pages: int, max_chars: int) -> dict[str, Any]:
+    import pypdfium2 as pdfium
 
-NO_TEXT_LAYER = "[This PDF has no text layer: its pages are pictures, such as scans, or blank.]"
-
-_CHILDREN = Children(Path(__file__).with_name("pdf_child.py"), LIMITS)
-_REASONS = {
-    "encrypted": "This PDF is encrypted and needs a password. Download it to open it.",
-    "corrupt": "This PDF is damaged, or is not a PDF.",
-}
-
-
-def pdf_text(data: bytes) -> str:
-    if len(data) > MAX_PDF_BYTES:
-        raise NoText(f"This PDF is larger than {MAX_PDF_BYTES >> 20} MiB. Download it instead.")
-    answer = _ask_child(data)
-    if "fault" in answer:
-        raise NoText(_REASONS[answer["fault"]])
-    pages: list[str] = answer["pages"]
-    if not any(pages):
-        pieces = [NO_TEXT_LAYER]
-    elif answer["count"] == 1:
-        pieces = pages
-    else:
-        pieces = [
-            f"[Page {number}]\n{text or '[No text layer on this page.]'}"
-            for number, text in enumerate(pages, 1)
-        ]
-    if answer["cut"]:
-        pieces.append(f"[Cut at page {len(pages):,} of {answer['count']:,}. Download the rest.]")
-    return "\n\n".join(pieces)
-
-
-def _ask_child(data: bytes) -> dict[str, Any]:
+    pages = []
     try:
-        return _CHILDREN.run((data, MAX_PAGES, MAX_TEXT_CHARS), dict[str, Any])
-    except Busy:
-        raise Unavailable("Too many PDFs are being read. Try again in a minute.") from None
-    except TimedOut:
-        raise NoText(f"This PDF took longer than {LIMITS.seconds} seconds to read.") from None
-    except Crashed:
-        raise NoText(
-            f"This PDF needs more than {LIMITS.memory_bytes >> 20:,} MiB of memory, or is damaged."
-        ) from None
+        document = pdfium.PdfDocument(data)
+        for number in range(min(len(document), max_pages)):
+            page = document[number]
+            text = "\n".join([page.get_textpage().get_text_range(), *_filled_fields(page)])
+            page.close()
+            # PDFium marks a hyphen at the end of a line with U+FFFE.
+            text = text.replace("\r\n", "\n").replace("\ufffe", "").replace("\0", "").strip()
+            pages.append(text[:max_chars])
+            max_chars -= len(text)
+            if max_chars <= 0:
+                break
+    except pdfium.PdfiumError as error:
+        locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
+        return {"fault": "encrypted" if locked else "corrupt"}
+    count = len(document)
+    return {"pages": pages, "count": count, "cut": max_chars < 0 or len(pages) < count}
+
+
+def _filled_fields(page: Any) -> Iterator[str]:
+    """What was typed into a form is not part of the page's text."""
+    from pypdfium2 import raw
+
+    def entry(annotation: Any, key: bytes) -> str:
+        size = raw.FPDFAnnot_GetStringValue(annotation, key, None, 0)
+        buffer = (ctypes.c_ushort * (size // 2))()
+        raw.FPDFAnnot_GetStringValue(annotation, key, buffer, size)
+        return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0").strip()
+
+    for number in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, number)
+        if raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_WIDGET:
+            value = entry(annotation, b"V")
+            if value and value != "Off":
+                yield f"[Form field] {entry(annotation, b'TU') or entry(annotation, b'T')}: {value}"
+        raw.FPDFPage_CloseAnnot(annotation)

@@ -3,17 +3,24 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from index.clock import Clock
 from index.errors import Conflict
-from index.records import NewMail
+from index.labels import INBOX, Delta
+from index.records import NewMail, Todo
 from index.state.inboxes import Inbox
+from index.writer import NO_INBOX_LABEL
 from ingest.archive import Archive, open_archive
+from ingest.archive.label_names import NO_LABEL
+from ingest.archive.labels import label_roles, user_label_id
 from workers.imports.parsers import Parsers
 from workers.imports.parsing import prepare
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import MAX_NAME_LENGTH, Mailboxes, inbox_name
+from workers.jobs.reread import Rereader
+from workers.jobs.scheduler import Scheduler
 
 Progress = Callable[[str, int, int], None]
 """Told the stage, how much of it is done, and how much there is."""
@@ -34,6 +41,8 @@ class Importer:
     """Reads an archive, and adds its mail to a new inbox or to an earlier import."""
 
     mailboxes: Mailboxes
+    rereader: Rereader
+    scheduler: Scheduler
     scratch: Path
     on_import: Callable[[Mailbox], None]
     """Called before an inbox's mail changes, and again after."""
@@ -46,7 +55,10 @@ class Importer:
         name: str | None = None,
         addresses: Sequence[str] = (),
         progress: Progress = lambda _stage, _done, _total: None,
+        labels: Sequence[str] = (),
     ) -> ImportReport:
+        """`labels` says what some of Takeout's label names stand for, as in `Innboks=inbox`."""
+        roles = label_roles(labels)
         mailboxes, name = self.mailboxes, inbox_name(name) if name and name.strip() else None
         with (
             closing(Parsers()) as parsers,
@@ -54,6 +66,7 @@ class Importer:
                 paths,
                 addresses,
                 scratch=self.scratch,
+                roles=roles,
                 progress=lambda done, total: progress("Reading", done, total),
                 spread=parsers.map,
             ) as archive,
@@ -63,7 +76,11 @@ class Importer:
                 mailbox.imports_running += 1
             try:
                 self.on_import(mailbox)
+                # Held mail is recognised by its headers, so they must be read by today's rules.
+                self.rereader.finish(mailbox, Todo.REREAD, partial(progress, "Upgrading"))
+                _apply_roles(mailbox, roles)
                 added, unreadable = _fill(mailbox, archive, parsers, progress)
+                _note_foreign_labels(mailbox, archive)
             finally:
                 parsers.close()  # Classifying needs the memory.
                 with mailboxes.changing:
@@ -71,7 +88,9 @@ class Importer:
                 # What an interrupted import has stored is usable too.
                 mailbox.index.classify()
                 self.on_import(mailbox)
-                mailbox.wake(mailbox.backfill)
+                mailbox.wake(mailbox.backfill, mailbox.reread)
+            if not self.scheduler.is_started:
+                self.rereader.finish(mailbox, Todo.FILES, partial(progress, "Indexing files"))
             inbox = mailbox.inbox
             notes = [*archive.notes, *_advice(mailboxes, mailbox, archive)]
             if left_out := unreadable + archive.unreadable:
@@ -147,6 +166,37 @@ def _fill(
     index.mark_import_finished()
     progress("Importing", archive.count, archive.count)
     return added, unreadable
+
+
+def _apply_roles(mailbox: Mailbox, roles: dict[str, str]) -> None:
+    """An earlier import took these names for labels of the user's own."""
+    index = mailbox.index
+    for name, role in roles.items() if mailbox.inbox.is_import else ():
+        label = user_label_id(name)
+        ids = [message.id for message in index.mirror.with_label(label)]
+        for start in range(0, len(ids), 2000):
+            some = tuple(ids[start : start + 2000])
+            mailbox.provider.change_labels(
+                Delta(some, frozenset({role} - {NO_LABEL}), frozenset({label}))
+            )
+        index.save_labels(local=tuple(one for one in index.labels.local if one.id != label))
+
+
+def _note_foreign_labels(mailbox: Mailbox, archive: Archive) -> None:
+    """Or the inbox would look empty, and its lists complete."""
+    index, text = mailbox.index, ""
+    if (
+        archive.has_foreign_labels
+        and mailbox.inbox.is_import
+        and not index.mirror.with_label(INBOX)
+    ):
+        names = ", ".join([label.name for label in archive.labels if label.type == "user"][:40])
+        text = (
+            f"No inbox label was found. The labels are: {names}. If Gmail's own are among them, "
+            "import again with --label NAME=inbox, and likewise unread, sent, spam and trash."
+        )
+        archive.notes.append(text)
+    index.save_note(NO_INBOX_LABEL, text)
 
 
 def _begin(mailbox: Mailbox) -> None:

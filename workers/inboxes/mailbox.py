@@ -16,13 +16,13 @@ from ingest.provider import Provider
 from workers.inboxes.links import Links
 from workers.inboxes.task import PeriodicTask
 
-Job = Literal["sync", "drain", "repair"]
+Job = Literal["sync", "drain", "repair", "reread"]
 OpenProvider = Callable[["Mailbox", Provider | None], Provider]
 """Builds a mailbox's provider. It is also given the one that it replaces, if any."""
 
 POLL_SECONDS = 30
 POLL_SECONDS_UNDER_WATCH = 300
-_LOCK_ORDER: tuple[Job, ...] = ("drain", "sync")
+_LOCK_ORDER: tuple[Job, ...] = ("reread", "drain", "sync")
 
 
 class Mailbox:
@@ -70,9 +70,12 @@ class Mailbox:
         self.label_changes = task("Label changes", 16)
         self.draft_changes = task("Drafts", 16)
         self.repair = task("Repair", HOUR)
+        self.reread = task("Rereading", HOUR)
+        index.on_todo = self.reread.wake
         index.files.on_damage = self.repair.wake
         self.tasks: dict[Job, tuple[PeriodicTask, ...]] = {
             "repair": (self.repair,),
+            "reread": (self.reread,),
             "sync": (self.history, self.upkeep, self.watch, self.backfill),
             "drain": (self.label_changes, self.draft_changes),
         }
@@ -113,8 +116,8 @@ class Mailbox:
     def working_on(self, *jobs: Job) -> Iterator[None]:
         """Hold these jobs' locks, so that no other thread runs them. They are reentrant.
 
-        Every thread takes locks in this order: drain, sync, the provider's lock, the index's
-        locks, and last the node-wide outbox lock. Nothing opens an inbox's files or calls a
+        Every thread takes locks in this order: reread, drain, sync, the provider's lock, the
+        index's locks, and last the node-wide outbox lock. Nothing opens an inbox's files or calls a
         provider under that one.
         """
         with ExitStack() as held:

@@ -36,7 +36,7 @@ def _mend(mailbox: Mailbox) -> None:
         log.warning("Inbox %s is being repaired. %s", mailbox.id, fault)
         index.repair(parse_mail, has_imports=mailbox.inbox.holds_import)
         # The rebuilt tables have no cursor, so the next sync compares all with the provider.
-        mailbox.wake_jobs("sync", "drain")
+        mailbox.wake_jobs("sync", "drain", "reread")
     replay_local_changes(mailbox)
     if mailbox.inbox.is_import and not mailbox.awaits:
         finish_release(index)

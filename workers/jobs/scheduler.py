@@ -23,6 +23,9 @@ CLOSE_FILES_AFTER = 5 * MINUTE
 TICKS_TO_CLOSE = 500
 """Closing an inbox takes milliseconds, so each tick looks at only one inbox in this many."""
 
+_BACKGROUND: Job = "reread"
+"""This job has one thread to itself, so that however much it has to do, no other waits."""
+
 Step = Callable[[Mailbox], None]
 
 
@@ -46,6 +49,9 @@ class Scheduler:
         self._jobs: dict[Job, tuple[Step, ...]] = {}
         self._chores: list[_Chore] = []
         self._queue: WorkQueue | None = None
+        self._background = WorkQueue(
+            {_BACKGROUND: partial(self._run_queued, _BACKGROUND)}, threads=1
+        )
         self._stopping = threading.Event()
         self._timer = threading.Thread(target=self._tick_until_stopped, name="timer", daemon=True)
 
@@ -66,12 +72,13 @@ class Scheduler:
 
     def start(self) -> None:
         queue = WorkQueue(
-            {job: partial(self._run_queued, job) for job in self._jobs},
+            {job: partial(self._run_queued, job) for job in self._jobs if job != _BACKGROUND},
             redis_url=self._options.redis_url,
             node_id=self._options.node_id,
             threads=self._options.worker_threads,
         )
         queue.start()
+        self._background.start()
         self._queue = queue
         self._timer.start()
 
@@ -80,6 +87,7 @@ class Scheduler:
         if self._queue:
             self._timer.join()
             self._queue.stop()
+            self._background.stop()
         for mailbox in self._mailboxes.all():
             if mailbox.index.files.damage and not self._queue:
                 self._run("repair", mailbox)  # Or the next command would meet it again.
@@ -90,7 +98,7 @@ class Scheduler:
 
     def announce(self, job: Job, inbox_id: str) -> None:
         if self._queue:
-            self._queue.announce(job, inbox_id)
+            (self._background if job == _BACKGROUND else self._queue).announce(job, inbox_id)
 
     def run_soon(self, job: Job, mailbox: Mailbox, task: PeriodicTask) -> None:
         """For a caller who waits on the result. With no worker threads, it runs on this one."""

@@ -1,5 +1,6 @@
 """Attached files: their text, their bytes, and signed links that download them."""
 
+import json
 from typing import NamedTuple
 
 from index.clock import MINUTE, Clock
@@ -10,7 +11,9 @@ from index.state.cipher import Cipher
 from ingest.compose import Attachment
 from ingest.mime import attachments
 from ingest.mime.body import is_enclosure
-from workers.extract import NoText, attachment_text
+from workers.extract.documents import NO_TEXT_LAYER
+from workers.extract.errors import NoText
+from workers.extract.text import Extractor
 from workers.inboxes.mailboxes import Mailboxes
 from workers.mail.lookup import StoredMessage, find_message
 from workers.mail.originals import ROOT_PART, Originals, file_choices, is_draft_file_id, named_part
@@ -45,10 +48,16 @@ class Attachments:
     """Reads a user's attachments, and makes and opens download links."""
 
     def __init__(
-        self, mailboxes: Mailboxes, originals: Originals, options: NodeOptions, clock: Clock
+        self,
+        mailboxes: Mailboxes,
+        originals: Originals,
+        extractor: Extractor,
+        options: NodeOptions,
+        clock: Clock,
     ) -> None:
         self._mailboxes = mailboxes
         self._originals = originals
+        self._extractor = extractor
         self._cipher = Cipher(options.secret_key, "download")
         self._public_url = options.public_url
         self._clock = clock
@@ -66,9 +75,13 @@ class Attachments:
         text, notices = None, []
         try:
             charset = dict(file.parameters).get("charset", "")
-            text = attachment_text(file.mime_type, file.filename, file.data, charset)
+            text = self._extractor.text(user_id, file.mime_type, file.filename, file.data, charset)
         except NoText as refusal:
             notices.append(Notice("unreadable", str(refusal)))
+        if text == NO_TEXT_LAYER:
+            source = {"message_id": message_id, "attachment_id": part_id}
+            hint = f"To see them, call pdf_open with source {json.dumps(source)} and render_pages."
+            notices.append(Notice("unreadable", "This PDF's pages are pictures.", hint))
         return FileText(file, text, self._link(message, part_id), notices)
 
     def link(self, user_id: str, inbox: str | None, message_id: str, file_id: str) -> Link:

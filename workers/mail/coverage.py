@@ -8,8 +8,9 @@ from typing import Literal
 from index.clock import CLOCK_SLACK, DAY, MINUTE, in_words, when
 from index.errors import NewerFormat, Unavailable, Unreadable
 from index.notice import Notice
-from index.records import Tier
+from index.records import Tier, Todo
 from index.state.outbox import WAKE, Action, State
+from index.writer import NO_INBOX_LABEL
 from ingest.provider import SAVE_TIME_EVERY
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import NO_INBOX
@@ -77,6 +78,9 @@ def coverage_of(mailboxes: list[Mailbox], needed: Tier | None, *, since: float =
     for mailbox in coverage.opened:
         if gap := _import_gap(mailbox):
             coverage.lacks(gap)
+        if count := mailbox.index.todo_counts.get(Todo.REREAD):
+            text = f"{mailbox.inbox.name} is being upgraded, with {_messages(count)} to go."
+            coverage.lacks(Notice("indexing", text))
         coverage.notices += _troubles(mailbox)
         if mailbox.provider.capabilities.syncs:
             _check_sync(mailbox, needed, since, coverage)
@@ -84,6 +88,19 @@ def coverage_of(mailboxes: list[Mailbox], needed: Tier | None, *, since: float =
         coverage.notices.append(NO_INBOX)
     coverage.synced_at = min(filter(None, map(synced_at, coverage.opened)), default=None)
     return coverage
+
+
+def note_unread_files(coverage: Coverage) -> None:
+    """For a search by words, which also match the text of attached files."""
+    for mailbox in coverage.opened:
+        name, waiting = mailbox.inbox.name, mailbox.index.todo_counts
+        if count := waiting.get(Todo.FILES):
+            text = f"The files of {_messages(count)} in {name} are still being indexed."
+            coverage.lacks(Notice("indexing", text))
+        if count := waiting.get(Todo.FILES_NOT_HELD):
+            text = f"The files of {_messages(count)} in {name} are not searched"
+            why = "they are very large, or were synced before files were indexed."
+            coverage.notices.append(Notice("files_not_held", f"{text}: {why}"))
 
 
 def synced_at(mailbox: Mailbox) -> float | None:
@@ -174,6 +191,8 @@ def _import_gap(mailbox: Mailbox) -> Notice | None:
     if index.is_import_unfinished:
         text = f"An import into {name} was cut short. Run it again to add the rest."
         return Notice("import_incomplete", text)
+    if mailbox.inbox.is_import and (advice := index.note(NO_INBOX_LABEL)):
+        return Notice("import_incomplete", f"The inbox of {name} may only look empty. {advice}")
     if mailbox.inbox.is_import and not index.size():
         text = f"The mail imported as {name} is missing. Import it again."
         return Notice("import_incomplete", text)
@@ -246,7 +265,7 @@ def _behind(mailbox: Mailbox, needed: Tier) -> Notice:
     return Notice(
         "not_held",
         f"{name} holds its inbox, and other mail since {_time(progress.window_start)[:10]}.",
-        f"For older mail use search_mailbox, which asks {provider.name}, or raise BACKFILL_DAYS.",
+        f"search_mailbox by date asks {provider.name} for older mail. Or raise BACKFILL_DAYS.",
     )
 
 

@@ -1,6 +1,6 @@
 """A page of mail from all of a user's inboxes. Each inbox gives its best rows, and this merges."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from index.records import Card
@@ -59,6 +59,21 @@ def merge(
         Entry(box, cards[box][key], hit, ranking.reasons(hit.terms, hit.key, now))
         for box, key, hit in rows
         if key in cards[box]
+    ]
+
+
+def entries_of(cards: Sequence[tuple[Mailbox, Card]], now: float) -> list[Entry | None]:
+    """One for each card, in their order. None for a message that is being deleted."""
+    hits = {
+        (mailbox, hit.key): hit
+        for mailbox in {mailbox for mailbox, _ in cards}
+        for hit in mailbox.index.lists.by_key((c.key for m, c in cards if m is mailbox), now=now)
+    }
+    return [
+        Entry(mailbox, card, hit, ranking.reasons(hit.terms, hit.key, now))
+        if (hit := hits.get((mailbox, card.key)))
+        else None
+        for mailbox, card in cards
     ]
 
 

@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from index.errors import NotFound, Refusal, TooLarge
-from index.records import ParsedMail
+from index.notice import Notice
+from index.records import TEXT_RULES, ParsedMail
 from ingest.display import clean_html, text_as_html
 from ingest.display.images import Image
 from ingest.mime import html_of, readable_text, visible_html
-from ingest.mime.text import TEXT_RULES, join_texts, split_text
+from ingest.mime.text import join_texts, split_text
 from ingest.quotes import strip_html_quotes, strip_quotes
 from workers.inboxes.mailboxes import Mailboxes
 from workers.mail.listing import Entry, merge
@@ -46,6 +47,20 @@ class Messages:
         if not entries:
             raise NotFound("This message is being added or deleted. Try again.")
         return entries[0], mail
+
+    def read_each(
+        self, user_id: str, inbox: str | None, message_ids: list[str]
+    ) -> tuple[list[tuple[Entry, ParsedMail]], list[Notice]]:
+        """One that cannot be had gets a notice. It raises only if none can."""
+        found, notices = [], []
+        for number, message_id in enumerate(ids := dict.fromkeys(message_ids), 1):
+            try:
+                found.append(self.read(user_id, inbox, message_id))
+            except Refusal as refusal:
+                if number == len(ids) and not found:
+                    raise
+                notices.append(Notice("not_fetched", f"{message_id} is left out.", str(refusal)))
+        return found, notices
 
     def html(
         self, message: StoredMessage, *, strip_quoted: bool, allow_images: bool, for_model: bool

@@ -2,31 +2,52 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from index.clock import Clock
 from index.errors import Refusal, TooLarge
 from index.notice import Notice
-from index.records import Tier
-from index.results import Found, Hit
-from index.search.query import Query
+from index.records import Flag, Tier
+from index.results import Found, Group, Hit, first_of_threads
+from index.search.matching import Match
+from index.search.query import EVERYTHING, Query
 from index.search.syntax import parse
 from index.sort_key import key_at, thread_key
 from index.state.profiles import Profiles
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes
 from workers.inboxes.provider_errors import calling_provider
-from workers.mail.coverage import Coverage, coverage_of, holds
-from workers.mail.listing import Listing, merge
+from workers.mail import relevance
+from workers.mail.coverage import Coverage, coverage_of, holds, note_unread_files
+from workers.mail.listing import Entry, Listing, entries_of, merge, next_offset
 from workers.mail.lookup import unknown_label
 from workers.mail.times import zone_of
 
 FETCHED_PER_SEARCH = 51
 """A page, and the row that shows if there is another. Each costs 1% of a minute's quota."""
 MOST_LISTED = 10_000
+NEAR = 5
 
 Queries = dict[Mailbox, Query]
 """One query as each inbox reads it: `me` stands for that inbox's addresses."""
+Order = Literal["date", "relevance"]
+
+
+class Search(NamedTuple):
+    query: str
+    sort: Order = "date"
+    group: Group = "message"
+    passages: bool = False
+    """A relevance search always has them."""
+    time_zone: str | None = None
+
+
+class Results(NamedTuple):
+    listing: Listing
+    matches: list[Match | None]
+    """One for each entry."""
+    near: "Results | None"
 
 
 @dataclass(frozen=True)
@@ -37,19 +58,61 @@ class Searcher:
     profiles: Profiles
     clock: Clock
 
-    def page(
-        self, user_id: str, inbox: str | None, text: str, page: slice, time_zone: str | None = None
-    ) -> Listing:
-        """A page of the matches, newest first."""
-        coverage = coverage_of(self.mailboxes.of(user_id, inbox), None)
-        queries = self.parse(user_id, text, coverage, time_zone=time_zone)
-        hits, total = find_messages(queries, page.stop + 1, coverage)
-        entries = merge(hits, page, self.clock())
-        if sum(map(len, hits.values())) > page.stop:
+    def page(self, user_id: str, inbox: str | None, search: Search, page: slice) -> Results:
+        """A page of the matches. If plain words match nothing, the nearest mail comes with it."""
+        by_relevance = search.sort == "relevance"
+        mailboxes = self.mailboxes.of(user_id, inbox)
+        coverage = coverage_of(mailboxes, None)
+        queries = self.parse(user_id, search.query, coverage, time_zone=search.time_zone)
+        query = next(iter(queries.values()), Query(EVERYTHING))
+        if by_relevance and query.words:
+            for mailbox, its in queries.items():
+                _note_unranked(mailbox, its, coverage)
+            results = self._best(queries, search.group, page, coverage)
+        else:
+            listing = self._newest(queries, search.group, page, coverage)
+            results = Results(listing, _matches(listing.entries, query, search.passages), None)
+            if not (listing.entries or page.start) and query.without_plain_words() != query:
+                near = self._best(queries, search.group, slice(0, NEAR), coverage)
+                results = results._replace(near=near)
+        if query.words:
+            note_unread_files(coverage)
+        return results
+
+    def _newest(self, queries: Queries, group: Group, page: slice, coverage: Coverage) -> Listing:
+        count = page.stop + 1
+        while True:
+            notices = len(coverage.notices)
+            found, total = find_messages(queries, count, coverage)
+            hits = found if group == "message" else {m: first_of_threads(found[m]) for m in found}
+            rows = sum(map(len, hits.values()))
+            # An inbox whose matches are cut short must have filled the page by itself.
+            if all(len(hits[m]) > page.stop or len(found[m]) < count for m in found):
+                break
+            del coverage.notices[notices:]
+            count *= 4
+        entries, total = merge(hits, page, self.clock()), None if total is None else rows
+        if rows > page.stop:
             return Listing(entries, total, page.stop, coverage)
         # A match may have been deleted while it was being fetched, with more behind it.
         goes_on = entries and total is None and coverage.complete
         return Listing(entries, total, page.start + len(entries) if goes_on else None, coverage)
+
+    def _best(self, queries: Queries, group: Group, page: slice, coverage: Coverage) -> Results:
+        now = self.clock()
+        ranked, matcher = relevance.rank(queries, now)
+        is_all = len(ranked) < relevance.MOST_RESULTS
+        if group == "thread":
+            firsts = {(one.mailbox, one.card.thread_id): one for one in reversed(ranked)}
+            ranked = [one for one in ranked if firsts[one.mailbox, one.card.thread_id] is one]
+        shown = relevance.read(ranked[page], matcher)
+        found = entries_of([(one.mailbox, one.card) for one in shown], now)
+        entries = [entry for entry in found if entry]
+        matches = [one.match() for one, entry in zip(shown, found, strict=True) if entry]
+        listing = Listing(
+            entries, len(ranked) if is_all else None, next_offset(page, len(ranked)), coverage
+        )
+        return Results(listing, matches, None)
 
     def select(
         self, user_id: str, inbox: str | None, text: str, *, in_inbox: bool, limit: int
@@ -118,6 +181,26 @@ def find_threads(mailbox: Mailbox, query: Query, coverage: Coverage) -> set[int]
             if matches.has_more:
                 coverage.lacks(_truncated(mailbox))
     return threads
+
+
+def _matches(entries: list[Entry], query: Query, passages: bool) -> list[Match | None]:
+    """Without `passages`, only mail with attachments is read, to name the file that matches."""
+    wanted = [one for one in entries if passages or one.hit.flags & Flag.HAS_ATTACHMENTS]
+    rows = [relevance.Ranked(one.mailbox, one.card, None) for one in wanted if query.words]
+    found = {
+        (one.mailbox, one.card.key): one.match()
+        for one in (relevance.read(rows, relevance.exact_matcher(query)) if rows else ())
+    }
+    return [found.get((one.mailbox, one.card.key)) for one in entries]
+
+
+def _note_unranked(mailbox: Mailbox, query: Query, coverage: Coverage) -> None:
+    """The provider cannot rank, so it is not asked."""
+    if _complete_from(mailbox, query) != 0:
+        name, server = mailbox.inbox.name, mailbox.provider.name
+        lacking = ", ".join(query.unanswerable) or f"older mail that only {server} has"
+        text = f"A search of {name} by best match leaves out {lacking}."
+        coverage.lacks(Notice("not_searched", text, f"With sort: date, {server} is asked."))
 
 
 def _unknown_labels(query: Query, mailboxes: list[Mailbox]) -> dict[str, bool]:

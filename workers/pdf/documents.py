@@ -114,9 +114,6 @@ class Documents:
     def run(self, document: Document, job: Job, shape: type[Result]) -> Result:
         return self._ask_child(document.user_id, job, shape)
 
-    def close(self) -> None:
-        self.children.end_idle(0)
-
     def _ask_child(self, user_id: str, job: Job, shape: type[Result]) -> Result:
         try:
             fault, result = self.children.run(job, tuple[Fault | None, Raw], user_id)

@@ -9,6 +9,7 @@ from pydantic import Field
 from api.tools.common.fields import Camel, Snake
 from index.labels import STARRED, UNREAD
 from index.records import Address, Flag, Kind, kind_of
+from index.search.matching import Match
 from index.sort_key import time_of
 from ingest.compose import format_addresses
 from workers.mail.coverage import Coverage
@@ -40,12 +41,22 @@ class Row(Camel):
     pending: bool
 
 
-class Paged(Camel):
-    total: int | None
-    next_offset: int | None
+class SearchRow(Row):
+    passage: str | None = None
+    """The text around its best match."""
+    matched_in: str | None = None
+    """The attached file that matches."""
+
+
+class CamelCovered(Camel):
     complete: bool
     synced_at: datetime | None
     warnings: list[str]
+
+
+class Paged(CamelCovered):
+    total: int | None
+    next_offset: int | None
 
 
 class Page(Paged):
@@ -92,6 +103,10 @@ def row_of(entry: Entry) -> dict[str, Any]:
         "reasons": reasons,
         **marks_of(hit.labels, hit.flags),
     }
+
+
+def match_of(match: Match | None) -> dict[str, Any]:
+    return {"passage": match.passage, "matchedIn": match.filename} if match else {}
 
 
 def marks_of(labels: Set[str], flags: int) -> dict[str, bool]:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from api.tools.common.rows import Page, Paged, Row
+from api.tools.common.rows import CamelCovered, Page, Paged, Row, SearchRow
 
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 _MARKUP = re.compile(r"[\\|`\[\]]|<(?![^\s<>@/]+@[^\s<>]+>)")
-_CELL_CHARS = 160
+_CELL_CHARS = 250
 
 
 def cell(value: object) -> str:
@@ -27,15 +27,22 @@ def footer(page: Paged, shown: int) -> str:
         lines[0] += f" For more, call again with offset={page.next_offset}."
     if page.synced_at:
         lines[0] += f" Synced {page.synced_at:%Y-%m-%d %H:%M} UTC."
-    if not page.complete:
-        lines.append("This list is incomplete.")
-    return "\n".join([*lines, *(f"Warning: {_BREAKS.sub(' ', one)}" for one in page.warnings)])
+    return "\n".join([*lines, *closing_lines(page)])
+
+
+def closing_lines(result: CamelCovered) -> list[str]:
+    warnings = [f"Warning: {_BREAKS.sub(' ', one)}" for one in result.warnings]
+    return warnings if result.complete else ["This list is incomplete.", *warnings]
 
 
 def page_text(page: Page) -> str:
-    headings = "inboxId messageId threadId date from subject snippet marks why".split()
-    rows = table(headings, map(_cells, page.rows)) if page.rows else "No mail here."
+    rows = rows_table(page.rows) if page.rows else "No mail here."
     return f"{rows}\n\n{footer(page, len(page.rows))}"
+
+
+def rows_table(rows: Sequence[Row]) -> str:
+    headings = "inboxId messageId threadId date from subject snippet marks why".split()
+    return table(headings, map(_cells, rows))
 
 
 def _cells(row: Row) -> list[str]:
@@ -47,6 +54,9 @@ def _cells(row: Row) -> list[str]:
         "attachment": row.has_attachments,
         "pending": row.pending,
     }
+    passage = row.passage if isinstance(row, SearchRow) else None
+    if isinstance(row, SearchRow) and row.matched_in:
+        marks[f"matched in {row.matched_in}"] = True
     return [
         row.inbox_id,
         row.message_id,
@@ -54,7 +64,7 @@ def _cells(row: Row) -> list[str]:
         f"{row.date:%Y-%m-%d %H:%M}Z",
         f"{row.sender.name[:60]} <{row.sender.address}>" if row.sender.address else row.sender.name,
         row.subject,
-        row.snippet[:100],
+        passage or row.snippet[:100],
         ", ".join(mark for mark, holds in marks.items() if holds),
         "; ".join(row.reasons),
     ]

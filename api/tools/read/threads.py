@@ -44,6 +44,8 @@ class ThreadMessage(Snake):
     sender: str | None = Field(alias="from")
     to: str | None
     cc: str | None
+    bcc: str | None
+    reply_to: str | None
     date: datetime | None
     subject: str | None
     label_ids: list[str]
@@ -99,7 +101,7 @@ def _cut(message: ThreadMessage, chars: int, request: GetThread) -> ThreadMessag
         quoted = ", stripQuoted=true" * request.strip_quoted_replies
         text = f"{text[:chars]}\n[Cut. Go on with get_message, textOffset={chars}{quoted}.]"
     update = {"body_text": text, "body_html": None, "attachments": message.attachments[:MOST_FILES]}
-    for name in ("sender", "to", "cc", "subject"):
+    for name in ("sender", "to", "cc", "bcc", "reply_to", "subject"):
         if len(header := getattr(message, name) or "") > LONGEST_HEADER:
             update[name] = f"{header[:LONGEST_HEADER]}…"
     return message.model_copy(update=update)
@@ -141,6 +143,8 @@ def thread_message(
         sender=format_addresses([mail.envelope.sender]) or None,
         to=format_addresses(mail.envelope.to) or None,
         cc=format_addresses(mail.envelope.cc) or None,
+        bcc=format_addresses(mail.envelope.bcc) or None,
+        reply_to=format_addresses(mail.envelope.reply_to) or None,
         date=moment(time_of(card.key)),
         subject=mail.envelope.subject,
         label_ids=sorted(hit.labels),

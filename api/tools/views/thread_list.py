@@ -6,18 +6,30 @@ from pydantic import model_validator
 
 from api.tool import Caller, tool
 from api.tools.common.fields import ANY_CASE, Camel, Id, QueryText
-from api.tools.common.rows import Paged, Person, Row, marks_of, paged, people, row_of
+from api.tools.common.rows import (
+    Paged,
+    Person,
+    SearchRow,
+    marks_of,
+    match_of,
+    paged,
+    people,
+    row_of,
+)
 from api.tools.read.inbox import ShowInbox
 from api.tools.read.inboxes import InboxEntry, inbox_entry
+from index.records import Card
+from index.search.matching import Match
 from workers.mail.inboxes import InboxDirectory
 from workers.mail.lists import Lists, count_ranked
-from workers.mail.search import Searcher
+from workers.mail.search import Order, Search, Searcher
 from workers.mail.thread_rows import Place, WholeThread, as_threads
 
 
 class ListThreads(ShowInbox):
     of: Annotated[Literal["filter", "ranking", "search"], ANY_CASE] = "filter"
     query: QueryText = None
+    search_sort: Annotated[Order, ANY_CASE] = "date"
 
     @model_validator(mode="after")
     def _has_what_to_search_for(self) -> Self:
@@ -31,7 +43,7 @@ class LabelName(Camel):
     name: str
 
 
-class ThreadRow(Row):
+class ThreadRow(SearchRow):
     """`unread`, `starred`, `vip`, `pending` and `hasAttachments` are the whole thread's."""
 
     message_ids: list[str]
@@ -51,6 +63,8 @@ class Banner(Camel):
 
 class ThreadList(Paged):
     rows: list[ThreadRow]
+    is_near: bool
+    """No mail has all the words, so the rows are the nearest."""
     counts: dict[str, int]
     inboxes: list[InboxEntry]
     notices: list[Banner]
@@ -63,16 +77,26 @@ def inbox_view_threads(
     """A page of a filter, of the ranking or of a search, by thread, for the inbox view."""
     user_id, inbox, query, page = caller.user_id, request.inbox, request.query, request.page
     found, counts = lists.filtered(user_id, inbox, request.choice._replace(group="thread"), page)
-    ranked = count_ranked(found.coverage)
+    ranked, is_near = count_ranked(found.coverage), False
+    matches: dict[Card, Match | None] = {}
     if request.of == "search":
-        found = search.page(user_id, inbox, query or "", page, request.time_zone)
+        asked = Search(query or "", request.search_sort, "thread", True, request.time_zone)
+        results = search.page(user_id, inbox, asked, page)
+        shown = results.near or results
+        found = results.listing._replace(entries=shown.listing.entries)
+        matches = {one.card: match for one, match in zip(found.entries, shown.matches, strict=True)}
+        is_near = bool(results.near and found.entries)
     elif request.of == "ranking":
         found = lists.ranked(user_id, inbox, query, page, show_last=False)
         if found.total is None and not query:
             found = found._replace(total=ranked)
     return ThreadList(
         **paged(found.total, found.next_offset, found.coverage),
-        rows=[ThreadRow.model_validate(_row(thread)) for thread in as_threads(found.entries)],
+        rows=[
+            ThreadRow.model_validate(_row(thread) | match_of(matches.get(thread.entry.card)))
+            for thread in as_threads(found.entries)
+        ],
+        is_near=is_near,
         counts={**counts, "ranked": ranked},
         inboxes=list(map(inbox_entry, directory.summaries(user_id)[0])),
         # Having no inbox is the list's empty state, and needs no banner.

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from index.byte_budget import MIB, SMALL, OutOfRoom
 from index.clock import DAY, HOUR
 from index.labels import CHAT, DRAFT, INBOX
-from index.records import STUCK_AFTER, NewMail
+from index.records import STUCK_AFTER, NewMail, Trait
 from index.rows import Message
 from index.transaction import Transaction
 from ingest.gmail.client import Gmail
@@ -150,15 +150,17 @@ def new_mail(fetched: Fetched) -> NewMail:
         body.size = fetched.size
         for part in walk(body.root, into_mail=True):
             part.size = fetched.part_sizes.get(part.part_id, part.size)
+    parsed = describe(body)
+    # A draft is shown with its files, whose ids come from their bytes.
+    is_kept = DRAFT in fetched.labels or Trait.HAS_DOCUMENTS in parsed.envelope.traits
     return NewMail(
         fetched.id,
         fetched.thread_id,
         fetched.received_ms,
         fetched.labels,
-        describe(body),
+        parsed,
         fetched.version,
-        # A draft is shown with its files, whose ids come from their bytes.
-        original=fetched.raw if DRAFT in fetched.labels else None,
+        original=fetched.raw if is_kept and not fetched.part_sizes else None,
     )
 
 

@@ -134,9 +134,21 @@ def test_a_huge_message_is_cut_without_being_held(letter, mbox, write, load, mon
     ],
     ids=range(9),
 )
-def test_a_file_without_mail_is_refused_by_name(content, letter, mbox, write, load):
+def test_a_file_without_mail_is_refused_by_name(content, write, load):
     with pytest.raises(Invalid, match=r"odd\.mbox"):
-        load(mbox(letter("one")), write("odd.mbox", content))
+        load(write("odd.mbox", content))
+
+
+@pytest.mark.parametrize("empty", [zipped({"Takeout/archive_browser.html": b"<p>"}), b""])
+def test_a_part_without_mail_is_noted_and_the_others_are_imported(empty, letter, mbox, write, load):
+    result = load(write("takeout-001.zip", empty), zipped({"Takeout/a.mbox": mbox(letter("one"))}))
+    assert len(result.mail) == 1 and "takeout-001.zip" in result.notes
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.msg", b"\xd0\xcf\x11\xe0"), ("b.PST", b"!BDN")])
+def test_an_outlook_file_is_refused_with_the_way_to_export_it(name, start, write, load):
+    with pytest.raises(Invalid, match=r"Outlook files.*Export them as \.eml"):
+        load(write(name, start + bytes(600)))
 
 
 def test_a_missing_path_and_a_bad_address_are_refused(tmp_path, letter, load):

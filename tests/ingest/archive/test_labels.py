@@ -61,7 +61,7 @@ def test_a_maildir_gives_flags_folders_and_its_owner(tmp_path, letter, write, lo
     assert result.labels == {
         "new": {"INBOX", "UNREAD"},
         "seen": {"INBOX", "STARRED"},
-        "filed": {"INBOX", "Work/Plans"},
+        "filed": {"Work/Plans"},
         "binned": {"TRASH"},
         "mine": {"SENT"},
     }
@@ -81,3 +81,57 @@ def test_the_owner_is_otherwise_the_one_on_most_mail_but_never_a_list(letter, mb
     posts = load(letter("one", To="dev@example.org", List_Id="<dev.example.org>"), owner=())
     assert posts.archive.owner == []
     assert "--address" in posts.notes
+
+
+def test_maildir_folders_are_read_as_imap_programs_name_them(letter, write, load, tmp_path):
+    folders = {
+        "INBOX": {"INBOX"},
+        "[Gmail].Trash": {"TRASH"},
+        "[Google Mail]/Spam": {"SPAM"},
+        "[Gmail].All Mail": set(),
+        "INBOX.Junk": {"SPAM"},
+        "Entw&APw-rfe": {"DRAFT"},
+        "B&APw-ro": {"Büro"},
+        ".R&-D.&ZeVnLA-": {"R&D/日本"},
+    }
+    for number, folder in enumerate(folders):
+        write(f"mail/{folder}/cur/{number}:2,S", letter(str(number)))
+    labels = load(tmp_path / "mail").labels
+    assert {folder: labels[str(number)] for number, folder in enumerate(folders)} == folders
+
+
+def test_thunderbirds_folders_become_labels(letter, mbox, write, load, tmp_path):
+    folders = {
+        "Inbox": {"INBOX"},
+        "Inbox.sbd/Receipts": {"Receipts"},
+        "Archives": set(),
+        "Archives.sbd/2025": {"Archives/2025"},
+        "Clients.sbd/Acme.sbd/Offers": {"Clients/Acme/Offers"},
+        "Trash.sbd/Old": {"TRASH"},
+        "Unsent Messages": {"DRAFT"},
+    }
+    for number, folder in enumerate(folders):
+        write(f"Local Folders/{folder}", mbox(letter(str(number), X_Mozilla_Status="0001")))
+    deleted = letter("deleted", X_Mozilla_Status="0001", X_Mozilla_Status2="00200000")
+    write("Local Folders/imap.example.org/INBOX", mbox(deleted))
+    labels = load(tmp_path / "Local Folders").labels
+    assert {folder: labels[str(number)] for number, folder in enumerate(folders)} == folders
+    assert labels["deleted"] == {"TRASH"}
+
+
+def test_folders_keep_mail_in_the_inbox_if_the_archive_has_none(
+    letter, mbox, write, load, tmp_path
+):
+    for year in ("2023", "2024"):
+        write(f"saved/{year}.mbox", mbox(letter(year, Status="RO")))
+    assert load(tmp_path / "saved").labels == {year: {"INBOX", year} for year in ("2023", "2024")}
+
+
+def test_apple_mails_files_are_read_with_their_flags(letter, write, load, tmp_path):
+    for folder, name, flags in (("INBOX.mbox", "new", 0), ("Work.mbox/Plans.mbox", "kept", 17)):
+        plist = b"<plist><dict><key>flags</key>\n<integer>%d</integer></dict></plist>" % flags
+        raw = letter(name)
+        write(f"V10/{folder}/A1/Data/Messages/1.emlx", b"%-10d\n%s%s" % (len(raw), raw, plist))
+    result = load(tmp_path / "V10")
+    assert result.labels == {"new": {"INBOX", "UNREAD"}, "kept": {"Work/Plans", "STARRED"}}
+    assert result.by_subject["new"].raw == letter("new")

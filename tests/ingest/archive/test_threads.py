@@ -90,7 +90,29 @@ def test_new_mail_joins_known_threads(reply, letter, mbox, load):
     [
         ("Fri, 1 Mar 24 05:00 EST", MARCH_1),
         ("2024-03-01T11:00:00+01:00", MARCH_1),
-        ("1 Mar 2024 10:00:00", MARCH_1),
+        *(
+            (f"Fri, 1 Mar 2024 {time}", MARCH_1)
+            for time in (
+                "11:00:00 CET",
+                "19:00 JST",
+                "18:00:00 GMT+08:00",
+                "15:30:00 +05:30",
+                "12:00:00 UTC+2",
+                "21:00:00 AEDT",
+                "11:00:00 +0100 (CET)",
+            )
+        ),
+        *(
+            (wrong, MARCH_1 + 60_000)
+            for wrong in (
+                "1 Mar 2024 13:00:00",
+                "1 Mar 2024 15:30:00 IST",
+                "3 Mar 2090 09:15 +0000",
+                "1 Jan 1980 00:04 +0000",
+                "1 Jan 2001 00:04 +0000",
+                "1 Mar 124 10:00 +0000",
+            )
+        ),
         *((odd, MARCH_1 + 60_000) for odd in (None, "", "soon", "1 Jan 99999 00:00 +0000")),
     ],
 )
@@ -120,3 +142,11 @@ def test_public_archives_have_their_published_counts(name, count, sent, owner, l
     assert len(result.mail) == result.archive.count == count
     assert sum("SENT" in m.labels for m in result.mail) == sent
     assert result.archive.owner[:1] == owner
+
+
+def test_a_later_migration_does_not_redate_mail_and_no_mail_is_from_the_future(letter, mbox, load):
+    stamps = "by new; 9 Jun 2025 10:00 +0000\nReceived: by mx; 1 Mar 2024 10:01 +0000"
+    moved = letter("moved", Received=f"{stamps}\nReceived: by relay; 1 Mar 2024 10:01 +0000")
+    result = load(mbox(moved, letter("future", Date="3 Mar 2090 09:15 +0000"))).by_subject
+    assert result["moved"].received_ms == MARCH_1
+    assert result["future"].received_ms == MARCH_1 - 3_600_000  # The mbox separator's time.

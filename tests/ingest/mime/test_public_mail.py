@@ -8,6 +8,8 @@ MISSES = {
     "stalwart/legacy-016.eml": ["attachments"],
     "stalwart/legacy-023.eml": ["attachments"],
     "stalwart/legacy-026.eml": ["attachments"],
+    # Its files are uuencoded in the text, where the suite leaves them.
+    "stalwart/legacy-049.eml": ["attachments"],
     # The plain part is a placeholder that says less than the HTML, so the HTML is shown.
     "stalwart/rfc-006.eml": ["body_contains"],
     # The suite expects the plain part, which has another word than the HTML that people see.

@@ -40,10 +40,33 @@ def file(name, content=b"%PDF\x00\xff"):
     )
 
 
-@pytest.mark.parametrize("real", ["iso-2022-jp", "utf-8"])
-def test_japanese_reads_the_same_whether_or_not_a_gateway_transcoded_it(real):
-    raw = part("text/plain; charset=iso-2022-jp", "資料を送ります".encode(real))
-    assert parse_mail(raw).text == "資料を送ります"
+@pytest.mark.parametrize(
+    ("label", "real", "text"),
+    [
+        ("iso-2022-jp", "iso-2022-jp", "資料を送ります"),
+        ("gb2312", "gb2312", "谢谢"),  # These bytes are valid UTF-8 too.
+        ("windows-1251", "cp1251", "Рё"),  # And these.
+        ("gb2312", "gbk", "朱镕基"),
+        ("CP932", "cp932", "見積書①"),
+        ("cp936", "cp936", "报价单"),
+        ("ks_c_5601-1987", "cp949", "똠방각하"),
+        ("iso-2022-kr", "iso-2022-kr", "회의는 내일입니다"),
+        ("unicode-1-1-utf-7", "utf-7", "Grüße"),
+        ("iso-8859-1", "cp1252", "“5 €”"),
+        ("us-ascii", "utf-8", "Zoë 日本"),
+        ("", "utf-8", "Zoë 日本"),
+        ("punycode", "utf-8", "Zoë"),
+        ("", "cp932", "品名,数量\n見積書,3"),
+    ],
+)
+def test_a_right_label_wins_and_without_one_the_library_guesses(label, real, text):
+    assert parse_mail(part(f"text/plain; charset={label}", text.encode(real))).text == text
+
+
+def test_one_damaged_byte_costs_one_character():
+    assert (
+        parse_mail(part("text/plain; charset=utf-8", "Zoë ".encode() + b"\xe9!")).text == "Zoë �!"
+    )
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,19 @@ def test_public_replies_are_mostly_exact_and_hardly_ever_lose_wanted_text():
         f"{OUTLOOK}\n\nSee this.\n---------- Forwarded message ---------\nOld",
         f"{WROTE}\n> ---------- Forwarded message ---------\n> Old",
         "发件人: 李雷\n发送时间: 2026年5月4日 9:15\n收件人: 韩梅\n主题: 午饭\n\n午饭",
+        "Op 4 mei 2026 om 09:15 heeft Ann <ann@example.com> het volgende geschreven:\n\nLunch?",
+        "Ann Lee <ann@example.com> schrieb am Mo., 4. Mai 2026 um\n09:15 Uhr:\n\nEssen?",
+        "Ann Lee <ann@example.com> wrote:\n\nLunch?",
+        "Zitat von Ann Lee <ann@example.com>:\n\n> Essen?",
+        "2026/5/4 Ann Lee <ann@example.com>\n\n> Lunch?",
+        "2026-05-04 9:15 GMT+02:00 Ann Lee\n> Lunch?",
+        "Ar 4 Mai 2026 09:15, ysgrifennodd Ann <ann@example.com>:\n> Cinio?",
+        ">>> Ann Lee <ann@example.com> 05/04/26 9:15 AM >>>\nLunch?",
+        "Ann Lee\n05/04/2026 09:15 AM\n\nTo: Bo\ncc:\nSubject: Lunch\n\nLunch?",
+        "**From:** Ann Lee\n**Sent:** 4 May 2026 09:15\n**To:** Bo\n**Subject:** Lunch\n\nLunch?",
+        "-----Neges-----\nOddi wrth: Ann <ann@example.com>\nAnfonwyd: 4 Mai 2026 09:15\nAt: Bo\n"
+        "Pwnc: Cinio\n\nCinio?",
+        f"{WROTE}\n> {'Shall we have lunch at the place ' * 2}by\nthe river?\n> Ann",
     ],
 )
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -72,6 +85,9 @@ def test_history_under_a_reply_is_dropped(history, line_end):
         "Your trip\n\nFrom: Oslo\nTo: Bergen\nDate: 4 May 2026\n\nSeat 14",
         "A thought.\n\nOn 4 May 1926 the editor wrote:\n\nThe strike has begun.",
         "Thanks\n\n-- \nBo\nSent from my iPhone",
+        "Enquiry\n-----\nName: Pia\nEmail: <pia@example.com>\nSent at: 2026-05-04 09:15\nText: Hi",
+        "I met her today. Later Ann <ann@example.com> wrote:\n\nthe whole plan, on a napkin.",
+        f"{WROTE}\n> Shall we have lunch?\nyes\n> Where?\nat Mo's",
     ],
 )
 def test_inline_answers_forwards_signatures_and_doubtful_cases_stay_whole(text):

@@ -2,6 +2,7 @@ import json
 import tarfile
 import threading
 import zlib
+from functools import partial
 
 import pytest
 
@@ -10,7 +11,12 @@ from ingest.mime import part_bytes, read_body
 from ingest.mime.body import walk
 from tests.data import public_data
 from workers import child_process
-from workers.extract import NoText, attachment_text, pdf
+from workers.extract import documents
+from workers.extract.errors import NoText
+from workers.extract.text import Extractor
+
+EXTRACTOR = Extractor()
+attachment_text = partial(EXTRACTOR.text, None)
 
 
 def make_pdf(*pages, annotation=b""):
@@ -46,14 +52,16 @@ def read_pdf(data):
         ("application/octet-stream", "A.HTML ", b"<script>x</script><p>Hi", "", "Hi"),
         ("", "a.eml", b"Subject: Quote\r\n\r\nPrice is 40", "", "Subject: Quote\n\nPrice is 40"),
         ("text/calendar", "a.ics", b"no calendar", "", "no calendar"),
-        ("application/octet-stream", "a.bin", b"abc", "", None),
-        ("image/png", "a.txt", b"abc", "", None),
     ],
 )
-def test_the_type_picks_the_reader_and_a_generic_one_goes_by_suffix(
-    mime_type, filename, data, charset, text
-):
+def test_the_name_or_the_type_picks_the_reader(mime_type, filename, data, charset, text):
     assert attachment_text(mime_type, filename, data, charset) == text
+
+
+@pytest.mark.parametrize("file", [("application/octet-stream", "a.bin"), ("image/png", "a.txt")])
+def test_a_file_of_another_kind_says_which_can_be_read(file):
+    with pytest.raises(NoText, match="docx, xlsx"):
+        attachment_text(*file, b"abc")
 
 
 def test_a_pdf_is_read_page_by_page():
@@ -79,7 +87,7 @@ def test_public_pdfs_give_their_text_or_say_why_not():
             texts[row["file"]] = read_pdf(data)
     assert "Individual Income Tax Return" in texts["irs-1040-2024.pdf"]
     assert "[Page 4]" in texts["flat-4-pages.pdf"]
-    without = {name for name, text in texts.items() if text == pdf.NO_TEXT_LAYER}
+    without = {name for name, text in texts.items() if text == documents.NO_TEXT_LAYER}
     assert without == {"image-only.pdf", "empty-signature-field.pdf"}
 
 
@@ -92,8 +100,8 @@ def test_a_damaged_pdf_is_refused(data):
 @pytest.mark.parametrize(
     ("holder", "limit", "value", "reason"),
     [
-        (pdf, "MAX_PDF_BYTES", 10, "larger"),
-        (pdf._CHILDREN, "limits", pdf.LIMITS._replace(seconds=0.001), "seconds"),
+        (documents, "MAX_BYTES", 10, "larger"),
+        (EXTRACTOR.children, "limits", documents.LIMITS._replace(seconds=0.001), "seconds"),
     ],
 )
 def test_a_pdf_past_a_limit_is_refused(monkeypatch, holder, limit, value, reason):
@@ -103,7 +111,9 @@ def test_a_pdf_past_a_limit_is_refused(monkeypatch, holder, limit, value, reason
 
 
 def test_a_pdf_that_unpacks_past_the_memory_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(pdf._CHILDREN, "limits", pdf.LIMITS._replace(memory_bytes=150 << 20))
+    monkeypatch.setattr(
+        EXTRACTOR.children, "limits", documents.LIMITS._replace(memory_bytes=150 << 20)
+    )
     assert read_pdf(make_pdf("small")) == "small"
     packer = zlib.compressobj(1)
     bomb = b"".join(packer.compress(b" " * (1 << 20)) for _ in range(160)) + packer.flush()
@@ -112,13 +122,13 @@ def test_a_pdf_that_unpacks_past_the_memory_limit_is_refused(monkeypatch):
 
 
 def test_a_long_pdf_says_where_it_was_cut(monkeypatch):
-    monkeypatch.setattr(pdf, "MAX_TEXT_CHARS", 6)
+    monkeypatch.setattr(documents, "MAX_TEXT_CHARS", 6)
     text = read_pdf(make_pdf("first", "second", "third"))
     assert text.endswith("[Page 2]\ns\n\n[Cut at page 2 of 3. Download the rest.]")
 
 
 def test_a_pdf_waits_for_a_free_child_and_then_gives_up(monkeypatch):
-    monkeypatch.setattr(pdf._CHILDREN, "_turns", threading.Semaphore(0))
+    monkeypatch.setattr(EXTRACTOR.children, "_turns", threading.Semaphore(0))
     monkeypatch.setattr(child_process, "MAX_WAIT_SECONDS", 0.01)
     with pytest.raises(Unavailable, match="Try again"):
         read_pdf(make_pdf("x"))

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from index.errors import Conflict, Invalid
@@ -133,3 +135,25 @@ def test_names_keep_imports_apart_and_never_take_a_gmail_inboxs(pane, box, load)
     assert names == [ME, "Old job", "Other"]
     with pytest.raises(Conflict, match="another name"):
         load(content, ME)
+
+
+def test_labels_in_an_unknown_language_are_listed_until_they_are_named(pane, tmp_path):
+    labelled = {"New": "Mewnflwch,Heb ei ddarllen", "Gone": "Bin sbwriel"}
+    path = tmp_path / "takeout.mbox"
+    path.write_bytes(
+        mbox(*(mail(subject, x_gmail_labels=its) for subject, its in labelled.items()))
+    )
+    run = partial(pane.service(Importer).run, pane.node.stores.users.ensure("me"), [path])
+    [note] = run().notes
+    page = pane.call("show_inbox")
+    assert "Mewnflwch" in note and "--label NAME=inbox" in note
+    assert not page["complete"] and note in page["warnings"][0]
+
+    with pytest.raises(Invalid, match="NAME=ROLE"):
+        run(labels=["Mewnflwch=in"])
+    assert (
+        run(labels=["mewnflwch = Inbox", "Heb ei ddarllen=unread", "Bin sbwriel=trash"]).notes == []
+    )
+    assert pane.call("show_inbox")["complete"] and pane.subjects() == ["New"]
+    assert pane.subjects("search_mailbox", query="in:trash") == ["Gone"]
+    assert not any(one["type"] == "user" for one in pane.call("list_labels")["labels"])

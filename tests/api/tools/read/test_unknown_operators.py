@@ -10,7 +10,9 @@ def test_every_tool_that_takes_a_query_refuses_an_invented_operator(pane, box):
     pane.settle()
     needs = {"triage_messages": {"action": "archive"}, "inbox_view_threads": {"of": "search"}}
     calls = [
-        (name, needs.get(name, {})) for name in TOOLS if "query" in TOOLS[name].request.model_fields
+        (name, needs.get(name, {}))
+        for name in TOOLS
+        if "query" in TOOLS[name].request.model_fields and name != "get_person"
     ]
     calls += [
         ("inbox_search", {"since_history_id": "1"}),

@@ -170,7 +170,7 @@ def test_a_crash_between_the_two_commits_refetches_nothing(pane, account, monkey
         if len(account.fetched) > len(seen):
             seen.update(account.fetched)
             raise OSError
-        finish(change, *arguments)
+        return finish(change, *arguments)
 
     seen = set()
     monkeypatch.setattr(Transaction, "finish", crash_once_per_haul)

@@ -15,9 +15,7 @@ from icalendar.parser import Contentline
 from icalendar.prop import vDuration
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
-from workers.extract.errors import NoText
-
-MAX_CALENDAR_CHARS = 2_000_000
+from ingest.mime.time_zones import Observance, offset_at
 
 _ENTRIES = {"VEVENT": "Event", "VTODO": "Task", "VJOURNAL": "Note"}
 _METHODS = {
@@ -26,6 +24,7 @@ _METHODS = {
     "CANCEL": "Cancellation",
     "COUNTER": "Proposal of a new time",
 }
+_OBSERVANCES = ("STANDARD", "DAYLIGHT")
 _ANSWERS = {"NEEDS-ACTION": "not answered"}
 _MOMENT = re.compile(r"\d{8}(?:T\d{6}Z?)?")
 
@@ -33,15 +32,17 @@ _MOMENT = re.compile(r"\d{8}(?:T\d{6}Z?)?")
 class _Line(NamedTuple):
     value: str
     parameters: Any
+    zones: dict[str, list[Observance]] | None = None
+    """The time zones that its file defines."""
 
 
 _Entry = dict[str, list[_Line]]
 
 
-def calendar_text(text: str) -> str:
-    if len(text) > MAX_CALENDAR_CHARS:
-        raise NoText(f"This calendar is longer than {MAX_CALENDAR_CHARS:,} characters.")
-    method = ""
+def calendar_text(text: str, *, with_description: bool = True) -> str:
+    """Empty if it has no event, task or note."""
+    method = zone = ""
+    zones: dict[str, list[Observance]] = {}
     nesting: list[str] = []
     entries: list[tuple[str, _Entry]] = []
     for name, line in _lines(text):
@@ -49,14 +50,21 @@ def calendar_text(text: str) -> str:
             nesting.append(line.value.upper())
             if nesting[-1] in _ENTRIES:
                 entries.append((_ENTRIES[nesting[-1]], {}))
+            elif nesting[-1] in _OBSERVANCES:
+                zones.setdefault(zone, []).append({})
+        elif name == "TZID":
+            zone = line.value
         elif name == "END":
             del nesting[-1:]
         elif name == "METHOD":
             method = _METHODS.get(line.value.upper(), "")
         elif nesting and nesting[-1] in _ENTRIES:
-            entries[-1][1].setdefault(name, []).append(line)
+            if with_description or name != "DESCRIPTION":
+                entries[-1][1].setdefault(name, []).append(line._replace(zones=zones))
+        elif nesting and nesting[-1] in _OBSERVANCES and zones.get(zone):
+            zones[zone][-1][name] = line.value
     if not entries:
-        return text
+        return ""
     return "\n\n".join(filter(None, [method, *(_summary(*entry) for entry in entries)]))
 
 
@@ -125,9 +133,11 @@ def _moment(line: _Line) -> str:
         return day
     zone = "UTC" if moment.tzinfo else str(line.parameters.get("TZID", "local time"))
     if zone != "UTC":
+        offset = offset_at(moment, (line.zones or {}).get(zone, []))
         with suppress(KeyError, ValueError, OSError):
             known = ZoneInfo(WINDOWS_TO_OLSON.get(zone, zone)[:100])
-            zone += f", UTC{moment.replace(tzinfo=known).isoformat()[19:]}"
+            offset = moment.replace(tzinfo=known).isoformat()[19:]
+        zone += f", UTC{offset}" if offset else ""
     return f"{day} {moment:%H:%M} ({zone})"
 
 
