@@ -93,6 +93,19 @@ class Trait(IntFlag):
     WANTS_ACTION = 16384
     """As a notice, it wants something done, such as a signature or a payment."""
     BOUNCE = 32768
+    ASKS_FIRST = 1 << 16
+    ASKS_SECOND = 1 << 17
+    ASKS_THIRD = 1 << 18
+    ASKS_LATER = 1 << 19
+    """Which of the people in To it asks by name. With none of these, it asks them all."""
+    REPLY_TO_OUTSIDER = 1 << 20
+    """Its Reply-To is a person outside the sender's organisation, as from a contact form."""
+
+
+NAMED_IN_TO = tuple(
+    trait.value
+    for trait in (Trait.ASKS_FIRST, Trait.ASKS_SECOND, Trait.ASKS_THIRD, Trait.ASKS_LATER)
+)
 
 
 class Envelope(Struct):

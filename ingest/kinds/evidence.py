@@ -12,6 +12,7 @@ class Evidence(Struct):
     fields: Fields
     sender: Address
     to: list[Address]
+    cc: list[Address]
     reply_to: list[Address]
     subject: str
     text: str
@@ -23,3 +24,5 @@ class Evidence(Struct):
     mime_types: set[str]
     """Of its own parts, not those inside attached mail."""
     has_files: bool
+    invites: bool
+    """It holds an invitation to an event."""

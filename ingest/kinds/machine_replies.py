@@ -1,4 +1,4 @@
-"""Bounces, out-of-office notes, read receipts and answers to invitations."""
+"""Bounces, out-of-office notes, read receipts, emoji reactions and answers to invitations."""
 
 import re
 
@@ -12,6 +12,7 @@ _REPORTS = frozenset(
         "message/delivery-status",
         "message/disposition-notification",
         "message/feedback-report",
+        "text/vnd.google.email-reaction+json",
     }
 )
 # Only as programs word it: a person may well write "Out of office on Friday".
@@ -30,6 +31,9 @@ _FAILURE = re.compile(
     r"|zustell|エラー|配信|送信",
     re.IGNORECASE,
 )
+_UNDELIVERED = re.compile(r"undeliver|unzustellbar|non remis|returned mail", re.IGNORECASE)
+_DELAYED = re.compile(r"delay|warning|success|relayed|verzöger|retard", re.IGNORECASE)
+_REACTED = re.compile(r" reacted (?:via \w+|to your message)")
 _CALENDAR_ANSWER = re.compile(
     r"(?:accepted|declined|tentative(?:ly accepted)?|angenommen|zugesagt|abgelehnt|mit vorbehalt"
     r"|vorläufig \w+|acceptée?|refusée?|provisoire|aceptad[oa]|rechazad[oa]|provisional|aceit[oa]"
@@ -46,6 +50,7 @@ def is_machine_reply(evidence: Evidence) -> bool:
         or fields.get("precedence", "").lower() == "auto_reply"
         or not _HEADERS.isdisjoint(fields)
         or not _REPORTS.isdisjoint(evidence.mime_types)
+        or _is_reaction(evidence)
         or role_of(sender) is Role.DAEMON
         or _SUBJECT.match(evidence.subject)
     ):
@@ -58,6 +63,27 @@ def is_machine_reply(evidence: Evidence) -> bool:
     if fields.get("return-path", "").lower() in ("<>", "<mailer-daemon>"):
         return "auto-submitted" not in fields or "in-reply-to" in fields or _tells_failure(evidence)
     return sender.lower().replace("_", "").startswith("postmaster") and _tells_failure(evidence)
+
+
+def is_bounce(evidence: Evidence) -> bool:
+    """Of a machine's reply: whether it says that mail was not delivered, and not just delayed."""
+    sender = evidence.sender.address or evidence.sender.name
+    is_report = (
+        "message/delivery-status" in evidence.mime_types
+        or "x-failed-recipients" in evidence.fields
+        or role_of(sender) is Role.DAEMON
+        or sender.lower().startswith("postmaster")
+        or _UNDELIVERED.match(evidence.subject)
+    )
+    return bool(is_report) and _tells_failure(evidence) and not _DELAYED.search(evidence.subject)
+
+
+def _is_reaction(evidence: Evidence) -> bool:
+    """An emoji that a mail program sent for a click: by RFC 9078, or in that program's words."""
+    is_marked = evidence.fields.get("content-disposition", "").lower().startswith("reaction")
+    return is_marked or (
+        len(evidence.own_words) < 200 and bool(_REACTED.search(evidence.own_words))
+    )
 
 
 def has_calendar(evidence: Evidence) -> bool:

@@ -4,7 +4,7 @@ from index.records import Nature
 from ingest.kinds.evidence import Evidence
 from ingest.kinds.groups import through_team_address, without_group_footer
 from ingest.kinds.machine_replies import has_calendar, is_machine_reply
-from ingest.kinds.roles import Role, has_serial, mailing_weight, organisation, role_of
+from ingest.kinds.roles import Role, mailing_weight, role_of
 from ingest.kinds.signs import (
     CAMPAIGN_HEADERS,
     is_from_mail_client,
@@ -12,7 +12,7 @@ from ingest.kinds.signs import (
     sending_weight,
     text_weights,
 )
-from ingest.kinds.traits import has_reply_subject, is_forward, is_reply
+from ingest.kinds.traits import has_reply_subject, is_forward, is_reply, replies_go_to_an_outsider
 
 _LIKELY, _DOUBTFUL = 3, 2
 """The weight of signs at which mail without a telling header gets each nature."""
@@ -37,7 +37,7 @@ def nature_of(evidence: Evidence) -> Nature:
         return Nature.NEWSLETTER if sells else Nature.AUTOMATED
     if listed:
         return _of_list_mail(evidence, role)
-    if role in (Role.NO_REPLY, Role.NOTICES) and _replies_go_to_a_person(evidence):
+    if role in (Role.NO_REPLY, Role.NOTICES) and replies_go_to_an_outsider(evidence):
         return Nature.PERSON
     return _by_signs(evidence, role, relayed)
 
@@ -74,18 +74,6 @@ def _of_list_mail(evidence: Evidence, role: Role) -> Nature:
     if role is not Role.PUBLISHER and is_notice_subject(evidence.subject):
         return Nature.AUTOMATED
     return Nature.NEWSLETTER
-
-
-def _replies_go_to_a_person(evidence: Evidence) -> bool:
-    """As from a contact form, where Reply-To is the visitor."""
-    return any(
-        one.address
-        and role_of(one.address) is Role.NONE
-        and not has_serial(one.address)
-        and organisation(one.address) != organisation(evidence.sender.address)
-        and one.address not in (recipient.address for recipient in evidence.to)
-        for one in evidence.reply_to[:3]
-    )
 
 
 def _by_signs(evidence: Evidence, role: Role, relayed: bool) -> Nature:

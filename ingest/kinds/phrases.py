@@ -7,7 +7,7 @@ _WIDE_PUNCTUATION = "’‘“”„«»–—…·•¡¿\xa0"
 class Tokens:
     """A text as lower-case words, without its punctuation."""
 
-    __slots__ = ("ascii", "line", "words")
+    __slots__ = ("ascii", "first", "line", "words")
 
     def __init__(self, text: str) -> None:
         self.ascii = text.isascii()
@@ -15,6 +15,7 @@ class Tokens:
             for mark in _WIDE_PUNCTUATION:
                 text = text.replace(mark, " ")
         words = text.lower().encode().translate(_LETTERS).split()
+        self.first = words[0] if words else b""
         self.words = set(words)
         self.line = b" %s " % b" ".join(words)
 
@@ -26,13 +27,14 @@ class Phrases:
         for phrase in phrases.split(","):
             line = Tokens(phrase).line
             self._by_word.setdefault(max(line.split(), key=len), []).append(line)
-        self._words = frozenset(self._by_word)
+        self.words = frozenset(self._by_word)
+        """A text with none of these has none of the phrases, unless they are unspaced."""
         self._unspaced = [phrase.encode() for phrase in unspaced.split()]
 
     def count(self, text: Tokens) -> int:
         """How many different phrases the text holds."""
         found = 0
-        for word in self._words & text.words:
+        for word in self.words & text.words:
             for phrase in self._by_word[word]:
                 found += phrase in text.line
         if not text.ascii:

@@ -28,7 +28,8 @@ _NOTICES = re.compile(
     r"|\b(?:alerts?|alertas?|alertes?|avisos?|reminders?|receipts?|orders?|bestellung(?:en)?"
     r"|commandes?|pedidos?|shipment|shipping|versand\w*|confirm|verify|verification|bot|robot"
     r"|daemon|cron|root|nobody|www data|apache|system|mailer|jenkins|builds?|monitoring|nagios"
-    r"|bounces?|postmaster|statements?|transactions?|rss\w*|feeds?)\b"
+    r"|bounces?|postmaster|statements?|transactions?|rss\w*|feeds?|notices?|status"
+    r"|\w*maint(?:enances?)?|wartung\w*|outages?|incidents?|planned ?works?)\b"
 )
 _PUBLISHER = re.compile(
     r"newsletter|nieuwsbrief|nyhetsbrev|infolettre|boletin|announce|(?<!ist)offers\b|specials|deals\b"
@@ -41,7 +42,9 @@ _DESK = re.compile(
     r"|services?|\w*service|customer\w*|kunden\w*|team|sales|vertrieb|ventas|admin|administrat\w+"
     r"|office\w*|billing|invoices?|rechnung\w*|factur\w+|accounts?|payments?|payroll|security"
     r"|webmaster|members?|membership|community|events|feedback|survey|shop|store|welcome|reply"
-    r"|hr|resources|relations|communications|press|presse|reservations?|booking|careers|jobs)\b"
+    r"|hr|resources|relations|communications|press|presse|reservations?|booking|careers|jobs"
+    r"|\w{0,2}noc|nmc|ncc|(?:net)?ops|operations|networks?|change ?(?:management|mgmt)?|tickets?"
+    r"|\w*desk|care)\b"
 )
 # Not "mail" or "email": universities give those to people.
 _BULK_HOST = re.compile(

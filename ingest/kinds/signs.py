@@ -60,6 +60,24 @@ _NOTICE_SUBJECT = Phrases(
     spedizione, factuur, bestelling, pakket, zamówienie, przesyłka, paczka, заказ, чек""",
     unspaced="ご注文 領収 発送 お届け 订单 发票 验证码 주문 배송",
 )
+_SERVICE_NOTICE = Phrases(
+    """scheduled maintenance, planned maintenance, emergency maintenance, maintenance window,
+    maintenance notification, maintenance activity, maintenance work, planned work, planned works,
+    planned outage, service interruption, service disruption, service impact, expected impact,
+    affected services, services affected, service id, circuit id, any inconvenience,
+    please be advised, please be informed, hereby inform, this is to inform, this is to notify,
+    like to inform you, like to notify you, this notification, quote the reference, ticket number,
+    reference number, wartungsarbeiten, maintenance planifiée, mantenimiento programado,
+    manutenção programada, manutenzione programmata, gepland onderhoud"""
+)
+_REFERENCE = re.compile(r"[A-Z]{2}[-_ #]{0,2}\d{5}|#\d{5}|\d{7}")
+_FORM_LINE = re.compile(
+    r"^[ *]*(?!(?:tel|phone|fax|e-?mail|mob|cell|office|direct|web|http|from|to|cc|sent|subject))"
+    r"[^\W\d][\w /()#&-]{2,30}: *\S",
+    re.IGNORECASE | re.MULTILINE,
+)
+_A_FORM = 4
+"""So many lines of "Name: value" make a filled-in template. Signatures and headers don't count."""
 _SELLING_SUBJECT = Phrases(
     """free, save, sale, offer, offers, deals, win, newsletter, digest, issue, off, discount,
     advertisement, adv, rabatt, gratis, angebot, soldes, descuento"""
@@ -88,6 +106,10 @@ def is_notice_subject(subject: str) -> bool:
     """Whether it is about the reader's own order, payment, parcel or account."""
     tokens = Tokens(subject)
     return _NOTICE_SUBJECT.count(tokens) > _SELLING_SUBJECT.count(tokens)
+
+
+def has_boilerplate(tokens: Tokens) -> bool:
+    return bool(_LEAVING.count(tokens) or _PUBLISHING.count(tokens))
 
 
 def sending_weight(evidence: Evidence) -> int:
@@ -127,4 +149,13 @@ def text_weights(evidence: Evidence) -> tuple[int, int]:
         + bool(_SELLING_SUBJECT.count(subject) or _PERIODIC_SUBJECT.count(subject))
     )
     notice = 3 * bool(_SELF_DECLARED.count(tokens)) + bool(_NOTICE_SUBJECT.count(subject))
-    return newsletter, notice + 2 * bool(_LABELLED_NOTICE.match(evidence.subject))
+    notice += 2 * bool(_LABELLED_NOTICE.match(evidence.subject))
+    return newsletter, notice + _template_weight(evidence, tokens, subject)
+
+
+def _template_weight(evidence: Evidence, tokens: Tokens, subject: Tokens) -> int:
+    """People send reference numbers and lists too, so those count only beside official wording."""
+    if not (wording := _SERVICE_NOTICE.count(tokens) + _SERVICE_NOTICE.count(subject)):
+        return 0
+    is_form = len(_FORM_LINE.findall(evidence.text, 0, 3_000)) >= _A_FORM
+    return min(wording, 2) + is_form + bool(_REFERENCE.search(evidence.subject))

@@ -1,11 +1,11 @@
-"""Whether a message asks for something, only informs, ends a conversation, replies or forwards."""
+"""Whether a message only informs, ends a conversation, replies or forwards."""
 
 import re
 
 from index.records import Trait
 from ingest.kinds.evidence import Evidence
 from ingest.kinds.phrases import Phrases, Tokens
-from ingest.kinds.roles import never_answers
+from ingest.kinds.roles import Role, has_serial, never_answers, organisation, role_of
 from ingest.kinds.unsubscribe import offer_in
 
 _TAG = r"\s*+(?:\[[^\]]{0,60}+\]\s*+){0,3}"
@@ -18,26 +18,7 @@ _FORWARD = re.compile(
     re.IGNORECASE,
 )
 
-_URL = re.compile(r"(?:https?://|www\.|mailto:)\S+")
-# A question mark inside a word or alone is not counted: a gateway put it for a lost character.
-_QUESTION = re.compile(r"\?(?<![\n?]\?)(?!\?*+[\w=])")
-_WIDE_QUESTION = re.compile("[？؟¿]")
-_FOR_ANSWER = Phrases(
-    """let me know, let us know, get back to me, tell me, please advise, pls advise, your thoughts,
-    please confirm, please reply, please respond, awaiting your, rsvp, gib mir bescheid,
-    sag mir bescheid, dis moi, dites moi, avísame, fammi sapere, laat me weten, laat het me weten,
-    daj znać, дайте знать""",
-    unspaced="ますか でしょうか 吗",
-)
-_REQUEST = Phrases(
-    """please, pls, plz, kindly, can you, could you, would you, will you, need you to, call me,
-    send me, give me, i need your, bitte, kannst du, könntest du, können sie, könnten sie,
-    merci de me, merci de nous, merci de bien vouloir, veuillez, s il te plaît, s il vous plaît,
-    peux tu, pourrais tu, pouvez vous, pourriez vous, por favor, podrías, per favore, potresti,
-    alsjeblieft, kun je, proszę, пожалуйста, прошу""",
-    unspaced="ください 请 請 주세요",
-)
-_FIRST_PERSON = Phrases(
+FIRST_PERSON = Phrases(
     """i, me, my, ich, mir, mich, mein, meine, je, j ai, moi, yo, mi, mio, mia, meu, minha, ik,
     mij, mijn, mnie, я, мне, меня""",
     unspaced="私 我 제가",
@@ -51,15 +32,6 @@ _FOR_INFORMATION = Phrases(
 _NO_NAMES = frozenset("all everyone hello hey hi me team".split())
 _COVER_NOTE = 200
 """A forward's own words are only a cover note if they have fewer characters."""
-# Courtesies that are worded as requests.
-_COURTESY = re.compile(
-    r"\b(?:(?:please |pls )?(?:let (?:me|us) know|call|contact|give me a call)"
-    r"[^.?]{0,40}(?:if|should|with) (?:you have |there are )?(?:any|questions|you need any)"
-    r"|(?:if|should) you (?:have|need) (?:any|questions|further)[^.?]{0,120}"
-    r"|please (?:find|see|note|feel free|do not|don.t|disregard|ignore|consider the environment)"
-    r"|if you (?:are not the intended|(?:have )?received this)[^.]{0,300}"
-    r"|how are you(?: doing)?\?|veuillez (?:trouver|agréer))"
-)
 _THANKS = re.compile(
     r"\b(?:thanks?|thx|ty|cheers|ok(?:ay)?|got it|noted|will do|sounds (?:good|great)|perfect"
     r"|great|awesome|excellent|understood|received|appreciated?|no problem|works for me|see you"
@@ -79,11 +51,10 @@ _LINE_END = re.compile(r"(\w+)[,!]?$", re.MULTILINE)
 _CALLED = re.compile(r"\b([^\W\d_]{2,}+) ?(?:[-,:;!.–—，]|$)")
 _NAME = re.compile(r"[^\W\d_]+")
 _WORD = re.compile(r"\w+")
-_WANTS_ANSWER = Trait.ASKS.value | Trait.WANTS_ANSWER.value
 
 
-def traits_of(evidence: Evidence) -> Trait:
-    traits = 0
+def traits_of(evidence: Evidence, tokens: Tokens, traits: int) -> Trait:
+    """`tokens` are those of the author's own words, and `traits` those of what they ask."""
     forward = is_forward(evidence)
     if evidence.has_files:
         traits |= Trait.HAS_ATTACHMENTS.value
@@ -97,15 +68,17 @@ def traits_of(evidence: Evidence) -> Trait:
         evidence.to and all(never_answers(one.address) for one in evidence.to)
     ):
         traits |= Trait.TO_MACHINES.value
+    if evidence.reply_to and replies_go_to_an_outsider(evidence):
+        traits |= Trait.REPLY_TO_OUTSIDER.value
     if _greets(evidence):
         traits |= Trait.GREETS.value
-    traits |= _tone(evidence.own_words[:2000])
-    # A subject is the author's own only where it starts a thread.
-    starts = not traits & (Trait.IS_FORWARD.value | Trait.IS_REPLY.value)
-    if starts and evidence.subject.endswith(("?", "？")):
-        traits = traits & ~Trait.PASSES_ON.value | _WANTS_ANSWER
+    if FIRST_PERSON.count(tokens):
+        traits |= Trait.FIRST_PERSON.value
     if traits & Trait.ASKS.value:
         return Trait(traits)
+    if _FOR_INFORMATION.count(tokens):
+        traits |= Trait.PASSES_ON.value
+    starts = not traits & (Trait.IS_FORWARD.value | Trait.IS_REPLY.value)
     if not forward and not evidence.has_files and _closes(evidence):
         traits |= Trait.CLOSES.value
     elif (forward or (starts and evidence.quotes)) and len(evidence.own_words) < _COVER_NOTE:
@@ -125,6 +98,18 @@ def is_forward(evidence: Evidence) -> bool:
     return bool(_FORWARD.match(evidence.subject)) or evidence.subject.endswith("(fwd)")
 
 
+def replies_go_to_an_outsider(evidence: Evidence) -> bool:
+    """As from a contact form, where Reply-To is the visitor."""
+    return any(
+        one.address
+        and role_of(one.address) is Role.NONE
+        and not has_serial(one.address)
+        and organisation(one.address) != organisation(evidence.sender.address)
+        and one.address not in (recipient.address for recipient in evidence.to)
+        for one in evidence.reply_to[:3]
+    )
+
+
 def _greets(evidence: Evidence) -> bool:
     # A name addresses someone only if punctuation sets it off, unlike in "Mark the date".
     called = _CALLED.findall(evidence.own_words[:40].partition("\n")[0].lower())
@@ -135,27 +120,6 @@ def _greets(evidence: Evidence) -> bool:
         f"{first.name.partition('@')[0]} {first.address.partition('@')[0]}".lower()
     )
     return not (set(called) - _NO_NAMES).isdisjoint(names)
-
-
-def _tone(words: str) -> int:
-    """Whether the words ask, for what, and in whose voice."""
-    tokens = Tokens(words)
-    # Most text does not ask, and is spared the slower patterns.
-    if traits := _asking(words, tokens):
-        lower = words.lower()
-        meant = _COURTESY.sub("", _URL.sub("", lower).replace("\n", " "))
-        if len(meant) < len(lower):
-            traits = _asking(meant, tokens := Tokens(meant))
-    if not traits and _FOR_INFORMATION.count(tokens):
-        traits = Trait.PASSES_ON.value
-    return traits | (Trait.FIRST_PERSON.value if _FIRST_PERSON.count(tokens) else 0)
-
-
-def _asking(words: str, tokens: Tokens) -> int:
-    question = _QUESTION.search(words) or (not tokens.ascii and _WIDE_QUESTION.search(words))
-    if question or _FOR_ANSWER.count(tokens):
-        return _WANTS_ANSWER
-    return Trait.ASKS.value if _REQUEST.count(tokens) else 0
 
 
 def _closes(evidence: Evidence) -> bool:

@@ -68,6 +68,11 @@ def calendar_text(text: str, *, with_description: bool = True) -> str:
     return "\n\n".join(filter(None, [method, *(_summary(*entry) for entry in entries)]))
 
 
+def is_invitation(summary: str) -> bool:
+    """Of what `calendar_text` gave."""
+    return summary.startswith(_METHODS["REQUEST"])
+
+
 def _lines(text: str) -> Iterator[tuple[str, _Line]]:
     unfolded = re.sub(r"\r?\n[ \t]", "", text)
     for line in re.findall(r"[^\r\n]+", unfolded):

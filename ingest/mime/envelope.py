@@ -3,9 +3,18 @@
 import re
 
 from index.records import TEXT_RULES, Address, Body, Envelope, ParsedMail, Trait
-from ingest.kinds import Evidence, author_header, nature_of, traits_of
+from ingest.kinds import (
+    READ_CHARS,
+    Evidence,
+    Tokens,
+    author_header,
+    nature_of,
+    requests_of,
+    traits_of,
+)
 from ingest.mime.addresses import parse_addresses
 from ingest.mime.body import is_enclosure, read_body, walk
+from ingest.mime.calendars import is_invitation
 from ingest.mime.documents import documents
 from ingest.mime.invisible import without_invisible
 from ingest.mime.limits import MAX_ADDRESSES
@@ -54,6 +63,7 @@ def describe(body: Body) -> ParsedMail:
         fields=fields,
         sender=sender,
         to=to,
+        cc=cc,
         reply_to=reply_to,
         subject=without_invisible(fields.get("subject", "")),
         text=text,
@@ -61,7 +71,10 @@ def describe(body: Body) -> ParsedMail:
         quotes=words.quotes,
         mime_types={part.mime_type for part in parts},
         has_files=any(map(is_enclosure, parts)),
+        invites=any(is_invitation(part.summary) for part in parts),
     )
+    nature, tokens = nature_of(evidence), Tokens(words.text[:READ_CHARS])
+    requests = requests_of(evidence, nature, tokens)
     whole = join_texts(text, attached)
     envelope = Envelope(
         sender=sender,
@@ -74,8 +87,11 @@ def describe(body: Body) -> ParsedMail:
         rfc_message_id=_identifier(fields.get("message-id", "")),
         list_id=_identifier(fields.get("list-id", "")).lower(),
         delivered_to=list(dict.fromkeys(delivered_to)),
-        nature=nature_of(evidence),
-        traits=traits_of(evidence),
+        nature=nature,
+        traits=traits_of(evidence, tokens, requests.traits),
+        ask=requests.ask,
+        promise=requests.promise,
+        due=requests.due,
     )
     if len(parts) > 1 or body.root.filename:
         envelope.traits |= Trait.HAS_DOCUMENTS * bool(documents(body.root))
