@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Coroutine
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,11 +13,13 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from api.web.sessions import SignInNeeded, signed_in
+from api.web.sessions import SignInNeeded, browsers_of, signed_in
 from index.errors import Refusal
+from workers.mail.times import written_time, zone_of
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+    from jinja2.runtime import Context
 
 
 def page(
@@ -31,10 +33,14 @@ def page(
 ) -> HTMLResponse:
     """The template also gets `session`, `path`, and the `nonce` that a style or script needs.
 
+    Its filter `when` writes a Unix time or a datetime in the time zone of the user's profile.
+
     A form whose answer redirects to another site needs `leads_away`.
     """
     nonce = secrets.token_urlsafe(16)
-    given = {"session": signed_in(request), "path": request.url.path, "nonce": nonce, **context}
+    session = signed_in(request)
+    zone = zone_of(browsers_of(request).profiles.stored(session.user_id)) if session else None
+    given = {"session": session, "zone": zone, "path": request.url.path, "nonce": nonce, **context}
     policy = (
         f"default-src 'none'; style-src 'nonce-{nonce}'; script-src 'nonce-{nonce}'; "
         "img-src data:; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -76,7 +82,7 @@ class _PageRoute(APIRoute):
 
 @cache
 def _templates() -> "Environment":
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parents[1]),
@@ -85,10 +91,10 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["utc"] = _utc
+    templates.filters["when"] = pass_context(_when)
     return templates
 
 
-def _utc(seconds: float) -> str:
-    moment = datetime.fromtimestamp(seconds, UTC)
-    return f"{moment.day} {moment:%b %Y, %H:%M} UTC"
+def _when(context: "Context", time: float | datetime) -> str:
+    seconds = time.timestamp() if isinstance(time, datetime) else time
+    return written_time(seconds, context["zone"])

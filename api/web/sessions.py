@@ -65,6 +65,7 @@ class Browsers:
     def __init__(self, stores: Stores, membership: Membership, options: NodeOptions) -> None:
         self.store = stores.sessions
         self.cookie = Cookie("mailpane_session", options, SESSION_LASTS)
+        self.profiles = stores.profiles
         self._users = stores.users
         self._membership = membership
         self._public_url = options.public_url

@@ -21,11 +21,15 @@ class Profiles:
 
     def of(self, user_id: str) -> Profile:
         if user_id not in self._known:
-            with self._engine.connect() as connection:
-                mine = profiles.c.user_id == user_id
-                stored = connection.scalar(select(profiles.c.profile).where(mine))
-            self._known.setdefault(user_id, msgspec.convert(stored or {}, Profile))
+            self._known.setdefault(user_id, self.stored(user_id))
         return self._known[user_id]
+
+    def stored(self, user_id: str) -> Profile:
+        """From the database, so it is also right on a node that does not own the user."""
+        with self._engine.connect() as connection:
+            mine = profiles.c.user_id == user_id
+            stored = connection.scalar(select(profiles.c.profile).where(mine))
+        return msgspec.convert(stored or {}, Profile)
 
     def forget(self, user_id: str) -> None:
         self._known.pop(user_id, None)

@@ -78,6 +78,14 @@ def moment_or_none(seconds: float | None) -> datetime | None:
     return None if seconds is None else moment(seconds)
 
 
+def written_time(seconds: float, zone: tzinfo | None) -> str:
+    """For a person: "3 Mar 2026, 14:05 CET". Without a zone it is in UTC."""
+    at = datetime.fromtimestamp(seconds, zone or UTC)
+    # Many zones have no abbreviation, and give only an offset such as "+04".
+    name = re.sub(r"^(?=[+-])", "UTC", f"{at:%Z}")
+    return f"{at.day} {at:%b %Y, %H:%M} {name}"
+
+
 def _has_another_reading(text: str, usual: datetime) -> bool:
     if _YEAR_FIRST.search(text):
         return False
