@@ -18,7 +18,7 @@ from benchmarks.report import Report, ms, p99
 from benchmarks.service import Client, Service, is_ready, until
 from benchmarks.steady import read_times
 from index.engine import start_engine
-from index.records import Address
+from index.records import Alias
 from index.state.api_keys import ApiKeys
 from index.state.cipher import Cipher
 from index.state.database import open_database
@@ -60,7 +60,7 @@ def _populate(service: Service, files: Path) -> tuple[list[str], list[Mailbox]]:
             name=box.address,
             address=box.address,
             source="gmail",
-            send_as=(Address("", box.address), Address("", corpus.ME)),
+            send_as=(Alias("", box.address), Alias("", corpus.ME)),
             created_at=time.time(),
             sealed_grant=cipher.seal(Grant(gmail.grant(box.address))),
             granted_at=time.time(),

@@ -14,6 +14,20 @@ class Address(Struct, frozen=True, array_like=True):
     """Lower case. Empty if the header named nobody that mail could reach."""
 
 
+class Alias(Address, frozen=True):
+    """An address that an account may send from."""
+
+    reply_to: str = ""
+    signature: str = ""
+    """As HTML."""
+    is_default: bool = False
+    """New mail is sent from it. If none is marked, the account's own address is used."""
+
+    @property
+    def person(self) -> Address:
+        return Address(self.name, self.address)
+
+
 _decode_addresses = json.Decoder(list[Address]).decode
 
 

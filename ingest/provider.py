@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from index.clock import MINUTE
 from index.labels import Delta
-from index.records import Address, Tier
+from index.records import Alias, Tier
 from index.search.query import Query
 
 SAVE_TIME_EVERY = 15 * MINUTE
@@ -198,7 +198,7 @@ class Sent(NamedTuple):
 class Drafts(Protocol):
     """An account's drafts and sending. A call that names a missing draft raises `Gone`."""
 
-    def senders(self) -> list[Address]:
+    def senders(self) -> list[Alias]:
         """The addresses that the account may send from, its own first."""
 
     def refresh(self) -> list[DraftRef]:

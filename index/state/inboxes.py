@@ -23,7 +23,7 @@ from sqlalchemy import (
     update,
 )
 
-from index.records import Address
+from index.records import Alias
 from index.state.database import fields_of, metadata
 from index.state.users import owner_column
 
@@ -71,7 +71,7 @@ class Inbox(Struct, frozen=True, kw_only=True):
     watch_wanted: bool = True
     watch_expires_at: float | None = None
     triaged_at: float | None = None
-    send_as: tuple[Address, ...] = ()
+    send_as: tuple[Alias, ...] = ()
     holds_import: bool = False
     """Some of its mail was imported, and cannot be fetched again."""
     notice: str | None = None

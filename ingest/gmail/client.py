@@ -15,7 +15,7 @@ from typing import Any
 
 from index.clock import DAY
 from index.labels import DRAFT, SENT
-from index.records import Address, Label
+from index.records import Alias, Label
 from ingest.compose.writing import MAX_LETTER_BYTES
 from ingest.gmail import outline, responses
 from ingest.gmail.channel import Channel
@@ -98,7 +98,7 @@ class Gmail:
         request = self._api.users.getProfile(userId="me")
         return responses.read(self._channel.call("getProfile", request, urgent), responses.profile)
 
-    def aliases(self, *, urgent: bool = False) -> list[Address]:
+    def aliases(self, *, urgent: bool = False) -> list[Alias]:
         """The addresses that this account may send from, its own first."""
         request = self._api.send_as.list(userId="me")
         return responses.read(self._channel.call("sendAs.list", request, urgent), responses.aliases)

@@ -8,7 +8,7 @@ from index.clock import Clock
 from index.errors import Refusal
 from index.labels import SENT, Delta, pack, unpack
 from index.mail_index import MailIndex
-from index.records import Address, Origin, Tier
+from index.records import Alias, Origin, Tier
 from index.search.query import Query
 from index.sort_key import time_of
 from ingest.gmail.client import MAX_FETCH, MAX_MODIFY, Gmail
@@ -219,7 +219,7 @@ class GmailDrafts:
         self._client = client
         self._sync = sync
 
-    def senders(self) -> list[Address]:
+    def senders(self) -> list[Alias]:
         return self._client.aliases(urgent=True)
 
     def refresh(self) -> list[DraftRef]:

@@ -7,7 +7,7 @@ import msgspec
 import pybase64
 
 from index.labels import CHAT
-from index.records import Address, Label
+from index.records import Alias, Label
 from ingest.gmail.records import (
     ChangeKind,
     DraftPage,
@@ -50,10 +50,16 @@ def profile(answer: Json) -> Profile:
     )
 
 
-def aliases(answer: Json) -> list[Address]:
+def aliases(answer: Json) -> list[Alias]:
     entries = sorted(answer.get("sendAs") or (), key=lambda entry: not entry.get("isPrimary"))
     return [
-        Address(entry.get("displayName") or "", entry["sendAsEmail"].lower())
+        Alias(
+            entry.get("displayName") or "",
+            entry["sendAsEmail"].lower(),
+            entry.get("replyToAddress") or "",
+            entry.get("signature") or "",
+            bool(entry.get("isDefault")),
+        )
         for entry in entries
         if entry.get("verificationStatus") != "pending"
     ]

@@ -60,6 +60,8 @@ class Mailbox:
         self.name = name
         self.aliases = list(aliases)
         self.pending_aliases: list[str] = []
+        self.send_as: dict[str, dict[str, object]] = {}
+        """Settings that differ from the defaults, such as `signature`, by address."""
         self.units_per_minute = units_per_minute
         self.clock = clock
 

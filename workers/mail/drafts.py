@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from index.errors import Forbidden, NotFound, Refusal
 from index.notice import Notice
-from index.records import Address, Card
+from index.records import Address, Alias, Card
 from ingest.compose import Letter, read_letter
 from ingest.provider import DraftRef
 from workers.inboxes.mailbox import Mailbox
@@ -127,12 +127,12 @@ def require_sending(mailbox: Mailbox) -> None:
         raise Forbidden(mailbox.reconnect_advice())
 
 
-def senders_of(mailbox: Mailbox) -> tuple[Address, ...]:
+def senders_of(mailbox: Mailbox) -> tuple[Alias, ...]:
     """The addresses that the inbox can send as, its own first."""
     if not mailbox.inbox.send_as:
         with suppress(Refusal), calling_provider(mailbox):
             mailbox.update(send_as=tuple(mailbox.provider.drafts.senders()))
-    return mailbox.inbox.send_as or (Address("", mailbox.inbox.address),)
+    return mailbox.inbox.send_as or (Alias("", mailbox.inbox.address),)
 
 
 def _listed(mailbox: Mailbox, limit: int, coverage: Coverage) -> list[ListedDraft]:

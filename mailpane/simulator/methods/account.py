@@ -28,7 +28,8 @@ def send_as(call: Call) -> Json:
         for status, listed in (("accepted", mailbox.aliases), ("pending", mailbox.pending_aliases))
         for alias in listed
     ]
-    return {"sendAs": [entry | common for entry in (primary, *aliases)]}
+    entries: list[Json] = [primary, *aliases]
+    return {"sendAs": [e | common | mailbox.send_as.get(e["sendAsEmail"], {}) for e in entries]}
 
 
 def list_history(call: Call) -> Json:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from index.records import Address
+from index.records import Alias
 from ingest.compose.writing import MAX_LETTER_BYTES
 from ingest.gmail import transport
 from ingest.gmail.records import HistoryRecord
@@ -254,8 +254,8 @@ def test_aliases_start_with_the_primary_and_leave_out_pending_ones(server):
     ]
     server.script = [reply({"sendAs": entries})]
     assert server.gmail().aliases() == [
-        Address("Ada", "ada@example.com"),
-        Address("", "work@example.org"),
+        Alias("Ada", "ada@example.com"),
+        Alias("", "work@example.org"),
     ]
 
 
