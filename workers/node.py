@@ -190,6 +190,7 @@ class Node:
             scheduler.every(0, children.end_idle)
         scheduler.every(HOUR, lambda: self.stores.outbox.purge(clock()))
         scheduler.every(HOUR, self.stores.documents.purge)
+        scheduler.every(HOUR, lambda: services[Webhooks].store.purge(clock()))
         if self.cluster:
             scheduler.every(REVIEW_SECONDS, partial(self._review_users, self.cluster))
 

@@ -1,8 +1,8 @@
-"""Webhook subscriptions, and the deliveries that are still owed to them."""
+"""Webhook subscriptions, the deliveries that are owed to them, and those that have ended."""
 
 import secrets
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct, field
@@ -10,6 +10,7 @@ from sqlalchemy import (
     JSON,
     Boolean,
     Column,
+    ColumnElement,
     Connection,
     Double,
     Engine,
@@ -21,16 +22,22 @@ from sqlalchemy import (
     delete,
     func,
     insert,
+    null,
     select,
+    union_all,
     update,
 )
 
+from index.clock import DAY
 from index.state import feed
 from index.state.database import fields_of, metadata
 from index.state.inboxes import inbox_column, inboxes
 from index.state.users import owner_column
 
 INACTIVE_KEPT = 100
+PAST_KEPT_FOR = 14 * DAY
+DELIVERED_KEPT = 100
+DROPPED_KEPT = 1000
 CONSUMER = "webhooks"
 """The name of their cursors in the new-mail feed."""
 
@@ -64,7 +71,30 @@ deliveries = Table(
     Column("sealed_body", Text, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("due_at", Double, nullable=False),
+    Column("tried_at", Double),
+    Column("error", Text),
 )
+# Apart from the queue, which is polled and so must stay small.
+past_deliveries = Table(
+    "webhook_past_deliveries",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column(
+        "subscription_id",
+        String,
+        ForeignKey(subscriptions.c.id, ondelete="CASCADE"),
+        nullable=False,
+    ),
+    inbox_column(),
+    Column("event_id", String, nullable=False),
+    Column("sealed_body", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("tried_at", Double, nullable=False),
+    Column("error", Text),
+)
+
+
+DeliveryState = Literal["waiting", "delivered", "dropped"]
 
 
 def new_id() -> str:
@@ -100,7 +130,17 @@ class Delivery(Struct, frozen=True, kw_only=True):
     event_id: str
     sealed_body: str
     attempts: int = 0
-    due_at: float
+    due_at: float | None
+    """None once it has ended."""
+    tried_at: float | None = None
+    error: str | None = None
+    """Why the last attempt failed."""
+
+    @property
+    def state(self) -> DeliveryState:
+        if self.due_at is not None:
+            return "waiting"
+        return "dropped" if self.error else "delivered"
 
 
 def add(connection: Connection, subscription: Subscription) -> None:
@@ -122,7 +162,8 @@ def end_those_made_by(connection: Connection, user_id: str, key_ids: Collection[
 def erase(connection: Connection, inbox_id: str) -> None:
     """Forget an inbox's events, as when its account is disconnected."""
     feed.erase(connection, inbox_id, CONSUMER)
-    connection.execute(delete(deliveries).where(deliveries.c.inbox_id == inbox_id))
+    for table in (deliveries, past_deliveries):
+        connection.execute(delete(table).where(table.c.inbox_id == inbox_id))
 
 
 class WebhookStore:
@@ -196,10 +237,68 @@ class WebhookStore:
                 .where(subscriptions.c.id == delivery.subscription_id)
                 .values(last_attempt_at=now, last_error=error)
             )
-            if retry_at is None:
-                connection.execute(delete(deliveries).where(this))
-            else:
-                connection.execute(update(deliveries).where(this).values(due_at=retry_at))
+            outcome = {"tried_at": now, "error": error}
+            if retry_at is not None:
+                connection.execute(update(deliveries).where(this), outcome | {"due_at": retry_at})
+            # No row is left if the webhook or the inbox was removed during the post.
+            elif connection.execute(delete(deliveries).where(this)).rowcount:
+                ended = msgspec.to_builtins(delivery) | outcome
+                del ended["due_at"]
+                connection.execute(insert(past_deliveries), ended)
+                _trim(connection, delivery.subscription_id, is_dropped=error is not None)
+
+    def recent(
+        self, subscription_id: str, page: slice, *, only_dropped: bool = False
+    ) -> tuple[list[Delivery], int]:
+        """A page of those that wait or have ended, the latest first, and their total."""
+        names = past_deliveries.c.keys()
+        ended = select(past_deliveries, null().label("due_at"))
+        waiting = select(*(deliveries.c[name] for name in names), deliveries.c.due_at)
+        both = union_all(
+            waiting.where(deliveries.c.subscription_id == subscription_id),
+            ended.where(past_deliveries.c.subscription_id == subscription_id),
+        ).subquery()
+        wanted = (both.c.due_at.is_(None), both.c.error.is_not(None)) if only_dropped else ()
+        latest = func.coalesce(both.c.tried_at, both.c.due_at).desc()
+        listed = select(both).where(*wanted).order_by(latest, both.c.id)
+        with self._engine.connect() as connection:
+            rows = connection.execute(listed.slice(page.start, page.stop)).mappings()
+            found = [msgspec.convert(fields_of(row), Delivery) for row in rows]
+            total = connection.scalar(select(func.count()).select_from(both).where(*wanted))
+        return found, total or 0
+
+    def dropped(self, subscription_ids: Collection[str]) -> dict[str, int]:
+        """How many deliveries each subscription has given up on."""
+        past = past_deliveries.c
+        counts = (
+            select(past.subscription_id, func.count())
+            .where(past.subscription_id.in_(subscription_ids), past.error.is_not(None))
+            .group_by(past.subscription_id)
+        )
+        with self._engine.connect() as connection:
+            return {row[0]: row[1] for row in connection.execute(counts)}
+
+    def requeue(self, subscription_id: str, delivery_id: str, now: float) -> bool:
+        """Make a delivery due now. One that has ended starts its attempts afresh."""
+        if not delivery_id.isalnum():
+            return False  # PostgreSQL refuses to compare with a NUL.
+
+        def this(table: Table) -> ColumnElement[bool]:
+            return (table.c.id == delivery_id) & (table.c.subscription_id == subscription_id)
+
+        taken = delete(past_deliveries).where(this(past_deliveries)).returning(past_deliveries)
+        with self._engine.begin() as connection:
+            if row := connection.execute(taken).mappings().first():
+                afresh = {"attempts": 0, "due_at": now, "tried_at": None, "error": None}
+                connection.execute(insert(deliveries), fields_of(row) | afresh)
+                return True
+            hurried = update(deliveries).where(this(deliveries)).values(due_at=now)
+            return bool(connection.execute(hurried).rowcount)
+
+    def purge(self, now: float) -> None:
+        old = past_deliveries.c.tried_at < now - PAST_KEPT_FOR
+        with self._engine.begin() as connection:
+            connection.execute(delete(past_deliveries).where(old))
 
     def waiting(self) -> dict[str, int]:
         """How many deliveries each inbox owes."""
@@ -211,7 +310,8 @@ class WebhookStore:
 def end(connection: Connection, user_id: str, subscription_id: str) -> bool:
     if not _change(connection, user_id, subscription_id, active=False, sealed_secret=""):
         return False
-    connection.execute(delete(deliveries).where(deliveries.c.subscription_id == subscription_id))
+    for table in (deliveries, past_deliveries):
+        connection.execute(delete(table).where(table.c.subscription_id == subscription_id))
     mine = select(subscriptions.c.id).where(subscriptions.c.user_id == user_id)
     ended = mine.where(~subscriptions.c.active).order_by(subscriptions.c.seq.desc())
     if old := connection.scalars(ended.offset(INACTIVE_KEPT)).all():
@@ -221,6 +321,16 @@ def end(connection: Connection, user_id: str, subscription_id: str) -> bool:
         for inbox_id in connection.scalars(theirs).all():
             erase(connection, inbox_id)
     return True
+
+
+def _trim(connection: Connection, subscription_id: str, *, is_dropped: bool) -> None:
+    """Each outcome has its own limit, so that later successes do not push out a dropped event."""
+    past = past_deliveries.c
+    outcome = past.error.is_not(None) if is_dropped else past.error.is_(None)
+    alike = select(past.id).where(past.subscription_id == subscription_id, outcome)
+    kept = DROPPED_KEPT if is_dropped else DELIVERED_KEPT
+    if old := connection.scalars(alike.order_by(past.tried_at.desc()).offset(kept)).all():
+        connection.execute(delete(past_deliveries).where(past.id.in_(old)))
 
 
 def _change(connection: Connection, user_id: str, subscription_id: str, **values: object) -> bool:

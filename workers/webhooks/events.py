@@ -33,3 +33,19 @@ def event_json(inbox_id: str, mail: NewMail, now: float) -> str:
         },
     }
     return msgspec.json.encode(event).decode()
+
+
+class About(msgspec.Struct):
+    """The message that an event announces."""
+
+    message_id: str | None = None
+    subject: str | None = None
+    sender: str | None = msgspec.field(default=None, name="from")
+
+
+class _Event(msgspec.Struct):
+    data: About
+
+
+def about(event: str) -> About:
+    return msgspec.json.decode(event, type=_Event).data

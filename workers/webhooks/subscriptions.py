@@ -87,8 +87,28 @@ class Webhooks:
     def rotate_secret(self, user_id: str, subscription_id: str) -> str:
         secret = _new_secret()
         if not self.store.replace_secret(user_id, subscription_id, self._cipher.seal(secret)):
-            raise NotFound("There is no active webhook with this id.", hint="See webhook_list.")
+            raise _no_such_webhook()
         return secret
+
+    def one(self, user_id: str, subscription_id: str) -> Subscription:
+        for subscription in self._active(user_id):
+            if subscription.id == subscription_id:
+                return subscription
+        raise _no_such_webhook()
+
+    def deliveries(
+        self, user_id: str, subscription_id: str, page: slice, *, only_dropped: bool = False
+    ) -> tuple[list[tuple[Delivery, events.About]], int]:
+        """A page of a webhook's recent deliveries, the latest first, and their total."""
+        mine = self.one(user_id, subscription_id)
+        found, total = self.store.recent(mine.id, page, only_dropped=only_dropped)
+        return [(delivery, self._about(delivery)) for delivery in found], total
+
+    def redeliver(self, user_id: str, subscription_id: str, delivery_id: str) -> None:
+        mine = self.one(user_id, subscription_id)
+        if not self.store.requeue(mine.id, delivery_id, self._clock()):
+            raise NotFound("This delivery is no longer kept.", hint="See webhook_deliveries.")
+        self.sender.wake()
 
     def unsubscribe(self, user_id: str, subscription_id: str) -> bool:
         return self.store.end(user_id, subscription_id)
@@ -115,12 +135,20 @@ class Webhooks:
             webhooks.enqueue(connection, owed)
         self.sender.wake()
 
+    def _about(self, delivery: Delivery) -> events.About:
+        event = self._cipher.unseal(delivery.sealed_body, str)
+        return events.about(event) if event else events.About()  # The secret key has changed.
+
     def _active_user_of(self, inbox_id: str) -> str | None:
         mailbox = self._mailboxes.get(inbox_id)
         return mailbox.inbox.user_id if mailbox and not mailbox.is_suspended else None
 
     def _active(self, user_id: str) -> list[Subscription]:
         return [one for one in self.of(user_id) if one.active]
+
+
+def _no_such_webhook() -> NotFound:
+    return NotFound("There is no such webhook. It may have been removed.", hint="See webhook_list.")
 
 
 def _new_secret() -> str:

@@ -6,9 +6,10 @@ from typing import Annotated, ClassVar
 from pydantic import Field, StringConstraints
 
 from api.tool import Access, Caller, tool
-from api.tools.common.fields import ANY_CASE, Arguments, Id, InInbox, Snake
-from index.state.webhooks import Subscription
+from api.tools.common.fields import ANY_CASE, Arguments, Id, InInbox, Paging, Snake
+from index.state.webhooks import DeliveryState, Subscription
 from workers.accounts.linked import LinkedAccounts
+from workers.mail.listing import next_offset
 from workers.mail.times import moment, moment_or_none
 from workers.options import NodeOptions
 from workers.webhooks.subscriptions import Webhooks
@@ -25,6 +26,37 @@ class Subscribe(Arguments):
 
 class OneSubscription(Arguments):
     subscription_id: Annotated[Id, ANY_CASE]
+
+
+class ListDeliveries(OneSubscription, Paging):
+    only_dropped: bool = Field(False, description="Only those whose every attempt failed.")
+
+
+class OneDelivery(OneSubscription):
+    delivery_id: Annotated[Id, ANY_CASE]
+
+
+class DeliveryEntry(Snake):
+    id: str
+    event_id: str
+    inbox_id: str
+    message_id: str | None
+    subject: str | None
+    state: DeliveryState
+    attempts: int
+    last_attempt_at: datetime | None
+    last_error: str | None
+    next_attempt_at: datetime | None
+
+
+class Deliveries(Snake):
+    deliveries: list[DeliveryEntry]
+    total: int
+    next_offset: int | None
+
+
+class Redelivered(Snake):
+    queued: bool
 
 
 class Subscribed(Snake):
@@ -101,6 +133,37 @@ def webhook_rotate_secret(caller: Caller, request: OneSubscription, webhooks: We
     """Give a webhook a new signing secret. The old one signs nothing more."""
     secret = webhooks.rotate_secret(caller.user_id, request.subscription_id)
     return Rotated(id=request.subscription_id, secret=secret)
+
+
+@tool(toolset="settings", on_mcp=False)
+def webhook_deliveries(caller: Caller, request: ListDeliveries, webhooks: Webhooks) -> Deliveries:
+    """List a webhook's recent deliveries, the latest first: waiting, delivered or dropped."""
+    found, total = webhooks.deliveries(
+        caller.user_id, request.subscription_id, request.page, only_dropped=request.only_dropped
+    )
+    entries = [
+        DeliveryEntry(
+            id=one.id,
+            event_id=one.event_id,
+            inbox_id=one.inbox_id,
+            message_id=about.message_id,
+            subject=about.subject,
+            state=one.state,
+            attempts=one.attempts,
+            last_attempt_at=moment_or_none(one.tried_at),
+            last_error=one.error,
+            next_attempt_at=moment_or_none(one.due_at),
+        )
+        for one, about in found
+    ]
+    return Deliveries(deliveries=entries, total=total, next_offset=next_offset(request.page, total))
+
+
+@tool(Access.WRITE, toolset="settings", on_mcp=False)
+def webhook_redeliver(caller: Caller, request: OneDelivery, webhooks: Webhooks) -> Redelivered:
+    """Post a recent delivery again, with the same body and ids. One that waits is tried now."""
+    webhooks.redeliver(caller.user_id, request.subscription_id, request.delivery_id)
+    return Redelivered(queued=True)
 
 
 @tool(toolset="settings")

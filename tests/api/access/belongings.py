@@ -3,6 +3,7 @@
 import re
 
 from api.mcp.schemas import inlined
+from index.state import webhooks
 from tests.api.access.people import App, Browser, account
 from tests.pane import mail
 from tests.workers.pdf.samples import application
@@ -51,9 +52,25 @@ def furnish(pane, user, word=PRIVATE):
         "draftid": draft["draft_id"],
         "docid": call("pdf_open", source=source)["doc_id"],
         "undoid": call("inbox_view_action", action="star", items=[item])["undoId"],
-        "subscriptionid": call("webhook_subscribe", url=f"{pane.gmail.url}/{word}")["id"],
+        "subscriptionid": (
+            webhook := call("webhook_subscribe", url=f"{pane.gmail.url}/{word}")["id"]
+        ),
+        "deliveryid": _delivery(pane, webhook, inbox_id),
         "url": f"{pane.gmail.url}/hook",
     }
+
+
+def _delivery(pane, subscription_id, inbox_id):
+    owed = webhooks.Delivery(
+        subscription_id=subscription_id,
+        inbox_id=inbox_id,
+        event_id="1",
+        sealed_body="",
+        due_at=1e12,
+    )
+    with pane.node.stores.engine.begin() as connection:
+        webhooks.enqueue(connection, [owed])
+    return owed.id
 
 
 def furnish_account(pane, user, ids):
