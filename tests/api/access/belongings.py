@@ -45,6 +45,7 @@ def furnish(pane, user, word=PRIVATE):
         "inbox": inbox_id,
         "inboxid": inbox_id,
         "messageid": message_id,
+        "messageids": [message_id],
         "threadid": box.message(message_id).thread_id,
         "inreplytothreadid": box.message(message_id).thread_id,
         "partid": "1",
