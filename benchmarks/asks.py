@@ -40,7 +40,9 @@ def figures(data: Path) -> dict[tuple[str, bool], tuple[float, float, int]]:
     )
     found = {}
     for part in ((label, is_held_out) for label in TRAITS for is_held_out in (False, True)):
-        right, wrong, missed = (counts[*part, *case] for case in ((1, 1), (0, 1), (1, 0)))
+        right, wrong, missed = (
+            counts[*part, *case] for case in ((True, True), (False, True), (True, False))
+        )
         found[part] = (right / (right + wrong or 1), right / (right + missed), right + missed)
     return found
 

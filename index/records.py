@@ -112,7 +112,8 @@ class Trait(IntFlag):
     ASKS_THIRD = 1 << 18
     ASKS_LATER = 1 << 19
     """Which of the people in To it asks by name. With none of these, it asks them all."""
-    REPLY_TO_OUTSIDER = 1 << 20
+    NAMES_A_DAY = 1 << 20
+    REPLY_TO_OUTSIDER = 1 << 21
     """Its Reply-To is a person outside the sender's organisation, as from a contact form."""
 
 
@@ -258,6 +259,21 @@ class Flag:
     PENDING = 1024
     """A change to it is still on its way to Gmail."""
     HAS_ATTACHMENTS = 2048
+    HEAD = 4096
+    """It stands for its thread in the ranking, unless a saved verdict has taken the thread out."""
+    ASKED = 8192
+    """A person asks the owner for something, and the owner has not written since."""
+    EXPECTED = 16384
+    """The owner asks, or a person promises, and it has not come."""
+    PROMISED = 32768
+    NOTICE = 1 << 16
+    BOUNCED = 1 << 17
+    DONE = 1 << 18
+    """Its thread was marked done, and nobody has written since."""
+    DATED = 1 << 19
+    """What it asks or promises names a day."""
+
+    IN_BRIEF = ASKED | EXPECTED | PROMISED | NOTICE
 
 
 KIND_FLAGS = {"person": 0, "newsletter": Flag.NEWSLETTER, "automated": Flag.AUTOMATED}

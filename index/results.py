@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Literal, NamedTuple, get_args
 
-from index.labels import Labels
+from index.labels import UNREAD, Labels
 from index.records import Kind, Origin
 
 Sort = Literal["date", "score"]
@@ -27,6 +27,14 @@ class Hit(NamedTuple):
     shown: int
     thread_labels: Labels
     score: float
+    woke: int = 0
+    """If it was snoozed, the key of the time when it came back."""
+
+    def by_date(self) -> tuple[float, ...]:
+        return max(self.key, self.woke), self.key
+
+    def by_score(self) -> tuple[float, ...]:
+        return self.woke if UNREAD in self.labels else 0, self.score, self.key
 
 
 def first_of_threads(hits: list[Hit]) -> list[Hit]:

@@ -23,7 +23,7 @@ from index.store.tables import Cursor, append
 from index.transaction import Transaction
 from index.triage import reclassify
 from index.triage.classify import MEANINGFUL_LABELS, Classifier
-from index.triage.profile import Profile, TriageSettings, mailbox_of
+from index.triage.profile import Correction, Profile, TriageSettings, mailbox_of
 
 # Names in the `meta` table.
 SYNC = "sync"
@@ -56,6 +56,8 @@ class IndexWriter:
         """Called when mail has been added whose files are still to be read."""
         self._addresses = frozenset(map(mailbox_of, addresses))
         self._profile = profile
+        self.corrections: dict[int, Correction] = {}
+        """Call `classify` after changing them, unless the files have not been opened yet."""
         self._lock = threading.RLock()
         self._classifier = Classifier(TriageSettings())
         self._labels: LabelList | None = None
@@ -217,6 +219,7 @@ class IndexWriter:
             frozenset(self._profile.vips),
             self._profile.sender_kinds,
             {id: name for id, name in names.items() if name in MEANINGFUL_LABELS},
+            self.corrections,
         )
         self._classifier = Classifier(wanted)
         saved = self._meta.get(SETTINGS)

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from index.clock import MINUTE
 from index.labels import Delta
-from index.records import Alias, Tier
+from index.records import Alias, Label, Tier
 from index.search.query import Query
 
 SAVE_TIME_EVERY = 15 * MINUTE
@@ -100,6 +100,8 @@ class Capabilities(NamedTuple):
     """`Provider.drafts` works."""
     pushes: bool = False
     """`Provider.start_watch` works."""
+    snoozes: bool = False
+    """The server snoozes mail too, which only its own search can find."""
     send_consumes_draft: bool = False
     """If so, a draft that outlives an unanswered send proves that nothing was sent."""
 
@@ -310,6 +312,9 @@ class Provider(Protocol):
 
     def label_id(self, name: str, *, create: bool) -> str | None:
         """The id of a label that Mailpane keeps for its own use."""
+
+    def create_label(self, name: str) -> Label:
+        """Make a label that the user sees, unless there is one, and list it in the index."""
 
     def change_labels(self, delta: Delta) -> None:
         """Safe to repeat. The index shows the change after the next `catch_up` at the latest."""

@@ -127,6 +127,22 @@ def import_mail(
 
 
 @app.command()
+def brief(
+    inbox: Annotated[str | None, Option(help="A name, address or id. Otherwise all.")] = None,
+    time_zone: Annotated[
+        str | None, Option("--time-zone", "--timezone", help="An IANA name, such as Europe/Oslo.")
+    ] = None,
+    limit: Annotated[int, Option(help="Rows to show in each section, 1 to 50.")] = 10,
+    user: User = "me",
+    as_json: AsJson = False,
+) -> None:
+    """Show what you owe, wait for and have promised, and what is due."""
+    from mailpane.commands import brief
+
+    brief.run(user, {"inbox": inbox, "timeZone": time_zone, "limit": limit}, as_json)
+
+
+@app.command()
 def inbox(
     inbox: Annotated[str | None, Option(help="A name, address or id. Otherwise all.")] = None,
     filter: Annotated[
@@ -178,7 +194,8 @@ def call(
 def mcp(
     user: AnyUser = "me",
     toolsets: Annotated[
-        str, Option(help="List only these: mail,drafts,curation,pdf,settings.")
+        str,
+        Option(help="Tools to list: all, or some of mail,drafts,curation,pdf,settings."),
     ] = "",
     send_to_anyone: Annotated[
         bool,

@@ -87,13 +87,20 @@ def _page_table(rows: list[dict[str, Any]], zone: tzinfo | None, scores: bool) -
         cells = [
             "".join(mark for field, mark in marks.items() if row[field]),
             local_time(row["date"], zone),
-            row["from"]["name"] or row["from"]["address"],
+            who(row),
             row["subject"] or "(no subject)",
         ]
         if scores:
             cells += [f"{row['score']:.2f}", "; ".join(row["reasons"])]
         table.add_row(*(cell(text, "bold" if row["unread"] else "") for text in cells))
     return table
+
+
+def who(row: Mapping[str, Any]) -> str:
+    """A row of the user's own names those whom it went to."""
+    if row["fromMe"] and row["to"]:
+        return "To " + ", ".join(one["name"] or one["address"] for one in row["to"])
+    return str(row["from"]["name"] or row["from"]["address"])
 
 
 def local_time(iso: str | None, zone: tzinfo | None = None) -> str:

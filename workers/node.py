@@ -34,14 +34,17 @@ from workers.jobs.reread import Rereader
 from workers.jobs.scheduler import Scheduler
 from workers.jobs.sync import sync
 from workers.mail.attachments import Attachments
+from workers.mail.brief import Briefing
 from workers.mail.curation import CurationLedger
 from workers.mail.draft_reads import DraftReads
 from workers.mail.drafts import Drafts
 from workers.mail.focus import Focus
 from workers.mail.inboxes import InboxDirectory
+from workers.mail.labels import LabelMaker
 from workers.mail.lists import Lists
 from workers.mail.messages import Messages
 from workers.mail.originals import Originals
+from workers.mail.pending import Pending
 from workers.mail.people import People
 from workers.mail.profile import Preferences
 from workers.mail.search import Searcher
@@ -62,6 +65,7 @@ from workers.outbox.draft_queue import DraftQueue
 from workers.outbox.draft_update import DraftUpdater
 from workers.outbox.drain import Drain
 from workers.outbox.held import HeldChanges
+from workers.outbox.reminders import ReminderWatch
 from workers.outbox.sends import Sends
 from workers.outbox.triage import Triage
 from workers.outbox.undo import Undo
@@ -69,6 +73,8 @@ from workers.outbox.unsubscribe import Unsubscriber
 from workers.pdf.documents import Documents
 from workers.pdf.signing import Signing
 from workers.registry import Registry
+from workers.rules.running import RuleRunner
+from workers.rules.saving import Rules
 from workers.safe_http import SafeHttp
 from workers.webhooks.subscriptions import Webhooks
 
@@ -88,7 +94,8 @@ SERVICES: tuple[type, ...] = (
     ),
     *(InboxDirectory, Senders, Stats, CurationLedger, Preferences),
     *(DraftUpdater, Drain, DraftQueue, Triage, Composer, Sends, Approvals, Undo, HeldChanges),
-    *(Unsubscriber, NewMailFeed, Webhooks, Documents, Signing),
+    *(LabelMaker, Pending, Briefing),
+    *(Unsubscriber, NewMailFeed, RuleRunner, Rules, Webhooks, Documents, Signing),
     *(Connector, LinkedAccounts, AccountDeletion, UserAdmin, GoogleSignIn),
     *(InboxStatsCache, Health, Reporter, Backups),
 )
@@ -183,7 +190,12 @@ class Node:
         scheduler.define("drain", services[Drain])
         # The feed runs before the sync too: a crash may have come between the last and its feed.
         scheduler.define(
-            "sync", feed.advance, sync, feed.advance, services[InboxStatsCache].refresh
+            "sync",
+            feed.advance,
+            sync,
+            feed.advance,
+            ReminderWatch(),
+            services[InboxStatsCache].refresh,
         )
         scheduler.define("reread", services[Rereader])
         for children in self._children():

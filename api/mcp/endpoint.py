@@ -89,7 +89,9 @@ class McpEndpoint:
 
 def _toolsets(listed: str) -> frozenset[str]:
     names = frozenset(listed.lower().replace(",", " ").split())
-    if unknown := names.difference(TOOLSETS):
+    if unknown := names.difference(TOOLSETS, ["all"]):
         choices = ", ".join(TOOLSETS)
-        raise Invalid(f"There is no toolset {min(unknown)[:40]!r}. The toolsets are {choices}.")
-    return names or frozenset(TOOLSETS)
+        raise Invalid(
+            f"There is no toolset {min(unknown)[:40]!r}. The toolsets are {choices}, or all."
+        )
+    return frozenset(TOOLSETS) if "all" in names else names

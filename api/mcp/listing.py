@@ -12,6 +12,14 @@ from api.views.bundle import quoted_names
 from api.views.catalogue import BY_TOOL
 from index.state.api_keys import covers
 
+DEFAULT_TOOLS = """get_brief show_inbox triage gmail_curate_inbox search_mailbox gmail_get_thread
+    get_messages get_attachment get_person gmail_get_focused_email list_senders list_labels
+    list_inboxes list_pending get_triage_activity triage_messages undo_view_action create_label
+    save_rule list_rules delete_rule unsubscribe gmail_compose gmail_reply_to_thread gmail_forward
+    gmail_get_draft gmail_list_drafts gmail_update_draft gmail_discard_draft gmail_send
+    update_triage_profile gmail_connect""".split()
+"""One for each job, since a model chooses worse from a long list. The rest can still be called."""
+
 _TITLES = {
     "attachment_link": "Get an attachment's download link",
     "config_get": "Get a server setting",
@@ -63,6 +71,7 @@ class Listing:
 
     def __init__(self, tools: Mapping[str, Tool]) -> None:
         self._tools = [tool for tool in tools.values() if tool.on_mcp]
+        self._tools.sort(key=lambda tool: tool.name != DEFAULT_TOOLS[0])
         self._listed = {tool.name: _describe(tool) for tool in self._tools}
         self._for_views = {
             tool.name: self._listed[tool.name].model_copy(
@@ -78,12 +87,13 @@ class Listing:
     def offered(
         self, scopes: Sequence[str], toolsets: Collection[str], shows_views: bool
     ) -> list[types.Tool]:
-        """Toolsets shorten the model's list. What views call stays, hidden from the model."""
+        """With no toolsets, the default list. What views call is added, hidden from the model."""
         offered = []
         for tool in self._tools:
             if not covers(scopes, scope_of(tool)):
                 continue
-            if tool.toolset in toolsets and not tool.app_only:
+            is_wanted = tool.toolset in toolsets if toolsets else tool.name in DEFAULT_TOOLS
+            if is_wanted and not tool.app_only:
                 offered.append(self._listed[tool.name])
             elif shows_views and tool.name in self._for_views:
                 offered.append(self._for_views[tool.name])

@@ -1,4 +1,4 @@
-"""The views as MCP resources. There are no other resources, and no templates or prompts."""
+"""The views as MCP resources. There are no other resources, and no templates."""
 
 from importlib.metadata import version
 from typing import Any
@@ -47,7 +47,3 @@ def read_view(public_url: str, uri: str) -> types.ReadResourceResult:
 
 async def list_templates(_context: Any, _params: Any) -> types.ListResourceTemplatesResult:
     return types.ListResourceTemplatesResult(resource_templates=[])
-
-
-async def list_prompts(_context: Any, _params: Any) -> types.ListPromptsResult:
-    return types.ListPromptsResult(prompts=[])

@@ -44,12 +44,17 @@ class Lists:
             limit *= 4
 
     def ranked(
-        self, count: int, *, now: float, threads: Collection[int] | None = None
+        self,
+        count: int,
+        *,
+        now: float,
+        threads: Collection[int] | None = None,
+        flag: int = Flag.RANKED,
     ) -> list[Hit]:
         """The top of the ranking, of all threads or only of these."""
         if threads is None:
-            return self._first(Condition(Flag.RANKED), count, now, "score")
-        among = f"flags & {Flag.RANKED} > 0 AND {among_sql('thread', threads)}"
+            return self._first(Condition(flag), count, now, "score")
+        among = f"flags & {flag} > 0 AND {among_sql('thread', threads)}"
         return self.where(f"{among} ORDER BY score DESC, key DESC LIMIT {count}", now)
 
     def counts(
@@ -69,6 +74,16 @@ class Lists:
             older = _counts_sql(one.before(settled) for one in conditions.values())
             rows = self._reader.cached_rows(recent) + self._reader.settled_rows(older, settled)
         return {name: sum(row[at] or 0 for row in rows) for at, name in enumerate(conditions)}
+
+    def open_items(self, count: int, now: float) -> tuple[list[Hit], int]:
+        """The brief's recent mail, with the `count` best older asks, and a count of the rest."""
+        settled = key_at(before := _settled_before(now))
+        hits = self.where(f"key >= {settled} AND flags & {Flag.IN_BRIEF} > 0", now)
+        older = Condition(Flag.ASKED).before(settled)
+        best = f"{older.sql} ORDER BY score DESC, key DESC LIMIT {count}"
+        rows = self._reader.settled_rows(_hits_sql(best, before + _SETTLED_AFTER), settled)
+        [(total,)] = self._reader.settled_rows(_counts_sql([older]), settled)
+        return hits + _hits(rows), (total or 0) - len(rows)
 
     def labelled(
         self, label_ids: Sequence[str], since: float | None, count: int, *, now: float
@@ -126,9 +141,14 @@ class Lists:
         if condition.start < settled and (sort == "score" or len(hits) < count):
             sql = _hits_sql(f"{condition.before(settled).sql} {order}", before + _SETTLED_AFTER)
             hits += _hits(self._reader.settled_rows(sql, settled))
-        if sort == "score":
-            hits.sort(key=lambda hit: (hit.score, hit.key), reverse=True)
-        return hits[:count]
+        if woke := dict(condition.woken):
+            woken = self.where(condition.woken_sql, now)
+            listed = {hit.key: hit for hit in hits}
+            listed |= {hit.key: hit._replace(woke=woke[hit.key]) for hit in woken}
+            hits = list(listed.values())
+        return sorted(hits, key=Hit.by_score if sort == "score" else Hit.by_date, reverse=True)[
+            :count
+        ]
 
 
 def _settled_before(now: float) -> float:

@@ -29,9 +29,9 @@ class Threads:
         return found
 
     def triageable(self) -> dict[int, int]:
-        """Each thread in the ranking, with the key of its last message."""
+        """Each thread that is ranked, saved verdicts aside, with the key of its last message."""
         sql = "SELECT thread, shown FROM messages WHERE flags & ? > 0"
-        return dict(self._reader.rows(sql, [Flag.RANKED]))
+        return dict(self._reader.rows(sql, [Flag.HEAD]))
 
     def latest(self, threads: Iterable[int]) -> dict[int, Latest]:
         rows = self._reader.rows(

@@ -9,9 +9,21 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from index import labels
+from index.records import Flag, Trait
 from index.search import query
 from index.search.folding import fold_name, split
-from index.search.query import Date, Me, MessageId, Size, SystemLabel, Term, UserLabel, Words
+from index.search.query import (
+    Date,
+    Judged,
+    Me,
+    MessageId,
+    Size,
+    SystemLabel,
+    Term,
+    UserLabel,
+    Words,
+)
+from index.triage.filters import WAITING_LIMIT_DAYS
 
 
 class BadValue(Exception):
@@ -31,7 +43,7 @@ TEXT_OPERATORS = {"", *_PEOPLE, "subject", "filename", "list"}
 _DATES = {"after": True, "newer": True, "before": False, "older": False}
 _AGES = {"newer_than": True, "older_than": False}
 _SIZES = {"size": True, "larger": True, "smaller": False}
-_NAMING = {"label", "in", "is", "has", "category", "rfc822msgid"}
+_NAMING = {"label", "in", "is", "has", "category", "kind", "rfc822msgid"}
 OPERATORS = {*TEXT_OPERATORS, *_DATES, *_AGES, *_SIZES, *_NAMING, "header"}
 
 _CATEGORIES = {
@@ -57,10 +69,26 @@ _PLACES: dict[str, query.Node] = {
     "anywhere": query.ANYWHERE,
     "archive": query.ARCHIVED,
     "archived": query.ARCHIVED,
+    "snoozed": query.SNOOZED,
+    "scheduled": query.SCHEDULED,
+}
+_BULK = Flag.NEWSLETTER | Flag.AUTOMATED
+_WAITING = Judged("is:waiting", Flag.EXPECTED | Flag.WAITING)
+_VERDICTS: dict[str, query.Node] = {
+    "asks": Judged("is:asks", without=_BULK, traits=Trait.ASKS.value),
+    "promise": Judged("is:promise", without=_BULK, traits=Trait.PROMISES.value),
+    "owed": query.OWED,
+    "waiting": _WAITING,
+    "vip": Judged("is:vip", Flag.VIP),
 }
 _CHOICES: dict[str, dict[str, query.Node]] = {
     "in": _PLACES,
-    "is": _PLACES,
+    "is": _PLACES | _VERDICTS,
+    "kind": {
+        "person": Judged("kind:person", without=_BULK),
+        "newsletter": Judged("kind:newsletter", Flag.NEWSLETTER),
+        "automated": Judged("kind:automated", Flag.AUTOMATED),
+    },
     "category": {**_CATEGORIES, "primary": query.PRIMARY},
     "has": {
         "attachment": query.HAS_ATTACHMENT,
@@ -71,8 +99,9 @@ _CHOICES: dict[str, dict[str, query.Node]] = {
 }
 # What Gmail documents and the index cannot tell. Source: Gmail Help, "Refine searches in Gmail".
 _GMAIL_CHOICES = {
-    "in": ["snoozed", "scheduled", "muted"],
-    "is": ["snoozed", "scheduled", "muted"],
+    "in": ["muted"],
+    "is": ["muted"],
+    "kind": [],
     "category": ["reservations", "purchases"],
     "has": """drive document spreadsheet presentation youtube yellow-star orange-star red-star
         purple-star blue-star green-star red-bang yellow-bang orange-guillemet green-check blue-info
@@ -89,7 +118,7 @@ _MEANT_OPERATORS = {
     "before": "until end",
     "filename": "attachment file filetype ext",
     "label": "tag folder",
-    "category": "kind type",
+    "kind": "type",
     "is": "status state priority",
 }
 _MEANT_TERMS = {
@@ -102,6 +131,8 @@ _MEANT_TERMS = {
     "in:trash": "bin deleted",
     "has:attachment": "file files",
     "filename:pdf": "pdf",
+    "is:owed": "needs-reply unanswered unreplied reply",
+    "kind:person": "people personal human",
 }
 
 _YEAR_FIRST = re.compile(r"(?P<year>\d{4})[/.-](?P<month>\d\d?)[/.-](?P<day>\d\d?)", re.ASCII)
@@ -126,7 +157,10 @@ def meaning(operator: str, value: str, quoted: bool, asker: Asker) -> query.Node
     if operator == "label":
         return _label(value)
     if operator in _CHOICES:
-        return _choice(operator, value)
+        if (chosen := _choice(operator, value)) is _WAITING:
+            since = int(asker.now) - WAITING_LIMIT_DAYS * _SECONDS["d"]
+            return query.AllOf((chosen, Date(True, since)))
+        return chosen
     if operator == "header":
         return None
     value = unicodedata.normalize("NFKC", value).lower().replace(" ", "")

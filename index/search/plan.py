@@ -10,6 +10,7 @@ from index.search import query
 from index.search.folding import split
 from index.search.words import mailbox_word, whole_word
 from index.sort_key import key_at
+from index.store.tables import among_sql
 
 
 class WordTest(NamedTuple):
@@ -70,7 +71,8 @@ def _plan(node: query.Node, wanted: bool, known: LabelList) -> Plan:
         every = isinstance(node, query.AllOf) == wanted
         return _combined(every, [_plan(part, wanted, known) for part in node.parts])
     if isinstance(node, query.Unanswerable):
-        return False  # Neither it nor its opposite is sure.
+        # Of the mail that we know nothing about, neither it nor its opposite is sure.
+        return RowTest(among_sql("key", node.also)) if wanted and node.also else False
     test = _test(node, known)
     return test if wanted else _negated(test)
 
@@ -94,8 +96,21 @@ def _test(term: query.Term, known: LabelList) -> Plan:
             return RowTest(f"key {'>=' if after else '<'} {key_at(seconds)}")
         case query.Size(larger, size):
             return RowTest(f"size {'>' if larger else '<'} {size}")
+        case query.Judged():
+            return _judged(term)
         case _:
             return _state(term, known)
+
+
+def _judged(term: query.Judged) -> Plan:
+    if term.keys is not None:
+        return RowTest(among_sql("key", term.keys))
+    tests = {
+        f"flags & {term.flags} > 0": term.flags,
+        f"flags & {term.without} = 0": term.without,
+        f"traits & {term.traits} > 0": term.traits,
+    }
+    return RowTest(" AND ".join(sql for sql, bits in tests.items() if bits))
 
 
 def _state(state: query.Term, known: LabelList) -> Plan:

@@ -8,6 +8,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from index.labels import DISCARDED, INBOX, LabelList
+from index.records import Flag
 from index.search.folding import fold_name
 
 
@@ -65,9 +66,22 @@ class Size(Struct, frozen=True):
     bytes: int
 
 
+class Judged(Struct, frozen=True):
+    """A test of what Mailpane has concluded about a message, which no provider knows."""
+
+    spelling: str
+    flags: int = 0
+    """It has one of these."""
+    without: int = 0
+    traits: int = 0
+    keys: tuple[int, ...] | None = None
+
+
 class Unanswerable(Struct, frozen=True):
     typed: str
     spelling: str
+    also: tuple[int, ...] = ()
+    """The keys of messages that match besides those that the provider names."""
 
 
 class Not(Struct, frozen=True):
@@ -83,7 +97,17 @@ class AnyOf(Struct, frozen=True):
 
 
 Term: TypeAlias = (
-    Words | Around | Me | MessageId | SystemLabel | UserLabel | State | Date | Size | Unanswerable
+    Words
+    | Around
+    | Me
+    | MessageId
+    | SystemLabel
+    | UserLabel
+    | State
+    | Date
+    | Size
+    | Judged
+    | Unanswerable
 )
 Node: TypeAlias = Term | Not | AllOf | AnyOf
 
@@ -94,6 +118,11 @@ PRIMARY = State("category:primary")
 HAS_ATTACHMENT = State("has:attachment")
 HAS_USER_LABELS = State("has:userlabels")
 NO_USER_LABELS = State("has:nouserlabels")
+
+OWED = Judged("is:owed", Flag.ASKED)
+SNOOZED = Judged("in:snoozed", keys=())
+SCHEDULED = Judged("in:scheduled", keys=())
+"""These two stand in for what only the outbox knows. See `Query.replacing`."""
 
 EVERYTHING = AllOf(())
 
@@ -108,6 +137,30 @@ class Query(Struct, frozen=True):
         """The operators that only Gmail can answer, as they were typed."""
         typed = (term.typed for term, _ in _terms(self.tree) if isinstance(term, Unanswerable))
         return tuple(dict.fromkeys(typed))
+
+    @property
+    def terms(self) -> list[Term]:
+        return [term for term, _ in _terms(self.tree)]
+
+    @property
+    def judged(self) -> tuple[str, ...]:
+        """The operators that only Mailpane can answer."""
+        return tuple(dict.fromkeys(one.spelling for one in self.terms if isinstance(one, Judged)))
+
+    def replacing(self, term: Term, node: Node) -> "Query":
+        return Query(_replaced(self.tree, term, node))
+
+    def split(self) -> tuple["Query", "Query"]:
+        """What a provider can be asked, and what its answers must then match in the index."""
+        parts = self.tree.parts if isinstance(self.tree, AllOf) else [self.tree]
+        ours = [part for part in parts if Query(part).judged]
+        theirs = [part for part in parts if part not in ours]
+        ours += [
+            Not(Judged(term.spelling, keys=term.also))
+            for term, wanted in _terms(self.tree)
+            if isinstance(term, Unanswerable) and term.also and not wanted
+        ]
+        return Query(joined(AllOf, theirs)), Query(joined(AllOf, [ANYWHERE, *ours]))
 
     def unknown_labels(self, known: LabelList) -> dict[str, bool]:
         """Each `label:` name that is not among `known`, and whether it is ever negated.
@@ -188,13 +241,21 @@ def _terms(node: Node, wanted: bool = True) -> Iterator[tuple[Term, bool]]:
         yield node, wanted
 
 
+def _replaced(node: Node, term: Term, new: Node) -> Node:
+    if isinstance(node, Not):
+        return Not(_replaced(node.part, term, new))
+    if isinstance(node, AllOf | AnyOf):
+        return type(node)(tuple(_replaced(part, term, new) for part in node.parts))
+    return new if node == term else node
+
+
 def _needs_inbox(node: Node, wanted: bool) -> bool:
     if isinstance(node, Not):
         return _needs_inbox(node.part, not wanted)
     if isinstance(node, AllOf | AnyOf):
         enough = any if isinstance(node, AllOf) == wanted else all
         return enough(_needs_inbox(part, wanted) for part in node.parts)
-    return wanted and node == IN_INBOX
+    return wanted and node in (IN_INBOX, OWED)
 
 
 def _period(node: Node, wanted: bool) -> tuple[float, float]:

@@ -20,11 +20,12 @@ from sqlalchemy import (
     update,
 )
 
+from index.sort_key import key_at, thread_key
 from index.state.cipher import Cipher
 from index.state.database import fields_of, metadata
 from index.state.inboxes import inbox_column
+from index.triage.profile import Bucket, Correction
 
-Bucket = Literal["needs_reply", "waiting_on", "fyi", "noise"]
 SuggestedAction = Literal["archive", "reply", "mark_done", "none"]
 CurationState = Literal["pending", "curated", "acted", "dismissed"]
 
@@ -89,6 +90,16 @@ class Curations:
             return {
                 row["thread_id"]: msgspec.convert(fields_of(row), Curation)
                 for row in rows.mappings()
+            }
+
+    def corrections(self, inbox_id: str) -> dict[int, Correction]:
+        columns = curations.c
+        query = select(columns.thread_id, columns.bucket, columns.seen_key, columns.curated_at)
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.where(columns.inbox_id == inbox_id))
+            return {
+                thread_key(id): Correction(bucket, seen_key or key_at(at))
+                for id, bucket, seen_key, at in rows
             }
 
 

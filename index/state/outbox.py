@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
@@ -33,6 +34,7 @@ from sqlalchemy.exc import OperationalError
 from index.clock import DAY
 from index.errors import Refusal, Unavailable
 from index.labels import Delta
+from index.sort_key import key_at
 from index.state import draft_records, guards
 from index.state.database import fields_of, metadata
 from index.state.inboxes import inbox_column
@@ -44,6 +46,9 @@ AUTOSAVE = "autosave draft"
 """The verb of an edit that a person makes by typing. It is undone only by its id."""
 WAKE = "wake"
 """The verb of the action that ends a snooze."""
+FOLLOW_UP = "follow_up"
+REMINDERS = (WAKE, FOLLOW_UP)
+"""Label changes that wait for their time, and then bring mail back to the inbox."""
 
 
 class Kind(StrEnum):
@@ -109,6 +114,12 @@ class Detail(Struct, omit_defaults=True):
     """Those fields as the edit left them."""
     replaces: str | None = None
     """Gmail's id of a draft that it would not update, and that the edit is making anew."""
+    threads: dict[str, int] = {}
+    """Of a reminder: the key of each thread's last message when it was set, by thread id."""
+    unsnoozed: dict[str, list[str]] = {}
+    """The messages that a move took out of each snooze, by its id. Undo puts them back."""
+    follow_up_at: float | None = None
+    """Of a send: when to follow up on the message, once it has gone."""
     hint: str = ""
     """What a model can do about the action's `error`. Pages leave it out."""
 
@@ -170,7 +181,26 @@ class Action(Struct, kw_only=True):
             return False
         if self.kind == Kind.SEND:
             return self.state in NOT_BEGUN
+        if self.verb == FOLLOW_UP and self.state in (State.SCHEDULED, State.CANCELLED):
+            return self.state == State.SCHEDULED
         return self.state != State.FAILED and now - self.created_at < UNDO_FOR
+
+    def follow_up(self) -> "Action":
+        """Of a send that has gone, and that asked for one."""
+        at = self.started_at or self.created_at
+        threads = {self.detail.thread_id or "": key_at(at)}
+        detail = Detail([Delta((self.detail.message_id or "",))], threads=threads)
+        return Action(
+            **{name: getattr(self, name) for name in ("user_id", "inbox_id", "client", "actor")},
+            kind=Kind.LABELS,
+            verb=FOLLOW_UP,
+            state=State.SCHEDULED,
+            created_at=at,
+            due_at=self.detail.follow_up_at,
+            undoable=True,
+            changed=1,
+            detail=detail,
+        )
 
 
 actions = Table(
@@ -211,6 +241,8 @@ class Writer:
         self.connection = connection
         self.after_commit: list[Callable[[], None]] = []
         """Run before any other writer can act on what this one wrote."""
+        self.rescheduled: set[str] = set()
+        """The inboxes whose reminders or sends it has changed."""
 
     def add(self, action: Action, content: bytes | None = None) -> None:
         """Insert at the end of the order, and set `action.seq`."""
@@ -219,6 +251,11 @@ class Writer:
         key = self.connection.execute(_INSERT, row).inserted_primary_key
         assert key is not None
         action.seq = key[0]
+        self._note(action)
+
+    def _note(self, action: Action) -> None:
+        if action.verb in REMINDERS or action.kind == Kind.SEND:
+            self.rescheduled.add(action.inbox_id)
 
     def move(self, action: Action, state: State, **values: Any) -> bool:
         """Change an action's state, unless another thread has changed it since it was read."""
@@ -234,6 +271,9 @@ class Writer:
             setattr(action, name, value)
         if state == State.DONE and action.kind in (Kind.SEND, Kind.DISCARD_DRAFT):
             self._forget_edits(action)
+            if action.detail.follow_up_at and action.detail.thread_id:
+                self.add(action.follow_up())
+        self._note(action)
         return True
 
     def refuse(self, action: Action, state: State, refusal: Refusal) -> bool:
@@ -267,8 +307,15 @@ class Writer:
         return True
 
     def mark_undone(self, action_id: str, now: float) -> None:
-        statement = update(actions).where(actions.c.id == action_id)
-        self.connection.execute(statement.values(undone_at=now, sealed_undo=None))
+        statement = update(actions).where(actions.c.id == action_id).returning(actions.c.inbox_id)
+        self.rescheduled.update(
+            self.connection.scalars(statement.values(undone_at=now, sealed_undo=None))
+        )
+
+    def reminders(self, inbox_id: str) -> list[Action]:
+        """Those that wait for their time."""
+        waiting = (actions.c.state == State.SCHEDULED, actions.c.kind == Kind.LABELS)
+        return _read(self.connection, actions.c.inbox_id == inbox_id, *waiting)
 
     def stop_warning_of(self, inbox_id: str, draft_id: str) -> None:
         """The draft's earlier sends that were not made have been dealt with."""
@@ -287,6 +334,8 @@ class Outbox:
         self._engine = engine
         # SQLite makes a second writer sleep and poll, which costs more than waiting here.
         self._one_writer = threading.Lock()
+        self.reschedules = Counter[str]()
+        """By inbox id. It grows whenever what `timed` gives has changed."""
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:
@@ -297,6 +346,7 @@ class Outbox:
                     writer = Writer(connection)
                     yield writer
                     committing = True
+                self.reschedules.update(writer.rescheduled)
                 for show in writer.after_commit:
                     show()
         except OperationalError as error:
@@ -328,6 +378,15 @@ class Outbox:
     def of_draft(self, user_id: str, draft_id: str, kind: Kind) -> list[Action]:
         mine = actions.c.user_id == user_id
         return self._find(mine, actions.c.kind == kind, actions.c.draft_id == draft_id)
+
+    def timed(self, inbox_id: str) -> list[Action]:
+        """Reminders, set or past, and the sends that wait for their time or for the user."""
+        reminders = actions.c.verb.in_(REMINDERS) & actions.c.state.not_in(NOT_MADE)
+        sends = (actions.c.kind == Kind.SEND) & actions.c.state.in_(
+            [State.SCHEDULED, State.AWAITING]
+        )
+        live = (actions.c.inbox_id == inbox_id, actions.c.undone_at.is_(None))
+        return self._find(*live, reminders | sends)
 
     def held_changes(self, inbox_id: str) -> list[Action]:
         return [one for one in self.in_state(inbox_id, [State.HELD]) if one.is_held_change]
@@ -405,7 +464,10 @@ class Outbox:
             (actions.c.state == State.HELD) & (actions.c.kind != Kind.SEND)
         )
         with self.writing() as writer:
-            writer.connection.execute(delete(actions).where(old, ~waiting))
+            # A snooze stays as long as its wake, so that it can be undone until then.
+            scheduled = select(actions.c.id).where(actions.c.state == State.SCHEDULED)
+            is_needed = waiting | actions.c.id.in_(scheduled.scalar_subquery().correlate(None))
+            writer.connection.execute(delete(actions).where(old, ~is_needed))
             expired = (actions.c.created_at < now - UNDO_FOR, actions.c.sealed_undo.is_not(None))
             writer.connection.execute(update(actions).where(*expired).values(sealed_undo=None))
             draft_records.purge(writer.connection, now)

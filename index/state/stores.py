@@ -16,7 +16,9 @@ from index.state.nodes import Nodes
 from index.state.oauth_clients import OAuthClients
 from index.state.outbox import Outbox
 from index.state.profiles import Profiles
+from index.state.rules import RuleStore
 from index.state.sessions import Sessions
+from index.state.unsubscribes import Unsubscribes
 from index.state.users import Users
 from index.state.webhooks import WebhookStore
 
@@ -39,6 +41,8 @@ class Stores:
         self.oauth_clients = OAuthClients(engine, clock)
         self.outbox = Outbox(engine)
         self.profiles = Profiles(engine)
+        self.rules = RuleStore(engine)
+        self.unsubscribes = Unsubscribes(engine)
         self.sessions = Sessions(engine, clock)
         self.users = Users(engine, clock)
         self.webhooks = WebhookStore(engine)

@@ -6,7 +6,7 @@ never on the clock or on the order in which mail arrived.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 
 from index import labels as label
 from index.labels import Labels, pack
@@ -14,7 +14,8 @@ from index.records import KIND_FLAGS, Flag, Kind, Nature, Trait
 from index.rows import Message, Verdict
 from index.store import senders
 from index.store.senders import Standing, Tally
-from index.triage.profile import TriageSettings, mailbox_of, patterns_of
+from index.triage.open_items import Exchange, asks_me, mark_open_items
+from index.triage.profile import Bucket, TriageSettings, mailbox_of, patterns_of
 from index.triage.ranking import LABEL_TERMS, UNRANKED_LABELS, Term, weigh
 
 FEW = 4
@@ -82,41 +83,49 @@ class Classifier:
         my_last = mine[-1].key if mine else -1
         flags = {m.key: self._flags(m, standing(m.sender), bool(mine)) for m in thread}
 
-        owed = _last(
-            message
-            for message in spoken
-            if message.key > my_last
-            and flags[message.key] & _OWING == Flag.IN_INBOX
-            and self._names_me(message.to_addresses)
-        )
-        if owed:
-            flags[owed.key] |= Flag.OWED
-        if mine and mine[-1] is spoken[-1] and self._awaits_answer(mine[-1], standing):
-            flags[my_last] |= Flag.WAITING
+        mail = [message for message in thread if message.labels.isdisjoint(label.UNSENT)]
+        verdict = self._saved_verdict(spoken)
+        if spoken and not spoken[-1].labels.isdisjoint(self._done):
+            flags = {key: its | Flag.DONE for key, its in flags.items()}
+        else:
+            bounces = [message for message in mail if message.traits & Trait.BOUNCE.value]
+            can_be_answered = partial(self._awaits_answer, standing=standing)
+            exchange = Exchange(spoken, bounces, flags, self._names_me, can_be_answered)
+            mark_open_items(exchange, verdict)
+        owed = next((message for message in spoken if flags[message.key] & Flag.OWED), None)
 
         terms, earlier = {}, 0
         for m in thread:
             terms[m.key] = self._terms(m, flags[m.key], standing(m.sender), my_last, earlier)
             earlier += _speaks(m)
-        mail = [message for message in thread if message.labels.isdisjoint(label.UNSENT)]
         thread_labels: Labels = frozenset().union(*(message.labels for message in mail))
-        head = self._head(mail, flags, thread_labels)
+        head = self._head(mail, flags, thread_labels, is_answered=bool(mine))
         for message in thread:
-            its_marks, its_terms, ranked = flags[message.key], terms[message.key], (0, "")
+            its_flags, its_terms, ranked = flags[message.key], terms[message.key], (0, "")
             if message is head:
-                its_marks |= Flag.RANKED
+                its_flags |= Flag.HEAD | (0 if verdict in ("fyi", "noise") else Flag.RANKED)
                 its_terms |= self._terms_of_labels(thread_labels)
                 if owed:
                     its_terms |= terms[owed.key] & (Term.OWED | Term.VIP)
                     its_terms &= ~(Term.BETWEEN_OTHERS | Term.LONG_BETWEEN_OTHERS)
                 ranked = (mail[-1].key, pack(thread_labels))
             message.verdict = Verdict(
-                message.verdict.labels, its_marks, its_terms, *weigh(its_terms), *ranked
+                message.verdict.labels, its_flags, its_terms, *weigh(its_terms), *ranked
             )
+
+    def _saved_verdict(self, spoken: list[Message]) -> Bucket | None:
+        saved = self._settings.corrections.get(spoken[-1].thread) if spoken else None
+        return saved.bucket if saved and spoken[-1].key <= saved.seen_key else None
 
     def _is_mine(self, message: Message) -> bool:
         labels = message.labels
-        if label.SENT in labels or not labels.isdisjoint(label.UNSENT):
+        if not labels.isdisjoint(label.UNSENT):
+            return True
+        # A contact form writes from the owner to the owner, in a visitor's name.
+        to = message.to_addresses
+        if message.traits & Trait.REPLY_TO_OUTSIDER.value and len(to) == 1 and self._names_me(to):
+            return False
+        if label.SENT in labels:
             return True
         # Spam often forges its victim's address.
         return mailbox_of(message.sender) in self._settings.addresses and label.SPAM not in labels
@@ -129,6 +138,8 @@ class Classifier:
         flags = message.verdict.flags & Flag.PENDING
         if message.traits & Trait.HAS_ATTACHMENTS:
             flags |= Flag.HAS_ATTACHMENTS
+        if message.traits & Trait.NAMES_A_DAY.value:
+            flags |= Flag.DATED
         if self._is_mine(message):
             flags |= Flag.MINE
         else:
@@ -218,7 +229,7 @@ class Classifier:
             return terms
         if flags & Flag.IN_INBOX:
             terms |= Term.OWED
-        if message.traits & Trait.ASKS:
+        if message.traits & Trait.ASKS and asks_me(message, self._names_me):
             terms |= Term.WANTS_ANSWER if message.traits & Trait.WANTS_ANSWER else Term.ASKS
         if message.traits & Trait.GREETS and self._names_me(message.to_addresses[:1]):
             terms |= Term.GREETS_ME
@@ -234,9 +245,12 @@ class Classifier:
             terms |= self._label_terms[id]
         return terms
 
-    def _head(self, mail: list[Message], flags: dict[int, int], labels: Labels) -> Message | None:
+    def _head(
+        self, mail: list[Message], flags: dict[int, int], labels: Labels, *, is_answered: bool
+    ) -> Message | None:
         """The message that stands for the thread in the ranking, if the thread is ranked."""
-        if not labels.isdisjoint(self._unranked):
+        # Such a label was a guess at the first message, and an answer shows that it matters.
+        if not labels.isdisjoint(self._unranked) and not is_answered:
             return None
         # A later message doesn't inherit the label, so new mail brings the thread back.
         latest = _last(m for m in mail if not flags[m.key] & Flag.MINE) or _last(mail)
@@ -252,7 +266,6 @@ class Classifier:
         return _last(theirs) or _last(candidates)
 
 
-_OWING = Flag.IN_INBOX | Flag.MINE | Flag.NEWSLETTER | Flag.AUTOMATED
 _NOT_IN_INBOX = label.DISCARDED | {label.DRAFT}
 
 

@@ -1,12 +1,13 @@
 """A user's triage preferences, and what an inbox's verdicts depend on besides its mail."""
 
 from functools import lru_cache
+from typing import Literal
 
 from msgspec import Struct
 
 from index.records import Kind
 
-RULES = 3
+RULES = 4
 """Raise this when the rules change. Every inbox is then classified again as it opens."""
 
 
@@ -19,6 +20,16 @@ class Profile(Struct, frozen=True):
     time_zone: str | None = None
 
 
+Bucket = Literal["needs_reply", "waiting_on", "fyi", "noise"]
+
+
+class Correction(Struct, frozen=True, array_like=True):
+    """A saved verdict on a thread. It holds until a message comes with a key above `seen_key`."""
+
+    bucket: Bucket
+    seen_key: int
+
+
 class TriageSettings(Struct, frozen=True):
     """Stored with the index, so that a difference shows which verdicts are out of date."""
 
@@ -28,6 +39,8 @@ class TriageSettings(Struct, frozen=True):
     sender_kinds: dict[str, Kind] = {}
     label_names: dict[str, str] = {}
     """By label id, in lower case: only the labels whose names mean something to the ranking."""
+    corrections: dict[int, Correction] = {}
+    """By thread key."""
     rules: int = RULES
 
 

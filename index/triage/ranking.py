@@ -113,7 +113,7 @@ UNRANKED_LABELS = frozenset(
         "survey",
     }
 )
-"""A thread with a message under one of these names is left out of the ranking."""
+"""A thread with a message under one of these names is not ranked, until the owner writes in it."""
 
 _FADE_KEYS = FADE_SPAN * KEYS_PER_SECOND
 _RECENCY_KEYS = RECENCY_SPAN * KEYS_PER_SECOND

@@ -93,10 +93,10 @@ def reclassify_all(tables: Tables, classifier: Classifier) -> None:
 
 
 def threads_affected(db: Cursor, old: TriageSettings, new: TriageSettings) -> set[int]:
-    """The threads that a change of VIPs, sender kinds or label names can affect."""
+    """The threads that a change of VIPs, sender kinds, label names or corrections can affect."""
     entries = {entry for entry, _ in old.sender_kinds.items() ^ new.sender_kinds.items()}
     entries |= old.vips ^ new.vips
-    threads: set[int] = set()
+    threads = {thread for thread, _ in old.corrections.items() ^ new.corrections.items()}
     if entries:
         people = db.execute(
             "SELECT sender FROM messages UNION SELECT unnest(to_addresses || cc_addresses) "
@@ -104,7 +104,7 @@ def threads_affected(db: Cursor, old: TriageSettings, new: TriageSettings) -> se
             [Flag.MINE],
         ).fetchall()
         named = [address for (address,) in people if not entries.isdisjoint(patterns_of(address))]
-        threads = threads_with(db, named)
+        threads |= threads_with(db, named)
     for label_id, _ in old.label_names.items() ^ new.label_names.items():
         rows = db.execute(
             "SELECT thread FROM messages WHERE contains(labels, ?)", [pack([label_id])]

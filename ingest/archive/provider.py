@@ -44,9 +44,15 @@ class ArchiveProvider:
         return True
 
     def label_id(self, name: str, *, create: bool) -> str | None:
-        if create and not self._index.labels.find(name):
-            self._index.save_labels(local=(*self._index.labels.local, Label(name, name, "user")))
-        return self._index.labels.find(name)
+        return self.create_label(name).id if create else self._index.labels.find(name)
+
+    def create_label(self, name: str) -> Label:
+        with self.lock:
+            labels = self._index.labels
+            if id := labels.find(name):
+                return Label(id, labels.names().get(id, id), "user")
+            self._index.save_labels(local=(*labels.local, made := Label(name, name, "user")))
+            return made
 
     def change_labels(self, delta: Delta) -> None:
         with self._index.changing() as change:

@@ -8,7 +8,7 @@ from index.clock import Clock
 from index.errors import Refusal
 from index.labels import SENT, Delta, pack, unpack
 from index.mail_index import MailIndex
-from index.records import Alias, Origin, Tier
+from index.records import Alias, Label, Origin, Tier
 from index.search.query import Query
 from index.sort_key import time_of
 from ingest.gmail.client import MAX_FETCH, MAX_MODIFY, Gmail
@@ -52,7 +52,12 @@ class GmailProvider:
         topic: str | None,
     ) -> None:
         self.capabilities = Capabilities(
-            syncs=True, searches=True, sends=True, pushes=bool(topic), send_consumes_draft=True
+            syncs=True,
+            searches=True,
+            sends=True,
+            pushes=bool(topic),
+            snoozes=True,
+            send_consumes_draft=True,
         )
         self.client = client
         self._sync = GmailSync(index, client, reserve, clock, backfill_days)
@@ -172,20 +177,28 @@ class GmailProvider:
             self.drafts.refresh()
 
     def label_id(self, name: str, *, create: bool) -> str | None:
-        def find() -> str | None:
-            labels = self._index.labels.gmail
-            return next((one.id for one in labels if one.name.casefold() == name.casefold()), None)
+        label = self._ensure_label(name, hidden=True) if create else self._label(name)
+        return label.id if label else None
 
-        if create and not find():
-            with self.lock:
-                try:
-                    made = self.client.create_label(name, hidden=True, urgent=True)
-                    self._index.save_labels(gmail=(*self._index.labels.gmail, made))
-                except Rejected:
-                    self.refresh_labels()  # It may exist already.
-                    if not find():
-                        raise
-        return find()
+    def create_label(self, name: str) -> Label:
+        return self._ensure_label(name, hidden=False)
+
+    def _label(self, name: str) -> Label | None:
+        labels = self._index.labels.gmail
+        return next((one for one in labels if one.name.casefold() == name.casefold()), None)
+
+    def _ensure_label(self, name: str, *, hidden: bool) -> Label:
+        if label := self._label(name):
+            return label
+        with self.lock:
+            try:
+                label = self.client.create_label(name, hidden=hidden, urgent=True)
+                self._index.save_labels(gmail=(*self._index.labels.gmail, label))
+            except Rejected:
+                self.refresh_labels()  # It may exist already.
+                if not (label := self._label(name)):
+                    raise
+        return label
 
     def change_labels(self, delta: Delta) -> None:
         """Imported messages that Gmail does not have are changed in the index alone."""

@@ -88,7 +88,9 @@ def describe(body: Body) -> ParsedMail:
         list_id=_identifier(fields.get("list-id", "")).lower(),
         delivered_to=list(dict.fromkeys(delivered_to)),
         nature=nature,
-        traits=traits_of(evidence, tokens, requests.traits),
+        traits=traits_of(
+            evidence, tokens, requests.traits | Trait.NAMES_A_DAY.value * bool(requests.due)
+        ),
         ask=requests.ask,
         promise=requests.promise,
         due=requests.due,

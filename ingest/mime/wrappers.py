@@ -12,7 +12,7 @@ _TNEF_SIGNATURE = b"\x78\x9f\x3e\x22"
 _MOST_TNEF_WORK = 2 << 30
 """tnefparse copies the rest of the file for each attribute. This bounds the bytes copied."""
 _UUENCODED = re.compile(
-    rb"^begin [0-7]{3,4} ([^\r\n]{1,255})\r?\n((?:[ -`]{0,86}+\r?\n)++)end[ \t]*\r?$", re.M
+    rb"^begin [0-7]{3,4} ([^\r\n]{1,255})\r?\n((?>[ -`]{0,86}+\r?\n)++)end[ \t]*\r?$", re.M
 )
 
 logging.getLogger("tnefparse").disabled = True  # Its messages quote the file.

@@ -39,9 +39,9 @@ def history_lines(raw: Sequence[str], *, marked_as_quote: bool = False) -> range
 
     for at in range(1, len(lines) - 1):
         # A program that wraps long lines leaves the rest of a quoted one without its mark.
-        above = lines[at - 1]
+        previous = lines[at - 1]
         is_wrapped = (
-            len(above) > _WRAPS_FROM and above[-1] not in ".?!:" and lines[at][:1].islower()
+            len(previous) > _WRAPS_FROM and previous[-1] not in ".?!:" and lines[at][:1].islower()
         )
         if is_wrapped and depths[at - 1] and depths[at + 1]:
             depths[at] = depths[at] or depths[at - 1]

@@ -235,6 +235,7 @@ class Connector:
         ]
         with outbox.writing() as writer:
             curations.erase(writer.connection, mailbox.id)
+            mailbox.index.corrections = {}
             webhooks.erase(writer.connection, mailbox.id)
             for action in ended:
                 if action.state != State.UNKNOWN:

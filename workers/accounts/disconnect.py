@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from index.errors import Conflict, NewerFormat, Refusal, Unreadable
-from index.state.outbox import NOT_BEGUN, WAKE, Kind, State
+from index.state.outbox import NOT_BEGUN, REMINDERS, Kind, State
 from ingest.provider import GrantRevoked, ProviderError
 from workers.inboxes.mailbox import Mailbox
 from workers.outbox import snoozes
@@ -180,7 +180,7 @@ def _waiting(mailbox: Mailbox, *, is_preview: bool) -> Report:
                 unsent.append(action.draft_id or "")
             elif action.state != State.HELD:
                 in_doubt.append(action.draft_id or "")
-        elif action.verb == WAKE:
+        elif action.verb in REMINDERS:
             continue
         elif action.kind == Kind.LABELS and action.state != State.HELD:
             report.label_changes += 1

@@ -14,6 +14,7 @@ from index.state.outbox import Action
 from index.state.stores import Stores
 from ingest.provider import Provider
 from workers.inboxes.links import Links
+from workers.inboxes.schedule import Schedule, fired_at
 from workers.inboxes.task import PeriodicTask
 
 Job = Literal["sync", "drain", "repair", "reread"]
@@ -79,6 +80,7 @@ class Mailbox:
             "sync": (self.history, self.upkeep, self.watch, self.backfill),
             "drain": (self.label_changes, self.draft_changes),
         }
+        self._schedule = Schedule((), -1)
         self._inboxes = stores.inboxes
         self._profiles = stores.profiles
         self._announce = announce
@@ -91,6 +93,22 @@ class Mailbox:
     @property
     def is_watched(self) -> bool:
         return (self.inbox.watch_expires_at or 0) > self.clock()
+
+    @property
+    def schedule(self) -> Schedule:
+        if self._schedule.version != (version := self.outbox.reschedules[self.id]):
+            self._schedule = Schedule(self.outbox.timed(self.id), version)
+        return self._schedule
+
+    def woken(self) -> dict[int, float]:
+        """When each message that a reminder brought back did so, by its key."""
+        schedule = self.schedule
+
+        def find() -> dict[int, float]:
+            times = {id: fired_at(one) for one in schedule.fired for id in one.message_ids}
+            return {card.key: times[id] for id, card in self.index.cards(times).items()}
+
+        return self.index.cached(("woken", schedule.version), find) if schedule.fired else {}
 
     @property
     def poll_seconds(self) -> float:

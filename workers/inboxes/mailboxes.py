@@ -127,6 +127,7 @@ class Mailboxes:
     def load(self, inbox: Inbox, *, awaits: str | None = None, refetching: bool = False) -> Mailbox:
         profile = self._stores.profiles.of(inbox.user_id)
         index = MailIndex(self._engine, self._folder / inbox.id, inbox.addresses, profile)
+        index.corrections = self._stores.curations.corrections(inbox.id)
         for action in self._stores.outbox.in_state(inbox.id, UNDER_WAY, Kind.LABELS):
             index.overlay.put(action.seq, action.detail.deltas)
         mailbox = self._new_mailbox(inbox, index)

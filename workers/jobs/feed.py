@@ -43,8 +43,8 @@ class Consumer(Protocol):
     name: str
     """Its cursors are stored under this name."""
 
-    def wanted_since(self, user_id: str) -> float | None:
-        """When this user began to want it. None if they do not.
+    def wanted_since(self, mailbox: Mailbox) -> float | None:
+        """When this inbox's user began to want it. None if they do not.
 
         When a user stops wanting it, erase its cursors with `index.state.feed.erase`. When they
         begin, call `NewMailFeed.begin`.
@@ -98,7 +98,7 @@ class NewMailFeed:
 
     def _catch_up(self, mailbox: Mailbox, consumer: Consumer) -> bool:
         """False if the inbox's user does not want this consumer."""
-        wanted_since = consumer.wanted_since(mailbox.inbox.user_id)
+        wanted_since = consumer.wanted_since(mailbox)
         if wanted_since is None:
             return False
         record = FeedRecord(self._engine, mailbox.id, consumer.name)

@@ -1,5 +1,6 @@
 """The curation ledger: the verdicts of the user's own model, kept until a thread has new mail."""
 
+import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from index.clock import Clock
 from index.errors import NotFound
 from index.notice import Notice
-from index.records import Tier
+from index.records import Flag, Tier
 from index.sort_key import thread_key
 from index.state import curations
 from index.state.curations import Curation, Curations, Notes
@@ -42,6 +43,7 @@ class CurationLedger:
     store: Curations
     outbox: Outbox
     clock: Clock
+    _correcting = threading.Lock()
 
     def verdicts(
         self,
@@ -97,7 +99,9 @@ class CurationLedger:
                 text = f"Only the newest {limit:,} changed threads are listed."
                 coverage.lacks(Notice("truncated", text))
             newest = sorted(among, key=last.__getitem__, reverse=True)[:limit]
-            hits[mailbox] = mailbox.index.lists.ranked(limit, now=now, threads=newest)
+            hits[mailbox] = mailbox.index.lists.ranked(
+                limit, now=now, threads=newest, flag=Flag.HEAD
+            )
         saved = {mailbox: self._saved(mailbox) for mailbox in coverage.opened}
         entries = merge(hits, slice(limit), now, "last message", show_last=True)
         items = [(e, _status(saved[e.mailbox].get(e.hit.thread), e.card.key)) for e in entries]
@@ -144,6 +148,10 @@ class CurationLedger:
             curations.replace(writer.connection, records)
             if claim:
                 claim.record(writer.connection, result_json)
+        for mailbox in by_inbox:
+            with self._correcting:
+                mailbox.index.corrections = self.store.corrections(mailbox.id)
+            mailbox.index.classify()
 
     def _saved(self, mailbox: Mailbox) -> dict[int, Curation]:
         return {thread_key(id): one for id, one in self.store.of(mailbox.id).items()}

@@ -12,8 +12,8 @@ from workers.mail.coverage import Coverage
 Order = Sort | Literal["last message"]
 
 _SORT_KEYS: dict[Order, Callable[[Hit], tuple[float, ...]]] = {
-    "date": lambda hit: (hit.key,),
-    "score": lambda hit: (hit.score, hit.key),
+    "date": Hit.by_date,
+    "score": Hit.by_score,
     "last message": lambda hit: (hit.shown,),
 }
 

@@ -64,7 +64,7 @@ class Lists:
         for mailbox in coverage.readable():
             lists, triaged = mailbox.index.lists, mailbox.inbox.triaged_at
             conditions = filters.conditions(
-                now, profile, since=since, zone=zone, triaged_at=triaged
+                now, profile, since=since, zone=zone, triaged_at=triaged, woken=mailbox.woken()
             )
             counts.update(lists.counts(conditions, now, choice.group))
             hits[mailbox] = lists.top(

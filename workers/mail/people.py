@@ -25,7 +25,7 @@ MOST_ROWS = 5
 LOOKED_BACK = 60
 """What is open is looked for among so many of the latest messages with the first person."""
 
-_OPEN = Flag.OWED | Flag.WAITING
+_OPEN = Flag.ASKED | Flag.EXPECTED | Flag.PROMISED
 _OPENING = re.compile(r"[^,:;!.\n–—-]{1,40}")
 
 

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
+from index import labels
 from index.clock import Clock
-from index.errors import Refusal, TooLarge
+from index.errors import Invalid, Refusal, TooLarge
 from index.notice import Notice
 from index.records import Flag, Tier
 from index.results import Found, Group, Hit, first_of_threads
 from index.search.matching import Match
-from index.search.query import EVERYTHING, Query
+from index.search.query import EVERYTHING, SCHEDULED, SNOOZED, Judged, Query, Unanswerable
 from index.search.syntax import parse
 from index.sort_key import key_at, thread_key
+from index.state.outbox import State
 from index.state.profiles import Profiles
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes
@@ -153,8 +155,32 @@ class Searcher:
             query = for_anyone
             if query.unanswerable:  # `me` is unanswerable until it is given addresses.
                 query = parse(text, zone=zone, now=now, me=mailbox.inbox.addresses)
+            query = with_schedule(query, mailbox)
             queries[mailbox] = query.in_inbox() if in_inbox else query
         return queries
+
+
+def with_schedule(query: Query, mailbox: Mailbox) -> Query:
+    """Fill in which of an inbox's messages are snoozed or scheduled."""
+    index, terms = mailbox.index, query.terms
+    if SNOOZED in terms:
+        keys = tuple(card.key for card in index.cards(mailbox.schedule.snoozed).values())
+        name, snoozes = SNOOZED.spelling, mailbox.provider.capabilities.snoozes
+        query = query.replacing(
+            SNOOZED, Unanswerable(name, name, keys) if snoozes else Judged(name, keys=keys)
+        )
+    if SCHEDULED in terms:
+        drafts = {one.draft_id for one in mailbox.schedule.sends if one.state == State.SCHEDULED}
+        ids = [ref.message_id for ref in mailbox.provider.known_drafts() if ref.draft_id in drafts]
+        keys = tuple(card.key for card in index.cards(ids).values())
+        keys += tuple(one.key for one in index.mirror.with_label(labels.SCHEDULED))
+        query = query.replacing(SCHEDULED, Judged(SCHEDULED.spelling, keys=keys))
+    if query.split()[1].unanswerable:
+        raise Invalid(
+            f"{', '.join(query.unanswerable)} is answered by {mailbox.provider.name} and "
+            f"{', '.join(query.judged)} by Mailpane, so they cannot share an OR or a bracket."
+        )
+    return query
 
 
 def find_messages(
@@ -173,11 +199,14 @@ def find_threads(mailbox: Mailbox, query: Query, coverage: Coverage) -> set[int]
     if query.unanswerable and _can_ask(mailbox, query, coverage):
         try:
             with calling_provider(mailbox):
-                matches = mailbox.provider.search(query, MOST_LISTED)
+                matches = mailbox.provider.search(query.split()[0], MOST_LISTED)
         except Refusal as refusal:
             coverage.lacks(_not_asked(mailbox, refusal))
         else:
-            threads = threads.union(map(thread_key, matches.thread_ids))
+            theirs = set(map(thread_key, matches.thread_ids))
+            if (ours := query.split()[1]).judged:
+                theirs &= mailbox.index.search.threads(ours)
+            threads |= theirs
             if matches.has_more:
                 coverage.lacks(_truncated(mailbox))
     return threads
@@ -214,6 +243,11 @@ def _find_in(mailbox: Mailbox, query: Query, count: int, fetch: bool, coverage: 
     complete_from = _complete_from(mailbox, query)
     if complete_from == 0:
         return found
+    if query.judged and not query.unanswerable:
+        name, server = mailbox.inbox.name, mailbox.provider.name
+        text = f"{', '.join(query.judged)} does not cover mail of {name} that only {server} has."
+        coverage.lacks(Notice("not_searched", text, "Add in:inbox, or a later date."))
+        return found
     wanted = count
     if complete_from is not None:
         # Gmail reads mail a little differently, so it is asked only about what is not held.
@@ -223,7 +257,11 @@ def _find_in(mailbox: Mailbox, query: Query, count: int, fetch: bool, coverage: 
         return Found(found.hits, None)
     if not _can_ask(mailbox, query, coverage):
         return found
-    remote = _ask_provider(mailbox, query, wanted, fetch, coverage)
+    theirs, ours = query.split()
+    remote = _ask_provider(mailbox, theirs, MOST_LISTED if ours.judged else wanted, fetch, coverage)
+    if ours.judged:
+        kept = set(mailbox.index.search.keys(ours))
+        remote = remote._replace(hits=[hit for hit in remote.hits if hit.key in kept])
     hits = sorted({hit.key: hit for hit in found.hits + remote.hits}.values(), reverse=True)
     is_all = found.total is not None and remote.total is not None and len(hits) <= count
     return Found(hits[:count], len(hits) if is_all else None)
@@ -264,6 +302,8 @@ def _complete_from(mailbox: Mailbox, query: Query) -> int | None:
     """The time from which the index holds every match, if there is one."""
     if query.unanswerable:
         return None
+    if isinstance(query.tree, Judged) and query.tree.keys is not None:
+        return 0
     if holds(mailbox, Tier.INBOX if query.only_inbox else Tier.BEYOND, query.earliest or 0):
         return 0
     if holds(mailbox, Tier.WINDOW):

@@ -7,6 +7,7 @@ from datetime import datetime
 from index.records import Flag, Kind, Tier, kind_of
 from index.results import Correspondent
 from index.sort_key import time_of
+from index.state.unsubscribes import Unsubscribes
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes
 from workers.mail.coverage import Coverage, coverage_of
@@ -27,6 +28,10 @@ class SenderSummary:
     inbox_id: str
     message_id: str
     """Their latest message that offers a way to unsubscribe, or else their latest."""
+    unsubscribed_at: datetime | None
+    unsubscribe_method: str | None
+    """With a link or a draft, the user had a step left, which Mailpane cannot see."""
+    wrote_since: bool | None
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Senders:
     """Lists senders, the busiest first."""
 
     mailboxes: Mailboxes
+    unsubscribes: Unsubscribes
 
     def page(
         self, user_id: str, inbox: str | None, kind: Kind | None, page: slice
@@ -45,11 +51,14 @@ class Senders:
             for one in mailbox.index.statistics.correspondents(kind):
                 seen[one.address].append((mailbox, one))
         order = sorted(seen, key=lambda key: (-sum(one.messages for _, one in seen[key]), key))
-        summaries = (_summary(seen[address]) for address in order[page])
+        left = self.unsubscribes.of(user_id)
+        summaries = (_summary(seen[address], left.get(address)) for address in order[page])
         return list(filter(None, summaries)), len(order), coverage
 
 
-def _summary(seen: list[tuple[Mailbox, Correspondent]]) -> SenderSummary | None:
+def _summary(
+    seen: list[tuple[Mailbox, Correspondent]], left: tuple[str, float] | None
+) -> SenderSummary | None:
     count = sum(one.messages for _, one in seen)
     last = max((one for _, one in seen), key=lambda one: one.last_key)
     mailbox, best = max(seen, key=lambda pair: (pair[1].offer_key or 0, pair[1].last_key))
@@ -67,4 +76,7 @@ def _summary(seen: list[tuple[Mailbox, Correspondent]]) -> SenderSummary | None:
         can_unsubscribe=best.offer_key is not None,
         inbox_id=mailbox.id,
         message_id=card.id,
+        unsubscribed_at=moment(left[1]) if left else None,
+        unsubscribe_method=left[0] if left else None,
+        wrote_since=time_of(last.last_key) > left[1] if left else None,
     )

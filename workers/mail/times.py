@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from dateutil import parser
 
+from index.clock import DAY
 from index.errors import Invalid
 from index.triage.profile import Profile
 
@@ -63,6 +64,12 @@ def time_typed(typed: str, field: str, zone: tzinfo | None) -> float:
         return first.replace(tzinfo=first.tzinfo or zone).astimezone(UTC).timestamp()
     except (ValueError, ArithmeticError):
         raise Invalid(fault) from None
+
+
+def reminder_time(typed: str, field: str, zone: tzinfo | None, after: float) -> float:
+    if not after < (at := time_typed(typed, field, zone or UTC)) < after + 10 * 365 * DAY:
+        raise Invalid(f"`{field}` must be in the future, by at most ten years.")
+    return at
 
 
 def since_typed(typed: str | None, zone: tzinfo | None) -> float | None:

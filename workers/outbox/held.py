@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select, update
 
 from index.errors import Conflict, NotFound
 from index.state.inboxes import inboxes
-from index.state.outbox import NOT_BEGUN, WAKE, Action, Kind, Outbox, State, Writer, actions
+from index.state.outbox import NOT_BEGUN, REMINDERS, Action, Kind, Outbox, State, Writer, actions
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes
 from workers.outbox.label_changes import show
@@ -84,7 +84,7 @@ def _release(writer: Writer, mailbox: Mailbox, action: Action) -> None:
         writer.move(action, state, error=None, error_status=None)
         return
     writer.move(action, State.SCHEDULED, error=None, error_status=None)
-    if action.verb != WAKE:
+    if action.verb not in REMINDERS:
         # It is the user's latest choice, so it goes last, and its time to be undone starts here.
         writer.requeue(action, created_at=mailbox.clock())
         show(writer, mailbox, action)

@@ -20,7 +20,7 @@ from index.records import Tier
 from index.state.outbox import UNDER_WAY, Action, Kind, State
 from ingest.provider import DownloadsSpent, Gone, Rejected, RetryLater, Unparsable
 from workers.inboxes.mailbox import Mailbox
-from workers.outbox import snoozes
+from workers.outbox import reminders
 from workers.outbox.label_changes import conflicts, current
 
 ACTIONS_AT_ONCE = 500
@@ -31,7 +31,7 @@ FULL_SYNC_WAIT_SECONDS = 0.5
 
 def carry(mailbox: Mailbox) -> float | None:
     """Returns the seconds until there is more to do, if there will be."""
-    next_wake = snoozes.end_due(mailbox)
+    next_wake = reminders.fire_due(mailbox)
     actions = mailbox.outbox.in_state(mailbox.id, UNDER_WAY, Kind.LABELS)
     if not actions:
         return next_wake
@@ -94,7 +94,8 @@ def _begin(mailbox: Mailbox, actions: list[Action]) -> list[Action]:
                 detail = msgspec.structs.replace(
                     action.detail, deltas=deltas, effect=effect, before=[]
                 )
-                changed = action.changed if action.verb == "snooze" else len(_ids_of(effect))
+                is_counted = action.verb == "snooze" or action.detail.unsnoozed
+                changed = action.changed if is_counted else len(_ids_of(effect))
                 now = mailbox.clock()
                 if writer.move(
                     action, State.STARTED, detail=detail, changed=changed, started_at=now

@@ -203,7 +203,11 @@ def _sent_elsewhere(mailbox: Mailbox, action: Action, gone: Gone) -> Sent | None
 
 def _finish(mailbox: Mailbox, action: Action, sent: Sent) -> None:
     assert action.draft_id
-    detail = Detail(thread_id=sent.thread_id, message_id=sent.message_id)
+    detail = Detail(
+        thread_id=sent.thread_id,
+        message_id=sent.message_id,
+        follow_up_at=action.detail.follow_up_at,
+    )
     at = action.started_at or mailbox.clock()
     mailbox.outbox.move(action, State.DONE, detail=detail, error=None, started_at=at)
     mailbox.provider.drafts.store(action.draft_id, None)

@@ -13,7 +13,7 @@ from ingest.compose import Letter
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes
 from workers.mail.drafts import Drafts, FoundDraft
-from workers.mail.times import time_typed, zone_of
+from workers.mail.times import reminder_time, time_typed, zone_of
 from workers.options import NodeOptions
 from workers.outbox import awaiting
 from workers.outbox.draft_edit import check_revision
@@ -34,6 +34,7 @@ class SendOrder(NamedTuple):
     """The only content that may go, if the caller names one."""
     send_at: str | None
     again: bool
+    follow_up_at: str | None = None
 
 
 class Confirmation(NamedTuple):
@@ -121,9 +122,10 @@ class Sends:
         if earlier and not self._can_be_replaced(earlier):
             return earlier
         at = self._time(user_id, order.send_at) if order.send_at else None
+        follow_up_at = self._follow_up_time(user_id, order, at)
         if at is None and earlier is None and not asks_first(requester.scopes):
             mailbox = self.drafts.find(user_id, inbox, draft_id, fresh=False).mailbox
-            detail = Detail(revision=order.revision, again=order.again)
+            detail = Detail(revision=order.revision, again=order.again, follow_up_at=follow_up_at)
             return self.queue.send(requester, mailbox, draft_id, None, detail)
         try:
             found = self.drafts.find(user_id, inbox, draft_id, fresh=True)
@@ -150,18 +152,30 @@ class Sends:
         check_sendable(letter, guards)
         strangers, again = self._strangers(requester, letter), order.again
         must_ask = guards.needs_approval or bool(strangers)
+        follow_up_at = self._follow_up_time(requester.user_id, order, at)
         if earlier:
             # The approval page shows the draft as it is then, so an edit does not spoil a request.
             is_awaiting = earlier.state == State.AWAITING
             stands = must_ask if is_awaiting else earlier.detail.revision == letter.revision
             again = again or earlier.detail.again
-            if stands and at in (None, earlier.due_at) and again == earlier.detail.again:
+            is_same = follow_up_at in (None, earlier.detail.follow_up_at)
+            follow_up_at = follow_up_at or earlier.detail.follow_up_at
+            if (
+                stands
+                and is_same
+                and at in (None, earlier.due_at)
+                and again == earlier.detail.again
+            ):
                 return earlier
             if at is None and (stands or is_awaiting) and (earlier.due_at or 0) > self.clock():
                 at = earlier.due_at
         if not again and (refusal := other_reply(mailbox, order.draft_id, letter)):
             raise refusal
-        detail = with_signs(Detail(revision=letter.revision, again=again), mailbox, letter)
+        detail = with_signs(
+            Detail(revision=letter.revision, again=again, follow_up_at=follow_up_at),
+            mailbox,
+            letter,
+        )
         # Asked now, so that the user need not be there when a scheduled send is due.
         ask_about = strangers if must_ask else None
         return self.queue.send(requester, mailbox, order.draft_id, at, detail, earlier, ask_about)
@@ -174,6 +188,17 @@ class Sends:
     def _can_be_replaced(self, send: Action) -> bool:
         is_ahead = send.state == State.SCHEDULED and (send.due_at or 0) > self.clock()
         return is_ahead or send.state == State.AWAITING
+
+    def _follow_up_time(
+        self, user_id: str, order: SendOrder, sent_at: float | None
+    ) -> float | None:
+        if not order.follow_up_at:
+            return None
+        zone = zone_of(self.profiles.of(user_id))
+        at = reminder_time(order.follow_up_at, "follow_up_at", zone, self.clock())
+        if sent_at and at <= sent_at:
+            raise Invalid("`follow_up_at` must be later than `send_at`.")
+        return at
 
     def _time(self, user_id: str, typed: str) -> float:
         at, now = time_typed(typed, "send_at", zone_of(self.profiles.of(user_id))), self.clock()

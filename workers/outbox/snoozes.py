@@ -3,24 +3,18 @@
 import math
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from index.errors import NewerFormat, Unreadable
-from index.labels import PLACES, Delta
+from index.labels import INBOX, PLACES, UNREAD, Delta
+from index.sort_key import key_at
 from index.state.outbox import WAKE, Action, Detail, Kind, State
 from workers.inboxes.mailbox import Mailbox
-from workers.outbox.label_changes import conflicts, current, show
+from workers.outbox.follow_ups import answered
+from workers.outbox.label_changes import current, enqueue, set_sleepers, show
 
 _ON_ITS_WAY = (State.QUEUED, State.STARTED)
 _NOT_ON_ITS_WAY = (State.SCHEDULED, State.HELD, State.FAILED)
-
-
-def end_due(mailbox: Mailbox) -> float | None:
-    """Returns the seconds until the next snooze ends, if one will."""
-    outbox, now = mailbox.outbox, mailbox.clock()
-    wakes = outbox.in_state(mailbox.id, [State.SCHEDULED], Kind.LABELS)
-    for place, wake in enumerate(wakes):
-        if (wake.due_at or 0) <= now:
-            _end(mailbox, wake, wakes[:place], wakes[place + 1 :])
-    return min((one.due_at - now for one in wakes if one.due_at and one.due_at > now), default=None)
 
 
 def snoozed(mailbox: Mailbox) -> set[str]:
@@ -45,7 +39,7 @@ def end_now(mailbox: Mailbox, ids: set[str]) -> None:
         if ids.isdisjoint(wake.detail.deltas[0].ids):
             continue
         if outbox.move(wake, State.SCHEDULED, due_at=now, error=None, error_status=None):
-            _end(mailbox, wake, [], [])
+            review(mailbox, [wake])
 
 
 def _wakes(mailbox: Mailbox, states: tuple[State, ...]) -> list[Action]:
@@ -62,22 +56,51 @@ def _archived(mailbox: Mailbox, ids: Collection[str], before: float) -> set[str]
     return {id for id, message in held.items() if message.labels.isdisjoint(PLACES)} | set(unseen)
 
 
-def _end(mailbox: Mailbox, wake: Action, earlier: list[Action], later: list[Action]) -> None:
-    """Of several snoozes of a message the latest counts, whether it ends first or last."""
-    [delta] = wake.detail.deltas
-    ids = set(delta.ids)
-    held = current(mailbox, ids)
-    moved = {id for id, message in held.items() if conflicts(delta, message.labels)}
-    snoozed_again = {id for one in later for id in one.detail.deltas[0].ids}
+def review(mailbox: Mailbox, wakes: list[Action]) -> None:
+    """End those that are due or that a person has answered, and drop mail that has been moved."""
+    now, again = mailbox.clock(), set[str]()
+    for wake in reversed(wakes):
+        ids = wake.message_ids
+        held = current(mailbox, ids)
+        moved = {id for id, message in held.items() if not message.labels.isdisjoint(PLACES)}
+        is_due = (wake.due_at or 0) <= now
+        _end(mailbox, wake, set(ids) if is_due else _answered(mailbox, wake), moved | again)
+        again.update(ids)
+
+
+def _answered(mailbox: Mailbox, wake: Action) -> set[str]:
+    cards = mailbox.index.cards(wake.message_ids).values()
+    since = key_at(wake.created_at)
+    threads = answered(
+        mailbox, {one.thread_id: wake.detail.threads.get(one.thread_id, since) for one in cards}
+    )
+    return {card.id for card in cards if card.thread_id in threads}
+
+
+def _end(mailbox: Mailbox, wake: Action, ending: set[str], dropped: set[str]) -> None:
+    """Bring back the `ending` messages, with the last of each thread unread."""
+    is_due = (wake.due_at or 0) <= mailbox.clock()
+    if not (is_due or ending or dropped.intersection(wake.message_ids)):
+        return
+    ending = ending - dropped
+    cards = sorted(mailbox.index.cards(ending).values())
+    lasts = {card.thread_id: card.id for card in cards}.values()
     with mailbox.outbox.writing() as writer:
-        if not writer.requeue(wake, detail=_without(wake, moved | snoozed_again)):
+        # Read again, since a move or an undo may have changed it meanwhile.
+        if not (stored := [one for one in writer.reminders(mailbox.id) if one.seq == wake.seq]):
             return
-        show(writer, mailbox, wake)
-        for one in earlier:
-            if one.state == State.SCHEDULED and not ids.isdisjoint(one.detail.deltas[0].ids):
-                writer.move(one, State.SCHEDULED, detail=_without(one, ids))
-
-
-def _without(wake: Action, ids: set[str]) -> Detail:
-    [delta] = wake.detail.deltas
-    return Detail([Delta(tuple(id for id in delta.ids if id not in ids), delta.add)], guarded=True)
+        wake, asleep = stored[0], stored[0].message_ids
+        back = tuple(id for id in asleep if id in ending)
+        rest = [id for id in asleep if id not in ending and id not in dropped]
+        unread = tuple(id for id in lasts if id in asleep)
+        deltas = [Delta(back, frozenset({INBOX})), Delta(unread, frozenset({UNREAD}))]
+        fired = {"detail": Detail(deltas, guarded=True), "due_at": mailbox.clock()}
+        if back and not rest:
+            writer.requeue(wake, **fired)
+            show(writer, mailbox, wake)
+        elif is_due and not rest:
+            writer.move(wake, State.CANCELLED)
+        else:
+            if back:
+                enqueue(writer, mailbox, replace(wake, state=State.QUEUED, **fired))
+            set_sleepers(writer, wake, rest)

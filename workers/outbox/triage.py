@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC
 from typing import Literal, NamedTuple
 
-from index.clock import DAY, Clock
-from index.errors import Invalid
+from index.clock import Clock
+from index.errors import Invalid, NotFound
 from index.labels import (
     DISCARDED,
     DONE,
@@ -18,25 +17,27 @@ from index.labels import (
     STARRED,
     TRASH,
     UNREAD,
+    UNSENT,
     Labels,
 )
+from index.records import Flag
+from index.sort_key import thread_key
 from index.state.outbox import Outbox
 from index.state.profiles import Profiles
 from ingest.provider import ProviderError
 from workers.inboxes.mailbox import Mailbox
-from workers.inboxes.mailboxes import Mailboxes
+from workers.inboxes.mailboxes import Mailboxes, no_inbox
 from workers.mail.coverage import Coverage, open_mailboxes
-from workers.mail.lookup import find_thread, unknown_label
+from workers.mail.lookup import find_message, find_thread, unknown_label
 from workers.mail.search import Searcher
-from workers.mail.times import time_typed, zone_of
+from workers.mail.times import reminder_time, zone_of
 from workers.outbox.label_changes import LabelChange
 from workers.outbox.requester import Requester
 
 MAX_MESSAGES = 10_000
-LONGEST_SNOOZE = 10 * 365 * DAY
 
 ViewVerb = Literal["archive", "trash", "spam", "star", "unstar", "read", "unread", "label"]
-Verb = Literal[ViewVerb, "unlabel", "snooze"]
+Verb = Literal[ViewVerb, "unlabel", "snooze", "unsnooze", "done", "follow_up"]
 ThreadVerb = Literal["read", "archive", "done", "not done"]
 
 _ADDS = {"trash": TRASH, "spam": SPAM, "star": STARRED, "unread": UNREAD}
@@ -64,12 +65,17 @@ class Triage:
     clock: Clock
 
     def messages(
-        self, requester: Requester, order: Order, items: Iterable[tuple[str, str]]
+        self, requester: Requester, order: Order, items: Iterable[tuple[str | None, str]]
     ) -> LabelChange:
-        """Each item is an inbox and a message id."""
+        """Each item is an inbox, if it is known, and a message id."""
         until, chosen = self._check(requester, order), dict[Mailbox, list[str]]()
         for inbox, message_id in items:
-            chosen.setdefault(self.mailboxes.one(requester.user_id, inbox), []).append(message_id)
+            if not (mailboxes := self.mailboxes.of(requester.user_id, inbox)):
+                raise no_inbox()
+            holder = mailboxes[0]
+            with suppress(NotFound):  # It is then reported as skipped.
+                holder = find_message(mailboxes, message_id).mailbox if mailboxes[1:] else holder
+            chosen.setdefault(holder, []).append(message_id)
         return self._plan(requester, order, chosen, until)
 
     def matching(
@@ -110,17 +116,17 @@ class Triage:
         return change, done
 
     def _check(self, requester: Requester, order: Order) -> float | None:
-        """Returns the end of a snooze."""
+        """Returns the time of a snooze or a follow-up."""
         if (order.verb in ("label", "unlabel")) != bool(order.labels):
             raise Invalid("`labelIds` goes with the actions label and unlabel, which need it.")
-        if order.verb != "snooze":
+        if order.verb not in ("snooze", "follow_up"):
+            if order.until:
+                raise Invalid("`until` goes with the actions snooze and follow_up.")
             return None
         if not order.until:
-            raise Invalid("A snooze needs `until`, such as 2026-03-25T09:00:00Z.")
-        zone, now = zone_of(self.profiles.of(requester.user_id)) or UTC, self.clock()
-        if not now < (until := time_typed(order.until, "until", zone)) < now + LONGEST_SNOOZE:
-            raise Invalid("`until` must be in the future, by at most ten years.")
-        return until
+            raise Invalid(f"{order.verb} needs `until`, such as 2026-03-25T09:00:00Z.")
+        zone = zone_of(self.profiles.of(requester.user_id))
+        return reminder_time(order.until, "until", zone, self.clock())
 
     def _plan(
         self,
@@ -131,11 +137,49 @@ class Triage:
     ) -> LabelChange:
         change = LabelChange(self.outbox, requester, order.verb)
         for mailbox, ids in chosen.items():
+            if until:
+                _reopen(change, mailbox, ids)
+            if until and order.verb == "follow_up":
+                change.follow_up(mailbox, ids, until)
+                continue
+            if order.verb == "done":
+                _mark_done(change, mailbox, ids)
+                continue
+            if order.verb == "unsnooze":
+                asleep = [
+                    id for id in _with_threads(mailbox, ids) if id in mailbox.schedule.snoozed
+                ]
+                change.add(mailbox, asleep, frozenset({INBOX}))
+                continue
             add, remove = _labels(mailbox, order)
             hides = until is None and (INBOX in remove or not add.isdisjoint(DISCARDED))
             spare_vips = hides and not order.vip_confirmed
             change.add(mailbox, ids, add, remove, spare_vips=spare_vips, until=until)
         return change
+
+
+def _with_threads(mailbox: Mailbox, ids: list[str]) -> list[str]:
+    """These messages, and the other mail of their threads."""
+    threads = {thread_key(card.thread_id) for card in mailbox.index.cards(ids).values()}
+    members = mailbox.index.threads.members(threads).values()
+    others = [one.id for thread in members for one in thread if one.labels.isdisjoint(UNSENT)]
+    return list(dict.fromkeys([*ids, *others]))
+
+
+def _mark_done(change: LabelChange, mailbox: Mailbox, ids: list[str]) -> None:
+    done = mailbox.provider.label_id(DONE, create=False) or DONE  # The worker makes the label.
+    change.add(mailbox, _with_threads(mailbox, ids), frozenset({done}))
+    for thread_id in {card.thread_id for card in mailbox.index.cards(ids).values()}:
+        change.dismiss(mailbox, thread_id)
+
+
+def _reopen(change: LabelChange, mailbox: Mailbox, ids: list[str]) -> None:
+    """A reminder of a thread that is marked done would never show."""
+    if done := [
+        one.id for one in mailbox.index.mirror.by_id(ids).values() if one.flags & Flag.DONE
+    ]:
+        labels = {DONE, mailbox.provider.label_id(DONE, create=False) or DONE}
+        change.add(mailbox, _with_threads(mailbox, done), remove=frozenset(labels))
 
 
 def _labels(mailbox: Mailbox, order: Order) -> tuple[Labels, Labels]:

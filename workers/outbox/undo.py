@@ -10,8 +10,10 @@ from index.clock import Clock
 from index.errors import Conflict, NotFound, Unavailable
 from index.labels import Delta
 from index.state.outbox import (
+    FOLLOW_UP,
     NOT_BEGUN,
     NOT_MADE,
+    WAKE,
     Action,
     Detail,
     Kind,
@@ -27,7 +29,7 @@ from workers.inboxes.mailboxes import Mailboxes
 from workers.mail.drafts import draft_card
 from workers.outbox.draft_queue import DraftQueue
 from workers.outbox.draft_update import DraftUpdater
-from workers.outbox.label_changes import Skipped, conflicts, current, enqueue
+from workers.outbox.label_changes import Skipped, conflicts, current, enqueue, set_sleepers
 from workers.outbox.requester import Requester
 
 
@@ -91,14 +93,17 @@ class Undo:
             raise Conflict("This edit is on its way to Gmail. Undo it once it has arrived.")
         undone, inverse_id = Undone(first.verb), new_action_id()
         steps: list[Callable[[Writer], None]] = []
+        wakes = [one for one in actions if one.verb == WAKE and one.state == State.SCHEDULED]
         for action in actions:
             mailbox = self._mailbox(action)
+            if action.detail.unsnoozed and action.state != State.FAILED:
+                steps.append(partial(_snooze_again, mailbox=mailbox, move=action))
             if action.state == State.QUEUED and not action.undoable:
                 continue  # A snooze that has ended: its mail is on the way back already.
             if action.state in (*NOT_BEGUN, State.HELD):
                 steps.append(partial(_cancel, mailbox=mailbox, action=action))
                 undone.changed += action.changed
-            elif action.undoable and (deltas := _inverse(mailbox, action, undone)):
+            elif action.undoable and (deltas := _inverse(mailbox, action, wakes, undone)):
                 inverse = requester.action(
                     mailbox, Kind.LABELS, f"undo {action.verb}", id=inverse_id
                 )
@@ -148,6 +153,8 @@ class Undo:
             return f"Cancelled the {send} of {self._draft_named(action)}. The draft is intact."
         if action.kind == Kind.UPDATE_DRAFT:
             return f"Cancelled an edit to {self._draft_named(action)} before Gmail had it."
+        if action.verb == FOLLOW_UP and action.state == State.SCHEDULED:
+            return "Cancelled the follow-up."
         summary = f"Undid “{action.verb}” on {_messages(undone.changed)}"
         if undone.conflicts:
             summary += f", and left alone {_messages(len(undone.conflicts))} changed since"
@@ -175,7 +182,7 @@ def _check(actions: list[Action], now: float) -> Action:
         raise NotFound(
             "There is no action with this undo id.", hint="get_triage_activity lists them."
         )
-    if any(action.can_undo(now) for action in actions):
+    if any(action.can_undo(now) or action.state == State.SCHEDULED for action in actions):
         return first
     if first.undone_at is not None:
         raise Conflict("This action was undone already.")
@@ -194,7 +201,15 @@ def _cancel(writer: Writer, mailbox: Mailbox, action: Action) -> None:
     writer.after_commit.append(partial(mailbox.index.overlay.drop, action.seq))
 
 
-def _inverse(mailbox: Mailbox, action: Action, undone: Undone) -> list[Delta]:
+def _snooze_again(writer: Writer, mailbox: Mailbox, move: Action) -> None:
+    for wake in writer.reminders(mailbox.id):
+        if wake.verb == WAKE and (ids := move.detail.unsnoozed.get(wake.id)):
+            set_sleepers(writer, wake, dict.fromkeys([*wake.message_ids, *ids]))
+
+
+def _inverse(mailbox: Mailbox, action: Action, wakes: list[Action], undone: Undone) -> list[Delta]:
+    """`wakes` are those of a snooze. What a later move has taken out of them stays where it is."""
+    asleep = {id for wake in wakes for id in wake.message_ids}
     if action.state == State.FAILED:
         return []
     changed = [id for delta in action.detail.effect for id in delta.ids]
@@ -205,7 +220,9 @@ def _inverse(mailbox: Mailbox, action: Action, undone: Undone) -> list[Delta]:
     for delta in action.detail.effect:
         back, ids = Delta((), delta.remove, delta.add), []
         for message_id in delta.ids:
-            if message_id in unseen:
+            if wakes and message_id not in asleep:
+                undone.conflicts.append(Skipped(mailbox.id, message_id, "changed_since"))
+            elif message_id in unseen:
                 ids.append(message_id)
             elif message_id not in held:
                 undone.conflicts.append(Skipped(mailbox.id, message_id, "not_found"))

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import parse_qsl, unquote
 
 from index.errors import BadGateway, Refusal
+from index.state.unsubscribes import Unsubscribes
 from ingest.compose import Letter, recipients, reply_to
 from ingest.compose.headers import tamed
 from ingest.kinds import unsubscribe_offer
@@ -31,9 +32,15 @@ class Unsubscriber:
     mailboxes: Mailboxes
     queue: DraftQueue
     web: SafeHttp
+    record: Unsubscribes
 
     def leave(self, requester: Requester, inbox: str | None, message_id: str) -> Outcome:
         message = find_message(self.mailboxes.of(requester.user_id, inbox), message_id)
+        outcome, now = self._leave(requester, message), message.mailbox.clock()
+        self.record.note(requester.user_id, message.card.sender, outcome.method, now)
+        return outcome
+
+    def _leave(self, requester: Requester, message: StoredMessage) -> Outcome:
         mailbox, offer = message.mailbox, unsubscribe_offer(message.parsed().body)
         if offer is None:
             raise Refusal(

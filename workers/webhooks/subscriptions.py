@@ -11,6 +11,7 @@ from index.errors import BadGateway, Invalid, NotFound
 from index.state import api_keys, webhooks
 from index.state.cipher import Cipher
 from index.state.webhooks import Delivery, Subscription, WebhookStore
+from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes
 from workers.jobs.feed import Batch, NewMailFeed
 from workers.options import NodeOptions
@@ -113,8 +114,8 @@ class Webhooks:
     def unsubscribe(self, user_id: str, subscription_id: str) -> bool:
         return self.store.end(user_id, subscription_id)
 
-    def wanted_since(self, user_id: str) -> float | None:
-        return min((one.created_at for one in self._active(user_id)), default=None)
+    def wanted_since(self, mailbox: Mailbox) -> float | None:
+        return min((one.created_at for one in self._active(mailbox.inbox.user_id)), default=None)
 
     def consume(self, batch: Batch) -> None:
         inbox, now = batch.mailbox.inbox, self._clock()

@@ -7,18 +7,20 @@ from pydantic import Field, model_validator
 from api.spellings import spellings
 from api.tool import Access, Caller, tool
 from api.tools.common.fields import ANY_CASE, Camel, CamelArguments, Id, InboxName
-from api.tools.common.rows import Row
+from api.tools.common.rows import Row, SearchRow, row_of
+from api.tools.read.brief import BriefRow
 from workers.mail.coverage import Coverage
 from workers.outbox.label_changes import LabelChange, Reason, Skipped
+from workers.outbox.preview import preview
 from workers.outbox.triage import MAX_MESSAGES, Order, Triage, Verb, ViewVerb
 from workers.outbox.undo import Undo, Undone
 
 
 class Item(CamelArguments):
     # A row of a list can be passed whole. None of its other fields could change what is done.
-    ignored: ClassVar[frozenset[str]] = frozenset(spellings(Row))
+    ignored: ClassVar[frozenset[str]] = frozenset({*spellings(SearchRow), *spellings(BriefRow)})
 
-    inbox_id: Id
+    inbox_id: Id | None = None
     message_id: Id
 
 
@@ -37,7 +39,7 @@ class TriageMessages(Change):
     items: list[Item] | None = Field(None, max_length=MAX_MESSAGES)
     query: str | None = Field(None, description="In place of items: all that match, as in search.")
     inbox: InboxName = None
-    until: str | None = Field(None, description="For snooze: the ISO time to come back at.")
+    until: str | None = Field(None, description="An ISO time, for snooze and follow_up.")
     dry_run: bool = False
 
     @model_validator(mode="after")
@@ -55,6 +57,19 @@ class Skip(Camel):
     reason: Reason
 
 
+class SenderCount(Camel):
+    address: str
+    count: int
+
+
+class Breakdown(Camel):
+    kinds: dict[str, int]
+    top_senders: list[SenderCount]
+    starred: int
+    vip: int
+    owed: int
+
+
 class Changed(Camel):
     undo_id: str | None
     changed: int
@@ -62,6 +77,8 @@ class Changed(Camel):
     dry_run: bool
     complete: bool
     warnings: list[str]
+    sample: list[Row] | None = Field(None, exclude_if=lambda rows: rows is None)
+    breakdown: Breakdown | None = Field(None, exclude_if=lambda one: one is None)
 
 
 class UndoRequest(CamelArguments):
@@ -87,14 +104,17 @@ def inbox_view_action(caller: Caller, request: ViewAction, triage: Triage) -> Ch
 def triage_messages(caller: Caller, request: TriageMessages, triage: Triage) -> Changed:
     """Archive, trash, mark, label or snooze messages: those listed, or all that match a query.
 
-    It shows at once and can be undone for 7 days. Nothing is deleted for good. Archive, trash and
-    spam skip VIP mail unless the user confirms. `dryRun` only counts.
+    done takes a thread out of the brief. follow_up brings it back at `until` unless answered.
+    All can be undone for 7 days. VIP mail is not hidden unless the user confirms. dryRun previews.
     """
     order = Order(request.action, request.label_ids, request.until, request.vip_confirmed)
     if request.query:
         change, coverage = triage.matching(caller, order, request.inbox, request.query)
     else:
-        change, coverage = triage.messages(caller, order, _pairs(request.items or [])), None
+        change, coverage = (
+            triage.messages(caller, order, _pairs(request.items or [], request.inbox)),
+            None,
+        )
     return committed(change, coverage, dry_run=request.dry_run)
 
 
@@ -128,13 +148,24 @@ def committed(
         complete=coverage.complete if coverage else True,
         warnings=coverage.warnings if coverage else [],
     )
-    if not dry_run:
+    if dry_run:
+        seen = preview(change)
+        result.sample = [Row.model_validate(row_of(entry)) for entry in seen.sample]
+        senders = [SenderCount(address=address, count=count) for address, count in seen.senders]
+        result.breakdown = Breakdown(
+            kinds=seen.kinds,
+            top_senders=senders,
+            starred=seen.starred,
+            vip=seen.vip,
+            owed=seen.owed,
+        )
+    else:
         change.commit(result.model_dump_json())
     return result
 
 
-def _pairs(items: list[Item]) -> list[tuple[str, str]]:
-    return [(item.inbox_id, item.message_id) for item in items]
+def _pairs(items: list[Item], inbox: str | None = None) -> list[tuple[str | None, str]]:
+    return [(item.inbox_id or inbox, item.message_id) for item in items]
 
 
 def _skips(skipped: list[Skipped]) -> list[Skip]:

@@ -48,7 +48,7 @@ def gmail_archive_thread(caller: Caller, request: ThreadRef, triage: Triage) -> 
 
 @tool(Access.WRITE)
 def gmail_mark_thread_done(caller: Caller, request: ThreadRef, triage: Triage) -> MarkedDone:
-    """Hide a thread from the ranking until new mail arrives in it. It stays in the inbox."""
+    """Hide a thread from the brief and ranking until it has new mail. It stays in the inbox."""
     change, label_id = triage.thread(caller, "done", request.inbox, request.thread_id)
     return _committed(change, MarkedDone(undo_id=change.undo_id, label_id=label_id))
 

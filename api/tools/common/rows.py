@@ -27,6 +27,9 @@ class Row(Camel):
     message_id: str
     thread_id: str
     sender: Person = Field(alias="from")
+    to: list[Person]
+    """The first three."""
+    from_me: bool
     subject: str
     snippet: str
     date: datetime
@@ -39,6 +42,9 @@ class Row(Camel):
     score: float
     reasons: list[str]
     pending: bool
+    ask: str | None
+    due_at: datetime | None
+    wakes_at: datetime | None
 
 
 class SearchRow(Row):
@@ -94,9 +100,14 @@ def row_of(entry: Entry) -> dict[str, Any]:
         "messageId": card.id,
         "threadId": card.thread_id,
         "from": {"name": card.sender_name, "address": card.sender},
+        "to": [{"name": one.name, "address": one.address} for one in card.to],
+        "fromMe": bool(hit.flags & Flag.MINE),
         "subject": card.subject,
         "snippet": card.snippet,
         "date": moment(time_of(card.key)),
+        "ask": None if hit.flags & Flag.NEWSLETTER else card.ask or None,
+        "dueAt": moment(card.due) if card.due and not hit.flags & Flag.NEWSLETTER else None,
+        "wakesAt": moment_or_none(mailbox.schedule.wakes_at(card.id, card.thread_id)),
         "kind": kind_of(hit.flags),
         "labelIds": sorted(hit.labels),
         "score": round(hit.score, 4),

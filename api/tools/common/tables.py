@@ -10,10 +10,24 @@ _MARKUP = re.compile(r"[\\|`\[\]]|<(?![^\s<>@/]+@[^\s<>]+>)")
 _CELL_CHARS = 250
 
 
-def cell(value: object) -> str:
-    text = _BREAKS.sub(" ", str(value)).strip()
-    text = text if len(text) <= _CELL_CHARS else text[: _CELL_CHARS - 1] + "…"
-    return _MARKUP.sub(r"\\\g<0>", text)
+def cell(value: object, limit: int = _CELL_CHARS) -> str:
+    return _MARKUP.sub(r"\\\g<0>", shortened(str(value), limit))
+
+
+def shortened(text: str, limit: int) -> str:
+    """On one line, and cut at a word."""
+    text = _BREAKS.sub(" ", text).strip()
+    if len(text) <= limit:
+        return text
+    space = text.rfind(" ", limit - 25, limit)
+    return text[: space if space > 0 else limit - 1] + "…"
+
+
+def who(row: Row) -> str:
+    """A row of the user's own names those whom it went to."""
+    people = row.to if row.from_me and row.to else [row.sender]
+    named = (f"{one.name[:60]} <{one.address}>" if one.address else one.name for one in people)
+    return ("To: " if people is row.to else "") + ", ".join(map(str.strip, named))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -54,6 +68,10 @@ def _cells(row: Row) -> list[str]:
         "attachment": row.has_attachments,
         "pending": row.pending,
     }
+    if row.due_at:
+        marks[f"due {row.due_at:%a %Y-%m-%d}"] = True
+    if row.wakes_at:
+        marks[f"comes back {row.wakes_at:%Y-%m-%d %H:%M}Z"] = True
     passage = row.passage if isinstance(row, SearchRow) else None
     if isinstance(row, SearchRow) and row.matched_in:
         marks[f"matched in {row.matched_in}"] = True
@@ -62,9 +80,9 @@ def _cells(row: Row) -> list[str]:
         row.message_id,
         row.thread_id,
         f"{row.date:%Y-%m-%d %H:%M}Z",
-        f"{row.sender.name[:60]} <{row.sender.address}>" if row.sender.address else row.sender.name,
+        who(row),
         row.subject,
-        passage or row.snippet[:100],
+        passage or (f"Asks: {row.ask}" if row.ask else shortened(row.snippet, 140)),
         ", ".join(mark for mark, holds in marks.items() if holds),
-        "; ".join(row.reasons),
+        "; ".join(row.reasons[:2]),
     ]

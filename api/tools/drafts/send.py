@@ -19,6 +19,7 @@ TEXT_IN_FORM = 600
 class Send(DraftAsSeen):
     send_at: str | None = Field(None, description="An ISO time to send at, in place of now.")
     again: bool = Field(False, description="Send a reply though the thread was answered since.")
+    follow_up_at: str | None = Field(None, description="An ISO time: remind if nobody answers.")
 
 
 class Confirm(Arguments):
@@ -45,7 +46,14 @@ def gmail_send(caller: Caller, request: Send, sends: Sends, links: Links) -> Sen
     With send_at it is scheduled: undo_view_action cancels it, and an edit to the draft holds it.
     If the result is awaiting_approval, nothing is sent until the user confirms; follow `message`.
     """
-    order = SendOrder(request.inbox, request.draft_id, request.seen, request.send_at, request.again)
+    order = SendOrder(
+        request.inbox,
+        request.draft_id,
+        request.seen,
+        request.send_at,
+        request.again,
+        request.follow_up_at,
+    )
     action = sends.send(caller, order)
     asked, host = sends.confirmation(caller, action), caller.host
     if not (asked and host and sends.trusts_host(caller)):

@@ -8,7 +8,7 @@ from pydantic import Field
 from api.tool import Caller, tool
 from api.tools.common.fields import Camel, Paging
 from index.clock import Clock
-from index.state.outbox import Action, State
+from index.state.outbox import WAKE, Action, State
 from workers.mail.listing import next_offset
 from workers.mail.times import moment, moment_or_none
 from workers.outbox.undo import Undo
@@ -61,11 +61,13 @@ def get_triage_activity(caller: Caller, request: Paging, undo: Undo, clock: Cloc
 
 def activity_of(action: Action, now: float) -> Activity:
     shown = {State.QUEUED: "pending", State.STARTED: "pending", State.WRITTEN: "done"}
+    # Later moves have cancelled the snooze of all its messages.
+    is_emptied = action.state == State.SCHEDULED and action.verb == WAKE and not action.message_ids
     return Activity(
         action=action.verb,
         inbox_id=action.inbox_id,
         client=action.client,
-        state=shown.get(action.state, action.state.value),
+        state="cancelled" if is_emptied else shown.get(action.state, action.state.value),
         changed=action.changed,
         draft_id=action.draft_id,
         error=action.explanation or None,

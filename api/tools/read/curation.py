@@ -10,7 +10,8 @@ from api.tool import Access, Caller, tool
 from api.tools.common.fields import ANY_CASE, Arguments, Id, InInbox, QueryText, Snake
 from api.tools.common.rows import Covered, covered, thread_fields
 from api.tools.read.ranking import ThreadEntry
-from index.state.curations import Bucket, CurationState, SuggestedAction
+from index.state.curations import CurationState, SuggestedAction
+from index.triage.profile import Bucket
 from workers.mail.curation import CurationLedger, SavedVerdict, Status
 from workers.mail.times import moment
 

@@ -30,6 +30,9 @@ class SenderEntry(Camel):
     can_unsubscribe: bool
     inbox_id: str
     message_id: str
+    unsubscribed_at: datetime | None
+    unsubscribe_method: str | None
+    wrote_since: bool | None
 
 
 class SenderPage(Paged):
@@ -42,12 +45,20 @@ def senders_text(page: SenderPage) -> str:
         [
             *(f"{one.name[:60]} <{one.address}>", one.kind, one.count, one.in_inbox),
             *(f"{one.unread_share:.0%}", f"{one.last_date:%Y-%m-%d}"),
-            *("yes" if one.can_unsubscribe else "no", one.inbox_id, one.message_id),
+            *(_unsubscribing(one), one.inbox_id, one.message_id),
         ]
         for one in page.senders
     )
     listed = table(headings, rows) if page.senders else "No senders here."
     return f"{listed}\n\n{footer(page, len(page.senders))}"
+
+
+def _unsubscribing(sender: SenderEntry) -> str:
+    if not sender.unsubscribed_at:
+        return "yes" if sender.can_unsubscribe else "no"
+    how = "unsubscribed" if sender.unsubscribe_method == "one_click" else "began unsubscribing"
+    since = "has written since" if sender.wrote_since else "silent since"
+    return f"{how} {sender.unsubscribed_at:%Y-%m-%d}, {since}"
 
 
 @tool(text=senders_text)

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from api.tool import Caller, tool
+from api.tools.change.rules import RuleEntry, rule_entry
 from api.tools.common.fields import ANY_CASE
 from api.tools.common.tables import cell
 from api.tools.read.inbox import InboxPage, ShowInbox, inbox_page, inbox_text
@@ -11,6 +12,7 @@ from api.tools.settings.profile import TriageProfile, triage_profile
 from workers.mail.lists import Lists
 from workers.mail.profile import Preferences
 from workers.mail.senders import Senders
+from workers.rules.saving import Rules
 
 Pane = Literal["mail", "newsletters", "rules"]
 
@@ -23,6 +25,7 @@ class TriagePane(InboxPage):
     pane: Pane
     newsletters: SenderPage | None = None
     profile: TriageProfile | None = None
+    rules: list[RuleEntry] | None = None
 
 
 def _pane_text(result: TriagePane) -> str:
@@ -40,6 +43,11 @@ def _pane_text(result: TriagePane) -> str:
                 f"timeZone: {profile.time_zone or 'not set'}",
                 f"inboxNames: {', '.join(map(cell, names))}",
                 "update_triage_profile changes these.",
+                *(
+                    f"Rule {one.rule_id}, {cell(one.name)}: {' and '.join(one.actions)} "
+                    f"{cell(one.query)}{'' if one.enabled else ' (off)'}"
+                    for one in result.rules or ()
+                ),
             ]
         )
     return inbox_text(result)
@@ -47,7 +55,12 @@ def _pane_text(result: TriagePane) -> str:
 
 @tool(text=_pane_text)
 def triage(
-    caller: Caller, request: Triage, lists: Lists, senders: Senders, preferences: Preferences
+    caller: Caller,
+    request: Triage,
+    lists: Lists,
+    senders: Senders,
+    preferences: Preferences,
+    rules: Rules,
 ) -> TriagePane:
     """Open triage at a pane: mail (as show_inbox), newsletters by sender, or VIPs and rules.
 
@@ -60,4 +73,5 @@ def triage(
         result.newsletters = sender_page(*senders.page(user_id, inbox, "newsletter", page), page)
     elif request.pane == "rules":
         result.profile = triage_profile(*preferences.of(user_id))
+        result.rules = list(map(rule_entry, rules.of(user_id)))
     return result

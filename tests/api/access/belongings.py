@@ -17,10 +17,15 @@ _EXAMPLES = {
     "mimetype": "text/plain",
     "database64": "aGk=",
     "query": PRIVATE,
+    "actions": ["star"],
     "ops": [{"op": "add_text", "page": 1, "x": 9, "y": 9, "text": "Hi"}],
 }
 # What a schema cannot say: these fields count only beside another.
-_COMPANIONS = {("triage_messages", "inbox"): "query", ("inbox_view_focus", "inboxId"): "threadId"}
+_COMPANIONS = {
+    ("triage_messages", "inbox"): "query",
+    ("save_rule", "inbox"): "ruleId",
+    ("inbox_view_focus", "inboxId"): "threadId",
+}
 
 
 def furnish(pane, user, word=PRIVATE):
@@ -46,6 +51,7 @@ def furnish(pane, user, word=PRIVATE):
         "inboxid": inbox_id,
         "messageid": message_id,
         "messageids": [message_id],
+        "ruleid": call("save_rule", name=word, query="from:nobody", actions=["star"])["ruleId"],
         "threadid": box.message(message_id).thread_id,
         "inreplytothreadid": box.message(message_id).thread_id,
         "partid": "1",

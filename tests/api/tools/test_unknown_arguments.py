@@ -30,6 +30,7 @@ def test_every_read_tool_names_what_it_ignored(pane, box):
     known = {
         "inbox_id": row["inboxId"],
         "message_id": row["messageId"],
+        "message_ids": [row["messageId"]],
         "thread_id": row["threadId"],
         "draft_id": pane.call("gmail_compose", **LETTER)["draft_id"],
         "attachment_id": "1",

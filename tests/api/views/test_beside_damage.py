@@ -1,6 +1,6 @@
 import pytest
 
-from tests.api.tools.read.test_unreadable import damage
+from tests.api.tools.read.test_unreadable import obstruct
 from tests.pane import mail
 
 
@@ -15,7 +15,7 @@ def work(pane, google, box):
     )
     pane.settle()
     pane.close()
-    damage(pane.home / "inboxes" / box.inbox_id)
+    obstruct(pane.home / "inboxes" / box.inbox_id)
     pane._open()
     return work
 

@@ -3,10 +3,13 @@
 import itertools
 import multiprocessing
 import signal
+from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 import redis
 
+from index.clock import HOUR
 from mailpane.simulator import Simulator
 from tests.pane import ME, Pane, mail, options_for, wait_until
 from tests.programs import redis_url  # noqa: F401
@@ -23,14 +26,12 @@ class Died(Exception):
 
 class Server:
     def __init__(self, options, clock):
-        self._options, self._clock, self._keys = options, clock, itertools.count()
+        self._options, self.clock, self._keys = options, clock, itertools.count()
         self._start()
 
     def _start(self):
         self._pipe, theirs = FORKS.Pipe()
-        self._process = FORKS.Process(
-            target=victim.serve, args=(self._options, self._clock, theirs)
-        )
+        self._process = FORKS.Process(target=victim.serve, args=(self._options, self.clock, theirs))
         self._process.start()
         theirs.close()
 
@@ -59,7 +60,7 @@ class Server:
     def settle(self):
         def is_empty():
             states = self.ask("open_states")
-            self._clock.advance(10 if "unknown" in states else 0.1)
+            self.clock.advance(10 if "unknown" in states else 0.1)
             return not states
 
         wait_until(is_empty)
@@ -132,13 +133,13 @@ def test_a_kill_at_any_step_loses_nothing_acknowledged_and_repeats_nothing(world
         tool, arguments, times_done = change(server, box, key)
         acknowledged = None
         try:
-            server.ask("die_at", step)
+            server.ask("arm", deaths)
             acknowledged = server.call(tool, key, **arguments)
             server.settle()
-            server.ask("die_at", 0)
+            server.ask("arm", None)
             break
         except Died as death:
-            deaths.append(str(death))
+            deaths.append(death.args[0])
 
         server.settle()
         assert times_done() in ((1,) if acknowledged else (0, 1)), deaths
@@ -154,5 +155,53 @@ def test_a_kill_at_any_step_loses_nothing_acknowledged_and_repeats_nothing(world
     assert times_done() == 1
     server.mirror(box)
     assert len(box.sent) == box.calls["drafts.send"] == (step if change is send else 0)
-    assert {f"before {WRITES[change]}", f"after {WRITES[change]}"} < set(deaths), deaths
-    assert deaths.count("before state commit") == deaths.count("after state commit") >= 3
+    assert {(f"before {WRITES[change]}", 1), (f"after {WRITES[change]}", 1)} < set(deaths), deaths
+    assert {("before state commit", 3), ("after state commit", 3)} < set(deaths), deaths
+
+
+def rule(server, box, subject):
+    if not server.call("list_rules")["rules"]:
+        server.call("save_rule", name="Stars", query="subject:step", actions=["star"])
+    ids = []
+    return lambda: ids.append(box.deliver(mail(subject), ["INBOX"])), ids, "star", {"STARRED"}
+
+
+def reminder(action, verb, server, box, subject):
+    id = box.deliver(mail(subject), ["INBOX"])
+    server.mirror(box)
+    until = datetime.fromtimestamp(server.clock() + HOUR, UTC).isoformat()
+    server.call("triage_messages", action=action, items=[{"messageId": id}], until=until)
+    server.clock.advance(1)
+    wait_until(lambda: server.ask("open_states") == ["scheduled"])
+    return lambda: server.clock.advance(HOUR), [id], verb, {"UNREAD"}
+
+
+@pytest.mark.parametrize("world", ["memory"], indirect=True)
+@pytest.mark.parametrize(
+    "prepare",
+    [rule, partial(reminder, "snooze", "wake"), partial(reminder, "follow_up", "follow_up")],
+    ids=["rule", "wake", "follow-up"],
+)
+def test_what_runs_by_itself_happens_once_wherever_it_is_killed(world, prepare):
+    server, box = world
+    deaths = []
+
+    def finish():
+        server.ask("notify")
+        wait_until(lambda: server.settle() or box.labels(ids[0]) == {"INBOX", *marks})
+
+    for step in itertools.count(1):
+        trigger, ids, verb, marks = prepare(server, box, f"Step {step}")
+        try:
+            server.ask("arm", deaths)
+            trigger()
+            finish()
+            server.ask("arm", None)
+        except Died as death:
+            deaths.append(death.args[0])
+        finish()
+        actions = server.call("get_triage_activity", limit=50)["actions"]
+        assert [one["state"] for one in actions if one["action"] == verb] == ["done"] * step, deaths
+        if len(deaths) < step:
+            break
+    assert {("after messages.modify", 1), ("after state commit", 2)} < set(deaths), deaths

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from collections import Counter
 from contextlib import contextmanager
 
 # The node imports these on first use. Here they load once, before the forks.
@@ -26,6 +27,8 @@ from workers import node as nodes
 from workers.jobs import scheduler
 from workers.jobs.pushes import Pushes
 
+WATCHED = ("api.runner", "workers.outbox.drain", "workers.jobs.feed")
+
 
 class SharedClock:
     def __init__(self, context):
@@ -39,22 +42,25 @@ class SharedClock:
 
 
 class Fuse:
-    """Counts the steps of requests and of the outbox's worker, and ends the process at one."""
+    """Ends the process at the first step of a request, the outbox or the feed that is not spared.
+
+    A step is a name and its count so far, since threads do not keep one order.
+    """
 
     def __init__(self, pipe):
-        self.left = 0
+        self.spared, self.counts = None, Counter()
         self.lock = threading.Lock()
         self._pipe = pipe
 
     def step(self, name):
         frame = sys._getframe()
-        while frame and frame.f_globals["__name__"] not in ("api.runner", "workers.outbox.drain"):
+        while frame and frame.f_globals["__name__"] not in WATCHED:
             frame = frame.f_back
         if frame:
             with self.lock:
-                self.left -= 1
-                if self.left == 0:
-                    self._pipe.send(("died", name))
+                self.counts[name] += 1
+                if self.spared is not None and (name, self.counts[name]) not in self.spared:
+                    self._pipe.send(("died", (name, self.counts[name])))
                     os.kill(os.getpid(), signal.SIGKILL)
 
     def around(self, owner, attribute, name):
@@ -113,18 +119,18 @@ def serve(options, clock, pipe):
             rows = files.tables.query("SELECT id, labels FROM messages")
         return {id: set(unpack(packed)) for id, packed in rows}
 
-    def die_at(step):
+    def arm(spared):
         # Work that is left from the start would shift the count from one life to the next.
-        while step and (mailbox.is_due("drain") or node.scheduler.queued_jobs):
+        while spared is not None and (mailbox.is_due("drain") or node.scheduler.queued_jobs):
             time.sleep(0.002)
-        fuse.left = step
+        fuse.spared, fuse.counts = spared, Counter()
 
     orders = {
         "call": call,
         "open_states": open_states,
         "labels": labels,
         "notify": lambda: node.services[Pushes].notify(mailbox.inbox.address),
-        "die_at": die_at,
+        "arm": arm,
     }
     while True:
         order, arguments = pipe.recv()

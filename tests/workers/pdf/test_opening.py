@@ -129,7 +129,7 @@ def test_a_file_that_unpacks_past_the_memory_limit_is_refused(desk):
     with pytest.raises(Invalid, match="memory"):
         desk.open(content)
     assert desk.open(application()).fields
-    desk.documents.close()
+    desk.documents.children.end_idle(0)
 
 
 def test_pictures_show_filled_values_and_keep_to_their_room(desk):

@@ -1,0 +1,1 @@
+"""Rules: saving them, and running them on new mail."""
