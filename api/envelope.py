@@ -119,6 +119,8 @@ def describe(error: Exception, request_id: str) -> tuple[int, dict[str, Any]]:
         status, code = 500, CODES[500]
         message = f"Mailpane failed unexpectedly. Its log has the cause, under {request_id}."
     body: dict[str, Any] = {"code": code, "message": message, "request_id": request_id}
+    if isinstance(error, Refusal) and error.hint:
+        body["hint"] = error.hint
     if isinstance(error, InvalidArguments):
         body["details"] = {"errors": error.errors}
     return status, body

@@ -37,6 +37,8 @@ class Notice:
     """What a model can do about it. It spells out the link, if there is one."""
     link: str | None = None
     """The page of this server where a person puts it right."""
+    action_id: str | None = None
+    """The action that was not made, if a person may dismiss the notice."""
 
     def __str__(self) -> str:
         return f"{self.text} {self.hint}".rstrip()

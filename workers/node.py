@@ -68,6 +68,7 @@ from workers.outbox.held import HeldChanges
 from workers.outbox.reminders import ReminderWatch
 from workers.outbox.sends import Sends
 from workers.outbox.triage import Triage
+from workers.outbox.troubles import Troubles
 from workers.outbox.undo import Undo
 from workers.outbox.unsubscribe import Unsubscriber
 from workers.pdf.documents import Documents
@@ -91,6 +92,7 @@ SERVICES: tuple[type, ...] = (
         Drafts,
         Threads,
         Focus,
+        Troubles,
     ),
     *(InboxDirectory, Senders, Stats, CurationLedger, Preferences),
     *(DraftUpdater, Drain, DraftQueue, Triage, Composer, Sends, Approvals, Undo, HeldChanges),

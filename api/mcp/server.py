@@ -116,9 +116,9 @@ def _server(runner: Runner, public_url: str) -> Server[Any]:
         except Exception as error:
             status, described = describe(error, request.scope["request_id"])
             text = types.TextContent(text=budget.clip(described["message"]))
-            return types.CallToolResult(
-                content=[text], is_error=True, _meta={"mailpane/status": status}
-            )
+            hint = {"mailpane/hint": described["hint"]} if "hint" in described else {}
+            meta = {"mailpane/status": status, **hint}
+            return types.CallToolResult(content=[text], is_error=True, _meta=meta)
 
     server: Server[Any] = Server(
         "mailpane",

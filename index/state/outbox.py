@@ -176,6 +176,11 @@ class Action(Struct, kw_only=True):
         """It was waiting in a backup that has been restored, and the user must decide on it."""
         return self.state == State.HELD and self.kind != Kind.SEND
 
+    @property
+    def can_dismiss(self) -> bool:
+        """It was not made, and nothing waits on the user's decision."""
+        return self.state in (State.FAILED, State.HELD) and not self.is_held_change
+
     def can_undo(self, now: float) -> bool:
         if not self.undoable or self.undone_at is not None:
             return False

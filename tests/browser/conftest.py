@@ -3,6 +3,7 @@
 import re
 import subprocess
 import time
+from itertools import count
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from mailpane.simulator import Simulator
 from tests.browser.hosts import Agent, Tab, build_host
 from tests.browser.site import Site
+from tests.pane import mail
 from tests.programs import require_program
 
 HERE = Path(__file__).parent
@@ -57,6 +59,15 @@ def site(google, tmp_path, site_options):
 def pane(site):
     """So that `box` is linked on the server that the browser reaches."""
     return site
+
+
+@pytest.fixture
+def deliver(box):
+    """Each message is a second newer than the one before."""
+    times = count(int(time.time()) - 3600)
+    return lambda *parts, to=box, **headers: to.deliver(
+        mail(*parts, **headers), received_ms=next(times) * 1000
+    )
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,8 @@ from pathlib import Path
 
 
 def looks_right(page, check_accessibility, name):
-    for theme, width in (("dark", 360), ("light", 1280)):
+    extra = (("light", 360), ("dark", 1280)) if os.environ.get("SCREENSHOTS") else ()
+    for theme, width in (("dark", 360), *extra, ("light", 1280)):
         page.emulate_media(color_scheme=theme)
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width

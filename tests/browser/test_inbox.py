@@ -1,6 +1,3 @@
-import time
-from itertools import count
-
 import pytest
 from playwright.sync_api import expect
 
@@ -9,15 +6,6 @@ from tests.pane import mail
 
 BOSS = "Bo Lund <bo@example.org>"
 NEWS = {"sender": "Digest <news@example.net>", "list_unsubscribe": "<mailto:leave@example.net>"}
-
-
-@pytest.fixture
-def deliver(box):
-    """Each message is a second newer than the one before."""
-    times = count(int(time.time()) - 3600)
-    return lambda *parts, to=box, **headers: to.deliver(
-        mail(*parts, **headers), received_ms=next(times) * 1000
-    )
 
 
 def test_a_person_filters_reads_archives_undoes_downloads_and_replies(

@@ -19,6 +19,12 @@ LOST_SHOWN = 20
 TROUBLES_SHOWN = 3
 TROUBLES_SHOWN_FOR = DAY
 _OUTCOMES = {State.UNKNOWN: "is in doubt", State.HELD: "is held", State.AWAITING: "is waiting"}
+_ACTION_NAMES = {
+    **{verb: f"the change to {verb} of" for verb in ("read", "unread")},
+    **{verb: f"the move to {verb} of" for verb in ("trash", "spam")},
+    **dict.fromkeys(("label", "unlabel", "star", "unstar"), "the change of labels on"),
+    WAKE: "the end of the snooze of",
+}
 
 SyncState = Literal["syncing", "ready", "needs_reconnect"]
 
@@ -160,13 +166,16 @@ def _troubles(mailbox: Mailbox) -> Iterator[Notice]:
     name, now = mailbox.inbox.name, mailbox.clock()
     recent = [one for one in mailbox.troubles if _is_recent(one, now) and not one.is_held_change]
     for action in recent[-TROUBLES_SHOWN:]:
-        what = f"{action.verb} of draft {action.draft_id}" if action.draft_id else action.verb
-        outcome = _OUTCOMES.get(action.state, "failed")
-        text = f"In {name}, the {what} asked for at {_time(action.created_at)} {outcome}."
+        text = f"In {name}, {_described(mailbox, action)} {_OUTCOMES.get(action.state, 'failed')}."
+        which = f" Its draft is {action.draft_id}." if action.draft_id else ""
+        asked = f"It was asked for at {_time(action.created_at)}.{which}"
         if action.state == State.AWAITING:
-            yield Notice("action_trouble", text, action.explanation, mailbox.links.approval(action))
+            link = mailbox.links.approval(action)
+            yield Notice("action_trouble", text, f"{asked} {action.explanation}", link)
         else:
-            yield Notice("action_trouble", f"{text} {action.error}", action.hint)
+            action_id = action.id if action.can_dismiss else None
+            text = f"{text} {action.error}"
+            yield Notice("action_trouble", text, f"{asked} {action.hint}", action_id=action_id)
     # This notice does not expire, or snoozed mail could be forgotten.
     if held := [action for action in mailbox.troubles if action.is_held_change]:
         count = len({action.id for action in held})
@@ -176,6 +185,20 @@ def _troubles(mailbox: Mailbox) -> Iterator[Notice]:
             text += ", so snoozed mail will not come back"
         link = mailbox.links.held_changes
         yield Notice("changes_held", f"{text}.", f"Apply or dismiss each at {link}", link)
+
+
+def _described(mailbox: Mailbox, action: Action) -> str:
+    """As in: the archive of “Lunch”. Mail that was deleted since has no subject to give."""
+    drafts = mailbox.provider.known_drafts() if action.draft_id else []
+    ids = action.message_ids or [
+        ref.message_id for ref in drafts if ref.draft_id == action.draft_id
+    ]
+    what = _ACTION_NAMES.get(action.verb, f"the {action.verb} of")
+    cards = list(mailbox.index.cards(ids[:LOST_SHOWN]).values())
+    if not cards:
+        return f"{what} {'a draft' if action.draft_id else _messages(len(ids))}"
+    subject = " ".join(cards[0].subject.split())[:80] or "no subject"
+    return f"{what} “{subject}”" + (f" and {len(ids) - 1:,} more" if ids[1:] else "")
 
 
 def _import_gap(mailbox: Mailbox) -> Notice | None:

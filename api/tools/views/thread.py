@@ -6,12 +6,15 @@ from api.tool import Caller, tool
 from api.tools.common.fields import Camel, CamelArguments, Id
 from api.tools.common.rows import Person, people
 from api.tools.read.messages import AttachedFile, Html, attached_files
-from index.labels import UNREAD
+from api.tools.views.thread_list import ThreadRow, _row
+from index.labels import DISCARDED, UNREAD
 from index.records import Flag
 from index.sort_key import time_of
 from ingest.compose import Letter, format_addresses
+from workers.mail.listing import Entry
 from workers.mail.messages import Messages
-from workers.mail.threads import ThreadMail, Threads
+from workers.mail.thread_rows import as_threads
+from workers.mail.threads import Conversation, ThreadMail, Threads
 from workers.mail.times import moment
 
 MAX_MESSAGES = 200
@@ -22,6 +25,8 @@ MAX_OPEN = 3
 class OpenThread(CamelArguments):
     inbox_id: Id
     thread_id: Id
+    message_id: Id | None = None
+    """The message to open it at, such as the one that a search found."""
 
 
 class ReadMessage(Camel):
@@ -29,13 +34,15 @@ class ReadMessage(Camel):
     sender: Person
     to: list[Person]
     cc: list[Person]
+    bcc: list[Person]
+    reply_to: list[Person]
     date: datetime
     snippet: str
     unread: bool
     vip: bool
     attachments: list[AttachedFile]
     body: Html | None = None
-    """Given for the last message and the latest unread ones, with quotes left out."""
+    """Given for the last message, the latest unread ones and the one asked for, without quotes."""
 
 
 class Addressing(Camel):
@@ -47,6 +54,8 @@ class Addressing(Camel):
 
 class Reading(Camel):
     subject: str
+    row: ThreadRow | None
+    """The thread as a list would show it. None if it has only a draft."""
     messages: list[ReadMessage]
     draft_id: str | None
     reply: Addressing | None
@@ -63,18 +72,34 @@ def inbox_view_thread(
     thread = threads.read(caller.user_id, request.inbox_id, request.thread_id, MAX_MESSAGES)
     shown = [(one.stored, _message(one)) for one in thread.messages]
     for_model = caller.host is not None and not caller.host.shows_views
-    for stored, message in [one for one in shown if one[1].unread or one is shown[-1]][-MAX_OPEN:]:
+    opened = [one for one in shown if one[1].unread or one is shown[-1]][-MAX_OPEN:]
+    opened += [
+        one for one in shown if one[1].message_id == request.message_id and one not in opened
+    ]
+    for stored, message in opened:
         body = messages.html(stored, strip_quoted=True, allow_images=False, for_model=for_model)
         message.body = Html(**vars(body))
     draft = thread.draft()
     return Reading(
         subject=thread.subject,
+        row=_as_row(thread, request.message_id),
         messages=[message for _, message in shown],
         draft_id=draft.ref.draft_id if draft else None,
         reply=_addressing(thread.reply(to_all=False)),
         reply_all=_addressing(thread.reply(to_all=True)),
         warnings=[notice.text for notice in thread.notices],
     )
+
+
+def _as_row(thread: Conversation, message_id: str | None) -> ThreadRow | None:
+    """Around the message asked for, or else the last one that was not thrown away."""
+
+    def preference(one: ThreadMail) -> tuple[bool, bool, int]:
+        return one.stored.card.id == message_id, DISCARDED.isdisjoint(one.hit.labels), one.hit.key
+
+    chosen = sorted(thread.messages, key=preference)[-1:]
+    entries = [Entry(thread.mailbox, one.stored.card, one.hit, []) for one in chosen]
+    return next((ThreadRow.model_validate(_row(one)) for one in as_threads(entries)), None)
 
 
 def _message(message: ThreadMail) -> ReadMessage:
@@ -84,6 +109,8 @@ def _message(message: ThreadMail) -> ReadMessage:
         sender=Person(name=card.sender_name, address=card.sender),
         to=people(mail.envelope.to),
         cc=people(mail.envelope.cc),
+        bcc=people(mail.envelope.bcc),
+        reply_to=people(mail.envelope.reply_to),
         date=moment(time_of(card.key)),
         snippet=card.snippet,
         unread=UNREAD in hit.labels,

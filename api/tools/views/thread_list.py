@@ -76,6 +76,7 @@ class Banner(Camel):
     text: str
     url: str | None
     """A page of this server that puts it right."""
+    dismiss_id: str | None
 
 
 class ThreadList(Paged):
@@ -146,7 +147,7 @@ def inbox_view_threads(
         inboxes=list(map(inbox_entry, directory.summaries(user_id)[0])),
         # Having no inbox is the list's empty state, and needs no banner.
         notices=[
-            Banner(text=notice.text, url=notice.link)
+            Banner(text=notice.text, url=notice.link, dismiss_id=notice.action_id)
             for notice in found.coverage.notices
             if notice.code != "no_inbox"
         ],

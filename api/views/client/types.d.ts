@@ -78,6 +78,16 @@ interface Row {
   hasDraft: boolean;
   labels: Label[];
   reasons: string[];
+  passage: string | null;
+  matchedIn: string | null;
+  /** It no longer matches the list, and stays while a thread is open. */
+  lingers?: boolean;
+}
+
+interface Changed {
+  undoId: string | null;
+  changed: number;
+  skipped: { messageId: string; reason: string }[];
 }
 
 interface ThreadList {
@@ -87,7 +97,8 @@ interface ThreadList {
   complete: boolean;
   counts: Record<string, number>;
   inboxes: Inbox[];
-  notices: { text: string; url: string | null }[];
+  notices: { text: string; url: string | null; dismissId: string | null }[];
+  isNear: boolean;
 }
 
 interface ListParams {
@@ -97,6 +108,7 @@ interface ListParams {
   inbox: string;
   offset: number;
   sort: string;
+  searchSort: string;
   since: string;
   timeZone: string;
 }
@@ -133,6 +145,8 @@ interface Message {
   sender: Person;
   to: Person[];
   cc: Person[];
+  bcc: Person[];
+  replyTo: Person[];
   date: string;
   snippet: string;
   unread: boolean;
@@ -157,6 +171,7 @@ interface Addressing {
 
 interface Thread {
   subject: string;
+  row: Row | null;
   messages: Message[];
   draftId: string | null;
   reply: Addressing | null;
@@ -198,6 +213,7 @@ interface Sender {
   inboxId: string;
   messageId: string;
   hasLeft?: boolean;
+  isLeaving?: boolean;
 }
 
 interface Profile {

@@ -135,7 +135,9 @@ export function mcpHost() {
  */
 function dataOf(result) {
   const text = result.content?.[0]?.text ?? "";
-  if (result.isError) throw new Refusal(text, result._meta?.["mailpane/status"]);
+  if (result.isError) {
+    throw new Refusal(text, result._meta?.["mailpane/status"], result._meta?.["mailpane/hint"]);
+  }
   return result.structuredContent ?? (text.startsWith("{") ? JSON.parse(text) : {});
 }
 

@@ -2,6 +2,8 @@
 
 import { Refusal, boot } from "../shared/boot.js";
 
+const SAVED_WITHIN_MS = 60_000;
+
 /** @returns {Host} */
 export function webHost() {
   return {
@@ -14,8 +16,12 @@ export function webHost() {
     },
     async download(url, name) {
       // The server may be known here by another name than its public one.
-      const href = new URL(url).pathname;
+      const response = await fetch(new URL(url).pathname).catch(unreachable);
+      // A link that is simply followed would fail with nothing said.
+      if (!response.ok) throw await refusalOf(response);
+      const href = URL.createObjectURL(await response.blob().catch(unreachable));
       Object.assign(document.createElement("a"), { href, download: name }).click();
+      setTimeout(() => URL.revokeObjectURL(href), SAVED_WITHIN_MS);
       return true;
     },
     tellModel() {},
@@ -38,12 +44,20 @@ export async function post(path, args, key) {
   // A small request outlives the tab, so that closing it loses no change.
   const send = () => fetch(path, { method: "POST", headers, body, keepalive: body.length < 4000 });
   // The key makes a second try safe.
-  const response = await (key ? send().catch(send) : send()).catch(() => {
-    throw new Refusal("Mailpane cannot be reached. Check your connection.");
-  });
-  const answer = await response.json().catch(() => null);
-  if (response.ok && answer) return answer;
+  const response = await (key ? send().catch(send) : send()).catch(unreachable);
+  if (!response.ok) throw await refusalOf(response);
+  return response.json().catch(unreachable);
+}
+
+/** @returns {never} */
+function unreachable() {
+  throw new Refusal("Mailpane cannot be reached. Check your connection.");
+}
+
+/** @param {Response} response */
+async function refusalOf(response) {
   const { status } = response;
-  if (status === 401) throw new Refusal("You are signed out. Reload the page to sign in.", status);
-  throw new Refusal(answer?.error?.message ?? `The server answered ${status}.`, status);
+  if (status === 401) return new Refusal("You are signed out. Reload the page to sign in.", status);
+  const { message, hint } = (await response.json().catch(() => null))?.error ?? {};
+  return new Refusal(message ?? `The server answered ${status}.`, status, hint);
 }

@@ -8,7 +8,7 @@ import { listView } from "../list/view.js";
 import { reader } from "../reader/state.js";
 import { readerView } from "../reader/view.js";
 import { boot } from "../shared/boot.js";
-import { button, icon, notice } from "../shared/controls.js";
+import { button, icon, iconButton, notice } from "../shared/controls.js";
 import { dialogView } from "../shared/dialogs.js";
 import { h, redraw } from "../shared/dom.js";
 import { openLink } from "../shared/links.js";
@@ -56,15 +56,30 @@ export function inboxView() {
 
 function notices() {
   const { page, error } = list;
-  const fromServer = page?.notices.map(({ text, url }) => {
+  const fromServer = page?.notices.map(({ text, url, dismissId }) => {
     const label = url?.includes("reconnect") ? "Reconnect" : "Open";
-    return notice(url ? "warn" : "plain", text, url && button(label, () => openLink(url)));
+    return notice(
+      url || dismissId ? "warn" : "plain",
+      text,
+      url && button(label, () => openLink(url)),
+      dismissId && iconButton("close", "Dismiss", () => dismiss(dismissId)),
+    );
   });
   const stale =
     page &&
     error &&
     notice("danger", `This list may be out of date. ${error}`, button("Try again", loadList));
   return h(".notices", {}, stale, fromServer);
+}
+
+/** @param {string} undoId */
+async function dismiss(undoId) {
+  try {
+    await write("inbox_view_dismiss", { undoId });
+    await loadList();
+  } catch (error) {
+    showError("That was not dismissed.", error);
+  }
 }
 
 function triageBar() {
@@ -76,7 +91,7 @@ function triageBar() {
   return h(
     ".triage",
     {},
-    h("nav", { "aria-label": "Triage" }, panes),
+    h("nav.segments", { "aria-label": "Triage" }, panes),
     button(label, finishTriage, { class: "primary", "aria-label": "Finish triage" }),
   );
 }

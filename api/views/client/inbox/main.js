@@ -4,10 +4,13 @@ import { floating } from "../composer/floating.js";
 import { host } from "../host/host.js";
 import { namedListOf } from "../list/named_lists.js";
 import { startPolling } from "../list/polling.js";
-import { countOf, list } from "../list/state.js";
+import { countOf, list, loadList } from "../list/state.js";
+import { retractRefused } from "../list/undo.js";
 import { closeThread, reader, refreshThread } from "../reader/state.js";
 import { boot } from "../shared/boot.js";
 import { mount } from "../shared/dom.js";
+import { zone } from "../shared/format.js";
+import { loadTimeZone } from "../shared/time_zone.js";
 import { inboxView } from "./layout.js";
 import { followUrl, navigate, showPane, updateUrl } from "./router.js";
 import { listenForShortcuts } from "./shortcuts.js";
@@ -32,20 +35,29 @@ function showRequested(given) {
   if (boot.view === "triage") showPane(word(given.pane) || "mail");
 }
 
+/** "Today" and the dates of a search depend on the zone, so a list is loaded again if it differs. */
+async function followTimeZone() {
+  const browsers = zone.name;
+  await loadTimeZone();
+  if (zone.name !== browsers) await loadList();
+}
+
 if (boot.web) {
   followUrl();
+  followTimeZone();
   addEventListener("popstate", followUrl);
   addEventListener("beforeunload", (event) => {
     if (openDrafts().some((draft) => draft.isDirty || draft.isSaving)) event.preventDefault();
   });
   startPolling();
-} else host.input.then(showRequested).then(startPolling);
+} else host.input.then(showRequested).then(followTimeZone).then(startPolling);
 
 mount(() => {
   const count = countOf("needs");
   document.title = `${count ? `(${count}) ` : ""}${namedListOf(list.params)?.name ?? "Search"} · Mailpane`;
   updateUrl();
   refreshThread();
+  retractRefused();
   return inboxView();
 });
 listenForShortcuts();

@@ -56,18 +56,22 @@ export function showPane(pane) {
   if (pane === "rules") return loadProfile();
 }
 
-function urlHash() {
-  const { tab, query, inbox } = list.params;
-  const thread = reader.open ? keyOf(reader.open.ref) : "";
-  const parts = { tab: tab === "needs" ? "" : tab, query, inbox, triage: layout.pane, thread };
-  return new URLSearchParams(Object.entries(parts).filter(([, value]) => value)).toString();
-}
+/** @type {ListParams} What the URL leaves out. */
+const DEFAULTS = { ...list.params };
 
-let isFollowing = false;
+function urlHash() {
+  const { open } = reader;
+  const changed = Object.entries(list.params).filter(
+    ([name, value]) => value !== /** @type {Json} */ (DEFAULTS)[name],
+  );
+  const rest = { triage: layout.pane, thread: open && keyOf(open.ref), message: open?.messageId };
+  const parts = [...changed, ...Object.entries(rest).filter(([, value]) => value)];
+  return new URLSearchParams(parts.map(([name, value]) => [name, String(value)])).toString();
+}
 
 export function updateUrl() {
   const [wanted, shown] = [urlHash(), location.hash.slice(1)];
-  if (!boot.web || isFollowing || wanted === shown) return;
+  if (!boot.web || wanted === shown) return;
   // Back leads from a thread to its list, however many threads were stepped through.
   const isStep = wanted.includes("thread=") && shown.includes("thread=");
   history[isStep ? "replaceState" : "pushState"](
@@ -77,20 +81,21 @@ export function updateUrl() {
   );
 }
 
-export async function followUrl() {
+export function followUrl() {
   const given = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  const { tab = "needs", query = "", inbox = "", triage = "", thread } = given;
-  const { params, page } = list;
-  const isThere = page && params.tab === tab && params.query === query && params.inbox === inbox;
-  const loading = isThere || navigate({ tab, query, inbox });
+  const { triage = "", thread, message: messageId } = given;
+  const entries = Object.entries(DEFAULTS).map(([name, usual]) => [name, given[name] ?? usual]);
+  const params = {
+    ...Object.fromEntries(entries),
+    offset: Math.max(0, parseInt(given.offset) || 0),
+  };
+  const isThere =
+    list.page && Object.entries(list.params).every(([name, value]) => params[name] === value);
+  if (!isThere) navigate(params);
   showPane(triage);
-  if (thread) {
-    isFollowing = true;
-    await loading;
-    isFollowing = false;
-    const [inboxId, threadId] = thread.split("/");
-    openThread({ inboxId, threadId });
-  } else closeThread();
+  const [inboxId, threadId] = thread?.split("/") ?? [];
+  if (threadId) openThread({ inboxId, threadId, messageId });
+  else closeThread();
   history.replaceState(null, "", urlHash() ? `#${urlHash()}` : location.pathname);
   redraw();
 }

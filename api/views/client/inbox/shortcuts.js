@@ -2,13 +2,13 @@
 
 import { compose } from "../composer/floating.js";
 import { ACTIONS, selectAll, stepCursor, targets, toggleSelected } from "../list/actions.js";
-import { undoLast } from "../list/changes.js";
 import { FILTERS } from "../list/named_lists.js";
 import { cursorRow, list } from "../list/state.js";
 import { closeThread, forward, openThread, reader, reply } from "../reader/state.js";
 import { iconButton } from "../shared/controls.js";
 import { dialog, hasDialog } from "../shared/dialogs.js";
 import { focusOn, h, redraw } from "../shared/dom.js";
+import { undoLast } from "../shared/toast.js";
 import { navigate, showsMail } from "./router.js";
 
 const SEQUENCE_MS = 1500;

@@ -1,14 +1,21 @@
 // The actions on threads that buttons and keyboard shortcuts run.
 
 import { read } from "../host/host.js";
-import { closeThread, openRow, openThread, reader } from "../reader/state.js";
+import { closeThread, loadThread, openRow, openThread, reader } from "../reader/state.js";
 import { iconButton } from "../shared/controls.js";
 import { choose } from "../shared/dialogs.js";
 import { longTime } from "../shared/format.js";
 import { chooseTime } from "../shared/time_picker.js";
-import { showError } from "../shared/toast.js";
-import { CHANGES, applyChange, confirmVips, leavesList } from "./changes.js";
-import { cursorRow, keyOf, list, moveCursor, pin, rows } from "./state.js";
+import { showError, toast } from "../shared/toast.js";
+import {
+  CHANGES,
+  applyChange,
+  confirmVips,
+  leavesList,
+  nameThreads,
+  obstacleTo,
+} from "./changes.js";
+import { cursorRow, keyOf, list, moveCursor, neighbour, pin, rows } from "./state.js";
 
 /** @typedef {(chosen: Row[], cause?: Event) => unknown} Action */
 
@@ -24,7 +31,12 @@ export function targets() {
  * @param {Row[]} wanted
  */
 export async function changeThreads(change, wanted) {
-  const chosen = await confirmVips(change, wanted);
+  const possible = wanted.filter((row) => !obstacleTo(change, row));
+  if (!possible.length) {
+    const subject = `${nameThreads(wanted)} ${wanted.length > 1 ? "are" : "is"}`;
+    return toast(`Nothing was changed. ${subject} ${obstacleTo(change, wanted[0])}.`);
+  }
+  const chosen = await confirmVips(change, possible);
   if (!chosen.length) return;
   const keys = new Set(chosen.map(keyOf));
   const isOpen = reader.open !== null && keys.has(keyOf(reader.open.ref));
@@ -32,15 +44,11 @@ export async function changeThreads(change, wanted) {
   if (!change.to) chosen.forEach(pin);
   else for (const key of keys) list.selected.delete(key);
   const applied = applyChange(change, chosen);
-  if (leavesList(change) && at && keys.has(keyOf(at))) {
-    const position = shown.findIndex((row) => keyOf(row) === keyOf(at));
-    const stays = (/** @type {Row} */ row) => !keys.has(keyOf(row));
-    const next = shown.slice(position).find(stays) ?? shown.slice(0, position).findLast(stays);
-    if (isOpen && next) openThread(next);
-    else if (isOpen) closeThread();
-    else moveCursor(next);
-  } else if (isOpen && (change.to || change === CHANGES.unread)) closeThread();
+  if (leavesList(change) && at && keys.has(keyOf(at))) moveCursor(neighbour(shown, keyOf(at)));
+  // Opening the next thread would mark it read, which no undo of this change takes back.
+  if (isOpen && (change.to || change === CHANGES.unread)) closeThread();
   await applied;
+  if (reader.open && isOpen) await loadThread(reader.open);
 }
 
 /** @type {Record<string, Action>} */
@@ -54,6 +62,8 @@ export const ACTIONS = {
   star: (chosen) =>
     changeThreads(chosen.every((row) => row.starred) ? CHANGES.unstar : CHANGES.star, chosen),
   async snooze(chosen, cause) {
+    if (chosen.every((row) => obstacleTo(CHANGES.snooze, row)))
+      return changeThreads(CHANGES.snooze, chosen);
     const time = await chooseTime("Snooze until", cause);
     if (!time) return;
     const until = { done: `Snoozed until ${longTime(time)}`, args: { until: time.toISOString() } };
@@ -90,10 +100,13 @@ async function label(chosen, cause) {
     const others = row.labels.filter((one) => one.name !== name);
     return { labels: checked ? others : [...others, { id: name, name }] };
   };
-  const [action, done] = checked
-    ? ["unlabel", `Label ${name} removed`]
-    : ["label", `Labelled ${name}`];
-  await changeThreads({ action, verb: "Label", done, patch, args: { labelIds: [name] } }, chosen);
+  const [action, doing, done] = checked
+    ? ["unlabel", "taking a label off %", `Label ${name} removed`]
+    : ["label", "labelling %", `Labelled ${name}`];
+  await changeThreads(
+    { action, verb: "Label", doing, done, patch, args: { labelIds: [name] } },
+    chosen,
+  );
 }
 
 /**
@@ -118,7 +131,11 @@ export function actionButtons(chosen, names, props = {}) {
     label: ["label", "Label", "label", "l"],
     star: ["star", "Star", "star", "s"],
   };
-  return names.map((name) => {
+  const isPossible = (/** @type {string} */ name) => {
+    const change = /** @type {Json} */ (CHANGES)[buttons[name][2]];
+    return !change || chosen.some((row) => !obstacleTo(change, row));
+  };
+  return names.filter(isPossible).map((name) => {
     const [iconName, text, action, keys] = buttons[name];
     const pressed = name === "star" ? chosen.every((row) => row.starred) : null;
     const onclick = (/** @type {Event} */ event) => ACTIONS[action](chosen, event);

@@ -1,17 +1,17 @@
-// Changing threads, with undo. A change shows at once, and is rolled back if the server refuses.
+// Changing threads. The list shows a change at once; the toast waits for the server's answer.
 
 import { write } from "../host/host.js";
 import { askToChoose } from "../shared/dialogs.js";
 import { find } from "../shared/dom.js";
-import { nameOf, pluralize } from "../shared/format.js";
-import { serialQueue } from "../shared/queue.js";
-import { showError, toast } from "../shared/toast.js";
-import { keyOf, list, loadList, moveCursor, rows, showOptimistically } from "./state.js";
+import { nameOf, pluralize, quoted } from "../shared/format.js";
+import { keyOf, list, moveCursor, rows, showOptimistically } from "./state.js";
+import { inOrder, offerUndo } from "./undo.js";
 
 /**
  * @typedef {object} Change
  * @property {string} action
  * @property {string} verb
+ * @property {string} doing With % for the threads, as in "moving % to the trash".
  * @property {string} done
  * @property {(row: Row) => Partial<Row>} patch
  * @property {Row["place"]} [to] Where it moves a thread.
@@ -19,30 +19,58 @@ import { keyOf, list, loadList, moveCursor, rows, showOptimistically } from "./s
  * @property {Json} [args]
  */
 
-/** @type {(action: string, verb: string, done: string, to: Row["place"]) => Change} */
-const move = (action, verb, done, to) => ({ action, verb, done, to, patch: () => ({ place: to }) });
-/** @type {(action: string, verb: string, done: string, patch: Partial<Row>) => Change} */
-const mark = (action, verb, done, patch) => ({ action, verb, done, patch: () => patch });
+/** @type {(action: string, words: string[], patch: Partial<Row>, more?: Partial<Change>) => Change} */
+const define = (action, [verb, doing, done], patch, more) => ({
+  action,
+  verb,
+  doing,
+  done,
+  patch: () => patch,
+  to: patch.place,
+  ...more,
+});
 
 export const CHANGES = {
-  archive: move("archive", "Archive", "Archived", "archive"),
-  trash: move("trash", "Trash", "Moved to trash", "trash"),
-  spam: move("spam", "Report", "Reported as spam", "spam"),
-  snooze: move("snooze", "Snooze", "Snoozed", "archive"),
-  restore: {
-    ...move("label", "Move", "Moved to the inbox", "inbox"),
-    args: { labelIds: ["INBOX"] },
-  },
-  star: { ...mark("star", "Star", "Starred", { starred: true }), onlyShown: true },
-  unstar: mark("unstar", "Unstar", "Star removed", { starred: false }),
-  read: mark("read", "Mark", "Marked read", { unread: false }),
-  unread: { ...mark("unread", "Mark", "Marked unread", { unread: true }), onlyShown: true },
+  archive: define("archive", ["Archive", "archiving %", "Archived"], { place: "archive" }),
+  trash: define("trash", ["Trash", "moving % to the trash", "Moved to trash"], { place: "trash" }),
+  spam: define("spam", ["Report", "reporting % as spam", "Reported as spam"], { place: "spam" }),
+  snooze: define("snooze", ["Snooze", "snoozing %", "Snoozed"], { place: "archive" }),
+  restore: define(
+    "label",
+    ["Move", "moving % to the inbox", "Moved to the inbox"],
+    { place: "inbox" },
+    { args: { labelIds: ["INBOX"] } },
+  ),
+  star: define("star", ["Star", "starring %", "Starred"], { starred: true }, { onlyShown: true }),
+  unstar: define("unstar", ["Unstar", "unstarring %", "Star removed"], { starred: false }),
+  read: define("read", ["Mark", "marking % read", "Marked read"], { unread: false }),
+  unread: define(
+    "unread",
+    ["Mark", "marking % unread", "Marked unread"],
+    { unread: true },
+    { onlyShown: true },
+  ),
 };
 const ASKS_ABOUT_VIPS = ["archive", "trash", "spam"];
+const VIEW_ACTIONS = ["archive", "trash", "spam", "star", "unstar", "read", "unread", "label"];
+const PLACES = {
+  inbox: "in the inbox",
+  archive: "not in the inbox",
+  trash: "in the trash",
+  spam: "in spam",
+};
 
-/** @type {(() => Promise<unknown>)[]} */
-const undoStack = [];
-const enqueue = serialQueue();
+/**
+ * Why the change would do nothing to this thread, if it would not.
+ * @param {Change} change
+ * @param {Row} row
+ */
+export function obstacleTo({ action, to }, { place }) {
+  const isDiscarded = place === "trash" || place === "spam";
+  if (action === "snooze" || action === "archive") return place !== "inbox" && PLACES[place];
+  if (action === "star") return isDiscarded && PLACES[place];
+  return to === place && `${PLACES[place]} already`;
+}
 
 /**
  * Asks before mail from a VIP is moved away, and returns the rows to change.
@@ -81,37 +109,66 @@ export function leavesList({ to }) {
  * @param {Change} change
  * @param {Row[]} chosen Those from VIPs have been confirmed.
  */
-export async function applyChange(change, chosen, { quietly = false } = {}) {
+export async function applyChange(change, chosen) {
   const { params } = list;
   const keys = rows().map(keyOf);
   const positions = chosen.map((row) => keys.indexOf(keyOf(row)));
-  const patch = (/** @type {Row} */ row) => ({ ...change.patch(row), pending: true });
-  const outcome = enqueue(() => send(change, chosen));
   const before = new Map(chosen.map((row) => [keyOf(row), row]));
-  const withdrawUndo = quietly
-    ? null
-    : offerUndo(
-        chosen.length > 1 ? `${change.done}: ${pluralize(chosen.length, "thread")}` : change.done,
-        outcome,
-        (undone) => {
-          const back = (/** @type {Row} */ row) => before.get(keyOf(row)) ?? {};
-          if (list.params === params && !find(".reader")) moveCursor(chosen[0]);
-          return showOptimistically(
-            { rows: chosen, patch: back, ...(list.params === params && { positions }) },
-            undone,
-          );
-        },
-      );
+  const outcome = inOrder(() => send(change, chosen));
+  const showUndone = (/** @type {Promise<any>} */ undone) => {
+    const back = (/** @type {Row} */ row) => before.get(keyOf(row)) ?? {};
+    const isHere = list.params === params;
+    if (isHere && !find(".reader")) moveCursor(chosen[0]);
+    return showOptimistically({ rows: chosen, patch: back, ...(isHere && { positions }) }, undone);
+  };
+  const doing = change.doing.replace("%", () => nameThreads(chosen));
+  const progress = offerUndo(
+    `${doing[0].toUpperCase()}${doing.slice(1)}…`,
+    doing,
+    outcome,
+    showUndone,
+  );
   try {
-    const { skipped } = await showOptimistically(
+    const patch = (/** @type {Row} */ row) => ({ ...change.patch(row), pending: true });
+    /** @type {Changed} */
+    const result = await showOptimistically(
       { rows: chosen, patch, hide: leavesList(change) },
       outcome,
     );
-    await askAboutSkipped(change, chosen, skipped);
+    const vips = skippedRows(chosen, result, "vip", "some");
+    const gone = skippedRows(chosen, result, "not_found", "every");
+    const count = chosen.length - vips.length - gone.length;
+    const rest = [
+      vips.length > 0 && "VIP mail was left where it is.",
+      gone.length > 0 && `${nameThreads(gone)} no longer ${gone.length > 1 ? "exist" : "exists"}.`,
+    ].filter(Boolean);
+    const done = chosen.length > 1 ? `${change.done}: ${pluralize(count, "thread")}` : change.done;
+    if (result.changed) progress.done([done, rest.join(" ")].filter(Boolean).join(". "));
+    else progress.unchanged(`Nothing was changed. ${rest.join(" ") || "It was so already."}`);
+    // A sender may have become a VIP since the list was drawn.
+    const agreed = await confirmVips(
+      change,
+      vips.map((row) => ({ ...row, vip: true })),
+    );
+    if (agreed.length) await applyChange(change, agreed);
   } catch (error) {
-    withdrawUndo?.();
-    if (!quietly) showError("Nothing was changed.", error);
+    progress.failed("Nothing was changed.", error);
   }
+}
+
+/**
+ * Marks messages read because they were shown. It has no toast, and z passes over it.
+ * @param {Row} row With only those messages in `messageIds`.
+ * @param {boolean} isAll No unread message is left in the thread.
+ */
+export function markShownRead(row, isAll) {
+  const outcome = inOrder(() => send(CHANGES.read, [row]));
+  return showOptimistically({ rows: [row], patch: () => ({ unread: !isAll }) }, outcome);
+}
+
+/** @param {Row[]} chosen */
+export function nameThreads(chosen) {
+  return chosen.length === 1 ? quoted(chosen[0].subject) : pluralize(chosen.length, "thread");
 }
 
 /**
@@ -122,55 +179,17 @@ function send({ action, onlyShown, args }, chosen) {
   const items = chosen.flatMap(({ inboxId, messageId, messageIds }) =>
     (onlyShown ? [messageId] : messageIds).map((id) => ({ inboxId, messageId: id })),
   );
-  const tool = ["snooze", "unlabel"].includes(action) ? "triage_messages" : "inbox_view_action";
+  const tool = VIEW_ACTIONS.includes(action) ? "inbox_view_action" : "triage_messages";
   return write(tool, { action, items, vipConfirmed: chosen.some((row) => row.vip), ...args });
 }
 
 /**
- * A sender may have become a VIP since the list was drawn.
- * @param {Change} change
  * @param {Row[]} chosen
- * @param {{messageId: string, reason: string}[]} skipped
+ * @param {Changed} result
+ * @param {string} reason
+ * @param {"some" | "every"} howMany Of a row's messages.
  */
-async function askAboutSkipped(change, chosen, skipped) {
-  const ids = new Set(skipped.filter((one) => one.reason === "vip").map((one) => one.messageId));
-  const left = chosen.filter((row) => row.messageIds.some((id) => ids.has(id)));
-  if (!left.length) return;
-  toast("VIP mail was left where it is.");
-  const agreed = await confirmVips(
-    change,
-    left.map((row) => ({ ...row, vip: true })),
-  );
-  if (agreed.length) await applyChange(change, agreed);
-}
-
-/**
- * Say what was done, and let z or the toast undo it. Returns a function that withdraws the offer.
- * @param {string} text
- * @param {Promise<{undoId: string | null}>} outcome
- * @param {(undone: Promise<any>) => Promise<any>} [showUndone]
- */
-export function offerUndo(text, outcome, showUndone = (undone) => undone.finally(loadList)) {
-  const undo = async () => {
-    toast("Undone");
-    const undone = enqueue(async () => {
-      // With no id the tool would undo some other change.
-      const { undoId } = await outcome;
-      return undoId ? write("undo_view_action", { undoId }) : { conflicts: [] };
-    });
-    try {
-      const { conflicts } = await showUndone(undone);
-      if (conflicts.length)
-        toast(`Undone, but for ${pluralize(conflicts.length, "message")} changed since.`);
-    } catch (error) {
-      showError("That was not undone.", error);
-    }
-  };
-  undoStack.push(undo);
-  toast(text, undoLast);
-  return () => undoStack.includes(undo) && undoStack.splice(undoStack.indexOf(undo), 1);
-}
-
-export function undoLast() {
-  return undoStack.length ? undoStack.pop()?.() : toast("There is nothing to undo.");
+function skippedRows(chosen, { skipped }, reason, howMany) {
+  const ids = new Set(skipped.filter((one) => one.reason === reason).map((one) => one.messageId));
+  return chosen.filter((row) => row.messageIds[howMany]((id) => ids.has(id)));
 }

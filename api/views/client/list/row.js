@@ -5,7 +5,15 @@ import { openFloating } from "../composer/floating.js";
 import { openThread, reader } from "../reader/state.js";
 import { avatar, icon, vipMark } from "../shared/controls.js";
 import { h } from "../shared/dom.js";
-import { DAY, longTime, nameOf, pluralize, shortTime, subjectText } from "../shared/format.js";
+import {
+  DAY,
+  longTime,
+  nameOf,
+  pluralize,
+  shortTime,
+  subjectText,
+  zone,
+} from "../shared/format.js";
 import { actionButtons, toggleSelected } from "./actions.js";
 import { keyOf, list } from "./state.js";
 
@@ -24,7 +32,7 @@ const drawn = new WeakMap();
 export function rowView(row, isCursor) {
   const isSelected = list.selected.has(keyOf(row));
   const isOpen = reader.open !== null && keyOf(reader.open.ref) === keyOf(row);
-  const state = [isCursor, isSelected, isOpen].join();
+  const state = [isCursor, isSelected, isOpen, zone.name].join();
   if (drawn.get(row)?.state !== state) {
     drawn.set(row, { state, tag: draw(row, isCursor, isSelected, isOpen) });
   }
@@ -46,7 +54,7 @@ function draw(row, isCursor, isSelected, isOpen) {
   const showsInbox = list.inboxes.length > 1 && !list.params.inbox;
   return h(
     "li.row",
-    { key, class: Object.entries(states).map(([name, is]) => is && name) },
+    { key, class: Object.entries({ ...states, hit: row.passage }).map(([name, is]) => is && name) },
     h(
       "label.pick",
       {},
@@ -85,7 +93,7 @@ function draw(row, isCursor, isSelected, isOpen) {
           h("span.subject.clip", { dir: "auto" }, subject),
           row.labels.slice(0, 2).map(({ name }) => h("span.mark", {}, name)),
         ),
-        h("span.snippet.clip", { dir: "auto" }, row.snippet),
+        h("span.snippet.clip", { dir: "auto" }, row.passage ? passageView(row) : row.snippet),
       ),
       h(
         "span.why",
@@ -112,6 +120,25 @@ function draw(row, isCursor, isSelected, isOpen) {
       actionButtons([row], ["archive", "trash", "read", "snooze", "star"], { tabindex: -1 }),
     ),
   );
+}
+
+/**
+ * The text around a search's best match, from just before the first of the words that were typed.
+ * @param {Row} row
+ */
+function passageView({ passage, matchedIn }) {
+  const words = list.params.query
+    .replace(/(^|\s)(-|\w+:)("[^"]*"|\S*)/g, " ")
+    .match(/[\p{L}\p{N}]{2,}/gu);
+  const wanted = words?.filter((word) => word !== "OR" && word !== "AND").join("|");
+  const pieces = wanted
+    ? (passage ?? "").split(new RegExp(`(?<![a-z])((?:${wanted})[a-z]*)`, "iu"))
+    : [passage ?? ""];
+  if (pieces.length > 1) pieces[0] = pieces[0].replace(/^.{8,}\s(?=.{16,}$)/s, "…");
+  return [
+    matchedIn && h("span.mark.matched", { title: `Found in ${matchedIn}` }, matchedIn),
+    pieces.map((piece, at) => (at % 2 ? h("mark", {}, piece) : piece)),
+  ];
 }
 
 /** @param {DraftEntry} entry */

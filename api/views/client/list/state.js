@@ -2,14 +2,22 @@
 
 import { read } from "../host/host.js";
 import { afterDrawing, find, redraw } from "../shared/dom.js";
-import { TIME_ZONE, errorText } from "../shared/format.js";
+import { errorText, zone } from "../shared/format.js";
 
 export const PAGE_SIZE = 50;
-const PINNED_MS = 60_000;
 
 export const list = {
   /** @type {ListParams} */
-  params: { tab: "needs", query: "", inbox: "", offset: 0, sort: "date", since: "", timeZone: "" },
+  params: {
+    tab: "needs",
+    query: "",
+    inbox: "",
+    offset: 0,
+    sort: "date",
+    searchSort: "date",
+    since: "",
+    timeZone: "",
+  },
   /** @type {ThreadList | null} Null until this list has loaded. */
   page: null,
   /** @type {DraftEntry[]} */
@@ -20,14 +28,16 @@ export const list = {
   counts: {},
   error: "",
   cursor: "",
+  /** While a thread is open, rows that were read stay in place, so the list does not shift. */
+  isReading: false,
   /** @type {Set<string>} */
   selected: new Set(),
 };
 
 /** @type {Set<OptimisticUpdate>} */
 const updates = new Set();
-/** @type {Map<string, number>} Rows that stay for a while after they stop matching the filter. */
-const pinned = new Map();
+/** @type {Set<string>} Rows that the user has touched. They keep their place when their rank changes. */
+const pinned = new Set();
 let loadCount = 0;
 let newestShown = 0;
 
@@ -44,9 +54,9 @@ export function rows() {
 
 /** @param {string} tab */
 export function countOf(tab) {
-  const pendingChange =
-    tab === list.params.tab && list.page ? rows().length - list.page.rows.length : 0;
-  return Math.max(0, (list.counts[tab] ?? 0) + pendingChange);
+  // The count of the list that is shown always agrees with its rows.
+  const counted = tab === list.params.tab && list.page?.rows.filter((row) => !row.lingers);
+  return Math.max(0, (list.counts[tab] ?? 0) + (counted ? rows().length - counted.length : 0));
 }
 
 export function cursorRow() {
@@ -79,7 +89,7 @@ export function showList(changes) {
 export async function loadList() {
   const { tab, query, timeZone, ...params } = list.params;
   const of = { ranked: "ranking", search: "search", drafts: "drafts" }[tab];
-  const args = { ...params, query, limit: PAGE_SIZE, timeZone: timeZone || TIME_ZONE };
+  const args = { ...params, query, limit: PAGE_SIZE, timeZone: timeZone || zone.name };
   const loadNumber = ++loadCount;
   try {
     const [page, drafts] = await Promise.all([
@@ -108,9 +118,6 @@ function showPage(page, loadNumber) {
   const before = rows();
   for (const update of updates)
     if ((update.acceptedAt ?? Infinity) < loadNumber) updates.delete(update);
-  for (const [key, since] of pinned) {
-    if (Date.now() - since > PINNED_MS && key !== list.cursor) pinned.delete(key);
-  }
   list.page = { ...page, rows: withPinned(page.rows, before) };
   Object.assign(list, { counts: page.counts, inboxes: page.inboxes, error: "" });
   // A model may have named the inbox by its name or address.
@@ -120,8 +127,33 @@ function showPage(page, loadNumber) {
   const present = new Set(rows().map(keyOf));
   for (const key of list.selected) if (!present.has(key)) list.selected.delete(key);
   // The cursor stays on its row, so that a key press never acts on mail that has just arrived.
-  const row = cursorRow();
-  if (row) list.cursor = keyOf(row);
+  if (!present.has(list.cursor)) cursorToNeighbour(before);
+}
+
+/** @param {Row[]} before The rows while the cursor's was among them. */
+function cursorToNeighbour(before) {
+  const row = neighbour(before, list.cursor) ?? rows().at(0);
+  list.cursor = row ? keyOf(row) : "";
+}
+
+/**
+ * The row after one that has left the list, or else the one before it.
+ * @param {Row[]} before
+ * @param {string} key
+ */
+export function neighbour(before, key) {
+  const at = before.findIndex((row) => keyOf(row) === key);
+  const present = new Set(rows().map(keyOf));
+  const stays = (/** @type {Row} */ row) => present.has(keyOf(row));
+  return at < 0 ? undefined : (before.slice(at).find(stays) ?? before.slice(0, at).findLast(stays));
+}
+
+/** Drops the rows that stayed only because a thread was open. */
+export function stopReading() {
+  const before = rows();
+  list.isReading = false;
+  if (list.page) list.page = { ...list.page, rows: list.page.rows.filter((row) => !row.lingers) };
+  if (!rows().some((row) => keyOf(row) === list.cursor)) cursorToNeighbour(before);
 }
 
 /**
@@ -135,8 +167,11 @@ function withPinned(fresh, before) {
   const indexOf = (/** @type {Row} */ row) => result.findIndex((one) => keyOf(one) === keyOf(row));
   for (let at = before.length - 1; at >= 0; at--) {
     const position = pinned.has(keyOf(before[at])) ? indexOf(before[at]) : null;
-    if (position === null || (position >= 0 && !isRanked)) continue;
-    const [row] = position >= 0 ? result.splice(position, 1) : [{ ...before[at], pending: false }];
+    if (position === null || (position >= 0 ? !isRanked : !list.isReading)) continue;
+    const [row] =
+      position >= 0
+        ? result.splice(position, 1)
+        : [{ ...before[at], pending: false, lingers: true }];
     const next = before
       .slice(at + 1)
       .map(indexOf)
@@ -148,7 +183,7 @@ function withPinned(fresh, before) {
 
 /** @param {Row} row */
 export function pin(row) {
-  pinned.set(keyOf(row), Date.now());
+  pinned.add(keyOf(row));
 }
 
 /**

@@ -1,6 +1,14 @@
 // Drawing the list: its toolbar, its rows and its empty states.
 
-import { button, emptyState, errorState, icon, iconButton, skeleton } from "../shared/controls.js";
+import {
+  button,
+  emptyState,
+  errorState,
+  icon,
+  iconButton,
+  notice,
+  skeleton,
+} from "../shared/controls.js";
 import { choose } from "../shared/dialogs.js";
 import { h } from "../shared/dom.js";
 import { pluralize } from "../shared/format.js";
@@ -14,10 +22,11 @@ const SORTS = [
   { label: "Newest first", value: "date" },
   { label: "Most important first", value: "score" },
 ];
+const SEARCH_SORTS = { date: "Newest", relevance: "Best match" };
 
 export function listView() {
   const shown = rows();
-  return h("section.list", { "aria-label": "Threads" }, bar(shown), content(shown));
+  return h("section.list", { "aria-label": "Threads" }, bar(shown), nearNote(), content(shown));
 }
 
 /** @param {Row[]} shown */
@@ -60,7 +69,31 @@ function bar(shown) {
       ),
     h("span.gap"),
     tab !== "ranked" && FILTERS.some((one) => one.tab === tab) && sortButton(),
+    !namedListOf(list.params) && searchSortSwitch(),
     pager(shown),
+  );
+}
+
+function searchSortSwitch() {
+  const option = (/** @type {string[]} */ [searchSort, name]) =>
+    h(
+      "button",
+      {
+        "aria-pressed": searchSort === list.params.searchSort,
+        onclick: () => showList({ searchSort }),
+      },
+      name,
+    );
+  return h(
+    ".segments",
+    { role: "group", "aria-label": "Sort" },
+    Object.entries(SEARCH_SORTS).map(option),
+  );
+}
+
+function nearNote() {
+  return (
+    list.page?.isNear && notice("plain", "No mail has all of these words. These come closest.")
   );
 }
 
@@ -89,8 +122,7 @@ function pager(shown) {
   if (!offset && nextOffset === null) {
     return tab === "search" && h("span.soft.range", {}, pluralize(shown.length, "thread"));
   }
-  // A search is paged by message, and its rows are threads.
-  const end = nextOffset ?? total ?? offset + shown.length;
+  const end = offset + shown.length;
   return [
     h("span.soft.range", {}, `${offset + 1}–${end}${total ? ` of ${total.toLocaleString()}` : ""}`),
     iconButton(

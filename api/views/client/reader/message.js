@@ -17,29 +17,35 @@ import { download } from "../shared/links.js";
 import { toast } from "../shared/toast.js";
 import { addVip, senderKindChoices } from "../triage/profile.js";
 import { bodyView } from "./body.js";
-import { forward, loadBody, reader } from "./state.js";
+import { forward, loadBody, reader, showMessage } from "./state.js";
 
 /** @param {Message} message */
 export function messageView(message) {
   const { sender, isOpen, messageId } = message;
-  const toggle = () => {
-    message.isOpen = !isOpen;
-    if (!message.body) return loadBody(message);
-  };
-  const recipients =
-    [...message.to, ...message.cc].map(recipientName).join(", ") || "undisclosed recipients";
+  const isFound = messageId === reader.open?.messageId;
+  const toggle = () => showMessage(message, !isOpen);
+  const names = [...message.to, ...message.cc].map(recipientName);
+  const copies = message.bcc.map((person) => `bcc ${recipientName(person)}`);
+  const recipients = [...names, ...copies].join(", ") || "undisclosed recipients";
+  const elsewhere = message.replyTo.filter((one) => one.address !== sender.address);
+  const replies = elsewhere.length
+    ? ` · replies go to ${elsewhere.map((one) => one.address).join(", ")}`
+    : "";
   const details = h(
     "button.recipients",
     {
       "aria-expanded": !!message.showsDetails,
       onclick: () => (message.showsDetails = !message.showsDetails),
     },
-    h("span.clip", {}, `to ${recipients}`),
+    h("span.clip", {}, `to ${recipients}${replies}`),
     icon("down"),
   );
   return h(
     "article.message",
-    { key: messageId, class: isOpen && "unfolded" },
+    {
+      key: messageId,
+      class: [isOpen && "unfolded", message.unread && "unread", isFound && "found"],
+    },
     h(
       "header",
       {},
@@ -72,11 +78,13 @@ function recipientName(person) {
 }
 
 /** @param {Message} message */
-function headersView({ sender, to, cc, date }) {
+function headersView({ sender, replyTo, to, cc, bcc, date }) {
   const lines = {
     From: nameAndAddress(sender),
+    "Reply-To": replyTo.map(nameAndAddress).join(", "),
     To: to.map(nameAndAddress).join(", "),
     Cc: cc.map(nameAndAddress).join(", "),
+    Bcc: bcc.map(nameAndAddress).join(", "),
     Date: longTime(date),
   };
   const given = Object.entries(lines).filter(([, text]) => text);
@@ -95,7 +103,7 @@ function content(message) {
     notice(
       "danger",
       error,
-      button("Try again", () => loadBody(message)),
+      button("Try again", () => showMessage(message, true)),
     );
   if (!body) return problem || h("p.soft", { dir: "auto", "aria-busy": true }, message.snippet);
   const images = pluralize(body.blockedImages, "image");

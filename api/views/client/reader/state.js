@@ -4,8 +4,8 @@ import { Draft } from "../composer/draft.js";
 import { openFloating, reportOutcome, saveAndClose } from "../composer/floating.js";
 import { focusDraft } from "../composer/view.js";
 import { host, read } from "../host/host.js";
-import { CHANGES, applyChange } from "../list/changes.js";
-import { cursorRow, keyOf, moveCursor, pin, rows } from "../list/state.js";
+import { markShownRead } from "../list/changes.js";
+import { cursorRow, keyOf, list, moveCursor, pin, rows, stopReading } from "../list/state.js";
 import { afterDrawing, find, focusOn } from "../shared/dom.js";
 import { errorText } from "../shared/format.js";
 import { serialQueue } from "../shared/queue.js";
@@ -13,7 +13,8 @@ import { serialQueue } from "../shared/queue.js";
 /**
  * @typedef {object} OpenThread
  * @property {{inboxId: string, threadId: string}} ref
- * @property {Row} [row] As it was opened. A link to a thread has none.
+ * @property {string} [messageId] The message that a search found.
+ * @property {Row} [row] As last loaded, for a thread that is not in the list.
  * @property {Thread} [thread]
  * @property {Promise<void>} [loading]
  * @property {Draft} [draft]
@@ -22,6 +23,8 @@ import { serialQueue } from "../shared/queue.js";
  * @property {boolean} [showsAll]
  */
 
+const MOST_UNFOLDED = 25;
+
 export const reader = {
   /** @type {OpenThread | null} */
   open: null,
@@ -29,34 +32,70 @@ export const reader = {
 
 export function openRow() {
   const { open } = reader;
-  return open ? (rows().find((row) => keyOf(row) === keyOf(open.ref)) ?? open.row) : undefined;
+  const listed = open && rows().find((row) => keyOf(row) === keyOf(open.ref));
+  return listed && !listed.lingers ? listed : open?.row;
 }
 
-/** @param {{inboxId: string, threadId: string}} target */
-export async function openThread({ inboxId, threadId }) {
+/** @param {{inboxId: string, threadId: string, messageId?: string}} target */
+export async function openThread({ inboxId, threadId, messageId }) {
   const ref = { inboxId, threadId };
   if (reader.open && keyOf(reader.open.ref) === keyOf(ref)) return focusOn(".pages");
   saveReply();
   const row = rows().find((one) => keyOf(one) === keyOf(ref));
+  if (list.params.tab !== "search") messageId = undefined;
   /** @type {OpenThread} */
-  const open = (reader.open = { ref, row });
+  const open = (reader.open = { ref, row, messageId });
+  list.isReading = true;
+  list.cursor = keyOf(ref);
   if (row) pin(row);
   moveCursor(row, { focus: false });
   focusOn(".pages");
   reportFocus(ref);
   await (open.loading = loadThread(open));
-  if (reader.open !== open || !open.thread) return;
-  if (row?.unread) applyChange(CHANGES.read, [row], { quietly: true });
+  if (reader.open !== open) return;
   afterDrawing(() => {
-    const first = find(".message.unfolded");
+    const first = find(".message.found") ?? find(".message.unfolded");
     if (first && first.offsetTop > 300) find(".pages")?.scrollTo(0, first.offsetTop - 120);
   });
+}
+
+/**
+ * Loads the unfolded messages that came without a body, and marks read those that are shown.
+ * @param {OpenThread} open
+ */
+async function showUnfolded(open) {
+  for (const message of open.thread?.messages ?? []) {
+    if (reader.open !== open) return;
+    if (message.isOpen && !(message.body || message.isLoading || message.error))
+      await loadBody(message);
+  }
+  const unread = open.thread?.messages.filter((one) => one.unread) ?? [];
+  const shown = unread.filter((one) => one.isOpen && one.body);
+  if (reader.open !== open || !open.row || !shown.length) return;
+  const mark = (/** @type {boolean} */ isUnread) => {
+    for (const message of shown) message.unread = isUnread;
+    if (open.row) open.row = { ...open.row, unread: isUnread || shown.length < unread.length };
+  };
+  mark(false);
+  pin(open.row);
+  const row = { ...open.row, messageIds: shown.map((one) => one.messageId) };
+  await markShownRead(row, shown.length === unread.length).catch(() => mark(true));
+}
+
+/**
+ * @param {Message} message
+ * @param {boolean} isOpen
+ */
+export function showMessage(message, isOpen) {
+  Object.assign(message, { isOpen, error: "" });
+  return reader.open && showUnfolded(reader.open);
 }
 
 export function closeThread() {
   if (!reader.open) return;
   saveReply();
   reader.open = null;
+  stopReading();
   moveCursor(cursorRow());
   return reportFocus({});
 }
@@ -66,15 +105,18 @@ export async function loadThread(open) {
   open.error = "";
   try {
     /** @type {Thread} */
-    const thread = await read("inbox_view_thread", open.ref);
+    const thread = await read("inbox_view_thread", { ...open.ref, messageId: open.messageId });
     const shown = new Map(open.thread?.messages.map((one) => [one.messageId, one]));
+    const unread = thread.messages.filter((one) => one.unread).slice(-MOST_UNFOLDED);
     const messages = thread.messages.map(
-      (one) => shown.get(one.messageId) ?? { ...one, isOpen: !!one.body },
+      (one) => shown.get(one.messageId) ?? { ...one, isOpen: !!one.body || unread.includes(one) },
     );
+    open.row = thread.row ?? undefined;
     const { draftId } = (open.thread = { ...thread, messages });
     if (draftId && !open.draft && draftId !== open.endedDraft) {
       showReply(open, Draft.open(draftId, open.ref.inboxId));
     }
+    showUnfolded(open);
   } catch (error) {
     open.error = errorText(error);
   }

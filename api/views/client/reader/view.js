@@ -26,8 +26,16 @@ export function readerView(open) {
       h("span.rule"),
       row && actionButtons([row], ALL_ACTIONS),
       h("span.gap"),
-      iconButton("up", "Previous thread", () => stepCursor(-1), { keys: "k", class: "wide-only" }),
-      iconButton("down", "Next thread", () => stepCursor(1), { keys: "j", class: "wide-only" }),
+      iconButton("up", "Previous thread", () => stepCursor(-1), {
+        keys: "k",
+        class: "wide-only",
+        "data-repeats": true,
+      }),
+      iconButton("down", "Next thread", () => stepCursor(1), {
+        keys: "j",
+        class: "wide-only",
+        "data-repeats": true,
+      }),
     ),
     h(
       ".pages",

@@ -151,8 +151,10 @@ export function dialogView() {
     "aria-label": label,
     created,
     oncancel: () => answer(undefined),
-    onmousedown: (/** @type {Event} */ event) =>
-      inputOf(event).matches("dialog") && answer(undefined),
+    onmousedown: (/** @type {MouseEvent} */ event) =>
+      // The second click of a double click lands on the backdrop of the dialog that the first opened.
+      inputOf(event).matches("dialog") &&
+      (event.detail > 1 ? event.preventDefault() : answer(undefined)),
   };
   return h("dialog", props, draw());
 }

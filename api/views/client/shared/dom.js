@@ -86,6 +86,24 @@ export function onEnter(work) {
 const root = document.body.appendChild(document.createElement("div"));
 root.id = "root";
 
+/** @type {Element | null} */
+let lastClicked = null;
+// The first click of a double click changes what is under the pointer, so the second would act on
+// something that was never chosen. Only a control marked `data-repeats` takes quick clicks.
+addEventListener(
+  "click",
+  (event) => {
+    const control = inputOf(event).closest("button, label, a, input[type=checkbox]");
+    const repeats = control === lastClicked && control?.hasAttribute("data-repeats");
+    if (event.detail <= 1) lastClicked = control;
+    else if (control && !repeats) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  },
+  true,
+);
+
 /**
  * @param {Child[]} children
  * @returns {(Tag | string)[]}

@@ -1,27 +1,40 @@
-// Formatting dates, sizes and names, in the browser's language and time zone.
+// Formatting dates, sizes and names, in the browser's language and the user's time zone.
 
 export const DAY = 86_400_000;
-export const TIME_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+export const zone = { name: Intl.DateTimeFormat().resolvedOptions().timeZone };
 
 /** @param {Intl.DateTimeFormatOptions} options */
-const format = (options) => new Intl.DateTimeFormat(undefined, options).format;
+function format(options) {
+  /** @type {Record<string, Intl.DateTimeFormat>} */
+  const byZone = {};
+  return (/** @type {Date} */ date) =>
+    (byZone[zone.name] ??= new Intl.DateTimeFormat(undefined, {
+      ...options,
+      timeZone: zone.name,
+    })).format(date);
+}
 const clock = format({ hour: "numeric", minute: "2-digit" });
 const day = format({ month: "short", day: "numeric" });
+const year = format({ year: "numeric" });
 const dayAndYear = format({ year: "numeric", month: "short", day: "numeric" });
 const weekday = format({ weekday: "short", month: "short", day: "numeric" });
 
 /** @param {string} iso */
 export function shortTime(iso) {
   const [date, now] = [new Date(iso), new Date()];
-  if (date.toDateString() === now.toDateString()) return clock(date);
-  return date.getFullYear() === now.getFullYear() ? day(date) : dayAndYear(date);
+  if (dayAndYear(date) === dayAndYear(now)) return clock(date);
+  return year(date) === year(now) ? day(date) : dayAndYear(date);
+}
+
+/** @param {string | Date} time */
+export function longDay(time) {
+  const date = new Date(time);
+  return year(date) === year(new Date()) ? weekday(date) : dayAndYear(date);
 }
 
 /** @param {string | Date} time */
 export function longTime(time) {
-  const date = new Date(time);
-  const isThisYear = date.getFullYear() === new Date().getFullYear();
-  return `${isThisYear ? weekday(date) : dayAndYear(date)}, ${clock(date)}`;
+  return `${longDay(time)}, ${clock(new Date(time))}`;
 }
 
 /** @param {number} bytes */
@@ -51,6 +64,15 @@ export function nameAndAddress(person) {
 /** @param {string | null} subject */
 export function subjectText(subject) {
   return subject || "(no subject)";
+}
+
+/**
+ * A subject inside a sentence.
+ * @param {string | null} subject
+ */
+export function quoted(subject) {
+  const letters = [...subjectText(subject)];
+  return `“${letters.length > 60 ? `${letters.slice(0, 59).join("")}…` : letters.join("")}”`;
 }
 
 /** @param {unknown} error */

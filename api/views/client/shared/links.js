@@ -3,7 +3,7 @@
 import { host, read } from "../host/host.js";
 import { askToChoose } from "./dialogs.js";
 import { h } from "./dom.js";
-import { showError } from "./toast.js";
+import { progressToast, showError } from "./toast.js";
 
 /** @param {string} url */
 export async function openLink(url) {
@@ -16,11 +16,14 @@ export async function openLink(url) {
  * @param {string} name
  */
 export async function download(part, name) {
+  const progress = progressToast(`Downloading ${name}…`);
   try {
     const { url } = await read("attachment_link", part);
-    if (!(await host.download(url, name))) await showAddress("The file was not downloaded", url);
+    const isSaved = await host.download(url, name);
+    progress.done();
+    if (!isSaved) await showAddress("The file was not downloaded", url);
   } catch (error) {
-    showError("The file was not downloaded.", error);
+    progress.failed(`${name} was not downloaded.`, error);
   }
 }
 

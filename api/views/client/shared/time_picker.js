@@ -3,7 +3,8 @@
 import { button } from "./controls.js";
 import { choose } from "./dialogs.js";
 import { h, onEnter, withText } from "./dom.js";
-import { longTime } from "./format.js";
+import { DAY, longTime } from "./format.js";
+import { fromWallClock, wallClock } from "./time_zone.js";
 
 /**
  * @param {string} title
@@ -12,12 +13,14 @@ import { longTime } from "./format.js";
  */
 export function chooseTime(title, cause) {
   const now = new Date();
-  const at = (/** @type {number} */ days, /** @type {number} */ hour) =>
-    new Date(now.getFullYear(), now.getMonth(), now.getDate() + days, hour);
-  const [toSaturday, toMonday] = [6 - now.getDay(), (8 - now.getDay()) % 7 || 7];
+  const wall = wallClock(now);
+  const [hour, weekday] = [wall.getUTCHours(), wall.getUTCDay()];
+  const at = (/** @type {number} */ days, /** @type {number} */ hours) =>
+    fromWallClock(new Date(new Date(+wall + days * DAY).setUTCHours(hours, 0, 0, 0)));
+  const [toSaturday, toMonday] = [6 - weekday, (8 - weekday) % 7 || 7];
   const choices = [
-    { label: "In a few hours", value: at(0, now.getHours() + 3) },
-    ...(now.getHours() < 15 ? [{ label: "This evening", value: at(0, 18) }] : []),
+    { label: "In a few hours", value: at(0, hour + 3) },
+    ...(hour < 15 ? [{ label: "This evening", value: at(0, 18) }] : []),
     { label: "Tomorrow", value: at(1, 8) },
     ...(toSaturday > 1 && toSaturday < 6
       ? [{ label: "This weekend", value: at(toSaturday, 8) }]
@@ -33,7 +36,7 @@ export function chooseTime(title, cause) {
       h("input.field", {
         type: "datetime-local",
         "aria-label": "Another time",
-        oninput: withText((text) => (typed = new Date(text))),
+        oninput: withText((text) => (typed = fromWallClock(new Date(`${text}Z`)))),
         onkeydown: onEnter(() => typed > now && answer(typed)),
       }),
       button("Set", () => answer(typed), { disabled: !(typed > now) }),

@@ -3,8 +3,8 @@
 import { Draft } from "../composer/draft.js";
 import { openFloating } from "../composer/floating.js";
 import { read, write } from "../host/host.js";
-import { offerUndo } from "../list/changes.js";
 import { list, loadList } from "../list/state.js";
+import { inOrder, offerUndo } from "../list/undo.js";
 import {
   avatar,
   button,
@@ -101,8 +101,8 @@ function senderView(sender, search) {
         }),
       sender.hasLeft
         ? h("span.mark.good", {}, "Unsubscribed")
-        : button("Unsubscribe", () => unsubscribe(sender), {
-            disabled: !sender.canUnsubscribe,
+        : button(sender.isLeaving ? "Unsubscribing…" : "Unsubscribe", () => unsubscribe(sender), {
+            disabled: !sender.canUnsubscribe || sender.isLeaving,
             title: sender.canUnsubscribe ? null : "This sender offers no way to unsubscribe.",
           }),
     ),
@@ -121,32 +121,28 @@ function queryFor({ address }) {
 /** @param {Sender} sender */
 async function archiveAll(sender) {
   const before = sender.inInbox;
-  const outcome = write("inbox_view_archive_sender", {
-    address: sender.address,
-    inbox: list.params.inbox,
-  });
+  const args = { address: sender.address, inbox: list.params.inbox };
+  const outcome = inOrder(() => write("inbox_view_archive_sender", args));
   sender.inInbox = 0;
-  const withdraw = offerUndo(
-    `Archived ${pluralize(before, "message")}`,
-    outcome,
-    async (undone) => {
-      const result = await undone;
-      sender.inInbox = before;
-      loadList();
-      return result;
-    },
-  );
+  const name = `archiving the mail from ${nameOf(sender)}`;
+  const progress = offerUndo("Archiving…", name, outcome, async (undone) => {
+    const result = await undone;
+    sender.inInbox = before;
+    loadList();
+    return result;
+  });
   try {
-    const { skipped } = await outcome;
-    if (skipped.length) {
-      sender.inInbox = skipped.length;
-      toast(`${pluralize(skipped.length, "message")} from a VIP stayed in the inbox.`);
-    }
+    const { changed, skipped } = await outcome;
+    sender.inInbox = skipped.length;
+    const rest = skipped.length
+      ? `. ${pluralize(skipped.length, "message")} from a VIP stayed.`
+      : "";
+    if (changed) progress.done(`Archived ${pluralize(changed, "message")}${rest}`);
+    else progress.unchanged(`Nothing was archived${rest}`);
     loadList();
   } catch (error) {
     sender.inInbox = before;
-    withdraw();
-    showError("Nothing was archived.", error);
+    progress.failed("Nothing was archived.", error);
   }
 }
 
@@ -155,9 +151,11 @@ async function unsubscribe(sender) {
   const { inboxId, messageId, address } = sender;
   const text = `You leave the list that mail from ${address} comes through. This cannot be undone.`;
   if (!(await askToConfirm(`Unsubscribe from ${nameOf(sender)}?`, text, "Unsubscribe"))) return;
+  sender.isLeaving = true;
+  redraw();
   try {
     const { unsubscribed, url, draftId } = await write("unsubscribe", { inboxId, messageId });
-    sender.hasLeft = unsubscribed;
+    Object.assign(sender, { hasLeft: unsubscribed, isLeaving: false });
     redraw();
     if (unsubscribed) toast(`Unsubscribed from ${nameOf(sender)}`);
     else if (draftId) {
@@ -168,6 +166,7 @@ async function unsubscribe(sender) {
       if (await askToConfirm("One more step", why, "Open the page")) await openLink(url);
     }
   } catch (error) {
+    sender.isLeaving = false;
     showError("You are not unsubscribed.", error);
   }
 }

@@ -181,7 +181,7 @@ def test_a_refused_change_drops_out_and_is_reported_alone(pane, box, google):
     assert [one["state"] for one in activity(pane)] == ["done", "failed"]
     assert "Gmail refused" in activity(pane)[1]["error"]
     pane.restart()
-    assert "the archive asked for" in warnings(pane)
+    assert "the archive of" in warnings(pane)
     pane.refusal(409, "undo_view_action", undoId=undo_id)
     pane.assert_mirrors(box)
     pane.settle(DAY + 1)
