@@ -4,6 +4,8 @@ A module imports with `import { a, b } from "../folder/name.js"`, and exports wi
 a `function`, `class` or `const`. The stylesheet of the same name comes along with it.
 """
 
+import base64
+import gzip
 import json
 import re
 from collections.abc import Mapping
@@ -21,10 +23,14 @@ _IMPORT = re.compile(r'^import (\{[^}]*\}) from "([\w./]+)";$', re.M)
 _EXPORT = re.compile(r"^export ((?:async )?(?:function|class|const) (\w+))", re.M)
 _COMMENT_OR_INDENT = re.compile(r"^\s*(?:/\*(?s:.*?)\*/|//.*)|^\s+", re.M)
 
+UNPACK = _COMMENT_OR_INDENT.sub("", (CLIENT / "host/unpack.js").read_text(encoding="utf-8"))
+"""A view has to stay under 150 KB, so its script travels gzipped, and this one starts it."""
+
 
 class Bundle(NamedTuple):
     style: str
     script: str
+    packed_script: str
     frame_script: str
     """It runs in the frame around a message's HTML."""
 
@@ -39,9 +45,11 @@ def bundle_of(entry: str) -> Bundle:
             waiting += imports[module]
     order = list(TopologicalSorter(imports).static_order())
     sheets = [CLIENT.parent / "theme.css", *(module.with_suffix(".css") for module in order)]
+    script = "".join(map(_scoped, order))
     return Bundle(
         style="".join(_read(sheet) for sheet in sheets if sheet.exists()),
-        script="".join(map(_scoped, order)),
+        script=script,
+        packed_script=base64.b64encode(gzip.compress(script.encode(), mtime=0)).decode(),
         frame_script=_read(CLIENT / "reader/frame_script.js"),
     )
 
@@ -61,9 +69,10 @@ def document(view: View, facts: Mapping[str, object]) -> str:
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f'<title>{view.title} · Mailpane</title><link rel="icon" href="data:,">'
-        f'<style>{bundle.style}</style></head><body data-boot="{escape(boot)}">'
+        f'<style>{bundle.style}</style></head><body data-boot="{escape(boot)}" '
+        f'data-script="{bundle.packed_script}">'
         "<noscript>Mailpane's inbox needs JavaScript.</noscript>"
-        f'<script type="module">{bundle.script}</script></body></html>'
+        f'<script type="module">{UNPACK}</script></body></html>'
     )
 
 

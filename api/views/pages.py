@@ -9,7 +9,7 @@ from fastapi import APIRouter, Header, Request
 from pydantic import BaseModel, Field
 from starlette.responses import HTMLResponse
 
-from api.views.bundle import bundle_of, document
+from api.views.bundle import UNPACK, bundle_of, document
 from api.views.catalogue import BY_NAME
 from api.web.pages import notice
 from api.web.sessions import Session, SignedIn, signed_in
@@ -74,7 +74,8 @@ def _policy(entry: str) -> str:
     """A message's frame inherits this, so it admits that frame's script and the mail's styles."""
     bundle = bundle_of(entry)
     digests = (
-        hashlib.sha256(one.encode()).digest() for one in (bundle.script, bundle.frame_script)
+        hashlib.sha256(one.encode()).digest()
+        for one in (UNPACK, bundle.script, bundle.frame_script)
     )
     scripts = " ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests)
     return (

@@ -35,9 +35,7 @@
     for (const image of [...document.images].filter((one) => !one.getAttribute("src"))) {
       const words = image.alt.trim().slice(0, 80);
       const size = `width="${words.length * 7 + (words ? 16 : 1)}" height="${words ? 24 : 1}"`;
-      const text = Object.assign(document.createElement("p"), {
-        textContent: words,
-      }).innerHTML.replaceAll("&nbsp;", " ");
+      const text = new XMLSerializer().serializeToString(new Text(words));
       const svg = `<svg xmlns="http://www.w3.org/2000/svg" ${size}><text x="50%" y="50%" dy="4" text-anchor="middle" font-family="sans-serif" font-size="12" fill="#666">${text}</text></svg>`;
       const height = image.getAttribute("height") ?? "";
       image.src = `data:image/svg+xml,${encodeURIComponent(svg.toWellFormed())}`;
