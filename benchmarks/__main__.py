@@ -3,8 +3,8 @@
 import subprocess
 import sys
 
-USUAL = """reads unread finding live changes sync importing commands jobs views ops pdf ranking
-    kinds questions""".split()
+USUAL = """reads unread finding brief live changes sync importing commands jobs views ops pdf
+    ranking kinds asks questions""".split()
 LONG = ["loads", "nodes", "soak", "million"]
 
 

@@ -91,7 +91,9 @@ async def whom_i_owe(agent: Agent) -> None:
 
 
 async def who_owes_me(agent: Agent) -> None:
-    id = agent.receive(mail("Quote?", sender=agent.work.address, to="bo@example.org"), 3.01, "SENT")
+    id = agent.receive(
+        mail("Quote?", "Is it ready?", sender=agent.work.address, to="bo@example.org"), 3.01, "SENT"
+    )
     rows = (await agent.call("show_inbox", filter="waiting"))["rows"]
     expect(id in [row["messageId"] for row in rows], "a question with no answer")
 

@@ -25,7 +25,7 @@ def _push_to_read(world: Synced, number: int) -> float:
     return took
 
 
-def _cpu_per_push(world: Synced) -> tuple[float, float]:
+def cpu_per_push(world: Synced) -> tuple[float, float]:
     """The server's processor time for one pushed message, and for one /health."""
     service, box = world.service, world.box
     mails = [mail.raw() for mail in corpus.mailbox(PUSHES, time.time())]
@@ -43,7 +43,7 @@ def main() -> int:
     report = Report()
     with synced(100_000) as world:
         service, client = world.service, world.client
-        push, health = _cpu_per_push(world)
+        push, health = cpu_per_push(world)
         beside = f"{ms(push)} against {ms(health)}"
         report.at_most("processor time of a push, to /health", push / health, 20, "x", beside)
         service.gmail.latency = ROUND_TRIP

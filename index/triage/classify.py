@@ -231,6 +231,8 @@ class Classifier:
             terms |= Term.OWED
         if message.traits & Trait.ASKS and asks_me(message, self._names_me):
             terms |= Term.WANTS_ANSWER if message.traits & Trait.WANTS_ANSWER else Term.ASKS
+        elif message.traits & Trait.ASKS:
+            terms |= Term.ASKS_OTHERS
         if message.traits & Trait.GREETS and self._names_me(message.to_addresses[:1]):
             terms |= Term.GREETS_ME
         if len(message.to_addresses) == 1 and recipients <= MANY:

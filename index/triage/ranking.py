@@ -66,7 +66,7 @@ WEIGHTS = {
     Term.OWED: Weight(0.4, "You haven't replied", "You are in To, and it is more than thanks"),
     Term.WANTS_ANSWER: Weight(0.4, "Asks for your answer", "A question, with you in To"),
     Term.ASKS: Weight(0.2, "Asks you something", "Any other request, with you in To"),
-    Term.ASKS_OTHERS: Weight(0.1, "Asks a question", "Either, without you in To"),
+    Term.ASKS_OTHERS: Weight(0.1, "Asks a question", "Either, put to someone else"),
     Term.IN_MY_THREAD: Weight(0.25, "You wrote in this thread"),
     Term.OPENS: Weight(0.1, "Starts a conversation", "It is no reply, forward or FYI"),
     Term.MOSTLY_ANSWERED: Weight(0.45, "You usually answer this sender", "At a rate of 50%"),

@@ -46,7 +46,7 @@ def sentences_of(words: str, recipients: list[Address]) -> Iterator[Sentence]:
     """A name holds for the sentences after it, until another is called."""
     addressed = None
     for number, text in enumerate(_split(words[:READ_CHARS])):
-        if len(text) > 60 and _SMALL_PRINT.search(text):
+        if len(text) > 30 and _SMALL_PRINT.search(text):
             return
         body = text
         if calling := _CALLING.match(text):

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime
 from functools import partial
 from io import SEEK_END
 from pathlib import Path
@@ -29,6 +30,7 @@ from mailpane.host import Host
 from mailpane.logs import start_logging
 from mailpane.simulator import Mailbox, Simulator
 from mailpane.simulator.sample import SAMPLE_LABELS, new_arrival, sample_mailbox
+from mailpane.simulator.sample.open_items import SNOOZED, open_items
 from mailpane.terminal import note, print_page, say
 from workers.accounts.connect import Connector
 from workers.options import NodeOptions
@@ -57,6 +59,8 @@ def run(ports: Sequence[int], mbox: Path | None, addresses: list[str]) -> None:
         note(f"Linking {mailbox.address} on the simulated Gmail, and syncing its mail.")
         _link(host, user_id, mailbox.address)
         page = _first_page(host)
+        if not mbox:
+            _snooze_for_a_moment(host)
         _introduce(host.owner.url, key, host.sign_in_link(), folder.home)
         print_page(page)
         note(f"New mail arrives every {ARRIVAL_SECONDS} seconds. Ctrl-C stops and deletes it all.")
@@ -74,6 +78,8 @@ def _sample(gmail: Simulator, addresses: list[str]) -> Mailbox:
     mailbox = gmail.add_mailbox(address, aliases=aliases)
     mail = sample_mailbox(mailbox.address, SAMPLE_SIZE, now=time.time(), days=90)
     mailbox.load(mail, SAMPLE_LABELS)
+    for raw, labels, received_ms in open_items(mailbox.address, time.time()):
+        mailbox.deliver(raw, labels, received_ms=received_ms)
     return mailbox
 
 
@@ -149,6 +155,14 @@ def _first_page(host: Host) -> Any:
         time.sleep(0.1)
 
 
+def _snooze_for_a_moment(host: Host) -> None:
+    until = datetime.fromtimestamp(time.time() + 2, UTC).isoformat()
+    order = {"action": "snooze", "query": f'subject:"{SNOOZED}"', "until": until}
+    path, once = "/api/v1/services/triage_messages", {"Idempotency-Key": "demo snooze"}
+    with send(host.owner, "POST", path, json.dumps(order).encode(), once) as response:
+        read_json(response)
+
+
 def _introduce(url: str, key: str, link: str, home: Path) -> None:
     program = shlex.quote(str(Path(sys.executable).with_name("mailpane")))
     server = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": f"Bearer {key}"}}
@@ -163,7 +177,7 @@ def _introduce(url: str, key: str, link: str, home: Path) -> None:
         "REST:",
         f"  curl -X POST {url}/api/v1/services/show_inbox -H 'Authorization: Bearer {key}'",
         "Command line:",
-        f"  MAILPANE_HOME={shlex.quote(str(home))} {program} inbox --filter reply --sort score",
+        f"  MAILPANE_HOME={shlex.quote(str(home))} {program} brief",
         "",
         "What needs you:",
     )

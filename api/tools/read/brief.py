@@ -12,6 +12,8 @@ from index.state.rules import Rule
 from workers.mail.brief import SECTIONS, Briefing, Item, Section
 from workers.mail.times import moment
 
+DEFAULT_LIMIT = 10
+TEXT_BYTES = 6_000
 _HEADINGS: dict[Section, str] = {
     "owed": "You owe",
     "waiting": "You are waiting for",
@@ -24,7 +26,7 @@ _HEADINGS: dict[Section, str] = {
 class GetBrief(CamelArguments):
     inbox: InboxName = None
     time_zone: TimeZone = None
-    limit: int = Field(10, ge=1, le=50, description="For each section.")
+    limit: int = Field(DEFAULT_LIMIT, ge=1, le=50, description="For each section.")
 
 
 class BriefRow(Row):
@@ -52,11 +54,21 @@ class Brief(CamelCovered):
 
 
 def _text(brief: Brief) -> str:
+    """A model reads this at the start of every conversation, so it is kept short."""
+    most = max(len(getattr(brief, name).items) for name in SECTIONS)
+    if most > DEFAULT_LIMIT:
+        return _lines(brief, most)
+    texts = (_lines(brief, rows) for rows in range(most, 1, -1))
+    return next((text for text in texts if len(text.encode()) < TEXT_BYTES), _lines(brief, 1))
+
+
+def _lines(brief: Brief, rows: int) -> str:
     lines = []
     for name in SECTIONS:
         section: BriefSection = getattr(brief, name)
-        shown = f"{len(section.items)} of " * (section.total > len(section.items))
-        lines += [f"## {_HEADINGS[name]} ({shown}{section.total:,})", *map(_line, section.items)]
+        items = section.items[:rows]
+        shown = f"{len(items)} of " * (section.total > len(items))
+        lines += [f"## {_HEADINGS[name]} ({shown}{section.total:,})", *map(_line, items)]
     rest = ", ".join(f"{name} {count:,}" for name, count in brief.counts.items())
     return "\n".join([*lines, "", f"Filters of show_inbox: {rest}.", *closing_lines(brief)])
 

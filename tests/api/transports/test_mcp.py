@@ -35,7 +35,7 @@ def url(app):
 @pytest.fixture
 def connect(url, new_key):
     @asynccontextmanager
-    async def connected(path="/mcp", template="standard", **options):
+    async def connected(path="/mcp?toolsets=all", template="standard", **options):
         async with (
             httpx2.AsyncClient(headers={"X-API-KEY": new_key(template)}, trust_env=False) as http,
             Client(streamable_http_client(url + path, http_client=http), **options) as client,

@@ -34,7 +34,7 @@ def test_each_tool_names_a_view_that_can_be_read(google, tmp_path, mode):
         async with (
             httpx2.AsyncClient(headers={"X-API-KEY": site.key()}, trust_env=False) as http,
             Client(
-                streamable_http_client(f"{site.url}/mcp", http_client=http),
+                streamable_http_client(f"{site.url}/mcp?toolsets=all", http_client=http),
                 mode=mode,
                 extensions=apps,
             ) as client,
@@ -49,7 +49,6 @@ def test_each_tool_names_a_view_that_can_be_read(google, tmp_path, mode):
                 assert content.mime_type == APP_MIME_TYPE
                 assert content.text.count("</script") == 1
                 assert len(content.text.encode()) < 150_000
-            assert (await client.list_prompts()).prompts == []
             assert (await client.list_resource_templates()).resource_templates == []
             with pytest.raises(MCPError, match="no resource"):
                 await client.read_resource("ui://mailpane/nothing")

@@ -26,7 +26,7 @@ def some_mail(random, id):
 
 def admitted(index, condition):
     """The filter, worked out row by row."""
-    flag, start, end, faded_before = condition
+    flag, start, end, faded_before, _ = condition
     return [
         hit
         for hit in index.lists.where("true ORDER BY key DESC", NOW)

@@ -82,8 +82,8 @@ def test_a_query_at_the_limits_runs(shelf, level):
 
 
 @pytest.mark.parametrize(
-    "term", ["has:drive", "is:muted", "in:snoozed", "category:purchases", "label:^smartlabel_x",
-             "has:red-bang", "in:scheduled", "label:encryptedmail",
+    "term", ["has:drive", "is:muted", "category:purchases", "label:^smartlabel_x",
+             "has:red-bang", "label:encryptedmail",
              "header:(a b)", '"a AROUND 3 b"'],
 )  # fmt: skip
 def test_an_operator_that_only_gmail_knows_is_never_taken_for_words(term):

@@ -25,7 +25,7 @@ def theirs(subject="Plans", text="Here it is.", labels=("INBOX",), sender=ANA, *
 
 
 def mine(subject="Re: Plans", to=ANA, labels=("SENT",), **headers):
-    return theirs(subject, labels=labels, sender=ME, to=to, **headers)
+    return theirs(subject, "Does it suit?", labels=labels, sender=ME, to=to, **headers)
 
 
 def judged(*thread, history=(), **view):

@@ -188,7 +188,7 @@ def test_one_click_needs_its_header_and_https():
         ("Vous venez demain ?", Trait.ASKS | Trait.WANTS_ANSWER),
         ("ご確認ください。", Trait.ASKS),
         ("It is at https://x.example/?a and ready.", 0),
-        ("Please find it attached. Let me know if you have any questions.", 0),
+        ("Please find it attached. Let me know if you have any questions.", Trait.FIRST_PERSON),
         ("Friday.\n\nOn Mon, 3 Jun 2024, Bo wrote:\n> Which day?", 0),
         ("Thanks, Bo!\n\nAnn\n\n> Could you check?", Trait.CLOSES | Trait.GREETS),
         ("Vielen Dank!\n\nVon meinem iPhone gesendet", Trait.CLOSES),
