@@ -87,4 +87,4 @@ def test_a_real_owner_answers_far_more_of_the_top_ten_than_of_the_newest():
     owner = owner_of(data, replaying.TUNED_ON)
     weeks = replaying.replay(threaded(data, replaying.TUNED_ON, owner), owner)
     found = replaying.total([week.messages for week in weeks])
-    assert found.ranked >= replaying.TARGET * found.newest > 0
+    assert found.ranked >= 2.9 * found.newest > 0
