@@ -29,7 +29,7 @@ Method = Literal["api_key", "owner_token", "oauth", "session"]
 
 _STARTS_A_USER = (
     *("/api/v1/owner/new-user", "/api/v1/owner/link", "/api/v1/owner/import"),
-    *("/api/v1/auth/api-keys", "/mcp"),
+    *("/api/v1/owner/imap-plan", "/api/v1/auth/api-keys", "/mcp"),
 )
 
 

@@ -37,6 +37,8 @@ ROUTERS = (
     "api.web.sign_in",
     "api.web.settings",
     "api.web.approvals",
+    "api.web.imap",
+    "api.web.unknown_sends",
 )
 
 

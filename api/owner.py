@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import duckdb
 import msgspec
 from fastapi import APIRouter, Depends, Request
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 from pydantic_core import to_json
 from starlette.responses import StreamingResponse
 
@@ -21,6 +21,7 @@ from api.web.sessions import Browsers
 from index.errors import Invalid, NotFound
 from index.export import export
 from workers.accounts.connect import Connector
+from workers.accounts.imap_connect import ImapConnector, Typed
 from workers.accounts.membership import Membership
 from workers.accounts.user_admin import Deletion, UserAdmin
 from workers.cluster.cluster import Cluster
@@ -39,6 +40,15 @@ class CatchUp(BaseModel):
 class BeginLink(BaseModel):
     redirect_base: str | None = None
     login_hint: str | None = None
+
+
+class ImapAccount(BaseModel):
+    account: dict[str, Any]
+    password: SecretStr = SecretStr("")
+
+    @property
+    def typed(self) -> Typed:
+        return msgspec.convert(self.account, Typed)
 
 
 class LinkState(BaseModel):
@@ -89,6 +99,7 @@ def router(
     membership: Membership,
     mailboxes: Mailboxes,
     connector: Connector,
+    imap: ImapConnector,
     importer: Importer,
     scheduler: Scheduler,
     cluster: Cluster | None,
@@ -139,6 +150,16 @@ def router(
     def link_outcome(request: LinkState) -> dict[str, str | None] | None:
         outcome = connector.outcome(request.state)
         return None if outcome is None else {"address": outcome.address, "error": outcome.error}
+
+    @routes.post("/imap-plan")
+    def plan_imap(user_id: User, request: ImapAccount) -> dict[str, Any]:
+        typed, advice = imap.plan(user_id, request.typed)
+        return {"account": msgspec.to_builtins(typed), "advice": advice}
+
+    @routes.post("/imap")
+    def connect_imap(user_id: User, request: ImapAccount) -> dict[str, str]:
+        password = request.password.get_secret_value()
+        return {"id": imap.connect(user_id, request.typed, password, by_operator=True).id}
 
     @routes.post("/export")
     def export_tables(user_id: User, request: Export) -> dict[str, int]:

@@ -22,6 +22,7 @@ from index.repair import SET_ASIDE, replace_message_store
 from index.results import Fault
 from index.store import consistency
 from index.store.files import TABLES
+from index.store.locations import LocationQueries
 from index.triage.profile import Profile, mailbox_of
 from index.writer import LOST, SERIAL, SETTINGS, SYNC, UNFINISHED, IndexWriter
 
@@ -47,6 +48,7 @@ class MailIndex(IndexWriter):
         self.threads = Threads(self.reader)
         self.statistics = Statistics(self.reader)
         self.mirror = Mirror(self.reader)
+        self.locations = LocationQueries(self.reader.rows)
         self.backlog = BacklogQueries(self.reader, lambda: self._backlog)
 
     def cards(self, ids: Iterable[str]) -> dict[str, Card]:

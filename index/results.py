@@ -112,3 +112,32 @@ class Fault(StrEnum):
     MESSAGES = "Its message store is damaged."
     TABLES = "Its index file is damaged."
     ROWS = "Its index does not match its message store."
+
+
+class Location(NamedTuple):
+    """One copy of a message, on a server that keeps mail in folders."""
+
+    folder: str
+    """Empty for a message that has no copy left, and is looked for before it counts as deleted."""
+    uid: int
+    flags: int
+    tier: int
+    """How soon its headers are wanted."""
+    id: str = ""
+    """Empty, as are the fields below, until its headers have been read."""
+    thread_id: str = ""
+    name: str = ""
+    """A hash of its Message-ID."""
+    received_ms: int = 0
+    size: int = 0
+    version: int = 0
+    """The sync cursor by which it counts as found."""
+
+
+class ThreadName(NamedTuple):
+    """A Message-ID that some message has or refers to, as a hash, and the thread that it is in."""
+
+    name: str
+    thread_id: str
+    subject: str
+    """A hash, if the message itself was seen."""

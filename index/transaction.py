@@ -9,6 +9,7 @@ from index.sort_key import thread_key
 from index.store import messages
 from index.store.backlog import Backlog
 from index.store.bodies import Bodies
+from index.store.locations import Locations
 from index.store.overlay import Overlay
 from index.store.tables import Cursor, append
 from index.triage.classify import Classifier
@@ -21,6 +22,7 @@ class Transaction:
     def __init__(self, bodies: Bodies, db: Cursor, backlog: Backlog) -> None:
         self.db = db
         self.backlog = backlog
+        self.locations = Locations(db)
         self.meta: dict[str, str] = {}
         """Values to keep with this change, such as the sync cursor."""
         self.has_documents = False

@@ -3,9 +3,12 @@
 # With --can-install it only answers, by its exit status, whether it does.
 set -uo pipefail
 
-# program, apt package, Homebrew formula, the tests that need it
+PATH=$PATH:/usr/sbin
+
+# program, apt package, Homebrew formula (- if its version is another), the tests that need it
 PROGRAMS=(
   "chromium chromium chromium the browser tests"
+  "dovecot dovecot-imapd - the tests of IMAP"
   "npm npm node the tests of the views"
   "pg_ctlcluster postgresql postgresql the tests on PostgreSQL"
   "pdfsig poppler-utils poppler the tests that check PDFs with Poppler"
@@ -35,8 +38,12 @@ for entry in "${PROGRAMS[@]}"; do
       echo "Installing $package with apt." >&2
       $as_root apt-get update -qq
       $as_root DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$package"
+      # The tests start their own Dovecot. The system's would listen on the network.
+      if [ "$program" = dovecot ] && [ -d /run/systemd/system ]; then
+        $as_root systemctl disable --now dovecot.service
+      fi
       ;;
-    brew) brew install "$formula" ;;
+    brew) [ "$formula" = - ] || brew install "$formula" ;;
   esac
   command -v "$program" >/dev/null ||
     echo "$program is missing and could not be installed, so $tests are skipped." >&2

@@ -1,4 +1,4 @@
-"""What Mailpane needs from a source of mail, whether that is Gmail or an imported archive.
+"""What Mailpane needs from a source of mail, whether that is Gmail, IMAP or an imported archive.
 
 A provider serves one inbox and keeps that inbox's index in step with the server. No method sleeps
 or retries: it makes its request once and raises a `ProviderError`, and the caller reschedules.
@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 
 from index.clock import MINUTE
-from index.labels import Delta
+from index.labels import Delta, Labels
 from index.records import Alias, Label, Tier
 from index.search.query import Query
 
@@ -195,6 +195,8 @@ class DraftRef(NamedTuple):
 class Sent(NamedTuple):
     message_id: str
     thread_id: str
+    copy: bytes = b""
+    """Unless a send consumes its draft: what to give to `Drafts.file_sent`."""
 
 
 class Drafts(Protocol):
@@ -215,6 +217,9 @@ class Drafts(Protocol):
 
     def update(self, draft_id: str, raw: bytes, thread_id: str | None) -> DraftRef: ...
 
+    def drop_replaced(self, message_id: str) -> None:
+        """Finish an `update` that was cut short after it had saved this message's successor."""
+
     def delete(self, draft_id: str) -> None: ...
 
     def server_id(self, draft_id: str) -> str:
@@ -230,6 +235,10 @@ class Drafts(Protocol):
 
         After a `RetryLater` with `maybe_done` the mail may be on its way: do not send again.
         """
+
+    def file_sent(self, draft_message_id: str, copy: bytes) -> str | None:
+        """After a send that does not consume its draft: see that Sent has one copy, and remove
+        this version of the draft. It returns the copy's id, and is safe to repeat."""
 
     def fetch_sent_in(self, thread_id: str) -> None:
         """Index what was sent in a thread so recently that sync may not have seen it."""
@@ -276,6 +285,12 @@ class Provider(Protocol):
 
     def changed_threads(self, after: str) -> set[int] | None:
         """The keys of threads that changed after a cursor. None if the cursor is not valid."""
+
+    def displaced(self, add: Labels, labels: Labels) -> Labels:
+        """Those of `labels` that a message loses by gaining `add`, although nobody asked."""
+
+    def close(self) -> None:
+        """Let go of any connections. Nothing is called afterwards."""
 
     def resync(self) -> None:
         """Have the next sync steps compare the whole index with the server."""

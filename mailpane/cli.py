@@ -88,11 +88,32 @@ def connect(
     user: AnyUser = "me",
     address: Annotated[str | None, Option(help="The account that Google should offer.")] = None,
     browser: Annotated[bool, Option(help="Open the link as well as printing it.")] = True,
+    imap: Annotated[
+        str, Option(metavar="ADDRESS", help="Connect this address by IMAP and SMTP, not Gmail.")
+    ] = "",
+    imap_server: Annotated[str, Option(metavar="HOST:PORT", help="Otherwise looked up.")] = "",
+    smtp_server: Annotated[str, Option(metavar="HOST:PORT", help="Otherwise looked up.")] = "",
+    login: Annotated[str, Option(help="The login name, if it is not the address.")] = "",
+    smtp_login: Annotated[str, Option(help="The login name for SMTP, if it differs.")] = "",
+    name: Annotated[str, Option(help="Your name, for the mail that you send.")] = "",
+    aliases: Annotated[
+        list[str] | None, Option("--alias", help="A further address of yours; repeatable.")
+    ] = None,
+    password_stdin: Annotated[
+        bool, Option("--password-stdin", help="Read the password from standard input.")
+    ] = False,
 ) -> None:
-    """Link a Gmail account in the browser."""
-    from mailpane.commands import connect
+    """Link a Gmail account in the browser, or any other with --imap."""
+    from mailpane.commands import connect, connect_imap
 
-    connect.run(user, address, browser)
+    servers = {"imap_server": imap_server, "smtp_server": smtp_server}
+    typed = servers | {"login": login, "smtp_login": smtp_login, "name": name}
+    if imap:
+        connect_imap.run(user, {"address": imap, "aliases": aliases or [], **typed}, password_stdin)
+    elif password_stdin or aliases or any(typed.values()):
+        raise Refusal("These options go with --imap ADDRESS.")
+    else:
+        connect.run(user, address, browser)
 
 
 @app.command("open")

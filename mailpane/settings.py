@@ -132,9 +132,9 @@ class Settings(BaseSettings):
     push_service_account: str | None = Field(None, title="HTTP push is refused")
     """The service account that a push's token must name."""
     poll_seconds: float | None = Field(None, gt=0, title="30; 300 under a live watch")
-    """How often Gmail is asked for changes. A set value always holds."""
+    """How often a server is asked for changes. A set value always holds."""
     backfill_days: int = Field(NodeOptions.backfill_days, ge=0, le=36_500)
-    """Days of mail kept beyond the inbox and drafts. 0 is everything."""
+    """Days of Gmail's mail kept beyond the inbox and drafts. 0 is everything, as for IMAP."""
     quota_units_per_minute: int = Field(NodeOptions.quota_units_per_minute, gt=0)
     """Gmail quota units that one inbox may spend in a minute."""
     quota_prices: Annotated[dict[str, NonNegativeInt], NoDecode] = Field({}, title="Google's")
@@ -168,6 +168,10 @@ class Settings(BaseSettings):
     """Requests per key, or `off`."""
     webhook_allow_private: bool = False
     """Lets webhooks go to http and to private addresses."""
+    imap_allow_private: bool = False
+    """Lets users connect IMAP and SMTP servers at private addresses, on the web page."""
+    ca_file: FullPath | None = None
+    """A PEM file of further certificates to trust for IMAP and SMTP servers."""
     log_format: Annotated[Literal["json", "text"], BeforeValidator(str.lower)] | None = Field(
         None, title="`text` on a terminal, else `json`"
     )

@@ -13,6 +13,9 @@ from ingest.gmail.pull import Puller
 from workers.accounts.connect import Connector
 from workers.accounts.delete_account import AccountDeletion
 from workers.accounts.google import Google
+from workers.accounts.imap_access import ImapAccess
+from workers.accounts.imap_connect import ImapConnector
+from workers.accounts.imap_discovery import Discovery
 from workers.accounts.linked import LinkedAccounts
 from workers.accounts.membership import Membership
 from workers.accounts.providers import Providers
@@ -70,6 +73,7 @@ from workers.outbox.sends import Sends
 from workers.outbox.triage import Triage
 from workers.outbox.troubles import Troubles
 from workers.outbox.undo import Undo
+from workers.outbox.unknown_sends import UnknownSends
 from workers.outbox.unsubscribe import Unsubscriber
 from workers.pdf.documents import Documents
 from workers.pdf.signing import Signing
@@ -99,6 +103,7 @@ SERVICES: tuple[type, ...] = (
     *(LabelMaker, Pending, Briefing),
     *(Unsubscriber, NewMailFeed, RuleRunner, Rules, Webhooks, Documents, Signing),
     *(Connector, LinkedAccounts, AccountDeletion, UserAdmin, GoogleSignIn),
+    *(Discovery, ImapConnector, UnknownSends),
     *(InboxStatsCache, Health, Reporter, Backups),
 )
 """Each is built from the classes that its constructor names, so those come first."""
@@ -123,14 +128,17 @@ class Node:
         services.add(SafeHttp(), ByteBudget(), Counters(clock()))
         if config:
             services.add_as(Config, config)
-        for kind in (Links, Google, Quotas):
+        for kind in (Links, Google, Quotas, ImapAccess):
             services.build(kind)
 
         lease = services.call(Lease) if stores.engine.dialect.name == "postgresql" else None
         may_act = lease.may_act if lease else lambda: True
+        providers = services.call(
+            Providers, holds_lease=may_act, has_workers=lambda: self.scheduler.is_started
+        )
         self.mailboxes = services.build(
             Mailboxes,
-            open_provider=services.call(Providers, holds_lease=may_act).open,
+            open_provider=providers.open,
             announce=lambda job, inbox_id: self.scheduler.announce(job, inbox_id),
             is_suspended=lambda user_id: services[Membership].refresh(user_id),
         )

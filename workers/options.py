@@ -47,6 +47,8 @@ class NodeOptions:
     rate_limit: str | None = None
     """In the notation of the `limits` library. None is no limit."""
     webhook_allow_private: bool = False
+    imap_allow_private: bool = False
+    ca_file: Path | None = None
     pdf_font: Path | None = None
     pdf_certificate: Path | None = None
     pdf_certificate_password: str | None = field(default=None, repr=False)

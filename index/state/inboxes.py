@@ -1,4 +1,4 @@
-"""The inboxes of each user: connected Gmail accounts, and imports."""
+"""The inboxes of each user: connected accounts, and imports."""
 
 import secrets
 from collections.abc import Collection
@@ -62,7 +62,7 @@ class Inbox(Struct, frozen=True, kw_only=True):
     address: str
     aliases: tuple[str, ...] = ()
     """Further addresses of the owner, named or inferred at an import."""
-    source: Literal["gmail", "import"]
+    source: Literal["gmail", "imap", "import"]
     created_at: float
     sealed_grant: str | None = None
     scopes: tuple[str, ...] = ()

@@ -57,6 +57,7 @@ class Kind(StrEnum):
     UPDATE_DRAFT = "update_draft"
     DISCARD_DRAFT = "discard_draft"
     SEND = "send"
+    FILE_SENT = "file_sent"
 
 
 class State(StrEnum):
@@ -286,6 +287,9 @@ class Writer:
         detail = msgspec.structs.replace(action.detail, hint=refusal.hint)
         why = {"error": refusal.text, "error_status": refusal.status}
         return self.move(action, state, detail=detail, **why)
+
+    def remove(self, action: Action) -> None:
+        self.connection.execute(delete(actions).where(actions.c.seq == action.seq))
 
     def keep_undo(self, action: Action, sealed: str) -> None:
         """Keep what an edit replaces, for as long as it can be undone."""

@@ -21,9 +21,16 @@ from index.records import Todo
 from index.store.corruption import Corrupt
 
 
-def _drop_inbox_rows(db: duckdb.DuckDBPyConnection) -> None:
+def _drop_inbox_rows_and_add_locations(db: duckdb.DuckDBPyConnection) -> None:
     db.execute("DROP TABLE inbox_rows")
     db.execute("ALTER TABLE messages RENAME marks TO flags")
+    db.execute("""
+        CREATE TABLE locations (
+            folder VARCHAR, uid BIGINT, flags TINYINT, tier TINYINT, id VARCHAR, thread_id VARCHAR,
+            name VARCHAR, received_ms BIGINT, size BIGINT, version BIGINT
+        );
+        CREATE TABLE thread_names (name VARCHAR, thread_id VARCHAR, subject VARCHAR)
+    """)
 
 
 def _add_asks_and_todo(db: sqlite3.Connection) -> None:
@@ -43,7 +50,9 @@ def _add_asks_and_todo(db: sqlite3.Connection) -> None:
 
 
 SQLITE_STEPS: Sequence[Callable[[sqlite3.Connection], object]] = (_add_asks_and_todo,)
-DUCKDB_STEPS: Sequence[Callable[[duckdb.DuckDBPyConnection], object]] = (_drop_inbox_rows,)
+DUCKDB_STEPS: Sequence[Callable[[duckdb.DuckDBPyConnection], object]] = (
+    _drop_inbox_rows_and_add_locations,
+)
 """The first step leads from format 1 to format 2."""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NoReturn
 
 from index.errors import Refusal
-from index.labels import Delta, pack, unpack
+from index.labels import Delta, Labels, pack, unpack
 from index.mail_index import MailIndex
 from index.records import Label
 from index.state.inboxes import Inbox
@@ -40,6 +40,9 @@ class ArchiveProvider:
     def unfetched(self, ids: Iterable[str]) -> dict[str, int]:
         return {}
 
+    def displaced(self, add: Labels, labels: Labels) -> Labels:
+        return frozenset()
+
     def catch_up(self) -> bool:
         return True
 
@@ -66,5 +69,5 @@ class ArchiveProvider:
         raise Refusal(f"{self._inbox().name} is an import, with no Gmail account behind it.")
 
     arrivals = changed_threads = resync = sync_step = fetch = _nothing
-    refresh_labels = refresh_stale_drafts = _nothing
+    refresh_labels = refresh_stale_drafts = close = _nothing
     check = added_since = download = search = start_watch = stop_watch = _refuse

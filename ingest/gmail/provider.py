@@ -6,7 +6,7 @@ from itertools import islice
 
 from index.clock import Clock
 from index.errors import Refusal
-from index.labels import SENT, Delta, pack, unpack
+from index.labels import SENT, Delta, Labels, pack, unpack
 from index.mail_index import MailIndex
 from index.records import Alias, Label, Origin, Tier
 from index.search.query import Query
@@ -125,6 +125,12 @@ class GmailProvider:
         if cursor is None or not after.isdecimal() or len(after) > 24 or int(after) > cursor:
             return None
         return self._index.threads.changed_since(int(after))
+
+    def displaced(self, add: Labels, labels: Labels) -> Labels:
+        return frozenset()
+
+    def close(self) -> None:
+        """Its connections belong to the threads that make the calls."""
 
     def resync(self) -> None:
         self._sync.resync()
@@ -250,6 +256,9 @@ class GmailDrafts:
     def update(self, draft_id: str, raw: bytes, thread_id: str | None) -> DraftRef:
         return self._client.update_draft(draft_id, raw, thread_id, urgent=True)
 
+    def drop_replaced(self, message_id: str) -> None:
+        """Gmail replaces a draft in one step."""
+
     def delete(self, draft_id: str) -> None:
         self._client.delete_draft(draft_id, urgent=True)
 
@@ -265,6 +274,9 @@ class GmailDrafts:
 
     def send(self, draft_id: str, raw: bytes | None, thread_id: str | None) -> Sent:
         return self._client.send_draft(draft_id, raw, thread_id, urgent=True)
+
+    def file_sent(self, draft_message_id: str, copy: bytes) -> None:
+        """Gmail does this as it sends."""
 
     def fetch_sent_in(self, thread_id: str) -> None:
         recent = self._client.list_messages([SENT], limit=RECENT_SENDS, urgent=True)

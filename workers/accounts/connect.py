@@ -94,7 +94,7 @@ class Connector:
     def begin_reconnect(self, token: str) -> str:
         link = self._links.read_reconnect(token) or ReconnectToken("", "", 0)
         mailbox = self._mailboxes.get(link.inbox_id)
-        if not mailbox or mailbox.inbox.is_import or link.expires_at <= self._clock():
+        if not mailbox or mailbox.inbox.source != "gmail" or link.expires_at <= self._clock():
             raise Refusal("This link is no longer valid. Reconnect the account in Settings.")
         address = mailbox.inbox.address
         return self.begin(mailbox.inbox.user_id, login_hint=address, only_address=address)[0]
@@ -134,7 +134,7 @@ class Connector:
             report = self.finish_work(mailbox, force=force)
             if mailbox.others_on_account():
                 report.grant = "shared"
-            elif not self._revoke(mailbox):
+            elif mailbox.inbox.source == "gmail" and not self._revoke(mailbox):
                 report.grant = "not_revoked"
             if mailbox.inbox.holds_import:
                 self._back_to_import(mailbox)
@@ -146,7 +146,7 @@ class Connector:
         return finish_work(mailbox, self._drain, force=force)
 
     def _linked_to(self, user_id: str, address: str) -> Mailbox | None:
-        linked = (one for one in self._mailboxes.of(user_id) if not one.inbox.is_import)
+        linked = (one for one in self._mailboxes.of(user_id) if one.inbox.source == "gmail")
         return next((one for one in linked if one.inbox.address == address), None)
 
     def _link(self, user_id: str, flow: _Flow, code: str | None) -> Outcome:

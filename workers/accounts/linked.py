@@ -25,6 +25,9 @@ class LinkedAccounts:
         """`hint` is the address to suggest at Google, or an inbox whose address that is."""
         if (hint := hint and hint.strip()) and "@" not in hint:
             hint = self.mailboxes.one(user_id, hint).inbox.address
+        for mailbox in self.mailboxes.of(user_id):
+            if mailbox.inbox.source == "imap" and mailbox.inbox.address == (hint or "").lower():
+                return mailbox.links.reconnect(mailbox.inbox), ""  # No tool takes a password.
         return self.connector.begin(user_id, login_hint=hint or None)
 
     def oldest(self, user_id: str, inbox: str | None) -> Mailbox | None:
@@ -66,4 +69,4 @@ class LinkedAccounts:
     def _at_least_one(self, user_id: str, inbox: str | None) -> list[Mailbox]:
         if linked := self._linked(user_id, inbox):
             return linked
-        raise NotFound("No Gmail account is linked here.", hint="Link one with gmail_connect.")
+        raise NotFound("No account is linked here.", hint="Link one with gmail_connect.")

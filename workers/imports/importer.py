@@ -128,7 +128,7 @@ def _destination(
                 mailbox.update(address=inbox.address or address, aliases=(*inbox.aliases, *new))
             return mailbox
     if name and mailboxes.is_name_taken(user_id, name):
-        raise Conflict(f"{name} is a connected Gmail inbox. Give the import another name.")
+        raise Conflict(f"{name} is a connected inbox. Give the import another name.")
     inbox = Inbox(
         user_id=user_id,
         name=mailboxes.free_name(user_id, wanted),

@@ -11,6 +11,8 @@ from index.state.outbox import Action
 from workers.options import NodeOptions
 
 RECONNECT_PATH = "/api/v1/google/reconnect"
+UNKNOWN_SENDS_PATH = "/sends-in-doubt"
+IMAP_PATH = "/settings/imap"
 RECONNECT_LINK_LASTS = 7 * DAY
 
 
@@ -25,6 +27,7 @@ class Links:
 
     def __init__(self, options: NodeOptions, clock: Clock) -> None:
         self.held_changes = f"{options.public_url}/settings#held"
+        self.unknown_sends = options.public_url + UNKNOWN_SENDS_PATH
         self._base = options.public_url
         self._clock = clock
         self._cipher = Cipher(options.secret_key, "reconnect link")
@@ -34,6 +37,8 @@ class Links:
 
     def reconnect(self, inbox: Inbox) -> str:
         """A link that can only renew this inbox's grant, so any reader may see it."""
+        if inbox.source == "imap":  # A password is typed only by a user who is signed in.
+            return f"{self._base}{IMAP_PATH}?{urlencode({'inbox': inbox.id})}"
         token = ReconnectToken(inbox.user_id, inbox.id, self._clock() + RECONNECT_LINK_LASTS)
         return f"{self._base}{RECONNECT_PATH}?{urlencode({'token': self._cipher.seal(token)})}"
 

@@ -168,7 +168,8 @@ class Mailbox:
 
     def others_on_account(self) -> list[Inbox]:
         """Other users' inboxes on this account, on any node. They share its watch and grant."""
-        return [one for one in self._inboxes.linked_to(self.inbox.address) if one.id != self.id]
+        linked = self._inboxes.linked_to(self.inbox.address)
+        return [one for one in linked if one.id != self.id and one.source == self.inbox.source]
 
     def update(self, **values: Any) -> None:
         with self._record_lock:
@@ -199,7 +200,14 @@ class Mailbox:
 
     def reconnect_advice(self) -> str:
         url = self.links.reconnect(self.inbox)
-        return f"Google no longer accepts the grant for {self.inbox.name}. Reconnect it: {url}"
+        return f"{self.refused_access} for {self.inbox.name}. Reconnect it: {url}"
+
+    @property
+    def refused_access(self) -> str:
+        """Why it needs reconnecting, as the start of a sentence."""
+        if self.inbox.source == "imap":
+            return f"{self.provider.name} no longer accepts the password"
+        return "Google no longer accepts the grant"
 
     def save_grant(self, sealed: str, granted_at: float | None) -> None:
         """Keep a refreshed grant, unless a newer one has replaced it meanwhile."""

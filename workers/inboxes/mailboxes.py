@@ -105,6 +105,7 @@ class Mailboxes:
             self._by_id.pop(mailbox.id, None)
             self._by_user[user_id] = tuple(one for one in self.of(user_id) if one is not mailbox)
         with mailbox.working_on("drain", "sync"):
+            mailbox.provider.close()
             mailbox.index.close(delete=True)
             self._stores.inboxes.delete(mailbox.id)
 
@@ -117,10 +118,12 @@ class Mailboxes:
                 del self._by_id[mailbox.id]
         for mailbox in leaving:
             with mailbox.working_on("drain", "sync"):
+                mailbox.provider.close()
                 mailbox.index.close()
 
     def close(self) -> None:
         for mailbox in self.all():
+            mailbox.provider.close()
             mailbox.index.close()
         self._engine.close()
 

@@ -227,7 +227,7 @@ def _check_sync(mailbox: Mailbox, needed: Tier | None, since: float, coverage: C
     now, synced = mailbox.clock(), synced_at(mailbox)
     last = f"It was last synced at {_time(synced)}." if synced else "It has not synced yet."
     if mailbox.inbox.needs_reconnect:
-        text = f"{name} is disconnected from Google, so its new mail is not arriving."
+        text = f"{name} is disconnected from {server}, so its new mail is not arriving."
         if mailbox.is_key_lost:
             text += " This server's secret key has changed since it was connected."
         link = mailbox.links.reconnect(mailbox.inbox)

@@ -10,12 +10,12 @@ from ingest.compose import read_letter
 from ingest.provider import Gone, GrantRevoked, ProviderError, Rejected
 from workers.inboxes.mailbox import Mailbox
 from workers.mail.drafts import draft_card
-from workers.outbox import sending
+from workers.outbox import filing, sending
 from workers.outbox.draft_copies import drafts_since, grew_from, index_afresh, read_back, sent_since
 from workers.outbox.draft_discard import carry_discard
 from workers.outbox.draft_update import DraftUpdater
 
-_KINDS = (Kind.CREATE_DRAFT, Kind.UPDATE_DRAFT, Kind.DISCARD_DRAFT, Kind.SEND)
+_KINDS = (Kind.CREATE_DRAFT, Kind.UPDATE_DRAFT, Kind.DISCARD_DRAFT, Kind.SEND, Kind.FILE_SENT)
 _COPIES = 8
 """A draft is in memory about this many times while it is written and read back."""
 NO_DRAFT = "Gmail no longer has this draft. It was sent or discarded."
@@ -60,7 +60,11 @@ def _carry_one(mailbox: Mailbox, action: Action, updater: DraftUpdater) -> float
             if action.state == State.HELD and action.due_at:
                 _show_as_checked(mailbox, action)
             return wait
-        steps = {Kind.CREATE_DRAFT: _create, Kind.DISCARD_DRAFT: carry_discard}
+        steps = {
+            Kind.CREATE_DRAFT: _create,
+            Kind.DISCARD_DRAFT: carry_discard,
+            Kind.FILE_SENT: filing.carry,
+        }
         steps.get(action.kind, updater.carry)(mailbox, action)
         return None
     except GrantRevoked:

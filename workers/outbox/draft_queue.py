@@ -124,8 +124,8 @@ class DraftQueue:
             raise refusal(action.error or "It was undone.", hint=action.hint)
         if limit := rate_limit(mailbox):
             wait = mailbox.provider.throttle().pause_seconds
-            raise TryLater(f"{_still_open(action)} {limit}", wait)
-        raise Unavailable(_still_open(action))
+            raise TryLater(f"{_still_open(mailbox, action)} {limit}", wait)
+        raise Unavailable(_still_open(mailbox, action))
 
     def _accept(
         self, requester: Requester, mailbox: Mailbox, action: Action, content: bytes | None = None
@@ -165,15 +165,19 @@ def _outcome_unknown(action: Action) -> Unavailable:
     return Unavailable(f"{how} The mail may have been sent.", hint=_ASK_AGAIN)
 
 
-def _still_open(action: Action) -> str:
+def _still_open(mailbox: Mailbox, action: Action) -> str:
+    server = mailbox.provider.name
     if action.kind != Kind.SEND:
         return (
-            "Gmail has not confirmed this yet. It is saved, and will be carried out when Gmail "
+            f"{server} has not confirmed this yet. It is saved, and will be carried out when it "
             "answers. To learn the result, repeat the call with the same idempotency key."
         )
     if action.state == State.QUEUED:
         return (
-            "Gmail has not taken this yet. It is queued, and will be sent if Gmail answers within "
+            f"{server} has not taken this yet. It is queued, and will be sent if it answers within "
             f"the hour; undo_view_action with undoId {action.id} cancels it. {_ASK_AGAIN}"
         )
-    return f"The outcome is unknown: Gmail has not said whether this was sent. {_ASK_AGAIN}"
+    return (
+        f"The outcome is unknown: {server} has not said whether this was sent. {_ASK_AGAIN} If it "
+        f"stays unknown, the user can say what happened at {mailbox.links.unknown_sends}"
+    )

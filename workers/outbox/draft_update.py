@@ -35,6 +35,7 @@ class DraftUpdater:
             message = mailbox.provider.drafts.get(action.draft_id)
             letter = read_letter(message.raw)
             if _was_written(action, message, letter):
+                mailbox.provider.drafts.drop_replaced(action.detail.message_id or "")
                 mailbox.provider.drafts.store(action.draft_id, message)
             elif stored := self._write(mailbox, action, edit, message, letter):
                 letter = stored

@@ -33,9 +33,9 @@ def hold_waiting(connection: Connection) -> int:
     is_send = actions.c.kind == Kind.SEND
     sends = is_send & actions.c.state.in_(NOT_BEGUN)
     changes = (
-        ~is_send
+        actions.c.kind.not_in([Kind.SEND, Kind.FILE_SENT])
         & actions.c.state.in_([*NOT_BEGUN, State.STARTED])
-        & actions.c.inbox_id.in_(select(inboxes.c.id).where(inboxes.c.source == "gmail"))
+        & actions.c.inbox_id.in_(select(inboxes.c.id).where(inboxes.c.source != "import"))
     )
     hold = update(actions).values(state=State.HELD, error_status=400, reported=False)
     return sum(

@@ -84,6 +84,7 @@ def _begin(mailbox: Mailbox, actions: list[Action]) -> list[Action]:
                 for delta in deltas:
                     for id in unseen.keys() & delta.ids:
                         labels.setdefault(id, _assumed(delta, unseen[id]))
+                deltas = [_with_displaced(mailbox, one, labels, done_label) for one in deltas]
                 changes = [
                     (id, labels[id], delta.applied_to(labels[id]))
                     for delta in deltas
@@ -139,6 +140,17 @@ def _resolved(delta: Delta, done_label: str | None) -> Delta:
     return Delta(delta.ids, add, remove)
 
 
+def _with_displaced(
+    mailbox: Mailbox, delta: Delta, labels: dict[str, Labels], done_label: str | None
+) -> Delta:
+    """Also take off what the provider will, so that an undo puts it back."""
+    displaced = mailbox.provider.displaced
+    lost = {id: displaced(delta.add, labels.get(id, frozenset())) for id in delta.ids}
+    if delta.add == {done_label}:  # Marking a thread done takes none of it out of the trash.
+        return Delta(tuple(id for id in lost if not lost[id]), delta.add, delta.remove)
+    return Delta(delta.ids, delta.add, delta.remove.union(*set(lost.values())))
+
+
 def _without_conflicts(delta: Delta, labels: dict[str, frozenset[str]]) -> Delta:
     ids = tuple(id for id in delta.ids if id in labels and not conflicts(delta, labels[id]))
     return Delta(ids, delta.add, delta.remove)
@@ -149,7 +161,9 @@ def _write(mailbox: Mailbox, actions: list[Action]) -> None:
         return
     existing = _existing(mailbox, actions)
     if not existing and _ids(actions):
-        _end(mailbox, actions, State.FAILED, "Gmail no longer has these messages.")
+        _end(
+            mailbox, actions, State.FAILED, f"{mailbox.provider.name} no longer has these messages."
+        )
         return
     try:
         for delta in _merged(actions):
@@ -160,7 +174,9 @@ def _write(mailbox: Mailbox, actions: list[Action]) -> None:
         if len(_existing(mailbox, actions)) < len(existing):
             _write(mailbox, actions)  # A message was deleted meanwhile, which fails the whole call.
         elif mailbox.provider.unfetched(existing) and mailbox.provider.progress().is_listing:
-            raise RetryLater("It is not known yet which of these messages Gmail has.") from None
+            raise RetryLater(
+                "It is not known yet which of these messages the server has."
+            ) from None
         elif len(actions) > 1:
             for action in actions:
                 _write(mailbox, [action])

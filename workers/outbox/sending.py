@@ -1,7 +1,8 @@
 """Sending at most once: queued, started, then done, failed or unknown.
 
-`started` is committed before the call. From there the call is made again only if Gmail surely
-did not take it. Otherwise the send is unknown until the draft and Sent show what happened.
+`started` is committed before the call. From there the call is made again only if the server surely
+did not take it. Otherwise the send is unknown until the draft or Sent shows what happened, or the
+user says so.
 """
 
 import re
@@ -11,7 +12,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from index.clock import HOUR, MINUTE, when
-from index.errors import Forbidden, Invalid
+from index.errors import Forbidden, Invalid, Refusal
 from index.records import Tier
 from index.state import guards
 from index.state.actors import may_still_send
@@ -21,6 +22,7 @@ from ingest.compose import Letter, read_letter
 from ingest.compose.addresses import deliverable
 from ingest.provider import DraftSent, Gone, OverBudget, ProviderError, RetryLater, Sent
 from workers.inboxes.mailbox import Mailbox
+from workers.outbox import filing
 from workers.outbox.draft_edit import check_revision
 from workers.outbox.second_reply import is_reply, other_reply
 from workers.outbox.sent_mail import find_sent, with_signs
@@ -32,10 +34,6 @@ TOO_LATE = HOUR
 LOOK_EVERY = 15
 """While a send awaits approval, its draft may be sent or discarded in Gmail."""
 
-IN_DOUBT = (
-    "Whether this was sent is unknown: Gmail's answer was lost. It will not be sent again by "
-    "itself, and Mailpane keeps checking the draft and Sent."
-)
 _INTACT = "Nothing was sent, and the draft is intact."
 
 
@@ -63,8 +61,16 @@ def advance(mailbox: Mailbox, action: Action) -> float | None:
     if action.state == State.QUEUED:
         _send(mailbox, action)
     if action.state == State.STARTED:
-        outbox.move(action, State.UNKNOWN, error=IN_DOUBT, started_at=mailbox.clock())
+        outbox.move(action, State.UNKNOWN, error=_in_doubt(mailbox), started_at=mailbox.clock())
     return _settle(mailbox, action) if action.state == State.UNKNOWN else None
+
+
+def _in_doubt(mailbox: Mailbox) -> str:
+    return (
+        f"Whether this was sent is unknown: {mailbox.provider.name}'s answer was lost. It will not "
+        "be sent again by itself, and Mailpane keeps checking the draft and Sent. The user can say "
+        f"what happened at {mailbox.links.unknown_sends}"
+    )
 
 
 def _send(mailbox: Mailbox, action: Action) -> None:
@@ -72,12 +78,12 @@ def _send(mailbox: Mailbox, action: Action) -> None:
     outbox, now = mailbox.outbox, mailbox.clock()
     queued_at = action.started_at or action.created_at
     if now - queued_at > TOO_LATE:
-        return _hold(mailbox, action, "Gmail could not be reached for an hour.")
+        return _hold(mailbox, action, f"{mailbox.provider.name} could not be reached for an hour.")
     try:
         draft = mailbox.provider.drafts.get(action.draft_id)
     except Gone as gone:
         if sent := _sent_elsewhere(mailbox, action, gone):
-            return _finish(mailbox, action, sent)
+            return finish(mailbox, action, sent)
         raise
     if queued_at - (action.due_at or queued_at) > TOO_LATE:
         why = "Mailpane was not running this inbox when the send fell due, over an hour earlier."
@@ -112,10 +118,12 @@ def _send(mailbox: Mailbox, action: Action) -> None:
             )
             mailbox.draft_changes.wake(LOOK_EVERY)
             return None
+        detail = replace(detail, message_id=draft.id)
         if not writer.move(action, State.STARTED, detail=detail, started_at=now):
             return None  # Undone at the last moment.
     # By id alone, Gmail would send an edit made since the check. So what was checked goes along.
     is_bound = promised.revision is not None or bool(chosen.allowed_recipients)
+    is_bound |= not mailbox.provider.capabilities.send_consumes_draft
     try:
         raw = _undated(draft.raw) if is_bound else None
         sent = mailbox.provider.drafts.send(action.draft_id, raw, draft.thread_id)
@@ -130,7 +138,7 @@ def _send(mailbox: Mailbox, action: Action) -> None:
             return _hold(mailbox, action, why)
         outbox.move(action, State.QUEUED, started_at=queued_at)
         raise
-    return _finish(mailbox, action, sent)
+    return finish(mailbox, action, sent)
 
 
 def _undated(raw: bytes) -> bytes:
@@ -186,9 +194,9 @@ def settle_if_gone(mailbox: Mailbox, action: Action) -> State:
 def settle_without_draft(mailbox: Mailbox, action: Action, gone: Gone) -> None:
     """For a send that has not begun, and whose draft the user sent or discarded in Gmail."""
     if sent := _sent_elsewhere(mailbox, action, gone):
-        _finish(mailbox, action, sent)
+        finish(mailbox, action, sent)
     else:
-        error = "Its draft was sent or discarded in Gmail."
+        error = "Its draft was sent or discarded in another mail app."
         mailbox.outbox.move(action, State.CANCELLED, error=error, error_status=404)
 
 
@@ -201,17 +209,24 @@ def _sent_elsewhere(mailbox: Mailbox, action: Action, gone: Gone) -> Sent | None
     return find_sent(mailbox, action, action.created_at, draft_is_gone=True)
 
 
-def _finish(mailbox: Mailbox, action: Action, sent: Sent) -> None:
+def finish(mailbox: Mailbox, action: Action, sent: Sent) -> None:
     assert action.draft_id
     detail = Detail(
         thread_id=sent.thread_id,
         message_id=sent.message_id,
         follow_up_at=action.detail.follow_up_at,
     )
-    at = action.started_at or mailbox.clock()
-    mailbox.outbox.move(action, State.DONE, detail=detail, error=None, started_at=at)
+    handed_over, to_file, now = action.detail.message_id, None, mailbox.clock()
+    with mailbox.outbox.writing() as writer:
+        at = action.started_at or now
+        is_done = writer.move(action, State.DONE, detail=detail, error=None, started_at=at)
+        if is_done and handed_over and not mailbox.provider.capabilities.send_consumes_draft:
+            to_file = filing.enqueue(writer, action, handed_over, sent.copy, now)
+            writer.after_commit.append(mailbox.draft_changes.wake)
     mailbox.provider.drafts.store(action.draft_id, None)
-    with suppress(ProviderError):
+    with suppress(ProviderError, Refusal):
+        if to_file:
+            filing.carry(mailbox, to_file)
         mailbox.catch_up()  # So that the caller's next read shows the thread as answered.
 
 
@@ -226,14 +241,14 @@ def _settle(mailbox: Mailbox, action: Action) -> float | None:
         mailbox.provider.drafts.get(action.draft_id, raw=False)
         draft_is_gone = False
     except DraftSent as already:
-        _finish(mailbox, action, Sent(already.message_id, already.thread_id))
+        finish(mailbox, action, Sent(already.message_id, already.thread_id))
         return None
     except Gone:
         draft_is_gone = True
     if not mailbox.catch_up():
         return 1
     if sent := find_sent(mailbox, action, action.started_at, draft_is_gone):
-        _finish(mailbox, action, sent)
+        finish(mailbox, action, sent)
         return None
     is_proof = not draft_is_gone and mailbox.provider.capabilities.send_consumes_draft
     if is_proof and waited >= GRACE and not mailbox.provider.progress().left(Tier.NEW):

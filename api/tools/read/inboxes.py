@@ -14,7 +14,7 @@ class InboxEntry(Camel):
     name: str
     address: str
     aliases: list[str]
-    source: Literal["gmail", "import"]
+    source: Literal["gmail", "imap", "import"]
     state: Literal["syncing", "ready", "needs_reconnect"]
     messages: int
     to_fetch: int

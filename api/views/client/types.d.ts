@@ -51,7 +51,7 @@ interface Inbox {
   inboxId: string;
   name: string;
   address: string;
-  source: "gmail" | "import";
+  source: "gmail" | "imap" | "import";
   state: "syncing" | "ready" | "needs_reconnect";
   messages: number;
   syncedAt: string | null;

@@ -90,6 +90,7 @@ def furnish_account(pane, user, ids):
     key_id = browser.rest("auth/api-keys", method="GET").json()["items"][0]["id"]
     return {
         "approvalid": waiting["approval_url"].rpartition("/")[2],
+        "sendid": waiting["approval_url"].rpartition("/")[2],
         "fileid": ids["attachmentid"],
         "consentid": pane.app.state.gate.consents.of(user)[0].id,
         "keyid": key_id,

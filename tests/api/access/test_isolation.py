@@ -36,6 +36,7 @@ OPEN_TO_ALL = re.compile(
 )
 BODY = {"typed_name": "Ada", "consent": True, "version": 0, "folder": "unused"}
 FORM = {"revision": "0", "source": "gmail", "template": "standard", "name": "new", "account": "ada"}
+FORM |= {"outcome": "sent"}
 
 
 @pytest.fixture

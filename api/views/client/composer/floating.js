@@ -13,7 +13,7 @@ export const floating = {
 };
 
 export function sendingInboxes() {
-  return list.inboxes.filter((one) => one.source === "gmail");
+  return list.inboxes.filter((one) => one.source !== "import");
 }
 
 /** @param {Partial<Fields>} [fields] */

@@ -1,0 +1,1 @@
+"""Any mailbox that speaks IMAP, with SMTP submission for sending."""

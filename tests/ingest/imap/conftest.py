@@ -1,0 +1,1 @@
+from tests.imap_servers import account, box, kind, pane, servers  # noqa: F401
