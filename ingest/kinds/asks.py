@@ -48,6 +48,8 @@ _DIRECT = Phrases(
     d appreciate it if, would be grateful, would value your, would welcome your, would like your,
     d like your, would love your, d love your, get your ok, get your approval, get your input,
     get your thoughts, have your approval, for your approval, for your signature, i ask that,
+    please send, please indicate, please return, please provide, please complete, please submit,
+    please review, please sign, please approve, asked me to ask, to ask you if, to ask if you,
     kannst du, könntest du, könnt ihr, können sie, könnten sie, würdest du, würden sie, schick mir,
     schicken sie mir, ruf mich, brauche deine, brauche ihre, benötige ihre, peux tu, pourrais tu,
     pouvez vous, pourriez vous, tu peux me, envoie moi, envoyez moi, appelle moi, besoin de ton,
@@ -66,7 +68,8 @@ _POLITE = Phrases(
     unspaced="ください 下さい をお願い 请 請 주세요 부탁",
 )
 _INDIRECT = Phrases(
-    """we need, i need, still need, also need, will need the, you need to, you will need to,
+    """think you should, need to get your, i have a question, quick question, couple of questions,
+    we need, i need, still need, also need, will need the, you need to, you will need to,
     you ll need to, you must, you have to, time for you to, make sure you, make sure to,
     be sure to, don t forget, remember to, reminder to, your thoughts, welcome your comments,
     value your feedback, like your feedback, just want to verify, just want to confirm,
@@ -121,10 +124,13 @@ _COURTESY = re.compile(
     rf" (?:(?:please |pls |just )?{_GET_IN_TOUCH} (?:\w+ ){{0,14}}?(?:{_IN_CASE}) .*"
     rf"|(?:{_IN_CASE}) (?:\w+ ){{0,14}}?(?:please|{_GET_IN_TOUCH}) .*"
     r"|(?:if|in the event|for) (?:\w+ ){0,20}?please (?:contact|call) (?!me ).*"
+    r"|(?<=^ )(?=.* if ).* (?:no longer (?:want|wish)|by mistake|in error|be removed) .*"
+    r"|(?<=^ ).* (?:eh|huh) $"
     r"|(?<=^ )(?:in order )?to (?!all |everyone )\w+ (?:\w+ ){0,10}?please .*"
     r"|(?:\w+ )?(?:feel free|(?:do not|don t|dont) hesitate) .*"
     r"|(?:please|pls|kindly) (?:also )?(?:find|see|note|be (?:advised|aware|informed|assured)|know"
-    r"|refer|click|visit|disregard|ignore|excuse|forgive|accept (?:my|our)|enjoy|keep in mind"
+    r"|refer|click|visit|go to|check out"
+    r"|disregard|ignore|excuse|forgive|accept (?:my|our)|enjoy|keep in mind"
     r"|join (?:me|us) in|consider the environment|do not|don t|pardon|pass (?:on|along) my"
     r"|give my|say hello|take care|stay tuned|congratulate|welcome|join us) "
     r"|(?:if|when|what|all|that|than|not|t|think) (?:i|we|you) (?:\w+ )?(?:need|must|have to) "
@@ -145,18 +151,20 @@ _UNMARKED_QUESTION = re.compile(
     rf"|will|shall) {_SUBJECT} |should (?:i|we) |(?:is|does|did|would|will) (?:this|that|it) "
     r"|(?:what|when|where|who|why|how|which)(?: time| day| many| much| long| soon)? "
     rf"(?:(?:do|does|did|are|is|should|would|can|could|will|shall) (?:{_SUBJECT}|this|that|it)"
-    r"|about|(?:is|s) (?:the|our|your) (?:status|latest|plan)) )"
+    r"|about|(?:is|s) (?:(?:the|our|your) (?:status|latest|plan)|behind|going on|happening)) )"
 )
 _ORDER = re.compile(
     r" (?:(?:and|also|just|so|then|now|but|ok|fyi) )*"
-    r"(?:(?:re)?send |go ahead |find out |if you can "
+    r"(?:(?:re)?send |go ahead |come by |find out |if you can "
     r"|(?:ask|tell|have|get|remind) \w+ (?:to|call|send|set) |(?:shoot|page|ping|text) me "
+    r"|(?:be|make) sure |let ?s (?:set|pick|find|have) an? (?:date|time|call|meeting|mtg|chat) "
     r"|(?:take|have) a (?:quick )?look (?:and|when|before) |keep me (?:posted|informed|updated|in) "
     r"|(?:call|review|check|confirm|sign|approve|forward|prepare|schedule|set|update|add|remove"
     r"|provide|give|get|tell|ask|bring|print|book|fix|put|handle|contact|email|reply|respond"
     r"|return|submit|complete|fill|pay|cancel|change|arrange|come|talk|discuss|remind|share|upload"
     r"|pick|drop|draft|invite|include|move|hold|fax|pass|work|coordinate|look) "
-    r"(?:me|us|him|her|them|it|this|these|those|the|an?|my|our|your|over|up|back|with|into|by"
+    r"(?:me|us|him|her|them|it|this|these|those|the|an?|my|our|your|over|up|back (?:to me|with)"
+    r"|with|into"
     r"|if|when|whether|both|and \w+ (?:it|me|the|this|by)) )"
 )
 # A question mark inside a word or alone is not counted: a gateway put it for a lost character.
@@ -168,7 +176,7 @@ _TO_READER = Phrases(
 _FIRST_WORDS = frozenset(
     word.encode()
     for pattern in (_UNMARKED_QUESTION, _ORDER)
-    for word in (*re.findall(r"[a-z]{2,}", pattern.pattern), "resend")
+    for word in (*re.findall(r"[a-z]{2,}", pattern.pattern), "resend", "lets")
 )
 _CUES = _FOR_ANSWER.words | _DIRECT.words | _POLITE.words | _INDIRECT.words
 

@@ -53,7 +53,7 @@ def _of_a_person(evidence: Evidence, nature: Nature, tokens: Tokens) -> Requests
     # A subject is the author's own only where it starts a thread.
     if not (is_reply(evidence) or is_forward(evidence)):
         sentences.append(Sentence(evidence.subject, evidence.subject, None))
-    needed = _strength_needed(evidence, nature, tokens)
+    needed = _strength_needed(evidence, nature, tokens, sum(len(one.text) for one in sentences))
     is_waived = bool(NO_REPLY_NEEDED.count(tokens))
     asks: list[tuple[Ask, Sentence]] = []
     promise = deadline = ""
@@ -82,16 +82,20 @@ def _of_a_person(evidence: Evidence, nature: Nature, tokens: Tokens) -> Requests
     return Requests(traits, _shown(best), _shown(promise), due)
 
 
-def _strength_needed(evidence: Evidence, nature: Nature, tokens: Tokens) -> int:
+def _strength_needed(evidence: Evidence, nature: Nature, tokens: Tokens, length: int) -> int:
     """The more it reads like an announcement or an advert, the more directly it must ask."""
-    people, length = len(evidence.to) or _A_GROUP + 1, len(evidence.own_words)
-    is_mailing = not is_reply(evidence) and (
+    people = len(evidence.to) or (1 if is_reply(evidence) else _A_GROUP + 1)
+    # Adverts put "Re:" in their subjects too.
+    is_answer = evidence.quotes or "in-reply-to" in evidence.fields
+    is_mailing = not is_answer and (
         nature in _LIKELY_BULK
-        or (length > _A_NOTE and (has_boilerplate(tokens) or not FIRST_PERSON.count(tokens)))
+        or (length > _A_NOTE // 2 and (has_boilerplate(tokens) or "[IMAGE]" in evidence.own_words))
+        or (length > _A_NOTE and not FIRST_PERSON.count(tokens))
+        or (length > _A_LETTER and len(evidence.text) > 4 * READ_CHARS)
     )
     if people > _EVERYONE or (is_mailing and (length > _A_LETTER or not evidence.to)):
         return Strength.DIRECT + 1
-    if people > _A_GROUP or is_mailing or length > READ_CHARS + _A_LETTER:
+    if people > _A_GROUP or is_mailing:
         return Strength.DIRECT
     is_general = people > _A_FEW or length > _A_LETTER or nature == Nature.DOUBTFUL
     return Strength.PLAIN if is_general else Strength.HINT

@@ -117,5 +117,5 @@ def test_a_filled_in_service_notice_is_not_a_persons_mail(sender, text, is_a_per
 
 
 def test_asks_are_found_in_the_public_sample_that_the_rules_were_written_on():
-    precision, recall, _ = asks.figures(public_data("asks").parent)["wants", False]
+    precision, recall, _ = asks.of_first(public_data("asks").parent, "wants", Trait.ASKS)
     assert precision >= 0.85 and recall >= 0.8
