@@ -36,6 +36,7 @@ ROUTERS = (
     "api.oauth.consent",
     "api.web.sign_in",
     "api.web.settings",
+    "api.web.webhooks",
     "api.web.approvals",
     "api.web.imap",
     "api.web.unknown_sends",

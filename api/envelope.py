@@ -8,12 +8,14 @@ import traceback
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.arguments import InvalidArguments
+from api.web.error_page import error_page, wants_a_page
 from index.byte_budget import MIB, request_scope
 from index.errors import Refusal, TooLarge, TryLater
 
@@ -85,23 +87,27 @@ class Envelope:
         except ClientDisconnect:
             pass
         except Exception as error:
-            response = error_response(scope, error)
+            response = await error_response(scope, error)
             if not started:
                 await response(scope, receive, send_with_id)
         return None
 
 
 async def handle_error(request: Request, error: Exception) -> Response:
-    return error_response(request.scope, error)
+    return await error_response(request.scope, error)
 
 
-def error_response(scope: Scope, error: Exception) -> Response:
+async def error_response(scope: Scope, error: Exception) -> Response:
     status, body = describe(error, scope["request_id"])
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     if isinstance(error, TryLater):
         headers["Retry-After"] = str(error.seconds)
     if status == 401:
         headers.setdefault("WWW-Authenticate", "Bearer")
+    if wants_a_page(request := Request(scope)):
+        page = await run_in_threadpool(error_page, request, error, status, body["message"])
+        page.headers.update(headers)
+        return page
     return JSONResponse({"error": body}, status, headers)
 
 

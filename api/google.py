@@ -7,11 +7,14 @@ from fastapi import APIRouter, Form, Request
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from api.web.flash import Flash
 from api.web.pages import notice, page
 from api.web.sessions import signed_in
 from api.web.sign_in import SignInPage
+from index.clock import DAY
+from index.state.secret import digest_of
 from ingest.gmail.push import PushVerifier, pushed_address
-from workers.accounts.connect import CALLBACK_PATH, Connector
+from workers.accounts.connect import CALLBACK_PATH, Connector, Outcome
 from workers.accounts.google import Google
 from workers.accounts.sign_in import STATE_PREFIX
 from workers.inboxes.links import RECONNECT_PATH
@@ -19,6 +22,8 @@ from workers.jobs.pushes import Pushes
 from workers.options import NodeOptions
 
 PUSH_PATH = "/api/v1/google/webhook/gmail"
+OUTCOME_LASTS = 14 * DAY
+_SPENT = "It is too old, or was used already. Settings shows which inboxes are connected."
 
 
 def router(
@@ -31,12 +36,22 @@ def router(
     routes = APIRouter(tags=["google"])
     verifier = PushVerifier(google.issuer, options.push_audience, options.push_service_account)
 
+    last_outcome = Flash("connected", Outcome, options, OUTCOME_LASTS)
+
     def finish(request: Request, state: str, code: str | None) -> Response:
-        outcome = connector.finish(state, code)
+        # A state works once, so a reload is answered from what this browser was told before.
+        attempt = digest_of(f"{state} {code}")
+        outcome = last_outcome.read(request, attempt)
+        if outcome is None and not connector.user_of(state):
+            return notice(request, "This link has expired", _SPENT, 400)
+        outcome = outcome or connector.finish(state, code)
         if outcome.error:
-            return notice(request, "Not connected", outcome.error, 400)
-        text = f"{outcome.notice or ''} You can close this page."
-        return notice(request, f"Connected {outcome.address}", text)
+            response = notice(request, "Not connected", outcome.error, 400)
+        else:
+            text = f"{outcome.notice or ''} You can close this page."
+            response = notice(request, f"Connected {outcome.address}", text)
+        last_outcome.write(response, attempt, outcome)
+        return response
 
     @routes.get(CALLBACK_PATH, response_class=HTMLResponse)
     def callback(request: Request, state: str = "", code: str | None = None) -> Response:

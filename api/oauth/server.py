@@ -15,10 +15,16 @@ from starlette.types import ASGIApp
 from api.oauth.consent import PATH as CONSENT_PATH
 from api.oauth.provider import SCOPES, AuthorizationServer
 from api.oauth.redirects import is_local, place_of, with_answer
-from api.web.pages import page
+from api.web.error_page import wants_a_page
+from api.web.pages import notice, page
 from index.clock import Clock
 from index.state.stores import Stores
 from workers.options import NodeOptions
+
+_UNKNOWN = (
+    "This server does not know the app, or the address that it wants you sent back to. Remove "
+    "Mailpane from the app, and add it again."
+)
 
 
 def application(stores: Stores, options: NodeOptions, clock: Clock) -> ASGIApp:
@@ -34,6 +40,8 @@ def application(stores: Stores, options: NodeOptions, clock: Clock) -> ASGIApp:
     async def authorize(request: Request) -> Response:
         response = await AuthorizationHandler(provider).handle(request)
         location = response.headers.get("location")
+        if not location and wants_a_page(request):
+            return await run_in_threadpool(notice, request, "The app cannot connect", _UNKNOWN, 400)
         if not location or location.startswith(public_url + CONSENT_PATH):
             return response
         back = with_answer(location, iss=public_url)

@@ -31,8 +31,8 @@ def router(stats: Stats, mailboxes: Mailboxes, clock: Clock) -> APIRouter:
     ) -> HTMLResponse:
         try:
             figures = stats.of(session.user_id, inbox, days, None)
-        except NotFound as refusal:
-            return notice(request, "No such inbox", refusal.text, 404)
+        except NotFound:
+            return notice(request, "No such inbox", "It may have been removed or renamed.", 404)
         shown = mail_stats(figures, TOP_SENDERS)
         shown.warnings = [one.text for one in figures.coverage.notices]
         points = [

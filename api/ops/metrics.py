@@ -13,8 +13,9 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
 from index.results import FLOWS
+from workers.mail.inbox_health import HEALTH_STATES
 from workers.ops.counters import BOUNDS
-from workers.ops.report import INBOX_STATES, InboxReport, NodeReport
+from workers.ops.report import InboxReport, NodeReport
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -40,7 +41,7 @@ def _oldest_change(report: NodeReport) -> float:
 
 def _states(report: NodeReport) -> dict[str, float]:
     counts = Counter(one.state for one in report.inboxes)
-    return {state: counts[state] for state in INBOX_STATES}
+    return {state: counts[state] for state in HEALTH_STATES}
 
 
 # A name that ends in _total is a counter.

@@ -9,22 +9,15 @@ from typing import Any, NamedTuple
 
 from api.ops import charts
 from api.ops.charts import duration, latency, size
+from api.web.badges import health_badge
 from index.clock import DAY, MINUTE
+from workers.mail.inbox_health import HEALTH_STATES
 from workers.ops.counters import BOUNDS, ToolCalls
 from workers.ops.inbox_stats import DAYS
-from workers.ops.report import INBOX_STATES, InboxReport, NodeReport
+from workers.ops.report import InboxReport, NodeReport
 
 PER_PAGE = 200
 LATE_AFTER = 15 * MINUTE
-
-_STATES = {
-    "unreadable": ("Unreadable", "bad"),
-    "needs_reconnect": ("Reconnect", "bad"),
-    "failing": ("Sync failing", "bad"),
-    "syncing": ("Syncing", "busy"),
-    "ready": ("Ready", "good"),
-    "suspended": ("Suspended", "warn"),
-}
 
 
 class Row(NamedTuple):
@@ -104,13 +97,11 @@ def _is_troubled(inbox: InboxReport) -> bool:
 
 
 def _urgency(inbox: InboxReport) -> tuple[bool, int, str, str]:
-    return not _is_troubled(inbox), INBOX_STATES.index(inbox.state), inbox.user_id, inbox.address
+    return not _is_troubled(inbox), HEALTH_STATES.index(inbox.state), inbox.user_id, inbox.address
 
 
 def _row(inbox: InboxReport, node: str) -> Row:
-    state, tone = _STATES[inbox.state]
-    if inbox.state == "ready" and not inbox.has_server:
-        state, tone = "Imported", ""
+    state, tone = health_badge(inbox.state, not inbox.has_server)
     user = "" if inbox.user_id == inbox.address else inbox.user_id
     total = inbox.messages + inbox.to_fetch
     watch = "None" if inbox.wants_watch else "Polled" if inbox.has_server else "–"

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from index.state.outbox import WAKE, Action, Kind
-from workers.accounts.disconnect import by_subject, drafts_named, messages_named
 from workers.inboxes.mailbox import Mailbox
+from workers.mail.subjects import by_subject, drafts_named, messages_named
 
 SUBJECTS_SHOWN = 3
 _DRAFT_TITLES = {

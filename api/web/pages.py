@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from fastapi import APIRouter
 from fastapi.routing import APIRoute
@@ -40,7 +41,8 @@ def page(
     nonce = secrets.token_urlsafe(16)
     session = signed_in(request)
     zone = zone_of(browsers_of(request).profiles.stored(session.user_id)) if session else None
-    given = {"session": session, "zone": zone, "path": request.url.path, "nonce": nonce, **context}
+    given = {"session": session, "zone": zone, "path": request.url.path, "nonce": nonce}
+    given |= {"may_reload": request.method == "GET" and status == 200, **context}
     policy = (
         f"default-src 'none'; style-src 'nonce-{nonce}'; script-src 'nonce-{nonce}'; "
         "img-src data:; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -56,7 +58,14 @@ def page(
 
 
 def notice(request: Request, title: str, text: str, status: int = 200) -> HTMLResponse:
-    return page(request, "web/templates/notice.html", status, title=title, text=text)
+    template = "web/templates/notice.html"
+    return page(request, template, status, title=title, text=text, is_error=status >= 400)
+
+
+def error_title(status: int) -> str:
+    if status >= 500:
+        return "Something went wrong"
+    return "Not found" if status in (404, 405) else "That cannot be done"
 
 
 def page_router(prefix: str = "") -> APIRouter:
@@ -74,8 +83,8 @@ class _PageRoute(APIRoute):
             except SignInNeeded:
                 raise
             except Refusal as refusal:
-                title = "Not found" if refusal.status == 404 else "That cannot be done"
-                return await run_in_threadpool(notice, request, title, str(refusal), refusal.status)
+                title = error_title(refusal.status)
+                return await run_in_threadpool(notice, request, title, refusal.text, refusal.status)
 
         return handle
 
@@ -92,9 +101,17 @@ def _templates() -> "Environment":
         lstrip_blocks=True,
     )
     templates.filters["when"] = pass_context(_when)
+    templates.filters["short_url"] = _short_url
     return templates
 
 
 def _when(context: "Context", time: float | datetime) -> str:
     seconds = time.timestamp() if isinstance(time, datetime) else time
     return written_time(seconds, context["zone"])
+
+
+def _short_url(url: str) -> str:
+    """Its host and the start of its path. What follows is long, and often a secret."""
+    parts = urlsplit(url)
+    is_cut = len(parts.path) > 32 or parts.query
+    return f"{parts.netloc.rpartition('@')[2]}{parts.path[:32]}{'…' if is_cut else ''}"

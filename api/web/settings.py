@@ -1,28 +1,35 @@
-"""A user's settings: inboxes, guards, clients, keys, webhooks, activity, and leaving."""
+"""A user's settings: inboxes, time zone, guards, clients, keys, activity, and leaving."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request
+from msgspec import Struct
+from msgspec.structs import asdict
 from starlette.responses import RedirectResponse, Response
 
-from api.arguments import validate
 from api.tools.read.activity import activity_of
 from api.tools.read.inboxes import inbox_entry
-from api.tools.settings.webhooks import Subscribe
+from api.web.badges import health_badge
+from api.web.flash import Flash
 from api.web.held import held_requests
 from api.web.pages import page, page_router
 from api.web.sessions import Session, SignedIn, Submitted, browsers_of
-from index.clock import DAY, Clock
+from index.clock import DAY, MINUTE, Clock
 from index.errors import Forbidden, Invalid, NotFound, Refusal
 from index.state.api_keys import MAX_DAYS, TEMPLATES, ApiKeys, Template
 from index.state.consents import Consents
 from workers.accounts.connect import Connector
 from workers.accounts.delete_account import AccountDeletion
-from workers.accounts.disconnect import WorkWouldBeLost, by_subject
+from workers.accounts.disconnect import WorkWouldBeLost
+from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes
 from workers.mail.inboxes import InboxDirectory
+from workers.mail.profile import Preferences
+from workers.mail.subjects import by_subject
+from workers.mail.times import zone_names
 from workers.options import NodeOptions
 from workers.outbox.approvals import Approvals
 from workers.outbox.held import Decision, HeldChanges
@@ -31,9 +38,19 @@ from workers.outbox.undo import Undo
 from workers.webhooks.subscriptions import Webhooks
 
 ACTIVITY_SHOWN = 20
+NEWS_LASTS = 5 * MINUTE
 
 Text = Annotated[str, Form()]
 Ticked = Annotated[bool, Form()]
+
+
+class News(Struct):
+    """What a form did, to be shown once in its section."""
+
+    section: str
+    secret: str | None = None
+    done: str | None = None
+    """In place of the section's usual words."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +67,10 @@ class SettingsPage:
     webhooks: Webhooks
     options: NodeOptions
     clock: Clock
+
+    @cached_property
+    def flash(self) -> Flash[News]:
+        return Flash("news", News, self.options, NEWS_LASTS)
 
     def show(self, request: Request, session: Session, status: int = 200, **news: Any) -> Response:
         user_id, now = session.user_id, self.clock()
@@ -71,6 +92,8 @@ class SettingsPage:
                 for one in mailboxes
                 if not one.inbox.is_import
             },
+            health_badge=health_badge,
+            zones=zone_names(),
             held=held_requests(mailboxes),
             may_force=isinstance(news.get("problem"), WorkWouldBeLost),
             guards=self.approvals.guards_of(user_id),
@@ -81,10 +104,11 @@ class SettingsPage:
             live=live,
             makers=makers,
             webhooks=webhooks,
+            dropped=self.webhooks.store.dropped([one.id for one in webhooks]),
             activity=[
                 activity_of(one, now).model_copy(update={"error": one.error}) for one in actions
             ],
-            **{"section": None, "problem": None, "secret": None, "typed": {}, "report": []} | news,
+            **asdict(News("")) | {"problem": None, "typed": {}, "report": []} | news,
         )
 
     def change(
@@ -95,7 +119,10 @@ class SettingsPage:
         change: Callable[[], object],
         **typed: object,
     ) -> Response:
-        """`change` may return a response, or a secret to show. A refusal keeps what was typed."""
+        """`change` may return a response or `News`. A refusal keeps what was typed.
+
+        Success redirects, so that a reload does not make the change again.
+        """
         try:
             result = change()
         except Refusal as problem:
@@ -104,19 +131,55 @@ class SettingsPage:
             )
         if isinstance(result, Response):
             return result
-        if isinstance(result, str):
-            return self.show(request, session, section=section, secret=result)
-        return RedirectResponse(f"/settings?saved={section}#{section}", 303)
+        response = RedirectResponse(f"/settings#{section}", 303)
+        news = result if isinstance(result, News) else News(section)
+        self.flash.write(response, session.actor, news)
+        return response
 
 
-def router(settings: SettingsPage, held: HeldChanges, deletion: AccountDeletion) -> APIRouter:
+def router(
+    settings: SettingsPage, preferences: Preferences, held: HeldChanges, deletion: AccountDeletion
+) -> APIRouter:
     routes = page_router("/settings")
     mailboxes, connector, keys = settings.mailboxes, settings.connector, settings.keys
-    webhooks, approvals = settings.webhooks, settings.approvals
+    approvals = settings.approvals
 
     @routes.get("")
-    def show(request: Request, session: SignedIn, saved: str = "") -> Response:
-        return settings.show(request, session, section=saved)
+    def show(request: Request, session: SignedIn) -> Response:
+        if not (news := settings.flash.read(request, session.actor)):
+            return settings.show(request, session)
+        response = settings.show(request, session, may_reload=False, **asdict(news))
+        settings.flash.clear(response)
+        return response
+
+    def own_inbox(session: Session, inbox_id: str) -> Mailbox:
+        try:
+            return mailboxes.one(session.user_id, inbox_id)
+        except NotFound:
+            raise NotFound("There is no such inbox. It may have been removed already.") from None
+
+    @routes.post("/time-zone")
+    def save_time_zone(request: Request, session: Submitted, time_zone: Text = "") -> Response:
+        def save() -> None:
+            preferences.update(session.user_id, {"time_zone": time_zone}, {})
+
+        return settings.change(request, session, "time-zone", save, time_zone=time_zone)
+
+    @routes.post("/browser-time-zone", status_code=204)
+    def adopt_time_zone(session: Submitted, time_zone: Text) -> None:
+        preferences.adopt_time_zone(session.user_id, time_zone)
+
+    @routes.post("/inboxes/{inbox_id}/rename")
+    def rename_inbox(
+        request: Request, session: Submitted, inbox_id: str, name: Text = ""
+    ) -> Response:
+        def rename() -> News:
+            preferences.update(session.user_id, {}, {own_inbox(session, inbox_id).id: name})
+            return News("inboxes", done="The inbox is renamed.")
+
+        return settings.change(
+            request, session, "inboxes", rename, renamed=inbox_id, inbox_name=name
+        )
 
     @routes.post("/inboxes")
     def connect(request: Request, session: Submitted, address: Text = "") -> Response:
@@ -132,7 +195,7 @@ def router(settings: SettingsPage, held: HeldChanges, deletion: AccountDeletion)
         request: Request, session: Submitted, inbox_id: str, source: Text, force: Ticked = False
     ) -> Response:
         def remove() -> Response | None:
-            mailbox = mailboxes.one(session.user_id, inbox_id)
+            mailbox = own_inbox(session, inbox_id)
             # A disconnect that is sent twice must not go on to delete the imported mail.
             if mailbox.inbox.source != source:
                 return None
@@ -193,11 +256,12 @@ def router(settings: SettingsPage, held: HeldChanges, deletion: AccountDeletion)
         name: Text = "",
         days: Annotated[int, Form(ge=0, le=MAX_DAYS)] = 0,
     ) -> Response:
-        def create() -> str:
+        def create() -> News:
             if template == "admin" and not session.is_admin:
                 raise Forbidden("Only an admin can make an admin key.")
             expires_at = settings.clock() + days * DAY if days else None
-            return keys.create(session.user_id, name, TEMPLATES[template], expires_at)[0]
+            secret, _ = keys.create(session.user_id, name, TEMPLATES[template], expires_at)
+            return News("keys", secret)
 
         return settings.change(request, session, "keys", create, name=name)
 
@@ -206,31 +270,6 @@ def router(settings: SettingsPage, held: HeldChanges, deletion: AccountDeletion)
         return settings.change(
             request, session, "keys", lambda: keys.revoke(session.user_id, key_id)
         )
-
-    @routes.post("/webhooks")
-    def subscribe(request: Request, session: Submitted, url: Text = "") -> Response:
-        def add() -> str:
-            checked = validate(Subscribe, {"url": url}).url
-            return webhooks.subscribe(session.user_id, checked, (), None)[1]
-
-        return settings.change(request, session, "webhooks", add, url=url)
-
-    @routes.post("/webhooks/{subscription_id}/rotate")
-    def rotate_secret(request: Request, session: Submitted, subscription_id: str) -> Response:
-        return settings.change(
-            request,
-            session,
-            "webhooks",
-            lambda: webhooks.rotate_secret(session.user_id, subscription_id),
-        )
-
-    @routes.post("/webhooks/{subscription_id}/remove")
-    def unsubscribe(request: Request, session: Submitted, subscription_id: str) -> Response:
-        def end() -> None:
-            if not webhooks.unsubscribe(session.user_id, subscription_id):
-                raise NotFound("You have no such webhook.")
-
-        return settings.change(request, session, "webhooks", end)
 
     @routes.post("/sign-out-everywhere")
     def sign_out_everywhere(request: Request, session: Submitted) -> Response:

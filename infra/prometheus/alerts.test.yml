@@ -117,6 +117,17 @@ tests:
               summary: The files of an inbox on a cannot be read.
   - interval: 1m
     input_series:
+      - {series: 'mailpane_inboxes{node="a",state="failing"}', values: 0x60 1x80}
+    alert_rule_test:
+      - {alertname: MailpaneInboxesFailing, eval_time: 60m}
+      - alertname: MailpaneInboxesFailing
+        eval_time: 140m
+        exp_alerts:
+          - exp_labels: {node: a, state: failing, severity: warning}
+            exp_annotations:
+              summary: An inbox on a cannot sync, or lacks mail.
+  - interval: 1m
+    input_series:
       - {series: 'mailpane_backfill_messages{node="a"}', values: 900-10x60 300x80}
     alert_rule_test:
       - {alertname: MailpaneBackfillStalled, eval_time: 60m}

@@ -62,6 +62,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The files of an inbox on {{ $labels.node }} cannot be read.
+      - alert: MailpaneInboxesFailing
+        expr: mailpane_inboxes{state="failing"} > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: An inbox on {{ $labels.node }} cannot sync, or lacks mail.
       - alert: MailpaneBackfillStalled
         expr: mailpane_backfill_messages > 0 and changes(mailpane_backfill_messages[1h]) == 0
         for: 10m

@@ -26,6 +26,8 @@ def test_a_colleague_signs_in_connects_gmail_and_signs_out(page, google, check_a
     page.get_by_role("button", name="Connect a Gmail account").click()
     page.get_by_role("link", name=ADA).click()
     expect(page.get_by_role("heading")).to_have_text(f"Connected {ADA}")
+    page.reload()
+    expect(page.get_by_role("heading")).to_have_text(f"Connected {ADA}")
 
     page.get_by_role("main").get_by_role("link", name="Settings").click()
     page.get_by_role("button", name="Sign out", exact=True).click()
@@ -40,6 +42,8 @@ def test_a_link_from_an_agent_is_confirmed_by_name(page, site, google, check_acc
     looks_right(page, check_accessibility, "confirm-link")
     assert site.node.mailboxes.of(ADA) == []
     page.get_by_role("button", name="Connect").click()
+    expect(page.get_by_role("heading")).to_have_text(f"Connected {ADA}")
+    page.reload()
     expect(page.get_by_role("heading")).to_have_text(f"Connected {ADA}")
 
 

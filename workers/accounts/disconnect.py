@@ -1,14 +1,14 @@
 """Finishing the work that waits in an inbox before a disconnect, and saying what is left."""
 
-from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from index.errors import Conflict, NewerFormat, Refusal, Unreadable
+from index.errors import Conflict, Refusal
 from index.state.outbox import NOT_BEGUN, REMINDERS, Kind, State
 from ingest.provider import GrantRevoked, ProviderError
 from workers.inboxes.mailbox import Mailbox
+from workers.mail.subjects import Mail, drafts_named, messages_named
 from workers.outbox import snoozes
 from workers.outbox.drain import Drain, drain_labels
 
@@ -20,19 +20,8 @@ class WorkWouldBeLost(Conflict):
     """Gmail cannot be told to put snoozed mail back, or cannot take changes that were accepted."""
 
 
-class Mail(NamedTuple):
-    """A message or a draft."""
-
-    id: str
-    subject: str
-
-
 Naming = Callable[[Mail], str] | None
 """How a report names mail. None gives counts alone, which is all that an admin may see."""
-
-
-def by_subject(mail: Mail) -> str:
-    return f"“{' '.join(mail.subject.split())[:100] or 'no subject'}”"
 
 
 @dataclass
@@ -189,22 +178,6 @@ def _waiting(mailbox: Mailbox, *, is_preview: bool) -> Report:
     report.cancelled_sends = drafts_named(mailbox, unsent)
     report.sends_in_doubt = drafts_named(mailbox, in_doubt)
     return report
-
-
-def drafts_named(mailbox: Mailbox, draft_ids: Collection[str]) -> list[Mail]:
-    message_ids = {}
-    with suppress(Unreadable, NewerFormat):
-        message_ids = {one.draft_id: one.message_id for one in mailbox.provider.known_drafts()}
-    subjects = dict(messages_named(mailbox, (message_ids.get(id, "") for id in draft_ids)))
-    return [Mail(id, subjects[message_ids.get(id, "")]) for id in draft_ids]
-
-
-def messages_named(mailbox: Mailbox, ids: Iterable[str]) -> list[Mail]:
-    """An inbox whose files do not open can still be disconnected, with no subjects to show."""
-    ids, cards = sorted(ids), {}
-    with suppress(Unreadable, NewerFormat):
-        cards = mailbox.index.cards(ids)
-    return [Mail(id, cards[id].subject if id in cards else "") for id in ids]
 
 
 def _counted(count: int, noun: str) -> str:

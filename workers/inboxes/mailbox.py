@@ -8,6 +8,7 @@ from typing import Any, Literal
 import msgspec
 
 from index.clock import HOUR, Clock
+from index.errors import Forbidden
 from index.mail_index import MailIndex
 from index.state.inboxes import Inbox
 from index.state.outbox import Action
@@ -93,6 +94,11 @@ class Mailbox:
     @property
     def is_watched(self) -> bool:
         return (self.inbox.watch_expires_at or 0) > self.clock()
+
+    @property
+    def time_zone(self) -> str | None:
+        """Its user's, by IANA name."""
+        return self._profiles.of(self.inbox.user_id).time_zone
 
     @property
     def schedule(self) -> Schedule:
@@ -198,9 +204,9 @@ class Mailbox:
         self.is_key_lost = True
         self.inbox = msgspec.structs.replace(self.inbox, needs_reconnect=True)
 
-    def reconnect_advice(self) -> str:
-        url = self.links.reconnect(self.inbox)
-        return f"{self.refused_access} for {self.inbox.name}. Reconnect it: {url}"
+    def reconnect_refusal(self) -> Forbidden:
+        text = f"{self.refused_access} for {self.inbox.name}."
+        return Forbidden(text, hint=f"Reconnect it: {self.links.reconnect(self.inbox)}")
 
     @property
     def refused_access(self) -> str:

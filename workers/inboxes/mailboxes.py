@@ -76,7 +76,7 @@ class Mailboxes:
             if found := [mailbox for mailbox in mine if wanted in names(mailbox.inbox)]:
                 return found
         hint = f"Choose from: {choices(mine)}." if mine else str(NO_INBOX)
-        raise NotFound(f"There is no inbox {wanted[:100]!r}. {hint}")
+        raise NotFound(f"There is no inbox {wanted[:100]!r}.", hint=hint)
 
     def one(self, user_id: str, named: str | None) -> Mailbox:
         return only(self.of(user_id, named))

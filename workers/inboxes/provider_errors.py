@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from index.clock import when
-from index.errors import BadGateway, Forbidden, NotFound, TryLater, Unavailable
+from index.errors import BadGateway, NotFound, TryLater, Unavailable
 from ingest.provider import Gone, GrantRevoked, Rejected, RetryLater, Unparsable
 from workers.inboxes.mailbox import Mailbox
 
@@ -15,7 +15,7 @@ def calling_provider(mailbox: Mailbox) -> Iterator[None]:
         yield
     except GrantRevoked:
         mailbox.note_revoked()
-        raise Forbidden(mailbox.reconnect_advice()) from None
+        raise mailbox.reconnect_refusal() from None
     except Gone:
         raise NotFound(f"{mailbox.provider.name} no longer has this.") from None
     except RetryLater as error:

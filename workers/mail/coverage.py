@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
 
 from index.clock import CLOCK_SLACK, DAY, MINUTE, in_words, when
@@ -11,9 +11,10 @@ from index.notice import Notice
 from index.records import Tier, Todo
 from index.state.outbox import WAKE, Action, State
 from index.writer import NO_INBOX_LABEL
-from ingest.provider import SAVE_TIME_EVERY
+from ingest.provider import SAVE_TIME_EVERY, Progress
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import NO_INBOX
+from workers.mail.times import zone_abbreviation, zone_named
 
 LOST_SHOWN = 20
 TROUBLES_SHOWN = 3
@@ -85,7 +86,7 @@ def coverage_of(mailboxes: list[Mailbox], needed: Tier | None, *, since: float =
         if gap := _import_gap(mailbox):
             coverage.lacks(gap)
         if count := mailbox.index.todo_counts.get(Todo.REREAD):
-            text = f"{mailbox.inbox.name} is being upgraded, with {_messages(count)} to go."
+            text = f"{mailbox.inbox.name} is being upgraded, with {counted(count)} to go."
             coverage.lacks(Notice("indexing", text))
         coverage.notices += _troubles(mailbox)
         if mailbox.provider.capabilities.syncs:
@@ -101,10 +102,10 @@ def note_unread_files(coverage: Coverage) -> None:
     for mailbox in coverage.opened:
         name, waiting = mailbox.inbox.name, mailbox.index.todo_counts
         if count := waiting.get(Todo.FILES):
-            text = f"The files of {_messages(count)} in {name} are still being indexed."
+            text = f"The files of {counted(count)} in {name} are still being indexed."
             coverage.lacks(Notice("indexing", text))
         if count := waiting.get(Todo.FILES_NOT_HELD):
-            text = f"The files of {_messages(count)} in {name} are not searched"
+            text = f"The files of {counted(count)} in {name} are not searched"
             why = "they are very large, or were synced before files were indexed."
             coverage.notices.append(Notice("files_not_held", f"{text}: {why}"))
 
@@ -116,10 +117,19 @@ def synced_at(mailbox: Mailbox) -> float | None:
 def sync_state(mailbox: Mailbox) -> SyncState:
     if mailbox.inbox.needs_reconnect:
         return "needs_reconnect"
-    if mailbox.imports_running or mailbox.awaits:
-        return "syncing"
-    progress = mailbox.provider.progress()
-    return "syncing" if progress.is_listing or progress.left() > progress.stuck else "ready"
+    return "syncing" if is_filling(mailbox, mailbox.provider.progress()) else "ready"
+
+
+def is_filling(mailbox: Mailbox, progress: Progress) -> bool:
+    """Whether mail is still coming in from a first sync, a resync or an import."""
+    is_fetching = progress.is_listing or progress.left() > progress.stuck
+    return bool(is_fetching or mailbox.imports_running or mailbox.awaits)
+
+
+def sync_error(mailbox: Mailbox, synced: float | None) -> str | None:
+    """Why syncing fails. One failure soon after a success does not count."""
+    is_overdue = mailbox.clock() - (synced or 0) > 2 * mailbox.poll_seconds
+    return mailbox.history.error if mailbox.history.failures > 1 or is_overdue else None
 
 
 def holds(mailbox: Mailbox, needed: Tier, since: float = 0) -> bool:
@@ -168,7 +178,7 @@ def _troubles(mailbox: Mailbox) -> Iterator[Notice]:
     for action in recent[-TROUBLES_SHOWN:]:
         text = f"In {name}, {_described(mailbox, action)} {_OUTCOMES.get(action.state, 'failed')}."
         which = f" Its draft is {action.draft_id}." if action.draft_id else ""
-        asked = f"It was asked for at {_time(action.created_at)}.{which}"
+        asked = f"It was asked for at {_time(mailbox, action.created_at)}.{which}"
         if action.state == State.AWAITING:
             link = mailbox.links.approval(action)
             yield Notice("action_trouble", text, f"{asked} {action.explanation}", link)
@@ -196,7 +206,7 @@ def _described(mailbox: Mailbox, action: Action) -> str:
     what = _ACTION_NAMES.get(action.verb, f"the {action.verb} of")
     cards = list(mailbox.index.cards(ids[:LOST_SHOWN]).values())
     if not cards:
-        return f"{what} {'a draft' if action.draft_id else _messages(len(ids))}"
+        return f"{what} {'a draft' if action.draft_id else counted(len(ids))}"
     subject = " ".join(cards[0].subject.split())[:80] or "no subject"
     return f"{what} “{subject}”" + (f" and {len(ids) - 1:,} more" if ids[1:] else "")
 
@@ -209,13 +219,21 @@ def _import_gap(mailbox: Mailbox) -> Notice | None:
     if mailbox.imports_running or not index.is_classified:
         text = f"{name} is being imported or sorted anew. Ask again in a moment."
         return Notice("importing", text)
+    if missing := missing_import(mailbox):
+        return missing
+    if mailbox.inbox.is_import and (advice := index.note(NO_INBOX_LABEL)):
+        return Notice("import_incomplete", f"The inbox of {name} may only look empty. {advice}")
+    return None
+
+
+def missing_import(mailbox: Mailbox) -> Notice | None:
+    """Imported mail that only another import can bring back."""
+    name, index = mailbox.inbox.name, mailbox.index
     if lost := lost_mail(mailbox):
         return lost
     if index.is_import_unfinished:
         text = f"An import into {name} was cut short. Run it again to add the rest."
         return Notice("import_incomplete", text)
-    if mailbox.inbox.is_import and (advice := index.note(NO_INBOX_LABEL)):
-        return Notice("import_incomplete", f"The inbox of {name} may only look empty. {advice}")
     if mailbox.inbox.is_import and not index.size():
         text = f"The mail imported as {name} is missing. Import it again."
         return Notice("import_incomplete", text)
@@ -224,8 +242,10 @@ def _import_gap(mailbox: Mailbox) -> Notice | None:
 
 def _check_sync(mailbox: Mailbox, needed: Tier | None, since: float, coverage: Coverage) -> None:
     name, server = mailbox.inbox.name, mailbox.provider.name
-    now, synced = mailbox.clock(), synced_at(mailbox)
-    last = f"It was last synced at {_time(synced)}." if synced else "It has not synced yet."
+    synced = synced_at(mailbox)
+    last = (
+        f"It was last synced at {_time(mailbox, synced)}." if synced else "It has not synced yet."
+    )
     if mailbox.inbox.needs_reconnect:
         text = f"{name} is disconnected from {server}, so its new mail is not arriving."
         if mailbox.is_key_lost:
@@ -241,11 +261,10 @@ def _check_sync(mailbox: Mailbox, needed: Tier | None, since: float, coverage: C
         return
     if needed is not None and not holds(mailbox, needed, since):
         coverage.lacks(_behind(mailbox, needed))
-    error = mailbox.history.error
-    if error and (mailbox.history.failures > 1 or now - (synced or 0) > 2 * mailbox.poll_seconds):
+    if error := sync_error(mailbox, synced):
         text = f"{name} cannot be synced, and is being retried. {error} {last}"
         coverage.lacks(Notice("stale", text))
-    elif _is_stale(mailbox, synced, now):
+    elif is_stale(mailbox, synced):
         text = f"{name} is catching up with {server}. {last} Ask again in a moment."
         coverage.lacks(Notice("stale", text))
     if mailbox.watch.error and mailbox.inbox.watch_wanted and not mailbox.is_watched:
@@ -256,10 +275,10 @@ def _check_sync(mailbox: Mailbox, needed: Tier | None, since: float, coverage: C
         coverage.notices.append(Notice("changes_waiting", f"{text} {mailbox.label_changes.error}"))
 
 
-def _is_stale(mailbox: Mailbox, synced: float | None, now: float) -> bool:
+def is_stale(mailbox: Mailbox, synced: float | None) -> bool:
     """Last synced longer ago than a running node leaves it, or before the clock was set back."""
     limit = SAVE_TIME_EVERY + 2 * mailbox.poll_seconds
-    return synced is not None and not -CLOCK_SLACK <= now - synced <= limit
+    return synced is not None and not -CLOCK_SLACK <= mailbox.clock() - synced <= limit
 
 
 def _behind(mailbox: Mailbox, needed: Tier) -> Notice:
@@ -269,9 +288,9 @@ def _behind(mailbox: Mailbox, needed: Tier) -> Notice:
     left = progress.left(min(needed, Tier.WINDOW))
     error = f" The last attempt failed: {mailbox.backfill.error}" if mailbox.backfill.error else ""
     if left and (waiting := download_wait(mailbox)):
-        return Notice("syncing", f"{name} lacks {_messages(left)} that may belong here. {waiting}")
+        return Notice("syncing", f"{name} lacks {counted(left)} that may belong here. {waiting}")
     if progress.is_listing:
-        held = _messages(mailbox.index.size())
+        held = counted(mailbox.index.size())
         text = f"{name} is syncing: {held} so far, and more are being listed.{error}"
         return Notice("syncing", text)
     if left > progress.stuck:
@@ -279,15 +298,16 @@ def _behind(mailbox: Mailbox, needed: Tier) -> Notice:
         wait = in_words(seconds) if seconds > MINUTE else "a minute"
         return Notice(
             "syncing",
-            f"{name} is syncing: {_messages(left)} that may belong here must still be fetched, "
+            f"{name} is syncing: {counted(left)} that may belong here must still be fetched, "
             f"which takes up to {wait} of {provider.name}'s quota.{error}",
         )
     if left:
-        text = f"{_messages(left)} of {name} could not be fetched or read. Retrying goes on."
+        text = f"{counted(left)} of {name} could not be fetched or read. Retrying goes on."
         return Notice("not_fetched", text)
+    since = _time(mailbox, progress.window_start)[:10]
     return Notice(
         "not_held",
-        f"{name} holds its inbox, and other mail since {_time(progress.window_start)[:10]}.",
+        f"{name} holds its inbox, and other mail since {since}.",
         f"search_mailbox by date asks {provider.name} for older mail. Or raise BACKFILL_DAYS.",
     )
 
@@ -297,9 +317,11 @@ def _is_recent(action: Action, now: float) -> bool:
     return now - at < TROUBLES_SHOWN_FOR * (7 if action.draft_id else 1)
 
 
-def _messages(count: int) -> str:
+def counted(count: int) -> str:
+    """A number of messages, in words."""
     return "1 message" if count == 1 else f"{count:,} messages"
 
 
-def _time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M UTC")
+def _time(mailbox: Mailbox, seconds: float) -> str:
+    at = datetime.fromtimestamp(seconds, zone_named(mailbox.time_zone or "UTC"))
+    return f"{at:%Y-%m-%d %H:%M} {zone_abbreviation(at)}"

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from index.errors import Forbidden, NotFound, Refusal
+from index.errors import NotFound, Refusal
 from index.notice import Notice
 from index.records import Address, Alias, Card
 from ingest.compose import Letter, read_letter
@@ -124,7 +124,7 @@ def require_sending(mailbox: Mailbox) -> None:
             hint="Connect the account with gmail_connect.",
         )
     if mailbox.inbox.needs_reconnect:
-        raise Forbidden(mailbox.reconnect_advice())
+        raise mailbox.reconnect_refusal()
 
 
 def senders_of(mailbox: Mailbox) -> tuple[Alias, ...]:

@@ -16,12 +16,14 @@ from workers.mail.coverage import (
     sync_state,
     synced_at,
 )
+from workers.mail.inbox_health import InboxHealth, health_of, holdings_of
 
 
 class InboxSummary(NamedTuple):
     """The defaults describe an inbox whose files do not open."""
 
     inbox: Inbox
+    health: InboxHealth
     state: SyncState = "syncing"
     messages: int = 0
     to_fetch: int = 0
@@ -38,7 +40,9 @@ class InboxDirectory:
         mailboxes = self.mailboxes.of(user_id)
         coverage = coverage_of(mailboxes, Tier.WINDOW)
         return [
-            _summary(one) if one in coverage.opened else InboxSummary(one.inbox)
+            _summary(one)
+            if one in coverage.opened
+            else InboxSummary(one.inbox, health_of(one, None))
             for one in mailboxes
         ], coverage
 
@@ -50,7 +54,8 @@ class InboxDirectory:
 
 def _summary(mailbox: Mailbox) -> InboxSummary:
     held, left = mailbox.index.size(), mailbox.provider.progress().left()
-    return InboxSummary(mailbox.inbox, sync_state(mailbox), held, left, synced_at(mailbox))
+    health = health_of(mailbox, holdings_of(mailbox))
+    return InboxSummary(mailbox.inbox, health, sync_state(mailbox), held, left, synced_at(mailbox))
 
 
 def _labels(mailbox: Mailbox) -> list[Label]:

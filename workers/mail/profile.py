@@ -59,6 +59,13 @@ class Preferences:
             with suppress(Unreadable, NewerFormat):  # It is sorted anew when it next opens.
                 mailbox.apply_profile()
 
+    def adopt_time_zone(self, user_id: str, name: str) -> None:
+        """A browser's zone. It never replaces one that is set."""
+        zone = zone_named(name).key
+        with self.mailboxes.changing:
+            if not (profile := self.profiles.of(user_id)).time_zone:
+                self.profiles.save(user_id, msgspec.structs.replace(profile, time_zone=zone))
+
     def end_triage(self, user_id: str, inbox: str | None) -> float:
         now = self.clock()
         for mailbox in self.mailboxes.of(user_id, inbox):

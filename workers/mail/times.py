@@ -26,6 +26,10 @@ def _zone_names() -> dict[str, str]:
     return {name.lower(): name for name in available_timezones() - {"localtime"}}
 
 
+def zone_names() -> list[str]:
+    return sorted(_zone_names().values())
+
+
 def zone_named(typed: str) -> ZoneInfo:
     name = _zone_names().get("_".join(typed.lower().split()))
     if name is None:
@@ -88,9 +92,12 @@ def moment_or_none(seconds: float | None) -> datetime | None:
 def written_time(seconds: float, zone: tzinfo | None) -> str:
     """For a person: "3 Mar 2026, 14:05 CET". Without a zone it is in UTC."""
     at = datetime.fromtimestamp(seconds, zone or UTC)
-    # Many zones have no abbreviation, and give only an offset such as "+04".
-    name = re.sub(r"^(?=[+-])", "UTC", f"{at:%Z}")
-    return f"{at.day} {at:%b %Y, %H:%M} {name}"
+    return f"{at.day} {at:%b %Y, %H:%M} {zone_abbreviation(at)}"
+
+
+def zone_abbreviation(at: datetime) -> str:
+    """Many zones have none, and give only an offset. Theirs is written as "UTC+04"."""
+    return re.sub(r"^(?=[+-])", "UTC", f"{at:%Z}")
 
 
 def _has_another_reading(text: str, usual: datetime) -> bool:

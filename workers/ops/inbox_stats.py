@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 
 from index.clock import DAY, MINUTE, Clock
 from index.results import FLOWS, Flow
-from ingest.provider import Progress
 from workers.inboxes.mailbox import Mailbox
+from workers.mail.inbox_health import Holdings, holdings_of
 from workers.tracebacks import type_and_place
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class InboxStats(NamedTuple):
     at: float
     messages: int
     bytes: int
-    progress: Progress
+    holdings: Holdings
     today: int
     volumes: tuple[int, ...]
     """A count for each of `_SLOTS`. In this layout those of many inboxes add up quickly."""
@@ -60,7 +60,7 @@ class InboxStatsCache:
         return [self._counts[mailbox] for mailbox in mailboxes]
 
     def _is_due(self, mailbox: Mailbox, count: InboxStats) -> bool:
-        is_further = mailbox.provider.progress().lacking != count.progress.lacking
+        is_further = mailbox.provider.progress().lacking != count.holdings.progress.lacking
         return is_further or self._clock() - count.at >= RECOUNT_AFTER
 
     def _counted_at(self, mailbox: Mailbox) -> float:
@@ -88,7 +88,7 @@ class InboxStatsCache:
                 now,
                 index.size(),
                 index.bytes_on_disk(),
-                mailbox.provider.progress(),
+                holdings_of(mailbox),
                 today,
                 tuple(volumes.get((today - before, flow), 0) for before, flow in _SLOTS),
             )

@@ -4,7 +4,6 @@ import shutil
 from collections import defaultdict
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Literal, get_args
 
 from msgspec import Struct, field
 from sqlalchemy import Engine
@@ -17,16 +16,12 @@ from workers.cluster.cluster import Cluster
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes
 from workers.jobs.scheduler import Scheduler
-from workers.mail.coverage import download_wait, rate_limit
+from workers.mail.inbox_health import HealthState, health_of
 from workers.ops.counters import Counters, ToolCalls
 from workers.ops.health import Health
 from workers.ops.inbox_stats import InboxStats, InboxStatsCache, total_volumes
 from workers.options import NodeOptions
 from workers.webhooks.subscriptions import Webhooks
-
-InboxState = Literal["unreadable", "needs_reconnect", "failing", "syncing", "ready", "suspended"]
-INBOX_STATES: tuple[InboxState, ...] = get_args(InboxState)
-"""The worst comes first."""
 
 _VERSION = version("mailpane")
 
@@ -39,7 +34,7 @@ class InboxReport(Struct, kw_only=True):
     address: str
     has_server: bool = field(name="is_gmail")
     """False for an import. Nodes of the previous release know it by the other name."""
-    state: InboxState
+    state: HealthState
     error: str | None
     lag: float | None
     """Seconds since the inbox was last brought up to date. None for an import."""
@@ -143,24 +138,11 @@ def _inbox(
     inbox, provider = mailbox.inbox, mailbox.provider
     has_server, throttle = provider.capabilities.syncs, provider.throttle()
     is_synced = has_server and not mailbox.is_suspended
-    progress = count.progress if count and is_synced else None
+    progress = count.holdings.progress if count and is_synced else None
     synced_at = provider.polled_at or (progress and progress.synced_at) or inbox.granted_at
     to_fetch = progress.left() if progress else 0
     errors = (task.error for tasks in mailbox.tasks.values() for task in tasks if task.error)
-    error = rate_limit(mailbox) or next(errors, None) or download_wait(mailbox)
-    state: InboxState = "ready"
-    if count is None:
-        state = "unreadable"
-    elif mailbox.is_suspended:
-        state = "suspended"
-    elif inbox.needs_reconnect:
-        state = "needs_reconnect"
-    elif mailbox.awaits or (has_server and mailbox.history.failures > 1) or throttle.is_long_pause:
-        state = "failing"
-    elif mailbox.imports_running or (
-        progress and (progress.is_listing or to_fetch > progress.stuck)
-    ):
-        state = "syncing"
+    health = health_of(mailbox, count.holdings if count else None)
     can_watch = is_synced and not inbox.needs_reconnect and options.pubsub_topic
     watch_left = (inbox.watch_expires_at or 0) - now
     return InboxReport(
@@ -168,8 +150,8 @@ def _inbox(
         user_id=inbox.user_id,
         address=inbox.address,
         has_server=has_server,
-        state=state,
-        error=f"It waits for {mailbox.awaits}." if mailbox.awaits else error,
+        state=health.state,
+        error=health.problem or next(errors, None),
         lag=max(0, now - synced_at) if is_synced and synced_at else None,
         messages=count.messages if count else 0,
         to_fetch=to_fetch,

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from index.byte_budget import ByteBudget
-from index.errors import Conflict, Forbidden, NotFound, Refusal
+from index.errors import Conflict, NotFound, Refusal
 from index.state import curations
 from index.state.outbox import Action, Detail, Kind, State
 from ingest.compose import read_letter
@@ -69,7 +69,7 @@ def _carry_one(mailbox: Mailbox, action: Action, updater: DraftUpdater) -> float
         return None
     except GrantRevoked:
         mailbox.note_revoked()
-        refusal: Refusal = Forbidden(mailbox.reconnect_advice())
+        refusal: Refusal = mailbox.reconnect_refusal()
     except Gone:
         if action.draft_id:
             mailbox.provider.drafts.store(action.draft_id, None)

@@ -3,8 +3,11 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from api.tool import Caller, tool
 from api.tools.common.fields import Arguments, Camel, InInbox
+from workers.mail.inbox_health import HealthState
 from workers.mail.inboxes import InboxDirectory, InboxSummary
 from workers.mail.times import moment_or_none
 
@@ -15,7 +18,11 @@ class InboxEntry(Camel):
     address: str
     aliases: list[str]
     source: Literal["gmail", "imap", "import"]
-    state: Literal["syncing", "ready", "needs_reconnect"]
+    state: Literal["syncing", "ready", "needs_reconnect"] = Field(
+        description="Whether more of its mail is on the way. `health` says if all is well."
+    )
+    health: HealthState
+    problem: str | None
     messages: int
     to_fetch: int
     synced_at: datetime | None
@@ -41,7 +48,7 @@ class LabelEntries(Camel):
 
 @tool()
 def list_inboxes(caller: Caller, request: Arguments, directory: InboxDirectory) -> InboxList:
-    """List the user's inboxes, with their addresses and how far each has synced."""
+    """List the user's inboxes, with their addresses, their health and how far each has synced."""
     summaries, coverage = directory.summaries(caller.user_id)
     return InboxList(inboxes=list(map(inbox_entry, summaries)), warnings=coverage.warnings)
 
@@ -70,6 +77,8 @@ def inbox_entry(summary: InboxSummary) -> InboxEntry:
         aliases=[address for address in inbox.addresses if address != inbox.address],
         source=inbox.source,
         state=summary.state,
+        health=summary.health.state,
+        problem=summary.health.problem,
         messages=summary.messages,
         to_fetch=summary.to_fetch,
         synced_at=moment_or_none(summary.synced_at),

@@ -7,8 +7,9 @@ from pydantic import Field
 
 from api.tool import Access, Caller, tool
 from api.tools.common.fields import Arguments, InInbox, Snake
-from workers.accounts.disconnect import Mail, WorkWouldBeLost, by_subject
+from workers.accounts.disconnect import WorkWouldBeLost
 from workers.accounts.linked import LinkedAccounts
+from workers.mail.subjects import Mail, by_subject
 from workers.mail.times import moment_or_none
 
 

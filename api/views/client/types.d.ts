@@ -53,6 +53,8 @@ interface Inbox {
   address: string;
   source: "gmail" | "imap" | "import";
   state: "syncing" | "ready" | "needs_reconnect";
+  health: Inbox["state"] | "failing" | "unreadable" | "suspended";
+  problem: string | null;
   messages: number;
   syncedAt: string | null;
 }

@@ -36,7 +36,7 @@ OPEN_TO_ALL = re.compile(
 )
 BODY = {"typed_name": "Ada", "consent": True, "version": 0, "folder": "unused"}
 FORM = {"revision": "0", "source": "gmail", "template": "standard", "name": "new", "account": "ada"}
-FORM |= {"outcome": "sent"}
+FORM |= {"outcome": "sent", "time_zone": "UTC"}
 
 
 @pytest.fixture
@@ -177,7 +177,7 @@ def test_no_route_serves_a_stranger_and_no_page_takes_a_key_or_token(pane):
         if OPEN_TO_ALL.fullmatch(path):
             continue
         url = re.sub(r"{(\w+)}", lambda found: str(ids.get(plain(found[1]), 1)), path)
-        takes_keys = path.startswith(("/api/v1/auth/", "/metrics", "/ops"))
+        takes_keys = path.startswith(("/api/v1/auth/", "/api/v1/export", "/metrics", "/ops"))
         for secret in ("", token, *([] if takes_keys else [admin_key])):
             answer = pane.http.request(
                 method,

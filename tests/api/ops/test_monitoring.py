@@ -61,7 +61,7 @@ def test_metrics_follow_what_happens_and_show_no_mail(pane, google, box):
     expected = {
         ("messages",): 2,
         ("recent_messages", "person"): 1,
-        ("inboxes", "ready"): 1,
+        ("inboxes", "syncing"): 1,
         ("sync_lag_seconds",): HOUR,
         ("watches",): 1,
         ("watches_lapsing",): 0,

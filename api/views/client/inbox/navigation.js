@@ -130,12 +130,19 @@ function inboxSwitcher() {
   const { inboxes, params } = list;
   const current = inboxes.find((one) => one.inboxId === params.inbox);
   const pick = async (/** @type {Event} */ cause) => {
-    const states = { ready: "", syncing: "Syncing", needs_reconnect: "Needs reconnecting" };
+    const states = {
+      ready: "",
+      syncing: "Syncing",
+      failing: "Not up to date",
+      unreadable: "Unreadable",
+      needs_reconnect: "Needs reconnecting",
+      suspended: "Suspended",
+    };
     const choices = [
       { label: "All inboxes", checked: !params.inbox, value: () => switchInbox("") },
       ...inboxes.map((one) => ({
         label: one.name,
-        hint: states[one.state] || (one.address === one.name ? "" : one.address),
+        hint: states[one.health] || (one.address === one.name ? "" : one.address),
         checked: one === current,
         value: () => switchInbox(one.inboxId),
       })),

@@ -12,7 +12,10 @@ import { toastView } from "../shared/toast.js";
 const STATES = {
   ready: ["good", "Up to date"],
   syncing: ["", "Syncing"],
-  needs_reconnect: ["danger", "Disconnected"],
+  failing: ["danger", "Not up to date"],
+  unreadable: ["danger", "Unreadable"],
+  needs_reconnect: ["danger", "Needs reconnecting"],
+  suspended: ["warn", "Suspended"],
 };
 
 /** @type {{inboxes: (Inbox & {push: Json})[], webhooks: Json[]} | undefined} */
@@ -52,23 +55,17 @@ function item(lead, title, text, [tone, name], action) {
 
 /** @param {Inbox & {push: Json}} inbox */
 function inboxItem(inbox) {
-  const { name, address, source, state, messages, push, inboxId } = inbox;
+  const { name, address, source, health, problem, messages, push, inboxId } = inbox;
   const polled = push.push_available ? "Push is off, so it is polled" : "Polled for new mail";
-  const isDisconnected = state === "needs_reconnect";
+  const isDisconnected = health === "needs_reconnect";
   const arrival =
-    source === "import"
-      ? "Imported"
-      : isDisconnected
-        ? "Google no longer lets Mailpane in"
-        : push.watching
-          ? "Push is on"
-          : polled;
+    problem ?? (source === "import" ? "Imported" : push.watching ? "Push is on" : polled);
   const facts = [name !== address && address, pluralize(messages, "message"), arrival].filter(
     Boolean,
   );
   const reconnect =
     isDisconnected && button("Reconnect", () => connectGmail(inboxId), { class: "primary" });
-  return item(avatar(inbox), name, facts.join(" · "), STATES[state], reconnect);
+  return item(avatar(inbox), name, facts.join(" · "), STATES[health], reconnect);
 }
 
 /** @param {Json} webhook */
