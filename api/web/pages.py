@@ -41,7 +41,12 @@ def page(
     nonce = secrets.token_urlsafe(16)
     session = signed_in(request)
     zone = zone_of(browsers_of(request).profiles.stored(session.user_id)) if session else None
-    given = {"session": session, "zone": zone, "path": request.url.path, "nonce": nonce}
+    given: dict[str, Any] = {
+        "session": session,
+        "zone": zone,
+        "path": request.url.path,
+        "nonce": nonce,
+    }
     given |= {"may_reload": request.method == "GET" and status == 200, **context}
     policy = (
         f"default-src 'none'; style-src 'nonce-{nonce}'; script-src 'nonce-{nonce}'; "
