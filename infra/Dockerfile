@@ -8,6 +8,10 @@ RUN python -m venv /opt/mailpane \
     && /opt/mailpane/bin/pip install --no-cache-dir -c constraints.txt . ${EXTRA_PACKAGE:+"$EXTRA_PACKAGE"}
 
 FROM python:3.11-slim-bookworm
+# Fonts for PDF text and signatures in scripts that the built-in font lacks.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends fonts-noto-core fonts-noto-cjk \
+    && rm -rf /var/lib/apt/lists/*
 RUN groupadd --gid 10001 mailpane \
     && useradd --uid 10001 --gid 10001 --no-log-init --home-dir /data mailpane \
     && install -d -o 10001 -g 10001 -m 0700 /data /snapshots

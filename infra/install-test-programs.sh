@@ -48,3 +48,10 @@ for entry in "${PROGRAMS[@]}"; do
   command -v "$program" >/dev/null ||
     echo "$program is missing and could not be installed, so $tests are skipped." >&2
 done
+
+if [ "$installer" = apt ] && ! dpkg -s fonts-noto-core fonts-noto-cjk >/dev/null 2>&1; then
+  echo "Installing the Noto fonts with apt, for the tests of PDF text in other scripts." >&2
+  $as_root apt-get update -qq
+  $as_root DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    fonts-noto-core fonts-noto-cjk || echo "They could not be installed, so those are skipped." >&2
+fi

@@ -7,8 +7,9 @@ from typing import Any
 from pyhanko.pdf_utils.generic import StreamObject
 
 from index.errors import Invalid
+from workers.pdf.embedded_font import CAPITAL
 from workers.pdf.file import File, right_angle
-from workers.pdf.font import CAPITAL, LEADING, Font, tidy
+from workers.pdf.font import LEADING, Font, tidy
 from workers.pdf.form import OFF, Flag, FormField, Widget
 from workers.pdf.objects import box, entry, numbers, operands, text, whole
 from workers.pdf.shapes import Box

@@ -3,8 +3,9 @@
 from collections import defaultdict
 
 from index.errors import Invalid
+from workers.pdf.embedded_font import CAPITAL
 from workers.pdf.file import File, Page
-from workers.pdf.font import CAPITAL, LEADING, Font, tidy
+from workers.pdf.font import LEADING, Font, tidy
 from workers.pdf.objects import Text, entry, operands
 from workers.pdf.shapes import AddText, Box
 

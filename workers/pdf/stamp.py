@@ -6,7 +6,7 @@ from typing import Any
 
 from index.errors import Conflict, Invalid
 from workers.pdf.file import File, right_angle
-from workers.pdf.font import Font
+from workers.pdf.font import Font, tidy
 from workers.pdf.form import Form, FormField, Widget
 from workers.pdf.labels import rounded
 from workers.pdf.objects import Text, entry, operands, pdf, whole
@@ -45,7 +45,7 @@ def stamp(file: File, form: Form, font: Font, job: Stamp) -> Unsealed:
     from pyhanko.sign.fields import SigSeedSubFilter
     from pyhanko.sign.signers.pdf_byterange import SignatureObject
 
-    font.require(job.name)
+    font.require(tidy(job.name))
     when = datetime.fromtimestamp(job.signed_at, UTC)
     if not isinstance(form.node, dict):
         file.put(file.root, "/AcroForm", file.add({"/Fields": []}))
@@ -121,12 +121,12 @@ def _drawing(file: File, font: Font, widget: Widget, job: Stamp, when: datetime)
     x0, y0, x1, y1 = widget.rect
     width, height = (y1 - y0, x1 - x0) if rotation % 180 else (x1 - x0, y1 - y0)
     note = f"Signed electronically {when:%Y-%m-%d %H:%M:%S} UTC · SHA-256 {job.sha256[:12]}"
-    room = width - 6
+    name, room = tidy(job.name), width - 6
     small = min(height * 0.24, 8, room / font.width(note))
-    large = min(height * 0.5, 22, room / (font.width(job.name) or 1))
+    large = min(height * 0.5, 22, room / (font.width(name) or 1))
     rule = (height - large - small * 1.4) / 2 + small * 1.3
     commands = (
-        f"0.05 0.14 0.45 rg {font.show(job.name, 3, rule + large * 0.28, large)}"
+        f"0.05 0.14 0.45 rg {font.show(name, 3, rule + large * 0.28, large)}"
         f"0.05 0.14 0.45 RG 0.4 w {operands(3, rule)} m {operands(width - 3, rule)} l S\n"
         f"0.2 g {font.show(note, 3, rule - small * 1.05, small)}"
     )

@@ -11,8 +11,8 @@ from pypdf import PdfReader
 from index.errors import Invalid, Unavailable
 from tests.workers.pdf import poppler
 from tests.workers.pdf.samples import application, pdf, stream, text_field, words
-from workers.pdf.font import BUILT_IN
 from workers.pdf.shapes import AddText, SetField
+from workers.pdf.typefaces import BUILT_IN
 
 SCRIPTS = "Zoë Łukasz Жанна Ωμέγα"
 
@@ -57,10 +57,10 @@ def test_text_is_taken_as_people_paste_it_and_stays_text(desk, typed, kept):
     assert kept in poppler.text(content)
 
 
-@pytest.mark.parametrize("op", [SetField("f2", "a 漢"), AddText(1, 9, 9, "a 漢")])
+@pytest.mark.parametrize("op", [SetField("f2", "a \U0010fffd"), AddText(1, 9, 9, "a \U0010fffd")])
 def test_a_character_that_the_font_lacks_is_named_and_nothing_changes(desk, op):
     desk.open(application())
-    with pytest.raises(Invalid, match=r"ops\[1\].*'漢' \(U\+6F22"):
+    with pytest.raises(Invalid, match=r"ops\[1\].*U\+10FFFD"):
         desk.edit(SetField("f1", "Ada"), op)
     assert desk.document.content == application()
 

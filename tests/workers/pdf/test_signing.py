@@ -101,7 +101,7 @@ def test_refused_attempts_are_recorded_and_leave_the_token_good_for_one_signatur
         (Conflict, {"channel": "web", "version": 1}),
         (Invalid, {"consent": False}),
         (Invalid, {"typed_name": " . "}),
-        (Invalid, {"typed_name": "漢"}),
+        (Invalid, {"typed_name": "Ada \U0010fffd"}),
     ]
     waiting = desk.document
     for refusal, change in wrong:
