@@ -40,10 +40,10 @@ def test_an_admin_sees_charts_and_every_inbox_but_no_mail(page, site, google, ch
 
     visit(page, site, "root")
 
-    inboxes = page.locator("#inboxes tbody tr")
+    inboxes = page.locator("#inboxes tbody tr:not(.cause)")
     expect(inboxes).to_have_count(3)
     expect(inboxes.first).to_contain_text("cy@example.com")
-    expect(inboxes.first).to_contain_text("Reconnect")
+    expect(inboxes.first).to_contain_text("Needs reconnecting")
     expect(inboxes.last).to_contain_text("7 days")
     assert page.locator(".chart rect.person").count() > 5
     page.get_by_text("By tool").click()

@@ -140,6 +140,11 @@ def test_no_read_shows_another_users_mail_even_when_told_to(pane):
     assert len(shown["ada"]) > 15
 
 
+def _removals_last(route):
+    method, path = route
+    return method != "GET", "inboxes" in path, path.endswith("/remove")
+
+
 def test_every_route_answers_404_to_another_users_ids_and_shows_nothing_of_theirs(pane):
     hers = furnish(pane, "ada")
     hers |= furnish_account(pane, "ada", hers)
@@ -164,7 +169,7 @@ def test_every_route_answers_404_to_another_users_ids_and_shows_nothing_of_their
                 named.append((method, path))
     assert all_of_ada(pane) == before
     assert len(named) > 10
-    for method, path in sorted(named, key=lambda route: (route[0] != "GET", "inboxes" in route[1])):
+    for method, path in sorted(named, key=_removals_last):
         assert visit(ada, method, path).status_code != 404, (method, path)
 
 
