@@ -28,6 +28,7 @@ from workers.node import Node
 
 ROUTERS = (
     "api.downloads",
+    "api.exports",
     "api.views",
     "api.cluster.routes",
     "api.ops",

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from os import SEEK_END
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
+from typing import IO
 from urllib.parse import quote
 
 from fastapi import APIRouter
@@ -45,6 +47,12 @@ def file_response(filename: str, mime_type: str, data: bytes, scratch: Path) -> 
     if len(data) > CHUNK_BYTES:
         spool.rollover()
     spool.write(data)
+    return spooled_response(filename, mime_type, spool)
+
+
+def spooled_response(filename: str, mime_type: str, spool: IO[bytes]) -> StreamingResponse:
+    """As `file_response`, for an open file. It is closed once it is sent."""
+    size = spool.seek(0, SEEK_END)
     spool.seek(0)
 
     def chunks() -> Iterator[bytes]:
@@ -56,7 +64,7 @@ def file_response(filename: str, mime_type: str, data: bytes, scratch: Path) -> 
     plain_name = re.sub(r'[^ -~]|["\\%;]', "_", name)
     headers = {
         "Content-Type": mime_type if _HARMLESS.fullmatch(mime_type) else "application/octet-stream",
-        "Content-Length": str(len(data)),
+        "Content-Length": str(size),
         "Content-Disposition": (
             f"attachment; filename=\"{plain_name}\"; filename*=UTF-8''{quote(name, safe='')}"
         ),

@@ -81,7 +81,9 @@ def document(app: FastAPI, tools: Mapping[str, Tool]) -> dict[str, Any]:
         for operation in operations.values():
             if path != "/health":
                 operation["responses"] |= errors
-            if path.startswith(("/api/v1/services/", "/api/v1/auth/", "/metrics")):
+            if path.startswith(
+                ("/api/v1/services/", "/api/v1/auth/", "/api/v1/export", "/metrics")
+            ):
                 operation["security"] = _SECURITY
     return spec
 

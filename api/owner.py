@@ -19,7 +19,6 @@ from api.envelope import describe
 from api.runner import Runner
 from api.web.sessions import Browsers
 from index.errors import Invalid, NotFound
-from index.export import export
 from workers.accounts.connect import Connector
 from workers.accounts.imap_connect import ImapConnector, Typed
 from workers.accounts.membership import Membership
@@ -28,6 +27,7 @@ from workers.cluster.cluster import Cluster
 from workers.imports.importer import Importer
 from workers.inboxes.mailboxes import Mailboxes, no_inbox
 from workers.jobs.scheduler import Scheduler
+from workers.mail.exports import Exports
 
 PREFIX = "/api/v1/owner"
 PROGRESS_SECONDS = 0.1
@@ -98,6 +98,7 @@ def router(
     admin: UserAdmin,
     membership: Membership,
     mailboxes: Mailboxes,
+    exports: Exports,
     connector: Connector,
     imap: ImapConnector,
     importer: Importer,
@@ -170,7 +171,7 @@ def router(
             elsewhere = "This node holds no such inbox. Run the command on the user's node."
             raise NotFound(elsewhere) if cluster else no_inbox()
         try:
-            return export([(one.inbox, one.index) for one in chosen], request.folder)
+            return exports.to_folder(chosen, request.folder)
         except (OSError, duckdb.IOException) as error:
             reason = getattr(error, "strerror", None) or error
             raise Invalid(f"{request.folder} cannot be written: {reason}.") from None

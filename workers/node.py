@@ -41,6 +41,7 @@ from workers.mail.brief import Briefing
 from workers.mail.curation import CurationLedger
 from workers.mail.draft_reads import DraftReads
 from workers.mail.drafts import Drafts
+from workers.mail.exports import Exports
 from workers.mail.focus import Focus
 from workers.mail.inboxes import InboxDirectory
 from workers.mail.labels import LabelMaker
@@ -98,7 +99,7 @@ SERVICES: tuple[type, ...] = (
         Focus,
         Troubles,
     ),
-    *(InboxDirectory, Senders, Stats, CurationLedger, Preferences),
+    *(InboxDirectory, Senders, Stats, Exports, CurationLedger, Preferences),
     *(DraftUpdater, Drain, DraftQueue, Triage, Composer, Sends, Approvals, Undo, HeldChanges),
     *(LabelMaker, Pending, Briefing),
     *(Unsubscriber, NewMailFeed, RuleRunner, Rules, Webhooks, Documents, Signing),

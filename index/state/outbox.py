@@ -158,6 +158,12 @@ class Action(Struct, kw_only=True):
     """Its caller was told that it failed, so lists need not warn of it."""
 
     @property
+    def shown_state(self) -> str:
+        """Without the steps that only workers tell apart."""
+        shown = {State.QUEUED: "pending", State.STARTED: "pending", State.WRITTEN: "done"}
+        return shown.get(self.state, self.state.value)
+
+    @property
     def hint(self) -> str:
         is_held_send = self.state == State.HELD and self.kind == Kind.SEND
         return self.detail.hint or ("gmail_send sends it." if is_held_send else "")
@@ -438,6 +444,18 @@ class Outbox:
         with self._engine.connect() as connection:
             total = connection.scalar(select(func.count()).where(mine)) or 0
             return [_action(row) for row in connection.execute(page).mappings()], total
+
+    def all_of(self, inbox_id: str) -> Iterator[Action]:
+        """Oldest first. A few are read at a time, as one can name thousands of messages."""
+        after = 0
+        while True:
+            later = _SELECT.where(actions.c.inbox_id == inbox_id, actions.c.seq > after)
+            with self._engine.connect() as connection:
+                rows = connection.execute(later.order_by(actions.c.seq).limit(50)).mappings().all()
+            if not rows:
+                return
+            yield from map(_action, rows)
+            after = rows[-1]["seq"]
 
     def guards_of(self, user_id: str) -> guards.Guards:
         with self._engine.connect() as connection:

@@ -14,3 +14,4 @@ def run(folder: Path, user: str, inbox: str | None, all_users: bool, as_json: bo
         print_json(files)
     else:
         say(*(f"{path}: {rows:,} row{'s' * (rows != 1)}" for path, rows in files.items()))
+        say("Query them there with: duckdb -init views.sql")

@@ -1,3 +1,5 @@
+from zipfile import ZipFile
+
 from playwright.sync_api import expect
 
 from index.clock import DAY, HOUR
@@ -32,6 +34,10 @@ def test_a_user_sees_figures_of_their_own_mail(page, site, google, box, check_ac
     expect(page.locator(".senders li").last).to_contain_text(HOSTILE[:30])
     expect(page.locator(".chart rect.person")).to_have_count(3)
     looks_right(page, check_accessibility, "insights")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download my data").click()
+    assert download.value.suggested_filename == "mailpane-export.zip"
+    assert {"views.sql", "scores.parquet"} < set(ZipFile(download.value.path()).namelist())
     page.get_by_role("link", name="7 days").click()
     expect(figure(page, "Received")).to_have_text("2")
     page.get_by_role("link", name="work@example.com").click()

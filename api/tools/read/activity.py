@@ -60,14 +60,13 @@ def get_triage_activity(caller: Caller, request: Paging, undo: Undo, clock: Cloc
 
 
 def activity_of(action: Action, now: float) -> Activity:
-    shown = {State.QUEUED: "pending", State.STARTED: "pending", State.WRITTEN: "done"}
     # Later moves have cancelled the snooze of all its messages.
     is_emptied = action.state == State.SCHEDULED and action.verb == WAKE and not action.message_ids
     return Activity(
         action=action.verb,
         inbox_id=action.inbox_id,
         client=action.client,
-        state="cancelled" if is_emptied else shown.get(action.state, action.state.value),
+        state="cancelled" if is_emptied else action.shown_state,
         changed=action.changed,
         draft_id=action.draft_id,
         error=action.explanation or None,
