@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+QUICK := tests/ingest tests/index/search tests/index/triage tests/api/tools/change \
+	tests/api/tools/read tests/releases tests/test_docs.py
 
-.PHONY: demo test lint bench faults check-outside check-infra docs constraints programs
+.PHONY: demo test quick lint bench faults check-outside check-infra docs constraints programs
 
 demo: $(INSTALLED)
 	$(BIN)/mailpane demo $(ARGS)
 
 test: $(INSTALLED) programs
-	$(BIN)/python -m pytest -n auto $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
+
+# Parsing, sync, search, ranking, and the tools that read and change mail.
+quick: $(INSTALLED)
+	$(BIN)/python -m pytest -n auto --dist worksteal -k 'not postgres and not imap' $(QUICK) $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
