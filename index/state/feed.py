@@ -11,9 +11,11 @@ from sqlalchemy import (
     Engine,
     String,
     Table,
+    bindparam,
     delete,
     insert,
     select,
+    update,
 )
 
 from index.state.database import metadata
@@ -51,34 +53,44 @@ def erase(connection: Connection, inbox_id: str, consumer: str | None = None) ->
         connection.execute(delete(table).where(table.c.inbox_id == inbox_id, *theirs))
 
 
+def _own(table: Table) -> list[ColumnElement[bool]]:
+    return [table.c.inbox_id == bindparam("inbox"), table.c.consumer == bindparam("reader")]
+
+
+# These run for every new message, and building one takes longer than running it.
+_CURSOR = select(cursors.c.since, cursors.c.position).where(*_own(cursors))
+_MOVE = update(cursors).where(*_own(cursors))
+_FORGET = delete(seen).where(*_own(seen), seen.c.at < bindparam("before"))
+_SEEN = select(seen.c.message_id).where(
+    *_own(seen), seen.c.message_id.in_(bindparam("ids", expanding=True))
+)
+_MARK_SEEN = insert(seen)
+
+
 class FeedRecord:
     """The stored cursor and the seen messages of one consumer in one inbox."""
 
     def __init__(self, engine: Engine, inbox_id: str, consumer: str) -> None:
         self._engine = engine
         self._key = {"inbox_id": inbox_id, "consumer": consumer}
+        self._own = {"inbox": inbox_id, "reader": consumer}
 
     def cursor(self) -> FeedCursor | None:
-        query = select(cursors.c.since, cursors.c.position).where(*self._mine(cursors))
         with self._engine.connect() as connection:
-            row = connection.execute(query).first()
+            row = connection.execute(_CURSOR, self._own).first()
         return FeedCursor(*row) if row else None
 
     def move(self, cursor: FeedCursor) -> None:
         with self._engine.begin() as connection:
-            connection.execute(delete(cursors).where(*self._mine(cursors)))
-            connection.execute(insert(cursors), self._key | cursor._asdict())
-            connection.execute(delete(seen).where(*self._mine(seen), seen.c.at < cursor.since))
+            if not connection.execute(_MOVE, self._own | cursor._asdict()).rowcount:
+                connection.execute(insert(cursors), self._key | cursor._asdict())
+            connection.execute(_FORGET, {**self._own, "before": cursor.since})
 
     def seen_among(self, message_ids: Collection[str]) -> set[str]:
-        query = select(seen.c.message_id).where(*self._mine(seen))
         with self._engine.connect() as connection:
-            return set(connection.scalars(query.where(seen.c.message_id.in_(message_ids))))
+            return set(connection.scalars(_SEEN, {**self._own, "ids": list(message_ids)}))
 
     def mark_seen(self, times: Mapping[str, float], connection: Connection) -> None:
         """A message that was seen before breaks the primary key, and so fails the transaction."""
         rows = [self._key | {"message_id": id, "at": at} for id, at in times.items()]
-        connection.execute(insert(seen), rows)
-
-    def _mine(self, table: Table) -> list[ColumnElement[bool]]:
-        return [table.c[name] == value for name, value in self._key.items()]
+        connection.execute(_MARK_SEEN, rows)

@@ -1,6 +1,6 @@
 """Which of some new messages a rule's search matches."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from index.mail_index import MailIndex
 from index.records import NewMail
@@ -23,10 +23,12 @@ class NewMessages:
         }
 
     def matching(self, rule: "Compiled") -> list[str]:
-        keys = tuple(key for key, words in self._words.items() if _has(words, rule.needed))
+        keys = [
+            key for key, words in self._words.items() if not any(map(words.isdisjoint, rule.needed))
+        ]
         if not keys:
             return []
-        among = Query(joined(AllOf, [rule.query.tree, Judged("", keys=keys)]))
+        among = Query(joined(AllOf, [rule.query.tree, Judged("", keys=tuple(keys))]))
         return [self._ids[key] for key in sorted(self._index.search.keys(among))]
 
 
@@ -36,10 +38,6 @@ class Compiled:
     def __init__(self, query: Query) -> None:
         self.query = query
         self.needed = _needed(query.tree)
-
-
-def _has(words: Collection[str], needed: list[frozenset[str]]) -> bool:
-    return all(any(word in words for word in choice) for choice in needed)
 
 
 def _needed(node: Node) -> list[frozenset[str]]:
