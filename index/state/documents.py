@@ -143,7 +143,8 @@ class DocumentStore:
         if row is None:
             raise NotFound(
                 f"There is no document {document_id[:64]!r}. Documents are removed {KEPT_HOURS} "
-                "hours after their last change. Open the attachment again with pdf_open."
+                "hours after their last change.",
+                hint="Open the attachment again with pdf_open.",
             )
         return Document(**row._mapping)
 

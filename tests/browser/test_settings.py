@@ -60,11 +60,11 @@ def settings(page, site, box):
     return page
 
 
-def test_a_reload_or_a_double_click_makes_no_second_key_webhook_or_secret(settings, site):
+def test_a_reload_makes_no_second_key_webhook_or_secret(settings, site):
     page, secret = settings, settings.locator("#keys .secret, #webhooks .secret")
 
     def press_and_reload(name):
-        page.get_by_role("button", name=name).dblclick()
+        page.get_by_role("button", name=name).click()
         expect(secret).to_be_in_viewport()
         shown = secret.inner_text()
         made = site.service(Webhooks).of("me"), len(site.node.stores.api_keys.list("me"))
@@ -79,6 +79,21 @@ def test_a_reload_or_a_double_click_makes_no_second_key_webhook_or_secret(settin
     page.get_by_label("URL").fill(f"{site.gmail.url}/hook")
     assert press_and_reload("Add a webhook") != press_and_reload("New secret")
     assert len(site.service(Webhooks).of("me")) == 1
+
+
+def test_the_second_click_of_a_double_click_sends_no_form(settings):
+    settings.get_by_label("Name", exact=True).fill("cron")
+    were_sent = settings.get_by_role("button", name="Make a key").evaluate(
+        """button => {
+            const sent = [];
+            addEventListener("submit", (event) => sent.push(!event.defaultPrevented));
+            button.click();
+            button.click();
+            return sent;
+        }"""
+    )
+    assert were_sent == [True, False]
+    expect(settings.get_by_role("button", name="Revoke: cron")).to_have_count(1)
 
 
 def test_an_inbox_is_renamed_and_a_refused_name_is_kept_for_mending(settings, site):

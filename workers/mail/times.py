@@ -62,8 +62,8 @@ def time_typed(typed: str, field: str, zone: tzinfo | None) -> float:
             raise Invalid(f"In `{field}`, {text} could be more than one date. {_FORM}")
         if first.tzinfo is None and zone is None:
             raise Invalid(
-                f"`{field}` has no time zone. End it in Z or an offset such as +02:00, or set "
-                "timeZone with update_triage_profile."
+                f"`{field}` has no time zone. End it in Z or an offset such as +02:00.",
+                hint="Or set timeZone with update_triage_profile.",
             )
         return first.replace(tzinfo=first.tzinfo or zone).astimezone(UTC).timestamp()
     except (ValueError, ArithmeticError):

@@ -139,6 +139,6 @@ def require_size(size: int) -> None:
 def _require_not_waiting(document: Document) -> None:
     if document.status == "awaiting_signature":
         raise Conflict(
-            "This document is waiting for the user's signature. They can sign or cancel; "
-            "pdf_request_signature with cancel=true also withdraws the request."
+            "This document is waiting for the user's signature. They can sign or cancel.",
+            hint="pdf_request_signature with cancel=true also withdraws the request.",
         )

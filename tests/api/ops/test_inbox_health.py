@@ -6,6 +6,7 @@ from index.clock import HOUR
 from tests.api.access.people import Browser, text_of
 from tests.api.ops.test_monitoring import get, scrape
 from tests.pane import ME, mail
+from workers.ops.doctor import Doctor
 
 
 def nothing(google, ids):
@@ -52,6 +53,9 @@ def test_every_surface_gives_the_same_health_and_cause(pane, google, fault, heal
     assert scrape(pane)["mailpane_inboxes", "local", health] == 1
     for page in (text_of(Browser(pane).as_user("me").get("/settings")), get(pane, "/ops")):
         assert badge in page and (inbox["problem"] or "") in page
+
+    finding = pane.service(Doctor).check("sync")
+    assert (finding.status == "warn") == (health == "failing")
 
     google.faults.clear()
     pane.settle(48 * HOUR)

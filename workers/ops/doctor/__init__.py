@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from index.errors import Refusal
 from ingest.provider import ProviderError
-from workers.ops.doctor import google, indexes, limits, stores
+from workers.ops.doctor import google, indexes, limits, stores, sync
 from workers.ops.doctor.finding import Finding
 from workers.tracebacks import type_and_place
 
@@ -15,6 +15,7 @@ CHECKS: dict[str, Callable[..., Finding]] = {
     "settings": stores.settings,
     "oauth_client": google.oauth_client,
     "grants": google.grants,
+    "sync": sync.sync,
     "limits": limits.limits,
     "watches": google.watches,
     "pubsub": google.pubsub,
