@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# Under root, Cyrus runs as `nobody`, who must be able to read this.
+CYRUS ?= /var/tmp/mailpane-cyrus-$(shell id -u)
 QUICK := tests/ingest tests/index/search tests/index/triage tests/api/tools/change \
 	tests/api/tools/read tests/releases tests/test_docs.py
 
-.PHONY: demo test quick lint bench faults check-outside check-infra docs constraints programs
+.PHONY: demo test quick test-cyrus lint bench faults check-outside check-infra docs constraints programs
 
 demo: $(INSTALLED)
 	$(BIN)/mailpane demo $(ARGS)
@@ -16,6 +18,11 @@ test: $(INSTALLED) programs
 quick: $(INSTALLED)
 	$(BIN)/python -m pytest -n auto --dist worksteal -k 'not postgres and not imap' $(QUICK) $(ARGS)
 
+# The provider contract on a second IMAP server. It needs Debian 12's apt, and installs nothing.
+test-cyrus: $(INSTALLED)
+	bash infra/unpack-cyrus.sh $(CYRUS)
+	MAILPANE_TEST_CYRUS=$(CYRUS) $(BIN)/python -m pytest tests/ingest/imap -k cyrus $(ARGS)
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -26,10 +33,11 @@ lint: $(INSTALLED)
 bench: $(INSTALLED) programs
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# The long fault run on three nodes, and damage to every block of an inbox's files.
+# The long fault run on three nodes, damage to every block of an inbox's files, and long IMAP runs.
 faults: $(INSTALLED) programs
 	MAILPANE_FAULT_ROUNDS=$${MAILPANE_FAULT_ROUNDS:-20} $(BIN)/python -m pytest -s tests/cluster/test_fault_run.py
 	MAILPANE_DAMAGE_STRIDE=1 $(BIN)/python -m pytest -n auto tests/index/store/test_damage.py
+	MAILPANE_IMAP_ROUNDS=10 $(BIN)/python -m pytest -n auto tests/ingest/imap -k 'kill or random'
 
 # Outside checkers; they need Node 22.19. ARGS names some: conformance inspector emulator schemathesis.
 check-outside: $(INSTALLED)

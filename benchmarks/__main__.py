@@ -5,7 +5,7 @@ import sys
 
 USUAL = """reads unread finding brief live changes sync importing commands jobs views ops pdf
     ranking kinds asks questions""".split()
-LONG = ["loads", "nodes", "soak", "million"]
+LONG = ["imap", "loads", "nodes", "soak", "million"]
 
 
 def main(names: list[str]) -> int:

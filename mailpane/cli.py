@@ -65,11 +65,14 @@ def demo(
     ] = None,
     mbox: Annotated[Path | None, Option(help="Serve this mail in place of the sample.")] = None,
     addresses: Addresses = None,
+    imap: Annotated[
+        bool, Option("--imap", help="Serve the mail from a private Dovecot, by IMAP and SMTP.")
+    ] = False,
 ) -> None:
     """Run everything against a simulated Gmail, with new mail arriving."""
     from mailpane.commands import demo
 
-    demo.run((DEFAULT_PORT, 0) if port is None else (port,), mbox, addresses or [])
+    demo.run((DEFAULT_PORT, 0) if port is None else (port,), mbox, addresses or [], imap)
 
 
 @app.command()

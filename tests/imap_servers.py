@@ -27,8 +27,9 @@ from tests.pane import Pane, wait_until
 from workers.accounts.imap_access import ImapAccess
 from workers.accounts.imap_connect import ImapConnector, Typed
 from workers.accounts.imap_discovery import Discovery
+from workers.jobs.feed import NewMailFeed
 
-PASSWORD = "an app password"
+PASSWORD = "kqzv tmwd xbrn"
 ROLES = {"INBOX": "INBOX", "Sent": "SENT", "Drafts": "DRAFT", "Trash": "TRASH", "Junk": "SPAM"}
 CYRUS = os.environ.get("MAILPANE_TEST_CYRUS")
 """The folder into which `make test-cyrus` has unpacked Cyrus."""
@@ -226,9 +227,7 @@ class ImapPane(Pane):
 
     def _open(self):
         super()._open()
-        self.service(ImapAccess).resolve = _only_loopback
-        self.service(Discovery).look_up = lambda name, kind: []
-        self.service(Discovery).web = NoWeb()
+        look_nothing_up(self)
 
     def connect(self, box, user="me", settle=True):
         user_id = self.node.stores.users.ensure(user)
@@ -260,6 +259,30 @@ class ImapPane(Pane):
         return self.call("triage_messages", action=action, items=items, **arguments)
 
 
+class Announced:
+    """A consumer of the new-mail feed that notes the subjects."""
+
+    name = "test"
+
+    def __init__(self, pane):
+        self.subjects, self._since = [], pane.clock()
+        self.join(pane)
+
+    def join(self, pane):
+        self._engine = pane.node.stores.engine
+        pane.service(NewMailFeed).consumers.append(self)
+        for mailbox in pane.node.mailboxes.all():
+            pane.service(NewMailFeed).begin(mailbox)
+
+    def wanted_since(self, mailbox):
+        return self._since
+
+    def consume(self, batch):
+        with self._engine.begin() as connection:
+            batch.acknowledge(connection)
+        self.subjects += [mail.parsed.envelope.subject for mail in batch.mails]
+
+
 class NoWeb:
     def __init__(self, pages=None):
         self.pages, self.asked = pages or {}, []
@@ -269,6 +292,12 @@ class NoWeb:
         if url not in self.pages:
             raise BadGateway("The site answered with status 404.")
         return "text/xml", self.pages[url].encode()
+
+
+def look_nothing_up(pane):
+    pane.service(ImapAccess).resolve = _only_loopback
+    pane.service(Discovery).look_up = lambda name, kind: []
+    pane.service(Discovery).web = NoWeb()
 
 
 def _only_loopback(host):

@@ -286,7 +286,7 @@ def router(
             report = deletion.delete(session.user_id, force=force, naming=by_subject)
             request.app.state.gate.forget(session.user_id)
             request.scope["signed_in"] = None
-            text = "All that Mailpane held for it is gone. Your mail stays in Gmail."
+            text = "All that Mailpane held for it is gone. Your mail stays with its provider."
             response = page(
                 request,
                 "web/templates/notice.html",

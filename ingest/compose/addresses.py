@@ -55,7 +55,7 @@ def recipients(typed: str, field: str) -> list[Address]:
     if orphan:
         _refuse(orphan, field)
     if len(found) > MAX_RECIPIENTS:
-        raise Invalid(f"`{field}` has {len(found):,} addresses; Gmail allows {MAX_RECIPIENTS}.")
+        raise Invalid(f"`{field}` has {len(found):,} addresses; the limit is {MAX_RECIPIENTS}.")
     return list(found.values())
 
 
@@ -171,7 +171,7 @@ def _typed_address(value: str, field: str) -> str:
 def _refuse(text: str, field: str) -> NoReturn:
     local, at, _ = text.rpartition("@")
     advice = (
-        "Gmail needs plain ASCII before the @."
+        "Mailpane needs plain ASCII before the @."
         if at and not local.isascii() and " " not in local
         else "Write it as name@example.com or Name <name@example.com>."
     )

@@ -31,7 +31,7 @@ def read_letter(raw: bytes, *, unwrap: bool = False) -> Letter:
     """Raises `TooLarge` if only a part could be read, as saving that would lose the rest."""
     tree = Tree(raw, unwrap=unwrap)
     if tree.problem:
-        raise TooLarge(f"{tree.problem} It can only be edited or forwarded in Gmail.")
+        raise TooLarge(f"{tree.problem} It can only be edited or forwarded in a mail app.")
     reader = _Reader(read_body(raw, unwrap=unwrap))
     text, html = reader.shown(tree.root)
     if text is None:

@@ -40,7 +40,7 @@ def write_letter(letter: Letter, now: float) -> bytes:
     """Raises `Invalid`, naming the field at fault, or `TooLarge`. `now` is in Unix seconds."""
     count = len(letter.to) + len(letter.cc) + len(letter.bcc)
     if count > MAX_RECIPIENTS:
-        raise Invalid(f"This draft has {count:,} recipients; Gmail allows {MAX_RECIPIENTS}.")
+        raise Invalid(f"This draft has {count:,} recipients; the limit is {MAX_RECIPIENTS}.")
     files = letter.files + letter.inline
     if len(files) > MAX_FILES:
         raise Invalid(f"This draft has {len(files):,} attachments; the limit is {MAX_FILES}.")
@@ -54,7 +54,7 @@ def write_letter(letter: Letter, now: float) -> bytes:
 def _check_size(size: int) -> None:
     if size > MAX_LETTER_BYTES:
         raise TooLarge(
-            f"This draft is larger than Gmail allows ({MAX_LETTER_BYTES:,} bytes once encoded, "
+            f"This draft is larger than the limit ({MAX_LETTER_BYTES:,} bytes once encoded, "
             "or about 25 MiB of attachments). Remove an attachment, or send a link to it."
         )
 

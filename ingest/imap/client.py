@@ -81,7 +81,11 @@ class Imap:
         return next((one for _, one in responses.statuses(answer.get("STATUS", []))), None)
 
     def create(self, name: str) -> None:
-        self._command("CREATE", quoted(name))
+        try:
+            self._command("CREATE", quoted(name))
+        except Rejected as error:
+            why = f"{error} It may not allow a character in this folder's name."
+            raise Rejected(why, error.status, error.reason) from None
         with suppress(Rejected):  # Most mail programs show only the folders that are subscribed.
             self._command("SUBSCRIBE", quoted(name))
 

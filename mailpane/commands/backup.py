@@ -36,7 +36,7 @@ def restore(path: Path) -> None:
         folder.release()
     say(
         f"Restored {_inboxes(count)} into {folder.home}.",
-        "Sends, snoozes and changes to Gmail that were waiting are held for their users to decide.",
+        "Sends, snoozes and changes to mail that were waiting are held for their users to decide.",
         "Keys, apps and users are as they were in the backup: end again any that you ended since.",
     )
     if load_settings().database_url != settings.database_url:

@@ -1,4 +1,4 @@
-"""The whole pipeline on a simulated Gmail. It reads no settings, so it touches nothing real."""
+"""The whole pipeline on loopback. It reads no settings, so it touches nothing real."""
 
 import json
 import shlex
@@ -25,6 +25,7 @@ from index.errors import Invalid, Unavailable
 from index.state.users import LOCAL_USER
 from ingest.archive import open_archive
 from mailpane.client import read_json, send
+from mailpane.commands.demo_imap import imap_account
 from mailpane.folder import Folder
 from mailpane.host import Host
 from mailpane.logs import start_logging
@@ -33,6 +34,7 @@ from mailpane.simulator.sample import SAMPLE_LABELS, new_arrival, sample_mailbox
 from mailpane.simulator.sample.open_items import SNOOZED, open_items
 from mailpane.terminal import note, print_page, say
 from workers.accounts.connect import Connector
+from workers.accounts.imap_connect import ImapConnector
 from workers.options import NodeOptions
 
 SAMPLE_ADDRESS = "alex@example.com"
@@ -41,7 +43,7 @@ ARRIVAL_SECONDS = 15
 FIRST_PAGE_SECONDS = 30
 
 
-def run(ports: Sequence[int], mbox: Path | None, addresses: list[str]) -> None:
+def run(ports: Sequence[int], mbox: Path | None, addresses: list[str], imap: bool) -> None:
     start_logging("warning")
     with ExitStack() as cleanup:
         folder = Folder(Path(cleanup.enter_context(TemporaryDirectory(prefix="mailpane-demo-"))))
@@ -49,15 +51,23 @@ def run(ports: Sequence[int], mbox: Path | None, addresses: list[str]) -> None:
         mailbox = (
             _saved_mail(gmail, mbox, addresses, cleanup) if mbox else _sample(gmail, addresses)
         )
+        account = cleanup.enter_context(imap_account(mailbox)) if imap else None
+        options = partial(_options, gmail, folder, account.ca_file if account else None)
         with folder.turn():
             folder.take()
-            host = Host(folder, "server", "127.0.0.1", ports, lambda u: _options(gmail, folder, u))
+            host = Host(folder, "server", "127.0.0.1", ports, options)
         cleanup.enter_context(closing(host))
         gmail.push_to(host.owner.url + PUSH_PATH)
         user_id = host.node.stores.users.ensure(LOCAL_USER)
         key, _ = host.node.stores.api_keys.create(user_id, "demo")
-        note(f"Linking {mailbox.address} on the simulated Gmail, and syncing its mail.")
-        _link(host, user_id, mailbox.address)
+        server = "a private Dovecot" if account else "the simulated Gmail"
+        note(f"Linking {mailbox.address} on {server}, and syncing its mail.")
+        if account:
+            connector = host.node.services[ImapConnector]
+            connector.connect(user_id, account.typed, account.password, by_operator=True)
+            note(f"For a mail app: {account.typed.imap_server}, password {account.password}")
+        else:
+            _link(host, user_id, mailbox.address)
         page = _first_page(host)
         if not mbox:
             _snooze_for_a_moment(host)
@@ -68,7 +78,7 @@ def run(ports: Sequence[int], mbox: Path | None, addresses: list[str]) -> None:
 
         def deliver() -> None:
             mail = new_arrival(mailbox.address, rng, time.time())
-            mailbox.deliver(mail.raw(), mail.labels)
+            (account or mailbox).deliver(mail.raw(), mail.labels)
 
         host.run_until_stopped(ARRIVAL_SECONDS, deliver)
 
@@ -114,7 +124,7 @@ def _saved_mail(gmail: Simulator, path: Path, addresses: list[str], cleanup: Exi
     return mailbox
 
 
-def _options(gmail: Simulator, folder: Folder, url: str) -> NodeOptions:
+def _options(gmail: Simulator, folder: Folder, ca_file: Path | None, url: str) -> NodeOptions:
     return NodeOptions(
         home=folder.home,
         secret_key=folder.secret_key(),
@@ -126,6 +136,7 @@ def _options(gmail: Simulator, folder: Folder, url: str) -> NodeOptions:
         pubsub_topic=gmail.topic,
         push_audience=url + PUSH_PATH,
         push_service_account=gmail.push_service_account,
+        ca_file=ca_file,
         backfill_days=0,
         quota_units_per_minute=10_000_000,
     )

@@ -29,6 +29,7 @@ class Report:
     """What a disconnect does to waiting work and to the grant, told before or after it."""
 
     inbox_name: str
+    server: str
     is_preview: bool
     woken: list[Mail] = field(default_factory=list)
     left_archived: list[Mail] = field(default_factory=list)
@@ -50,7 +51,7 @@ class Report:
             fate = future if self.is_preview else past.format("was" if count == 1 else "were")
             return f"{_counted(count, noun)} {fate}{listed}." if count else ""
 
-        keeps = "Gmail keeps the drafts"
+        keeps = f"{self.server} keeps the drafts"
         lines = [
             about(
                 self.cancelled_sends,
@@ -74,13 +75,13 @@ class Report:
                 self.left_archived,
                 "snoozed message",
                 "will stay archived, unless the account is reconnected first",
-                "stayed archived, under All Mail in Gmail",
+                f"stayed archived in {self.server}",
             ),
             told(
                 self.label_changes,
                 "label change",
-                "must still reach Gmail",
-                "did not reach Gmail",
+                f"must still reach {self.server}",
+                f"did not reach {self.server}",
             ),
             told(self.other_changes, "held or unfinished change", "will be dropped", "{} dropped"),
             self._about_grant(),
@@ -153,14 +154,14 @@ def _why_not(mailbox: Mailbox, report: Report) -> str:
     if report.label_changes:
         losses.append(f"{_counted(report.label_changes, 'label change')} would be lost")
     if mailbox.inbox.needs_reconnect:
-        cause, remedy = "Google no longer accepts the grant for", "Reconnect it first."
+        cause, remedy = f"{mailbox.refused_access} for", "Reconnect it first."
     else:
-        cause, remedy = "Gmail is not taking changes for", "Try again in a while."
+        cause, remedy = f"{report.server} is not taking changes for", "Try again in a while."
     return f"{cause} {mailbox.inbox.name}, so {' and '.join(losses)}. {remedy}"
 
 
 def _waiting(mailbox: Mailbox, *, is_preview: bool) -> Report:
-    report = Report(mailbox.inbox.name, is_preview)
+    report = Report(mailbox.inbox.name, mailbox.provider.name, is_preview)
     unsent, in_doubt = [], []
     states = (*NOT_BEGUN, State.STARTED, State.UNKNOWN, State.HELD)
     for action in mailbox.outbox.in_state(mailbox.id, states):

@@ -94,7 +94,10 @@ class ImapConnector:
         """`typed` names both servers, since the password goes only where the person has seen."""
         if not (typed.imap_server.strip() and typed.smtp_server.strip()):
             raise Invalid("Name both the IMAP server and the SMTP server.")
-        typed = self.plan(user_id, typed).typed
+        planned = self.plan(user_id, typed).typed
+        # Here, what is left empty is meant to be.
+        aliases = planned.aliases if typed.aliases else ()
+        typed = replace(planned, name=typed.name.strip(), aliases=aliases)
         _check_text(typed, password)
         old = self._stored(self._existing(user_id, typed.address))
         account = Account(

@@ -19,7 +19,9 @@ from workers.inboxes.replay import replay_local_changes
 from workers.options import NodeOptions
 
 NO_INBOX = Notice(
-    "no_inbox", "No inbox is connected.", "Link one with gmail_connect, or run `mailpane import`."
+    "no_inbox",
+    "No inbox is connected.",
+    "Link one with gmail_connect or in Settings, or run `mailpane import`.",
 )
 MAX_NAME_LENGTH = 100
 

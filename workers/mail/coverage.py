@@ -293,6 +293,9 @@ def _behind(mailbox: Mailbox, needed: Tier) -> Notice:
         held = counted(mailbox.index.size())
         text = f"{name} is syncing: {held} so far, and more are being listed.{error}"
         return Notice("syncing", text)
+    if left > progress.stuck and not throttle.limit:
+        text = f"{name} is syncing: {counted(left)} that may belong here are still to fetch."
+        return Notice("syncing", text + error)
     if left > progress.stuck:
         seconds = left / throttle.fetches_per_minute * MINUTE + throttle.pause_seconds
         wait = in_words(seconds) if seconds > MINUTE else "a minute"

@@ -62,7 +62,7 @@ class Originals:
         part = named_part(message.parsed(), file_id)
         node = self.parts(message)(part.part_id)
         if node is None:
-            raise TooLarge("This message is too large for its files to be read. Open it in Gmail.")
+            raise TooLarge("This message is too large for its files to be read. Use a mail app.")
         return Attachment(
             part.filename, part.mime_type, node.content(), part.content_id, node.file_parameters
         )

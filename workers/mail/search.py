@@ -315,8 +315,12 @@ def _can_ask(mailbox: Mailbox, query: Query, coverage: Coverage) -> bool:
     """Whether the provider can be searched. Notes in `coverage` what its answer would miss."""
     name, searches = mailbox.inbox.name, mailbox.provider.capabilities.searches
     only_gmail = f"Only Gmail can answer {', '.join(query.unanswerable)}"
-    if not searches:
-        text = f"{only_gmail}, and {name} is an import. Mail that matches only by that is missing."
+    if not searches and not query.unanswerable:
+        text = f"{name} is still being synced, so some of its matches may be missing."
+        coverage.lacks(Notice("syncing", text))
+    elif not searches:
+        what = "an import" if mailbox.inbox.is_import else f"at {mailbox.provider.name}"
+        text = f"{only_gmail}, and {name} is {what}. Mail that matches only by that is missing."
         coverage.lacks(Notice("not_searched", text))
     elif query.unanswerable and mailbox.index.overlay:
         text = f"{only_gmail}, and it has yet to get the latest changes to {name}."

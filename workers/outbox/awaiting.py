@@ -27,7 +27,7 @@ def current_letter(mailbox: Mailbox, action: Action) -> Letter:
             settle_without_draft(mailbox, action, gone)
             mailbox.reload_troubles()
             if action.state == State.DONE:
-                raise Conflict(f"{DECIDED} It was sent from Gmail.") from None
+                raise Conflict(f"{DECIDED} It was sent from another mail app.") from None
             raise NotFound(NO_DRAFT) from None
         mailbox.provider.drafts.store(action.draft_id, message)
     return read_letter(message.raw)

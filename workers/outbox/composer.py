@@ -185,7 +185,7 @@ class Composer:
         for one in wanted:
             files.append(self._copied(requester, one) if isinstance(one, FileCopy) else one)
             if (size := size + len(files[-1].data)) > MAX_LETTER_BYTES * 3 // 4:
-                raise TooLarge("Gmail takes at most 25 MB of attachments in one message.")
+                raise TooLarge("A message takes at most 25 MB of attachments.")
         return files
 
     def _copied(self, requester: Requester, copy: FileCopy) -> Attachment:

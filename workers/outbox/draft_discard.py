@@ -6,10 +6,6 @@ from ingest.provider import DraftSent, Gone
 from workers.inboxes.mailbox import Mailbox
 
 WAS_SENT = "This draft has been sent, so it could not be discarded."
-MAY_BE_SENT = (
-    "This draft could not be discarded: it was handed to Gmail for sending, and may still go. "
-    "Gmail has not said whether it was sent. Look in Sent, or try again in a minute."
-)
 
 
 def stop_sends(mailbox: Mailbox, draft_id: str) -> None:
@@ -25,8 +21,13 @@ def carry_discard(mailbox: Mailbox, action: Action) -> None:
     if State.DONE in sends:
         raise NotFound(WAS_SENT)
     if sends & {State.STARTED, State.UNKNOWN}:
-        # Deleting the draft would not stop Gmail, and would hide whether the mail went.
-        raise Conflict(MAY_BE_SENT)
+        # Deleting the draft would not stop the server, and would hide whether the mail went.
+        server = mailbox.provider.name
+        raise Conflict(
+            f"This draft could not be discarded: it was handed to {server} for sending, and may "
+            f"still go. {server} has not said whether it was sent. Look in Sent, or try again in "
+            f"a minute. The user can say what happened at {mailbox.links.unknown_sends}"
+        )
     try:
         if not again:
             # Seen first, so that a retry can take a missing draft for its own doing.

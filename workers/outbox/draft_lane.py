@@ -18,7 +18,7 @@ from workers.outbox.draft_update import DraftUpdater
 _KINDS = (Kind.CREATE_DRAFT, Kind.UPDATE_DRAFT, Kind.DISCARD_DRAFT, Kind.SEND, Kind.FILE_SENT)
 _COPIES = 8
 """A draft is in memory about this many times while it is written and read back."""
-NO_DRAFT = "Gmail no longer has this draft. It was sent or discarded."
+NO_DRAFT = "The account no longer has this draft. It was sent or discarded."
 
 
 def carry(mailbox: Mailbox, updater: DraftUpdater, budget: ByteBudget) -> None:
@@ -73,7 +73,7 @@ def _carry_one(mailbox: Mailbox, action: Action, updater: DraftUpdater) -> float
     except Gone:
         if action.draft_id:
             mailbox.provider.drafts.store(action.draft_id, None)
-        refusal = NotFound(NO_DRAFT if action.draft_id else "Gmail no longer has that thread.")
+        refusal = NotFound(NO_DRAFT if action.draft_id else "That thread is gone.")
     except Rejected as error:
         refusal = Refusal(str(error))
     except Refusal as error:
@@ -129,5 +129,5 @@ def _made_earlier(mailbox: Mailbox, action: Action, raw: bytes) -> str | None:
         if grew_from(theirs, ours):
             return draft_id
     if any(grew_from(theirs, ours) for theirs in sent_since(mailbox, action)):
-        raise Conflict("This draft was saved, and has since been sent from Gmail.")
+        raise Conflict("This draft was saved, and has since been sent from another mail app.")
     return None

@@ -190,7 +190,7 @@ def _labels(mailbox: Mailbox, order: Order) -> tuple[Labels, Labels]:
         return _NONE, frozenset({_REMOVES[order.verb]})
     named = _label_ids(mailbox, order.labels)
     if fixed := named & READ_ONLY:
-        raise Invalid(f"Only Gmail can set or remove {min(fixed)}.")
+        raise Invalid(f"Only {mailbox.provider.name} can set or remove {min(fixed)}.")
     if order.verb == "label" and len(named & PLACES) > 1:
         raise Invalid("A message can be in only one of INBOX, SPAM and TRASH.")
     return (named, _NONE) if order.verb == "label" else (_NONE, named)

@@ -90,7 +90,7 @@ class Undo:
     ) -> tuple[Undone, list[Callable[[Writer], None]]]:
         first = _check(actions, self.clock())
         if first.kind == Kind.UPDATE_DRAFT and first.state not in (State.QUEUED, State.HELD):
-            raise Conflict("This edit is on its way to Gmail. Undo it once it has arrived.")
+            raise Conflict("This edit is on its way to the server. Undo it once it has arrived.")
         undone, inverse_id = Undone(first.verb), new_action_id()
         steps: list[Callable[[Writer], None]] = []
         wakes = [one for one in actions if one.verb == WAKE and one.state == State.SCHEDULED]
@@ -152,7 +152,7 @@ class Undo:
             send = "scheduled send" if action.due_at else "send"
             return f"Cancelled the {send} of {self._draft_named(action)}. The draft is intact."
         if action.kind == Kind.UPDATE_DRAFT:
-            return f"Cancelled an edit to {self._draft_named(action)} before Gmail had it."
+            return f"Cancelled an edit to {self._draft_named(action)} before it was made."
         if action.verb == FOLLOW_UP and action.state == State.SCHEDULED:
             return "Cancelled the follow-up."
         summary = f"Undid “{action.verb}” on {_messages(undone.changed)}"
@@ -190,7 +190,7 @@ def _check(actions: list[Action], now: float) -> Action:
         why = first.explanation
         raise Conflict(f"This action did not happen, so there is nothing to undo. {why}".strip())
     if first.kind == Kind.SEND:
-        raise Conflict("This message has been handed to Gmail, and cannot be called back.")
+        raise Conflict("This message has been handed over, and cannot be called back.")
     raise Conflict("An action can be undone for 7 days, and this one is older.")
 
 

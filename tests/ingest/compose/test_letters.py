@@ -109,7 +109,7 @@ def test_a_very_long_body_is_read_back_whole():
 
 def test_a_draft_that_cannot_be_read_whole_is_not_edited():
     raw = b"Content-Type: multipart/mixed; boundary=b\r\n\r\n" + b"--b\r\n\r\nx\r\n" * 3000
-    with pytest.raises(TooLarge, match="in Gmail"):
+    with pytest.raises(TooLarge, match="in a mail app"):
         read_letter(raw)
 
 

@@ -9,9 +9,8 @@ from datetime import UTC, datetime
 import pytest
 
 from index.clock import HOUR
-from tests.imap_servers import ROLES, every_server, subject_of
+from tests.imap_servers import ROLES, Announced, every_server, subject_of
 from tests.pane import ME, mail
-from tests.workers.jobs.test_feed import Recorder
 
 pytestmark = every_server("gmail")
 
@@ -73,7 +72,7 @@ def test_mail_is_synced_read_and_followed_through_another_clients_changes(pane, 
     before = server.labels()
     pane.clock.advance(10)
     connect(pane, server)
-    feed = Recorder("rules", pane.clock()).join(pane)
+    feed = Announced(pane)
 
     assert pane.labels(server) == server.labels() == before
     assert before == {

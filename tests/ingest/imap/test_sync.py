@@ -11,9 +11,8 @@ from ingest.imap import idle, scan
 from ingest.imap.folders import Folders
 from ingest.imap.responses import Listed, items, listed, vanished
 from ingest.provider import Rejected
-from tests.imap_servers import PASSWORD, every_server
+from tests.imap_servers import PASSWORD, Announced, every_server
 from tests.pane import mail, wait_until
-from tests.workers.jobs.test_feed import Recorder
 
 
 def test_unread_inbox_mail_comes_first_and_a_restart_fetches_nothing_twice(
@@ -127,7 +126,7 @@ def test_a_lost_index_doubles_no_mail_and_announces_only_what_is_new(pane, accou
     account.deliver(mail("Ancient"), at=pane.clock() - 400 * DAY)
     account.deliver(mail("Yesterday"), at=pane.clock() - HOUR)
     pane.connect(account)
-    feed, folder = Recorder("rules", pane.clock()).join(pane), pane.mailbox(account).index.path
+    feed, folder = Announced(pane), pane.mailbox(account).index.path
     with (tmp_path / "snapshot").open("wb") as stream:
         snapshot.pack_open(pane.mailbox(account).index, stream, tmp_path / "scratch")
     pane.clock.advance(HOUR)
@@ -164,7 +163,7 @@ def test_a_lost_index_doubles_no_mail_and_announces_only_what_is_new(pane, accou
 
 
 def test_old_mail_that_is_dragged_into_the_inbox_is_not_announced(pane, box):
-    feed = Recorder("rules", pane.clock()).join(pane)
+    feed = Announced(pane)
     box.deliver(mail("From a local folder"), at=pane.clock() - 30 * DAY)
     box.deliver(mail("By a clock that is behind"), at=pane.clock() - 60)
     pane.settle()
@@ -233,11 +232,11 @@ def test_a_changed_password_needs_reconnecting_and_too_many_connections_do_not(p
 @every_server()
 def test_a_label_is_made_as_a_folder(pane, box):
     provider = pane.mailbox(box).provider
-    label = provider.create_label('Büro/"2024" & more')
+    label = provider.create_label("Büro/2024 & more")
 
-    assert label == Label(label.id, 'Büro/"2024" & more', "user")
-    assert provider.create_label('büro/"2024" & MORE') == label
-    assert 'Büro/"2024" & more' in [name.replace(".", "/") for name in box.folders()]
+    assert label == Label(label.id, "Büro/2024 & more", "user")
+    assert provider.create_label("büro/2024 & MORE") == label
+    assert "Büro/2024 & more" in [name.replace(".", "/") for name in box.folders()]
     for name in ("a\r\nb", "a//b"):
         with pytest.raises(Rejected, match="printable"):
             provider.create_label(name)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from mailpane.simulator import dovecot
 from tests.mailpane.commands.shell import ROOT, fetch, finish, read_demo, until, write_mbox
 
 
@@ -130,6 +131,17 @@ def test_the_demo_syncs_and_gets_new_mail_whatever_the_users_settings(shell):
     assert demo.wait() == 0
     assert not Path(re.search(r"MAILPANE_HOME=(\S+)", text)[1]).exists()
     assert not shell.home.exists()
+
+
+@pytest.mark.skipif(not dovecot.program(), reason="missing program: dovecot")
+def test_the_demo_serves_its_mail_from_dovecot(shell):
+    mbox = write_mbox(shell.folder / "a.mbox", "Budget", "Lunch")
+    demo = shell.start("demo", "--port", 0, "--imap", "--mbox", mbox, "--address", "me@example.com")
+    text, call = read_demo(demo)
+    assert "Budget" in text
+    assert call("list_inboxes")["inboxes"][0]["source"] == "imap"
+    demo.terminate()
+    assert demo.wait() == 0
 
 
 def test_the_demo_serves_an_mbox(shell):

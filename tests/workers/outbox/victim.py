@@ -23,9 +23,12 @@ from index.state.outbox import OPEN
 from index.store.bodies import Bodies
 from index.store.tables import Tables
 from ingest.gmail.channel import Channel
+from ingest.imap import smtp
+from ingest.imap.wire import Wire
 from workers import node as nodes
 from workers.jobs import scheduler
 from workers.jobs.pushes import Pushes
+from workers.outbox.unknown_sends import UnknownSends
 
 WATCHED = ("api.runner", "workers.outbox.drain", "workers.jobs.feed")
 
@@ -79,6 +82,17 @@ def _wire(fuse, node):
     fuse.around(node.stores.engine.dialect, "do_commit", lambda *_: "state commit")
     fuse.around(Channel, "call", lambda _, name, *__: name)
     fuse.around(Channel, "get_each", lambda _, name, *__: name)
+    fuse.around(smtp, "submit", lambda *_: "submit")
+    run = Wire.run
+
+    def watched_run(wire, name, *arguments):
+        if name not in ("STORE", "COPY", "MOVE", "EXPUNGE", "APPEND"):
+            return run(wire, name, *arguments)
+        answer = run(wire, name, *arguments)
+        fuse.step(f"after {name}")
+        return answer
+
+    Wire.run = watched_run
     write, transaction = Bodies.write, Tables.transaction
 
     # Nobody is answered on these two commits, so just before one is as just after the last step.
@@ -131,6 +145,14 @@ def serve(options, clock, pipe):
         "labels": labels,
         "notify": lambda: node.services[Pushes].notify(mailbox.inbox.address),
         "arm": arm,
+        "decide": lambda was_sent: [
+            node.services[UnknownSends].decide("me", send.id, was_sent=was_sent)
+            for send in node.services[UnknownSends].of("me")
+        ],
+        "id_of": lambda subject: next(
+            (id for id, card in mailbox.index.cards(labels()).items() if card.subject == subject),
+            None,
+        ),
     }
     while True:
         order, arguments = pipe.recv()

@@ -1,6 +1,7 @@
 """Checks of the setup at Google: the OAuth client, grants, watches and Pub/Sub."""
 
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -24,9 +25,14 @@ def oauth_client(google: Google, mailboxes: Mailboxes) -> Finding:
     try:
         google.check_client()
     except Refusal as error:
-        if _linked(mailboxes):
-            return Finding("fail", "There is no OAuth client, so no inbox can sync.", str(error))
-        return Finding("warn", "There is no OAuth client, so only imports work.", str(error))
+        sources = {mailbox.inbox.source for mailbox in _linked(mailboxes)}
+        if "gmail" in sources:
+            return Finding("fail", "There is no OAuth client, so no Gmail can sync.", str(error))
+        if sources:
+            return Finding("pass", "There is no OAuth client, and IMAP needs none.")
+        return Finding(
+            "warn", "There is no OAuth client, so only IMAP and imports work.", str(error)
+        )
     except RetryLater as error:
         return Finding("fail", "The OAuth client does not work.", f"{error} {_SETUP}")
     return Finding("pass", "Google accepts the OAuth client.")
@@ -35,31 +41,39 @@ def oauth_client(google: Google, mailboxes: Mailboxes) -> Finding:
 def grants(mailboxes: Mailboxes) -> Finding:
     linked = sorted(_linked(mailboxes), key=lambda mailbox: mailbox.provider.polled_at or 0)
     if not linked:
-        return Finding("pass", "No Gmail account is linked.")
+        return Finding("pass", "No account is linked.")
     with ThreadPoolExecutor(16, "doctor") as threads:
         ask = partial(_trouble_of_grant, time.monotonic() + ASKING_SECONDS)
         troubles = {m: why for m, why in zip(linked, threads.map(ask, linked), strict=True) if why}
     if not troubles:
-        return Finding("pass", f"Gmail answers for {inboxes(len(linked))}.")
+        return Finding("pass", f"{_server_of(linked)} answers for {inboxes(len(linked))}.")
     advice = (
         "Each user must connect again, with `mailpane connect --user USER` or the link in their "
         "warnings. If grants end every week, publish the OAuth app."
         if _REVOKED in troubles.values()
         else "Mailpane keeps trying. Put right the cause that is named here."
     )
-    message = f"Gmail does not answer for {len(troubles):,} of {inboxes(len(linked))}."
+    count = f"{len(troubles):,} of {inboxes(len(linked))}"
+    message = f"{_server_of(troubles)} does not answer for {count}."
     return Finding("fail", message, listing(advice, troubles))
+
+
+def _server_of(mailboxes: Iterable[Mailbox]) -> str:
+    names = {mailbox.provider.name for mailbox in mailboxes}
+    return names.pop() if len(names) == 1 else "The mail server"
 
 
 def _trouble_of_grant(deadline: float, mailbox: Mailbox) -> str | None:
     if mailbox.is_key_lost:
         return "Its grant was encrypted with another SECRET_KEY. Restore that key, or reconnect."
+    is_gmail = mailbox.inbox.source == "gmail"
+    revoked = _REVOKED if is_gmail else f"{mailbox.refused_access}. Its user must reconnect it."
     try:
         if time.monotonic() > deadline:  # Out of time: its last sync answers for it.
-            return _REVOKED if mailbox.inbox.needs_reconnect else mailbox.history.error
+            return revoked if mailbox.inbox.needs_reconnect else mailbox.history.error
         mailbox.provider.check()
     except GrantRevoked:
-        return _REVOKED
+        return revoked
     except OverBudget:
         return mailbox.history.error
     except (ProviderError, Refusal) as error:

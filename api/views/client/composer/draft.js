@@ -149,7 +149,7 @@ export class Draft {
     const sizes = [...this.files, ...this.uploading, ...files].map((file) => file.size);
     const empty = files.find((file) => !file.size);
     if (empty || sizes.reduce((sum, size) => sum + size, 0) > MAX_FILE_BYTES) {
-      this.error = empty ? `${empty.name} is empty.` : "Gmail takes at most 25 MB of attachments.";
+      this.error = empty ? `${empty.name} is empty.` : "Mail takes at most 25 MB of attachments.";
       return;
     }
     this.uploading.push(...files);

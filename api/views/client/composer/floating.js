@@ -20,7 +20,7 @@ export function sendingInboxes() {
 export function compose(fields) {
   const inboxes = sendingInboxes();
   const inbox = inboxes.find((one) => one.inboxId === list.params.inbox) ?? inboxes.at(0);
-  if (!inbox) return toast("Connect a Gmail account to write mail.");
+  if (!inbox) return toast("Connect an account to write mail.");
   openFloating(new Draft({ inboxId: inbox.inboxId, sender: inbox.address, ...fields }));
 }
 

@@ -108,7 +108,7 @@ function draw(row, isCursor, isSelected, isOpen) {
       h(
         "span.when",
         {},
-        row.pending && statusIcon("sync", "On its way to Gmail"),
+        row.pending && statusIcon("sync", "On its way to the server"),
         row.hasAttachments && statusIcon("clip", "Has attachments"),
         row.starred && statusIcon("star", "Starred"),
         h("time", { title: longTime(row.date) }, shortTime(row.date)),

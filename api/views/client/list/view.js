@@ -155,7 +155,7 @@ function content(shown) {
     return emptyState(
       "inbox",
       "No inbox yet",
-      "Connect a Gmail account, and its mail appears here as it syncs.",
+      "Connect Gmail, or another provider in Settings. Its mail appears here as it syncs.",
       connect,
     );
   }

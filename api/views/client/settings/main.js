@@ -57,9 +57,10 @@ function item(lead, title, text, [tone, name], action) {
 function inboxItem(inbox) {
   const { name, address, source, health, problem, messages, push, inboxId } = inbox;
   const polled = push.push_available ? "Push is off, so it is polled" : "Polled for new mail";
+  const pushed = push.watching ? "Push is on" : polled;
   const isDisconnected = health === "needs_reconnect";
   const arrival =
-    problem ?? (source === "import" ? "Imported" : push.watching ? "Push is on" : polled);
+    problem ?? (source === "import" ? "Imported" : source === "imap" ? "By IMAP" : pushed);
   const facts = [name !== address && address, pluralize(messages, "message"), arrival].filter(
     Boolean,
   );
