@@ -36,6 +36,7 @@ from workers.jobs.repair import repair
 from workers.jobs.reread import Rereader
 from workers.jobs.scheduler import Scheduler
 from workers.jobs.sync import sync
+from workers.mail.addressing import AddressBook
 from workers.mail.attachments import Attachments
 from workers.mail.brief import Briefing
 from workers.mail.curation import CurationLedger
@@ -101,7 +102,7 @@ SERVICES: tuple[type, ...] = (
     ),
     *(InboxDirectory, Senders, Stats, Exports, CurationLedger, Preferences),
     *(DraftUpdater, Drain, DraftQueue, Triage, Composer, Sends, Approvals, Undo, HeldChanges),
-    *(LabelMaker, Pending, Briefing),
+    *(AddressBook, LabelMaker, Pending, Briefing),
     *(Unsubscriber, NewMailFeed, RuleRunner, Rules, Webhooks, Documents, Signing),
     *(Connector, LinkedAccounts, AccountDeletion, UserAdmin, GoogleSignIn),
     *(Discovery, ImapConnector, UnknownSends),

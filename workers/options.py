@@ -46,6 +46,8 @@ class NodeOptions:
     """The users whose browser sessions may open the operator's pages."""
     rate_limit: str | None = None
     """In the notation of the `limits` library. None is no limit."""
+    undo_send_seconds: float = 10
+    """How long a send from the composer waits."""
     webhook_allow_private: bool = False
     imap_allow_private: bool = False
     ca_file: Path | None = None

@@ -39,7 +39,8 @@ def show(tool: Tool, reply: Reply) -> Shown:
         shown = show(replace(tool, without_images=None), Reply(reply.request, json_of_rest, rest))
         return replace(shown, result=result)
     text = _text(tool, data, result)
-    if tool.app_only or _fits(data, text):
+    # The composer saves what it is given, so it must get all of a draft.
+    if tool.app_only or getattr(reply.request, "from_view", False) or _fits(data, text):
         return Shown(data, text, result)
     budget = BUDGET
     while True:

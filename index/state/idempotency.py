@@ -111,7 +111,9 @@ class Idempotency:
         with self._lock:
             if slot in self._running:
                 _require_same(self._running[slot], fingerprint)
-                raise Conflict("A request with this idempotency key is still running. Try again.")
+                raise Conflict(
+                    "A request with this idempotency key is still running.", hint="Try again."
+                )
             self._running[slot] = fingerprint
         try:
             return self._run(Claim(user_id, tool, key, fingerprint, self._clock()), change)

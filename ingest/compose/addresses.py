@@ -32,6 +32,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+_ENTRY = re.compile(r'(?:"[^"\r\n]{0,500}+"|[^,;，；、\r\n])++')
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _SURNAME = re.compile(r"(?:[^\W\d_]|[ '’-]|\.(?!\w))+")
 _AS_WRITTEN = re.compile(r"""[^\s<>,;:()]+""")
@@ -57,6 +58,23 @@ def recipients(typed: str, field: str) -> list[Address]:
     if len(found) > MAX_RECIPIENTS:
         raise Invalid(f"`{field}` has {len(found):,} addresses; the limit is {MAX_RECIPIENTS}.")
     return list(found.values())
+
+
+def recipients_so_far(typed: str, field: str) -> tuple[list[Address], list[str]]:
+    """For a field that is still being typed: its people, and the entries that are no address."""
+    try:
+        return recipients(typed, field), []
+    except Invalid:
+        if len(typed) > MAX_TYPED_CHARS:
+            raise
+    found: dict[str, Address] = {}
+    unfinished = []
+    for entry in _ENTRY.findall(typed):
+        try:
+            found |= {person.address.lower(): person for person in recipients(entry, field)}
+        except Invalid:
+            unfinished.append(entry.strip()[:200])
+    return list(found.values()), unfinished
 
 
 def format_addresses(people: Iterable[Address]) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 from html import escape
@@ -71,11 +71,9 @@ class Letter:
         ]
         return sha256(json.dumps(content).encode()).hexdigest()[:32]
 
-    def with_body(self, text: str) -> "Letter":
-        """A copy with this plain body. If that is new, the HTML and its images go; files stay."""
-        if unix_lines(text) == self.text:
-            return replace(self, files=list(self.files))
-        return replace(self, text=text, html=None, inline=[], files=list(self.files))
+    @property
+    def reply_to(self) -> str:
+        return ", ".join(value for name, value in self.headers if name.lower() == "reply-to")
 
 
 def unix_lines(text: str) -> str:

@@ -54,12 +54,17 @@ def read_letter(raw: bytes, *, unwrap: bool = False) -> Letter:
         headers=[(name, tamed(value)) for name, value in head if is_kept_header(name)],
     )
     # Gmail marks the images in a body as attachments too, so what the HTML names decides.
-    named = {_content_id(unquote(cid)) for cid in _CID.findall(unescape(html or ""))}
+    named = named_pictures(html or "")
     for file in reader.files:
         (letter.inline if file.content_id and file.content_id in named else letter.files).append(
             file
         )
     return letter
+
+
+def named_pictures(html: str) -> set[str]:
+    """The content ids that the HTML refers to."""
+    return {_content_id(unquote(cid)) for cid in _CID.findall(unescape(html))}
 
 
 class _Reader:

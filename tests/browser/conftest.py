@@ -49,7 +49,7 @@ def site_options():
 
 @pytest.fixture
 def site(google, tmp_path, site_options):
-    site = Site(google, tmp_path / "home", **site_options)
+    site = Site(google, tmp_path / "home", **{"undo_send_seconds": 0.2} | site_options)
     yield site
     google.faults.clear()
     site.close()

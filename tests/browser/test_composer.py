@@ -9,7 +9,7 @@ from workers.outbox.approvals import Approvals
 @pytest.fixture
 def view(agent, box):
     view = agent.show("gmail_compose", to="ana@example.org", subject="Plan", body="First words")
-    expect(body(view)).to_have_value("First words")
+    expect(body(view)).to_have_text("First words")
     return view
 
 
@@ -56,19 +56,22 @@ def test_edits_from_two_sides_are_merged_or_put_to_the_person(view, draft_id, pa
     eventually(page, lambda: stored() == ("Their plan", "Mine"))
     expect(view.get_by_text("Saved")).to_be_visible()
 
-    site.call("gmail_update_draft", draft_id=draft_id, body="Theirs")
     body(view).fill("Mine again")
+    site.call("gmail_update_draft", draft_id=draft_id, body="Theirs")
     expect(view.locator(".notice q")).to_have_text("Theirs")
+    view.locator("[type=file]").set_input_files({"name": "a.txt", "mimeType": "", "buffer": b"1"})
+    expect(control(view, "Remove a.txt")).to_be_visible()
     expect(view.get_by_label("Subject")).to_have_value("Their plan")
-    expect(body(view)).to_have_value("Mine again")
-    control(view, "Keep mine").click()
-    eventually(page, lambda: stored() == ("Their plan", "Mine again"))
+    expect(body(view)).to_have_text("Mine again")
+    control(view, "Keep both").click()
+    eventually(page, lambda: stored() == ("Their plan", "Mine again\nTheirs"))
+    assert len(site.call("gmail_get_draft", draft_id=draft_id)["attachments"]) == 1
     expect(view.get_by_text("Saved")).to_be_visible()
 
     site.call("gmail_update_draft", draft_id=draft_id, bcc="unseen@example.net")
     control(view, "Send").click()
     expect(view.get_by_role("alert")).to_contain_text("changed elsewhere")
-    expect(view.get_by_label("Bcc")).to_have_value("unseen@example.net")
+    expect(view.get_by_label("Bcc", exact=True)).to_have_value("unseen@example.net")
     assert box.sent == []
 
 
@@ -84,12 +87,16 @@ def test_a_later_send_is_cancelled_and_the_draft_discarded(view, site, box):
     assert (box.drafts, box.sent) == ({}, [])
 
 
-def test_a_send_that_needs_approval_leads_to_its_page(agent, view, site, box):
+def test_a_send_that_needs_approval_leads_to_its_page_and_follows_it(agent, view, site, box):
     site.service(Approvals).save_guards("me", needs_approval=True, allowed_recipients="")
     control(view, "Send").click()
     control(view, "Review and approve").click()
     assert agent.heard("links")[0].startswith(f"{site.url}/approvals")
     assert box.sent == []
+    approvals = site.service(Approvals)
+    [waiting] = approvals.waiting("me")
+    approvals.approve("me", waiting.id, approvals.approval("me", waiting.id).revision)
+    expect(view.get_by_role("heading", name="Sent")).to_be_visible()
 
 
 def test_a_forward_carries_its_file_and_a_closed_draft_is_kept(tab, page, site, box):

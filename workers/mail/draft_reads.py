@@ -8,6 +8,8 @@ from index.errors import Unavailable
 from index.state import draft_records
 from index.state.draft_records import Fingerprints
 from ingest.compose import Letter
+from ingest.compose.reading import named_pictures
+from ingest.compose.sections import split
 from workers.inboxes.mailbox import Mailbox
 from workers.options import NodeOptions
 
@@ -24,10 +26,18 @@ class DraftReads:
             name: [(person.name, person.address) for person in getattr(letter, name)]
             for name in ("to", "cc", "bcc")
         }
+        words, signature, quoted = split(letter)
+        pictures = named_pictures(words.html or "")
         fields |= {
+            "from": letter.sender and letter.sender.address,
             "subject": letter.subject,
             # Words alone: Gmail rewraps the text and reworks the HTML without anyone editing it.
-            "body": [letter.text.split(), sorted(image.id for image in letter.inline)],
+            "body": [
+                words.text.split(),
+                sorted(image.id for image in letter.inline if image.content_id in pictures),
+            ],
+            "signature": signature.text.split(),
+            "quoted": quoted.text.split(),
             "attachments": sorted(file.id for file in letter.files),
         }
         return {

@@ -1,8 +1,11 @@
 """Reading drafts. A person may be editing one in Gmail, so the index catches up first."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from index.errors import NotFound, Refusal
 from index.notice import Notice
@@ -16,6 +19,7 @@ from workers.mail.coverage import Coverage, open_mailboxes
 from workers.mail.draft_reads import DraftReads
 from workers.mail.lookup import find_message
 from workers.mail.originals import Originals
+from workers.mail.send_status import SendStatus, send_status
 
 FETCHED_PER_LIST = 25
 
@@ -29,6 +33,20 @@ class OpenDraft(NamedTuple):
     mailbox: Mailbox
     ref: DraftRef
     letter: Letter
+    left_out: Sequence[str] = ()
+    """Of a reply that has just been made: addresses that mail cannot be sent to."""
+
+    def status(self) -> SendStatus:
+        return send_status(self.mailbox, self.ref.draft_id, self.letter.revision)
+
+    def source(self) -> str | None:
+        """The id of the message that it answers or forwards."""
+        index, wanted = self.mailbox.index, self.letter.in_reply_to
+        cards = index.threads.cards(self.ref.thread_id) if wanted else []
+        for card in reversed(cards):
+            if any(m.envelope.rfc_message_id == wanted for m in index.parsed([card.key]).values()):
+                return card.id
+        return None
 
 
 class ListedDraft(NamedTuple):
@@ -77,6 +95,20 @@ class Drafts:
         if reader:
             self.reads.record(mailbox, ref.draft_id, reader, letter)
         return OpenDraft(mailbox, ref, letter)
+
+    def status(
+        self, user_id: str, inbox: str | None, draft_id: str
+    ) -> tuple[str | None, SendStatus]:
+        """The id of the draft's message, unless it has left, and where its sending stands."""
+        try:
+            found = self.find(user_id, inbox, draft_id, fresh=False)
+        except NotFound:
+            for mailbox in self.mailboxes.of(user_id, inbox):
+                if (status := send_status(mailbox, draft_id)).state in ("sending", "sent"):
+                    return None, status
+            raise
+        status = send_status(found.mailbox, draft_id)
+        return found.ref.message_id, self.open(found).status() if status.send_at else status
 
     def newest(
         self, user_id: str, inbox: str | None, limit: int
@@ -132,7 +164,12 @@ def senders_of(mailbox: Mailbox) -> tuple[Alias, ...]:
     if not mailbox.inbox.send_as:
         with suppress(Refusal), calling_provider(mailbox):
             mailbox.update(send_as=tuple(mailbox.provider.drafts.senders()))
-    return mailbox.inbox.send_as or (Alias("", mailbox.inbox.address),)
+    aliases = mailbox.inbox.send_as or (Alias("", mailbox.inbox.address),)
+    if all(alias.name for alias in aliases):
+        return aliases
+    # Gmail's API gives no name for an address that goes by the name of the account.
+    name = aliases[0].name or mailbox.index.people.own_name(mailbox.inbox.address)
+    return tuple(replace(alias, name=alias.name or name) for alias in aliases)
 
 
 def _listed(mailbox: Mailbox, limit: int, coverage: Coverage) -> list[ListedDraft]:

@@ -7,9 +7,10 @@ from index.byte_budget import ByteBudget
 from index.errors import Refusal
 from index.labels import DRAFT
 from index.notice import Notice
-from index.records import ParsedMail
+from index.records import Card, ParsedMail
 from index.results import Hit
-from ingest.compose import Letter, reply_to
+from ingest.compose import reply_to
+from ingest.compose.replies import Reply, is_forward, latest_to_answer
 from ingest.display import inline_cids
 from ingest.mime import html_of, visible_html
 from ingest.mime.body import is_inline_image, walk
@@ -39,20 +40,32 @@ class Conversation:
     subject: str
     messages: list[ThreadMail]
     unfetched: int
-    draft_message_id: str | None
+    drafts: list[Card]
+    """Oldest first."""
     notices: list[Notice]
 
     def draft(self) -> FoundDraft | None:
-        if self.draft_message_id is None:
+        """The latest reply, or else the latest forward."""
+        if not self.drafts:
             return None
-        return draft_in_thread(self.mailbox, self.thread_id, self.draft_message_id)
+        card = max(self.drafts, key=lambda one: (not is_forward(one.subject), one.key))
+        return draft_in_thread(self.mailbox, self.thread_id, card.id)
 
-    def reply(self, *, to_all: bool) -> Letter | None:
-        """How a reply would be addressed. None if the inbox cannot send."""
+    def draft_ids(self) -> dict[str, Card]:
+        self.draft()  # Refreshes the list of drafts, if it lacks the newest.
+        ids = {ref.message_id: ref.draft_id for ref in self.mailbox.provider.known_drafts()}
+        return {ids[card.id]: card for card in self.drafts if card.id in ids}
+
+    def replies(self) -> tuple[Reply, Reply] | None:
+        """To the latest message's author, and to all. None if the inbox cannot send."""
         if not (self.mailbox.provider.capabilities.sends and self.messages):
             return None
-        bodies = [one.mail.body for one in self.messages]
-        return reply_to(bodies, senders_of(self.mailbox), reply_all=to_all)
+        bodies, mine = [one.mail.body for one in self.messages], senders_of(self.mailbox)
+        at = latest_to_answer(bodies, mine)
+        return (
+            reply_to(bodies, mine, reply_all=False, at=at),
+            reply_to(bodies, mine, reply_all=True, at=at),
+        )
 
 
 @dataclass(frozen=True)
@@ -90,9 +103,8 @@ class Threads:
             for card in cards
             if card.key in parsed
         ]
-        draft = drafts[-1].id if drafts else None
         return Conversation(
-            mailbox, thread_id, subject, messages, len(thread.unfetched), draft, notices
+            mailbox, thread_id, subject, messages, len(thread.unfetched), drafts, notices
         )
 
     def open_draft(self, thread: Conversation, reader: str) -> OpenDraft | None:

@@ -6,6 +6,7 @@ Every function blocks, and raises a `Refusal` whose text can be shown.
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from index.errors import Conflict, Invalid, NotFound
 from index.state import guards
@@ -13,6 +14,8 @@ from index.state.guards import Guards
 from index.state.outbox import Action, Kind, Outbox, State
 from ingest.compose import Letter, recipients
 from ingest.compose.addresses import MAX_TYPED_CHARS, deliverable
+from ingest.display.outline import outline
+from ingest.mime import html_to_text
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes
 from workers.jobs.scheduler import Scheduler
@@ -24,6 +27,7 @@ from workers.outbox.sending import barred
 
 MAX_ALLOWED = 500
 
+_WORD = re.compile(r"[^\W_]+")
 _FIELD = "allowed recipients"
 _DOMAIN = re.compile(
     r"""
@@ -62,6 +66,18 @@ class Approval:
     new_recipients: list[str]
     is_second_reply: bool
     """The thread was answered after this reply was written."""
+
+    @cached_property
+    def formatted(self) -> str | None:
+        """Its HTML, safe to put in a page. None if it has none, or too much to show."""
+        pictures = {one.content_id: (one.mime_type, one.data) for one in self.letter.inline}
+        return outline(self.letter.html, pictures.get) if self.letter.html else None
+
+    @property
+    def text_says_more(self) -> bool:
+        """Whether the plain version has words that the formatted one does not show."""
+        shown = set(_WORD.findall(html_to_text(self.formatted or "")))
+        return not shown.issuperset(_WORD.findall(self.letter.text))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """Discarding a draft. That stops any send of it, or says that it could not."""
 
 from index.errors import Conflict, NotFound
-from index.state.outbox import NOT_BEGUN, Action, Kind, State, Writer
+from index.state.outbox import NOT_BEGUN, Action, State, Writer
 from ingest.provider import DraftSent, Gone
 from workers.inboxes.mailbox import Mailbox
+from workers.mail.send_status import sends_of
 
 WAS_SENT = "This draft has been sent, so it could not be discarded."
 
@@ -17,7 +18,7 @@ def stop_sends(mailbox: Mailbox, draft_id: str) -> None:
 def carry_discard(mailbox: Mailbox, action: Action) -> None:
     assert action.draft_id
     outbox, again = mailbox.outbox, action.state == State.STARTED
-    sends = {send.state for send in _sends(mailbox, action.draft_id)}
+    sends = {send.state for send in sends_of(mailbox, action.draft_id)}
     if State.DONE in sends:
         raise NotFound(WAS_SENT)
     if sends & {State.STARTED, State.UNKNOWN}:
@@ -48,11 +49,6 @@ def carry_discard(mailbox: Mailbox, action: Action) -> None:
 
 
 def _cancel_sends(writer: Writer, mailbox: Mailbox, draft_id: str) -> None:
-    for send in _sends(mailbox, draft_id):
+    for send in sends_of(mailbox, draft_id):
         if send.state in NOT_BEGUN:
             writer.move(send, State.CANCELLED, error="Its draft was discarded.")
-
-
-def _sends(mailbox: Mailbox, draft_id: str) -> list[Action]:
-    sends = mailbox.outbox.of_draft(mailbox.inbox.user_id, draft_id, Kind.SEND)
-    return [send for send in sends if send.inbox_id == mailbox.id]

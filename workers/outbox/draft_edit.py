@@ -8,13 +8,12 @@ from index.errors import Conflict, NotFound
 from index.records import Address
 from index.state.draft_records import Fingerprints
 from ingest.compose import Attachment, Letter
+from ingest.compose.letter import unix_lines
+from ingest.compose.sections import Passage, Sections, joined, split
+from ingest.compose.senders import with_sender
+from ingest.compose.words import Format, Words, typed_words
 
 _HEADERS = ("to", "cc", "bcc", "subject")
-
-
-class Formatting(Struct):
-    html: str | None
-    inline: list[Attachment]
 
 
 class DraftEdit(Struct, omit_defaults=True):
@@ -24,7 +23,15 @@ class DraftEdit(Struct, omit_defaults=True):
     cc: list[Address] | None = None
     bcc: list[Address] | None = None
     subject: str | None = None
+    sender: Address | None = None
+    reply_to: str = ""
+    """It goes with `sender`."""
     body: str | None = None
+    format: Format | None = None
+    words: Words | None = None
+    """In place of `body`: from the composer's editor, or for an undo."""
+    signature: Passage | None = None
+    quoted: Passage | None = None
     keep_files: list[str] | None = None
     """The ids of the files that stay."""
     remove_file: str | None = None
@@ -37,14 +44,16 @@ class DraftEdit(Struct, omit_defaults=True):
     """The id of the edit that this one takes back."""
     expected: Fingerprints = {}
     """For an undo: the fields as that edit left them."""
-    formatting: Formatting | None = None
-    """For an undo: what went with `body`."""
+    pictures: list[Attachment] = []
+    """For an undo: those that the edit dropped."""
 
     @property
     def replaces(self) -> list[str]:
         """The fields that it sets whole, whatever they hold."""
-        names = [name for name in (*_HEADERS, "body") if getattr(self, name) is not None]
-        return names if self.keep_files is None else [*names, "attachments"]
+        values = {name: getattr(self, name) for name in (*_HEADERS, "signature", "quoted")}
+        values |= {"from": self.sender, "body": self.words or self.body}
+        values |= {"attachments": self.keep_files}
+        return [name for name, value in values.items() if value is not None]
 
     def applied_to(self, letter: Letter, *, again: bool) -> Letter:
         """`again` is for a retry: the first attempt may have taken effect."""
@@ -67,17 +76,31 @@ class DraftEdit(Struct, omit_defaults=True):
             **{name: value for name, value in fields.items() if value is not None},
             files=list({file.id: file for file in (*files, *self.add_files)}.values()),
         )
-        if self.body is not None:
-            letter = letter.with_body(self.body)
-        if self.formatting:
-            letter = replace(letter, html=self.formatting.html, inline=self.formatting.inline)
-        return letter
+        if self.sender:
+            letter = with_sender(letter, self.sender, self.reply_to)
+        before = split(letter)
+        after = Sections(
+            self.words or self._words(before.words),
+            before.signature if self.signature is None else self.signature,
+            before.quoted if self.quoted is None else self.quoted,
+        )
+        return letter if after == before else joined(letter, after, self.pictures)
+
+    def _words(self, words: Words) -> Words:
+        """The same text again keeps its formatting, and Markdown stays Markdown."""
+        text = words.text if self.body is None else unix_lines(self.body)
+        if text == words.text and self.format in (None, words.format):
+            return words
+        kept: Format = "markdown" if words.format == "markdown" else "text"
+        return typed_words(text, self.format or kept)
 
 
 def changed_fields(before: Letter, after: Letter) -> list[str]:
     names = [name for name in _HEADERS if getattr(before, name) != getattr(after, name)]
-    if (before.text, before.html) != (after.text, after.html):
-        names.append("body")
+    if (before.sender, before.reply_to) != (after.sender, after.reply_to):
+        names.append("from")
+    sections = zip(("body", "signature", "quoted"), split(before), split(after), strict=True)
+    names += [name for name, old, new in sections if old != new]
     if _ids(before.files) != _ids(after.files):
         names.append("attachments")
     return names
@@ -85,10 +108,14 @@ def changed_fields(before: Letter, after: Letter) -> list[str]:
 
 def inverse_of(before: Letter, after: Letter) -> DraftEdit:
     """The edit that leads back. It holds only what was replaced, and no file that stayed."""
-    changed = changed_fields(before, after)
+    changed, sections = changed_fields(before, after), split(before)
     edit = DraftEdit(**{name: getattr(before, name) for name in _HEADERS if name in changed})
-    if "body" in changed:
-        edit.body, edit.formatting = before.text, Formatting(before.html, before.inline)
+    if "from" in changed:
+        edit.sender, edit.reply_to = before.sender or Address("", ""), before.reply_to
+    edit.words = sections.words if "body" in changed else None
+    edit.signature = sections.signature if "signature" in changed else None
+    edit.quoted = sections.quoted if "quoted" in changed else None
+    edit.pictures = [one for one in before.inline if one.id not in _ids(after.inline)]
     if "attachments" in changed:
         stayed = _ids(before.files) & _ids(after.files)
         edit.keep_files = sorted(stayed)

@@ -70,9 +70,11 @@ class DraftQueue:
         A rejection counts until it is reported, or asking for the result would ask the user again.
         """
         inboxes = {mailbox.id for mailbox in mailboxes}
-        for one in self.outbox.of_draft(user_id, draft_id, Kind.SEND):
-            is_news = one.state == State.REJECTED and not one.reported
-            if one.inbox_id in inboxes and (is_news or one.state not in NOT_MADE):
+        sends = self.outbox.of_draft(user_id, draft_id, Kind.SEND)
+        sends = [one for one in sends if one.inbox_id in inboxes]
+        for one in sends:
+            is_news = one is sends[-1] and one.state == State.REJECTED and not one.reported
+            if is_news or one.state not in NOT_MADE:
                 return one
         return None
 
@@ -97,6 +99,8 @@ class DraftQueue:
         with self.outbox.writing() as writer:
             # Looked for again under the lock, since two callers may send one draft at once.
             twin = self.earlier_send(requester.user_id, [mailbox], draft_id)
+            if twin and twin.state == State.REJECTED and in_place_of is None:
+                twin = None
             if twin and twin == in_place_of:
                 writer.move(twin, State.CANCELLED, error="A later send took its place.")
                 twin = None

@@ -16,6 +16,7 @@ from workers.mail.draft_reads import DraftReads
 from workers.options import NodeOptions
 from workers.outbox.draft_copies import drafts_since, has_signs, read_back, signs_of
 from workers.outbox.draft_edit import DraftEdit, changed_fields, inverse_of
+from workers.outbox.sending import follow_edit
 
 
 class DraftUpdater:
@@ -113,6 +114,8 @@ class DraftUpdater:
                 undoable=action.undoable and bool(changed),
                 changed=int(bool(changed)),
             )
+            if changed:
+                follow_edit(writer, mailbox, action.draft_id, letter, is_undo=bool(edit.undoes))
             if edit.undoes:
                 writer.mark_undone(edit.undoes, now)
             if action.actor and not edit.from_view:

@@ -1,19 +1,16 @@
 """Noticing that a thread was answered while a reply to it was still a draft."""
 
-import re
-
 from index.errors import Conflict
 from index.labels import SENT
 from index.records import Nature
 from index.sort_key import time_of
 from index.state.outbox import Kind, State
 from ingest.compose import Letter
+from ingest.compose.replies import is_forward
 from workers.inboxes.mailbox import Mailbox
 
 CLOCK_SKEW = 5
 """Gmail dates sent mail by its own clock, to the second."""
-
-_FORWARD = re.compile(r"\s*fwd?\s?:", re.IGNORECASE)
 
 
 class AlreadyAnswered(Conflict):
@@ -26,7 +23,7 @@ class AlreadyAnswered(Conflict):
 
 
 def is_reply(letter: Letter) -> bool:
-    return bool(letter.in_reply_to) and not _FORWARD.match(letter.subject)
+    return bool(letter.in_reply_to) and not is_forward(letter.subject)
 
 
 def other_reply(mailbox: Mailbox, draft_id: str, letter: Letter) -> AlreadyAnswered | None:

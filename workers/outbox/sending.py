@@ -17,11 +17,12 @@ from index.records import Tier
 from index.state import guards
 from index.state.actors import may_still_send
 from index.state.guards import Guards
-from index.state.outbox import Action, Detail, Kind, State
+from index.state.outbox import Action, Detail, Kind, State, Writer
 from ingest.compose import Letter, read_letter
 from ingest.compose.addresses import deliverable
 from ingest.provider import DraftSent, Gone, OverBudget, ProviderError, RetryLater, Sent
 from workers.inboxes.mailbox import Mailbox
+from workers.mail.send_status import changed_since, sends_of
 from workers.outbox import filing
 from workers.outbox.draft_edit import check_revision
 from workers.outbox.second_reply import is_reply, other_reply
@@ -91,8 +92,7 @@ def _send(mailbox: Mailbox, action: Action) -> None:
     letter = read_letter(draft.raw)
     promised = action.detail
     if action.due_at and letter.revision != promised.revision:
-        since = "approved" if promised.approved else "scheduled"
-        return _hold(mailbox, action, f"The draft was changed after it was {since}.")
+        return _hold(mailbox, action, changed_since(action))
     check_revision(letter, promised.revision)
     # An inbox's sends are made one by one, so of two replies that race, the second sees the first.
     if is_reply(letter) and not promised.again:
@@ -228,6 +228,20 @@ def finish(mailbox: Mailbox, action: Action, sent: Sent) -> None:
         if to_file:
             filing.carry(mailbox, to_file)
         mailbox.catch_up()  # So that the caller's next read shows the thread as answered.
+
+
+def follow_edit(
+    writer: Writer, mailbox: Mailbox, draft_id: str, letter: Letter, *, is_undo: bool
+) -> None:
+    """An edit holds a scheduled send at once, and undoing it in time lets the send go again."""
+    for send in sends_of(mailbox, draft_id)[-1:]:
+        error, is_same = f"{changed_since(send)} {_INTACT}", send.detail.revision == letter.revision
+        was_held = send.state == State.HELD and send.error == error
+        if send.state == State.SCHEDULED and not is_same:
+            writer.move(send, State.HELD, error=error, error_status=400)
+        elif was_held and is_undo and is_same and (send.due_at or 0) > mailbox.clock():
+            writer.move(send, State.SCHEDULED, error=None, error_status=None, reported=False)
+            writer.after_commit.append(mailbox.draft_changes.wake)
 
 
 def _hold(mailbox: Mailbox, action: Action, why: str) -> None:

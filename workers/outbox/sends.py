@@ -35,6 +35,8 @@ class SendOrder(NamedTuple):
     send_at: str | None
     again: bool
     follow_up_at: str | None = None
+    by_person: bool = False
+    """It comes from the composer, so it waits a few seconds in which it can be undone."""
 
 
 class Confirmation(NamedTuple):
@@ -119,11 +121,15 @@ class Sends:
     def _accept(self, requester: Requester, order: SendOrder) -> Action:
         user_id, inbox, draft_id = requester.user_id, order.inbox, order.draft_id
         earlier = self.queue.earlier_send(user_id, self.mailboxes.of(user_id, inbox), draft_id)
+        # A rejection is news only to the agent that asked. The person made it themselves.
+        is_news = earlier and earlier.actor == requester.actor and not order.by_person
+        if earlier and earlier.state == State.REJECTED and not is_news:
+            earlier = None
         if earlier and not self._can_be_replaced(earlier):
             return earlier
         at = self._time(user_id, order.send_at) if order.send_at else None
         follow_up_at = self._follow_up_time(user_id, order, at)
-        if at is None and earlier is None and not asks_first(requester.scopes):
+        if at is None and earlier is None and not (asks_first(requester.scopes) or order.by_person):
             mailbox = self.drafts.find(user_id, inbox, draft_id, fresh=False).mailbox
             detail = Detail(revision=order.revision, again=order.again, follow_up_at=follow_up_at)
             return self.queue.send(requester, mailbox, draft_id, None, detail)
@@ -146,7 +152,7 @@ class Sends:
         earlier: Action | None,
     ) -> Action:
         """The send is tied to the revision that is checked here, and no other can leave."""
-        mailbox, _, letter = self.drafts.open(found)
+        mailbox, letter = found.mailbox, self.drafts.open(found).letter
         guards = self.outbox.guards_of(requester.user_id)
         check_revision(letter, order.revision)
         check_sendable(letter, guards)
@@ -169,6 +175,8 @@ class Sends:
                 return earlier
             if at is None and (stands or is_awaiting) and (earlier.due_at or 0) > self.clock():
                 at = earlier.due_at
+        if at is None and order.by_person and not must_ask:
+            at = self.clock() + self.options.undo_send_seconds
         if not again and (refusal := other_reply(mailbox, order.draft_id, letter)):
             raise refusal
         detail = with_signs(

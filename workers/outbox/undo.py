@@ -27,6 +27,7 @@ from ingest.mime.text import shown_text
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes
 from workers.mail.drafts import draft_card
+from workers.mail.send_status import send_status
 from workers.outbox.draft_queue import DraftQueue
 from workers.outbox.draft_update import DraftUpdater
 from workers.outbox.label_changes import Skipped, conflicts, current, enqueue, set_sleepers
@@ -133,6 +134,10 @@ class Undo:
             raise Conflict(f"{conflict}{self._replaced_text(edit)}") from None
         fields = " and ".join(inverse.detail.fields) or "text"
         summary = f"Undid an edit: restored the {fields} of {self._draft_named(inverse)}."
+        outcomes = {"scheduled": " It is scheduled again.", "held": " Its send is held."}
+        summary += outcomes.get(
+            send_status(self._mailbox(inverse), inverse.draft_id or "").state, ""
+        )
         return Undone(inverse.verb.removeprefix("undo "), summary, changed=1)
 
     def _replaced_text(self, edit: Action) -> str:
@@ -140,8 +145,8 @@ class Undo:
         if not edit.can_undo(self.clock()):
             return ""
         inverse = self.updater.stored_inverse(self._mailbox(edit), edit)
-        if inverse.body and inverse.formatting:
-            inverse.body = shown_text(inverse.body, inverse.formatting.html)
+        if inverse.words:
+            inverse.body = shown_text(inverse.words.text, inverse.words.html)
         people = {"to": inverse.to, "cc": inverse.cc, "bcc": inverse.bcc}
         texts = {name: format_addresses(some) for name, some in people.items() if some}
         texts |= {name: text for name in ("subject", "body") if (text := getattr(inverse, name))}

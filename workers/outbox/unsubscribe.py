@@ -69,7 +69,7 @@ def _letter(message: StoredMessage, mailto: str) -> Letter:
     fields = {name.lower(): value for name, value in parse_qsl(query.replace("+", "%2B"))}
     reply = reply_to([message.parsed().body], senders_of(message.mailbox), reply_all=False)
     return Letter(
-        sender=reply.sender,
+        sender=reply.letter.sender,
         to=recipients(unquote(target), "List-Unsubscribe")[:1],
         subject=tamed(fields.get("subject", "")) or "unsubscribe",
         text=fields.get("body", "unsubscribe"),

@@ -1,34 +1,41 @@
 """Editing and discarding drafts. An edit is applied to the copy that Gmail has at that moment."""
 
 import json
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from api.tool import Access, Caller, tool
 from api.tools.common.fields import Id, Snake
 from api.tools.common.uploads import Upload
-from api.tools.drafts.compose import Addresses
-from api.tools.drafts.read import Draft, DraftAsSeen, DraftFile, DraftRef, FromView, draft_of
+from api.tools.drafts.compose import Addresses, BodyFormat, Writing
+from api.tools.drafts.read import Draft, DraftAsSeen, DraftFile, DraftRef, draft_of
 from index.errors import Conflict
 from ingest.compose import recipients
+from ingest.compose.sections import Passage
+from ingest.compose.words import edited_words
 from ingest.compose.writing import MAX_FILES
 from workers.mail.drafts import Drafts, OpenDraft
-from workers.outbox.composer import Composer
+from workers.mail.send_status import DraftState
+from workers.outbox.composer import Composer, Restyle
 from workers.outbox.draft_edit import DraftEdit
 
 MAX_QUOTED = 10_000
 """Characters of each field that a conflict shows."""
 
 
-class UpdateDraft(DraftAsSeen, FromView):
+class UpdateDraft(DraftAsSeen, Writing):
     omitted_differs_from_null: ClassVar[bool] = True
 
     to: Addresses = None
     cc: Addresses = None
     bcc: Addresses = None
     subject: str | None = None
-    body: str | None = Field(None, description="Plain text. Replaces any HTML and inline images.")
+    body: str | None = Field(None, description="The signature and quoted mail stay.")
+    format: BodyFormat | None = None
+    signature: SkipJsonSchema[bool | None] = None
+    quote: SkipJsonSchema[Literal[False] | None] = None
     attachments: list[Upload] | None = Field(
         None, max_length=MAX_FILES, description="The whole new set."
     )
@@ -50,6 +57,8 @@ class DraftFiles(Snake):
     draft_id: str
     attachments: list[DraftFile]
     undo_id: str | None
+    state: DraftState
+    warnings: list[str]
 
 
 class Discarded(Snake):
@@ -65,9 +74,12 @@ def gmail_update_draft(
     It refuses to replace text that you have not read. undo_view_action restores what it replaced.
     """
     given, uploads = request.model_fields_set, request.attachments or []
-    edit = DraftEdit(revision=request.seen, from_view=request.from_view)
+    edit = DraftEdit(revision=request.seen, from_view=request.from_view, format=request.format)
+    edit.words = edited_words(request.html) if request.html else None
+    edit.quoted = Passage() if request.quote is False else None
+    restyle = Restyle(request.sender or "" if "sender" in given else None, request.signature)
     for name in given & {"to", "cc", "bcc"}:
-        setattr(edit, name, recipients(getattr(request, name) or "", name))
+        setattr(edit, name, recipients(request.finished(name) or "", name))
     for name in given & {"subject", "body"}:
         setattr(edit, name, getattr(request, name) or "")
     if "attachments" in given:
@@ -75,7 +87,13 @@ def gmail_update_draft(
     files = [one.file() for one in uploads if not one.is_kept]
     try:
         draft, undo_id = composer.edit(
-            caller, request.inbox, request.draft_id, edit, files, request.reader(caller)
+            caller,
+            request.inbox,
+            request.draft_id,
+            edit,
+            files,
+            request.reader(caller),
+            None if restyle == Restyle() else restyle,
         )
     except Conflict as conflict:
         if request.from_view:
@@ -111,8 +129,7 @@ def gmail_discard_draft(caller: Caller, request: DraftRef, composer: Composer) -
 
 
 def _files(draft: OpenDraft, undo_id: str | None) -> DraftFiles:
-    files = draft_of(draft, for_model=False).attachments
-    return DraftFiles(draft_id=draft.ref.draft_id, attachments=files, undo_id=undo_id)
+    return DraftFiles(**dict(draft_of(draft, for_model=False)), undo_id=undo_id)
 
 
 def _current_text(draft: Draft, request: UpdateDraft) -> str:
@@ -122,6 +139,8 @@ def _current_text(draft: Draft, request: UpdateDraft) -> str:
         for name in named
         if name in ("to", "cc", "bcc", "subject", "body")
     }
+    if "sender" in named:
+        texts["from"] = draft.sender or ""
     if "attachments" in named:
         texts["attachments"] = ", ".join(file.filename or "" for file in draft.attachments)
     shown = json.dumps(

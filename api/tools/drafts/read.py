@@ -1,16 +1,23 @@
 """Reading drafts."""
 
 from datetime import datetime
+from operator import not_
+from typing import Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from api.tool import Caller, tool
 from api.tools.common.fields import Arguments, Id, InInbox, Snake
 from index.sort_key import time_of
 from ingest.compose import format_addresses
+from ingest.compose.replies import is_forward
+from ingest.compose.sections import split
 from ingest.mime.text import shown_text
+from workers.mail.addressing import left_out_text
 from workers.mail.drafts import Drafts, OpenDraft
-from workers.mail.times import moment
+from workers.mail.send_status import DraftState
+from workers.mail.times import moment, moment_or_none
 
 
 class DraftRef(InInbox):
@@ -20,14 +27,16 @@ class DraftRef(InInbox):
 class FromView(Arguments):
     """A view calls with its model's key or app, yet the model has not read what the view has."""
 
-    from_view: bool = Field(False, exclude=True, description="Set only by the composer view.")
+    from_view: SkipJsonSchema[bool] = Field(False, exclude=True)
 
     def reader(self, caller: Caller) -> str:
         """Who counts as having read the draft that is returned."""
         return "" if self.from_view else caller.actor
 
     def shown(self, caller: Caller, draft: OpenDraft) -> "Draft":
-        return draft_of(draft, for_model=caller.host is not None and not self.from_view)
+        shown = draft_of(draft, for_model=caller.host is not None and not self.from_view)
+        shown.editor = _editor(draft) if self.from_view else None
+        return shown
 
 
 class GetDraft(DraftRef, FromView):
@@ -57,6 +66,18 @@ class DraftFile(Snake):
     message_id: str | None
 
 
+class Editor(Snake):
+    """What the composer view needs besides."""
+
+    version: str
+    html: str | None
+    """Of `body`, and not cleaned."""
+    reply_to: str | None
+    forward_of: str | None
+    unfinished: dict[str, list[str]] = Field(default_factory=dict)
+    """For each field of recipients that was given, the entries that were not saved."""
+
+
 class Draft(Snake):
     inbox_id: str
     draft_id: str
@@ -69,7 +90,14 @@ class Draft(Snake):
     subject: str | None
     body: str | None
     body_preview: str | None
+    format: Literal["text", "markdown", "html"]
+    signature: str | None
+    quoted: str | None
     attachments: list[DraftFile]
+    state: DraftState
+    send_at: datetime | None
+    warnings: list[str]
+    editor: SkipJsonSchema[Editor | None] = Field(None, exclude_if=not_)
 
 
 class DraftEntry(Snake):
@@ -89,9 +117,16 @@ class DraftList(Snake):
 
 
 def draft_of(draft: OpenDraft, *, for_model: bool) -> Draft:
-    letter = draft.letter
-    # A plain part can repeat what its quoted HTML hides, and a model must not be given that.
-    text = shown_text(letter.text, letter.html) if for_model else letter.text
+    letter, status = draft.letter, draft.status()
+    words, signature, quoted = split(letter)
+
+    def shown(text: str, html: str | None) -> str:
+        # A plain part can repeat what its quoted HTML hides, and a model must not be given that.
+        return shown_text(text, html) if for_model else text
+
+    text = shown(words.text, words.html)
+    held = f"It will not be sent. {status.problem} gmail_send sends or schedules it again."
+    warnings = [left_out_text(draft.left_out), held if status.state == "held" else status.problem]
     return Draft(
         inbox_id=draft.mailbox.id,
         draft_id=draft.ref.draft_id,
@@ -104,6 +139,12 @@ def draft_of(draft: OpenDraft, *, for_model: bool) -> Draft:
         subject=letter.subject or None,
         body=text or None,
         body_preview=text[:200] or None,
+        format=words.format,
+        signature=shown(signature.undashed, signature.html) or None,
+        quoted=shown(quoted.text, quoted.html) or None,
+        state=status.state,
+        send_at=moment_or_none(status.send_at),
+        warnings=list(filter(None, warnings)),
         attachments=[
             DraftFile(
                 filename=file.filename,
@@ -115,6 +156,16 @@ def draft_of(draft: OpenDraft, *, for_model: bool) -> Draft:
             )
             for file in letter.files
         ],
+    )
+
+
+def _editor(draft: OpenDraft) -> Editor:
+    source, forwards = draft.source(), is_forward(draft.letter.subject)
+    return Editor(
+        version=draft.ref.message_id,
+        html=split(draft.letter).words.html,
+        reply_to=None if forwards else source,
+        forward_of=source if forwards else None,
     )
 
 

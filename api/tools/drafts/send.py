@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from api.tool import Access, Caller, Question, tool
 from api.tools.common.fields import Arguments, Snake
@@ -20,6 +21,8 @@ class Send(DraftAsSeen):
     send_at: str | None = Field(None, description="An ISO time to send at, in place of now.")
     again: bool = Field(False, description="Send a reply though the thread was answered since.")
     follow_up_at: str | None = Field(None, description="An ISO time: remind if nobody answers.")
+    from_view: SkipJsonSchema[bool] = False
+    """The person pressed Send, and has a few seconds to take that back."""
 
 
 class Confirm(Arguments):
@@ -53,6 +56,7 @@ def gmail_send(caller: Caller, request: Send, sends: Sends, links: Links) -> Sen
         request.send_at,
         request.again,
         request.follow_up_at,
+        request.from_view,
     )
     action = sends.send(caller, order)
     asked, host = sends.confirmation(caller, action), caller.host

@@ -5,12 +5,13 @@ from datetime import datetime
 from api.tool import Caller, tool
 from api.tools.common.fields import Camel, CamelArguments, Id
 from api.tools.common.rows import Person, people
+from api.tools.drafts.view import Replies, replies_of
 from api.tools.read.messages import AttachedFile, Html, attached_files
 from api.tools.views.thread_list import ThreadRow, _row
 from index.labels import DISCARDED, UNREAD
 from index.records import Flag
 from index.sort_key import time_of
-from ingest.compose import Letter, format_addresses
+from ingest.compose.replies import is_forward
 from workers.mail.listing import Entry
 from workers.mail.messages import Messages
 from workers.mail.thread_rows import as_threads
@@ -45,11 +46,10 @@ class ReadMessage(Camel):
     """Given for the last message, the latest unread ones and the one asked for, without quotes."""
 
 
-class Addressing(Camel):
-    sender: str
-    to: str
-    cc: str
+class OtherDraft(Camel):
+    draft_id: str
     subject: str
+    to: list[Person]
 
 
 class Reading(Camel):
@@ -58,9 +58,11 @@ class Reading(Camel):
     """The thread as a list would show it. None if it has only a draft."""
     messages: list[ReadMessage]
     draft_id: str | None
-    reply: Addressing | None
+    """The latest reply that is a draft."""
+    other_drafts: list[OtherDraft]
+    """Forwards, and earlier replies."""
+    replies: Replies | None
     """None in an import, which cannot send."""
-    reply_all: Addressing | None
     warnings: list[str]
 
 
@@ -79,14 +81,20 @@ def inbox_view_thread(
     for stored, message in opened:
         body = messages.html(stored, strip_quoted=True, allow_images=False, for_model=for_model)
         message.body = Html(**vars(body))
-    draft = thread.draft()
+    drafts, replies = thread.draft_ids(), thread.replies()
+    reply_id = next((id for id in reversed(drafts) if not is_forward(drafts[id].subject)), None)
     return Reading(
         subject=thread.subject,
         row=_as_row(thread, request.message_id),
         messages=[message for _, message in shown],
-        draft_id=draft.ref.draft_id if draft else None,
-        reply=_addressing(thread.reply(to_all=False)),
-        reply_all=_addressing(thread.reply(to_all=True)),
+        draft_id=reply_id,
+        other_drafts=[
+            OtherDraft(draft_id=id, subject=card.subject, to=people(card.to))
+            for id, card in drafts.items()
+            if id != reply_id
+        ],
+        replies=replies
+        and replies_of(thread.messages[replies[0].answers].stored.card.id, *replies),
         warnings=[notice.text for notice in thread.notices],
     )
 
@@ -116,15 +124,4 @@ def _message(message: ThreadMail) -> ReadMessage:
         unread=UNREAD in hit.labels,
         vip=bool(hit.flags & Flag.VIP),
         attachments=attached_files(mail),
-    )
-
-
-def _addressing(letter: Letter | None) -> Addressing | None:
-    if letter is None:
-        return None
-    return Addressing(
-        sender=format_addresses([letter.sender] if letter.sender else []),
-        to=format_addresses(letter.to),
-        cc=format_addresses(letter.cc),
-        subject=letter.subject,
     )

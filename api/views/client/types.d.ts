@@ -165,10 +165,23 @@ interface Message {
 }
 
 interface Addressing {
-  sender: string;
   to: string;
   cc: string;
+  warning: string;
+}
+
+interface Replies {
+  messageId: string;
+  sender: string;
   subject: string;
+  reply: Addressing;
+  replyAll: Addressing;
+}
+
+interface Alias extends Person {
+  inboxId: string;
+  signature: string;
+  isDefault: boolean;
 }
 
 interface Thread {
@@ -176,12 +189,38 @@ interface Thread {
   row: Row | null;
   messages: Message[];
   draftId: string | null;
-  reply: Addressing | null;
-  replyAll: Addressing | null;
+  otherDrafts: { draftId: string; subject: string; to: Person[] }[];
+  replies: Replies | null;
   warnings: string[];
 }
 
-type Field = "to" | "cc" | "bcc" | "subject" | "body";
+/** "sending" is the request to send. "leaving" lasts from its answer until the mail has gone. */
+type DraftStatus =
+  | "loading"
+  | "unreadable"
+  | "editing"
+  | "sending"
+  | "leaving"
+  | "sent"
+  | "scheduled"
+  | "awaiting"
+  | "discarded"
+  | "gone";
+interface Upload {
+  size: number;
+  file: File;
+}
+interface SaveRequest {
+  tool: string;
+  args: Json;
+  key: string;
+  typed: Partial<Fields>;
+  added?: Upload[];
+  removed?: string[];
+  /** The draft in another inbox that this one takes the place of. */
+  replaces?: Json;
+}
+type Field = "from" | "to" | "cc" | "bcc" | "subject" | "body";
 type Fields = Record<Field, string>;
 interface DraftFile {
   filename: string;

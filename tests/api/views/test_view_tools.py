@@ -54,7 +54,11 @@ def test_the_reader_gets_the_draft_apart_and_whom_to_answer(pane, box):
     draft = pane.call("gmail_reply_to_thread", thread_id=thread["threadId"], body="Yes")
     reading = pane.call("inbox_view_thread", **thread)
     assert [one["messageId"] for one in reading["messages"]] == [first, second]
-    assert (reading["draftId"], reading["reply"]["to"]) == (draft["draft_id"], draft["to"])
+    assert reading["replies"]["reply"]["to"] == draft["to"]
+    forward = pane.call("gmail_forward", message_id=second, to="bo@example.org")
+    reading = pane.call("inbox_view_thread", **thread)
+    assert reading["draftId"] == draft["draft_id"]
+    assert [one["draftId"] for one in reading["otherDrafts"]] == [forward["draft_id"]]
     pane.refusal(404, "inbox_view_thread", user="other", **thread)
 
 

@@ -13,14 +13,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from index.errors import Invalid, TooLarge
-from index.records import Address
-from ingest.compose import Attachment, Letter, forward, read_letter, reply_to, write_letter
+from index.records import Address, Alias
+from ingest.compose import Attachment, Letter, forward, read_letter, replies, write_letter
+from ingest.compose.sections import Sections, joined, split
+from ingest.compose.words import Words
 from ingest.mime import read_body
 from tests.data import public_data
 
 NOW = 1_777_885_200.0
 ME, SALES = Address("Me", "me@example.com"), Address("Sales", "sales@example.com")
-MINE = [ME, SALES]
+MINE = [Alias(one.name, one.address) for one in (ME, SALES)]
 ANN = Address("Ann", "Ann@example.org")
 PNG = b"\x89PNG\r\n\x1a\n\0"
 
@@ -38,6 +40,10 @@ def parsed(letter):
 
 def mail(*lines):
     return read_body("\r\n".join([*lines, "", "Hello"]).encode())
+
+
+def reply_to(thread, mine, *, reply_all):
+    return replies.reply_to(thread, mine, reply_all=reply_all).letter
 
 
 def addresses(people):
@@ -80,7 +86,7 @@ def test_a_long_paragraph_stays_one_paragraph_in_text_and_html():
 
 def test_a_new_body_keeps_files_recipients_and_thread_and_drops_the_old_images():
     before = read_letter(rich_mail())
-    after = read_letter(written(before.with_body("New")))
+    after = read_letter(written(joined(before, Sections(Words("New")))))
     assert after == replace(before, text="New", html=None, inline=[])
     assert [(f.filename, f.data) for f in after.files] == [
         ("invoice.pdf", b"%PDF"),
@@ -246,7 +252,7 @@ def test_a_thread_of_only_my_mail_goes_to_its_recipients_even_after_an_auto_repl
     sent = mail("From: me@example.com", "To: a@x.org", "Cc: c@x.org", "Subject: Plan")
     away = mail("From: robot@x.org", "Auto-Submitted: auto-replied", "Subject: Out of office")
     letter = reply_to([sent, away], MINE, reply_all=False)
-    assert (addresses(letter.to), letter.subject) == (["a@x.org", "c@x.org"], "Re: Plan")
+    assert (addresses(letter.to), letter.subject) == (["a@x.org"], "Re: Plan")
     assert addresses(reply_to([away], MINE, reply_all=False).to) == ["robot@x.org"]
 
 
@@ -277,7 +283,8 @@ def test_hostile_headers_in_the_parent_cannot_break_the_reply():
 
 
 def test_a_forward_carries_its_files_and_keeps_its_logo_beside_the_html():
-    letter = forward(rich_mail(), "Please <pay>", MINE)
+    letter = forward(rich_mail(), MINE)
+    letter = joined(letter, split(letter)._replace(words=Words("Please <pay>")))
     message = parsed(letter)
     assert (message["From"], message["Subject"]) == (
         "Sales <sales@example.com>",
@@ -304,9 +311,9 @@ def test_public_mail_can_be_answered_and_forwarded_with_every_file_intact():
     for raw in messages:
         reply = reply_to([read_body(raw)], MINE, reply_all=True)
         assert addresses(read_letter(written(reply)).to) == addresses(reply.to)
-        letter = forward(raw, "", MINE)
+        letter = forward(raw, MINE)
         again = read_letter(written(letter))
         assert [f.id for f in again.files + again.inline] == [
             f.id for f in letter.files + letter.inline
         ]
-        assert again.text == letter.text
+        assert again.text == split(again).quoted.text == letter.text

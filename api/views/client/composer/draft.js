@@ -1,71 +1,94 @@
 // A draft being edited. Each save names the revision that it builds on, so no edit is lost.
 
-import { host, read, write } from "../host/host.js";
-import { Refusal, boot } from "../shared/boot.js";
-import { askToConfirm } from "../shared/dialogs.js";
+import { host, randomToken, read, write } from "../host/host.js";
 import { redraw } from "../shared/dom.js";
-import { errorText, longTime } from "../shared/format.js";
+import { errorText } from "../shared/format.js";
+import { addressOf, entriesNotIn } from "./addresses.js";
+import { combined, merged } from "./merge.js";
+import { blocksOf, htmlOfText, isFormatted, textOf } from "./rich_text.js";
 
 /** @type {Field[]} */
-const FIELDS = ["to", "cc", "bcc", "subject", "body"];
-/** @type {Record<string, string>} */
-const WAITING_STATUS = { scheduled: "scheduled", awaiting_approval: "awaiting" };
-const SEND_TOKEN = "mailpane/sendToken";
+const FIELDS = ["from", "to", "cc", "bcc", "subject", "body"];
 /** A view shares the model's key, so this stops its reads from counting as the model's. */
-const FROM_VIEW = { from_view: true };
+export const FROM_VIEW = { from_view: true };
 const AUTOSAVE_MS = 1500;
 const MAX_FILE_BYTES = 25_000_000;
 
+/** @type {Set<Draft>} Those that are on the screen, or on their way out. */
+export const liveDrafts = new Set();
+export const saving = { onStart() {} };
+
 let draftCount = 0;
 
-/** @param {Json} source */
-function fieldsOf(source) {
-  return /** @type {Fields} */ (
-    Object.fromEntries(FIELDS.map((name) => [name, source[name] ?? ""]))
-  );
-}
-
-/** The state of one draft in a composer: autosave, merging, attachments and sending. */
+/** The state of one draft in a composer: autosave, merging and attachments. */
 export class Draft {
   key = `draft-${++draftCount}`;
   id = "";
   revision = "";
-  /** @type {"loading" | "unreadable" | "editing" | "sending" | "sent" | "scheduled" | "awaiting" | "discarded" | "gone"} */
+  version = "";
+  /** @type {DraftStatus} */
   status = "editing";
   /** @type {DraftFile[]} */
   files = [];
-  /** @type {File[]} */
-  uploading = [];
+  /** @type {Upload[]} Chosen, and not saved yet. */
+  adding = [];
+  /** @type {string[]} */
+  removing = [];
+  /** @type {{signature?: boolean, quote?: false}} Asked for, and not saved yet. */
+  extras = {};
+  signature = "";
+  quoted = "";
+  /** The words have pictures, which the editor cannot hold. */
+  hasPictures = false;
   /** @type {Field[]} Those that the person and someone else have both changed. */
   conflicts = [];
-  /** @type {Json} What gmail_send answered. */
-  outcome = {};
+  /** @type {Partial<Record<Field, string[]>>} Typed as recipients, and no addresses. */
+  unfinished = {};
+  /** @type {SaveRequest | null} A save whose outcome is not known. It is repeated under its key. */
+  request = null;
+  /** @type {Json} Where its sending stands, as gmail_composer_status gives that. */
+  sending = {};
+  /** @type {Replies | undefined} */
+  replies;
   error = "";
   note = "";
+  warning = "";
   isSaving = false;
-  /** @type {Field | null} A half-typed address is left out of a save. */
-  typingIn = null;
-  /** @type {(draft: Draft) => void} */
-  onEnd = () => {};
+  /** It was sent or discarded elsewhere, and the page holds words that are saved nowhere. */
+  isGone = false;
+  isReviewing = false;
+  showsQuote = false;
+  /** How often a change from elsewhere has come in, and when one last added a recipient. */
+  merges = 0;
+  widenedAt = 0;
+  /** @type {(before: DraftStatus) => void} */
+  onChange = () => {};
   /** @type {Promise<unknown>} */
   #queue = Promise.resolve();
   #timer = 0;
-  #merges = 0;
 
   /**
-   * Nothing reaches Gmail until there is something to save.
-   * @param {{inboxId?: string, sender?: string, replyTo?: string, forwardOf?: string} & Partial<Fields>} start
+   * Nothing reaches Gmail until there is something to save. `body` is plain text.
+   * @param {{inboxId?: string, threadId?: string, replyTo?: string, forwardOf?: string} & Partial<Fields>} start
    */
   constructor(start) {
     this.inboxId = start.inboxId ?? "";
-    this.sender = start.sender ?? "";
+    /** The inbox of the sender that was chosen. The next save moves the draft there. */
+    this.chosenInboxId = "";
+    this.threadId = start.threadId;
+    /** With `forwardOf`, the id of a message. */
     this.replyTo = start.replyTo;
     this.forwardOf = start.forwardOf;
     this.fields = fieldsOf(start);
     /** What was last saved, as it was typed and as the server has it. */
-    this.saved = fieldsOf(start);
-    this.stored = fieldsOf(start);
+    this.saved = { ...this.fields };
+    this.stored = { ...this.fields };
     this.showsCopies = Boolean(start.cc);
+  }
+
+  /** @param {string} id */
+  static find(id) {
+    return [...liveDrafts].find((draft) => draft.id === id);
   }
 
   /**
@@ -73,48 +96,55 @@ export class Draft {
    * @param {string} [inboxId]
    */
   static open(id, inboxId) {
-    const draft = Object.assign(new Draft({ inboxId }), { id });
-    draft.load();
+    const draft = Draft.find(id) ?? Object.assign(new Draft({ inboxId }), { id });
+    if (!liveDrafts.has(draft)) draft.load();
     return draft;
   }
 
   get isDirty() {
-    return (
-      this.status === "editing" && FIELDS.some((name) => this.fields[name] !== this.saved[name])
-    );
+    return this.status === "editing" && this.#hasEdits;
   }
 
-  get #ref() {
+  get ref() {
     return { draft_id: this.id, inbox: this.inboxId };
+  }
+
+  get #hasEdits() {
+    const others = [...this.adding, ...this.removing, ...Object.keys(this.extras)];
+    const isTyped = FIELDS.some((name) => this.fields[name] !== this.saved[name]);
+    return isTyped || others.length > 0 || this.request !== null || this.#isMoving;
+  }
+
+  get #isMoving() {
+    return ![this.inboxId, ""].includes(this.chosenInboxId);
   }
 
   async load() {
     this.status = "loading";
     try {
-      const asked = [
-        read("gmail_get_draft", { ...this.#ref, ...FROM_VIEW }),
-        read("get_triage_activity", { limit: 50 }),
-      ];
-      const [draft, { actions }] = await Promise.all(asked);
-      this.#merge(draft);
-      // An edit would hold a send that is waiting, so the person is shown that first.
-      const isWaiting = (/** @type {Json} */ one) =>
-        one.draftId === this.id && WAITING_STATUS[one.state];
-      const send = actions.find(isWaiting);
-      const approvals = `${boot.publicUrl ?? location.origin}/approvals`;
-      if (send)
-        this.outcome = { send_at: send.dueAt, undo_id: send.undoId, approval_url: approvals };
-      Object.assign(this, { status: send ? WAITING_STATUS[send.state] : "editing", error: "" });
+      const [draft, sending] = await Promise.all([
+        read("gmail_get_draft", { ...this.ref, ...FROM_VIEW }).catch((error) => error),
+        read("gmail_composer_status", this.ref),
+      ]);
+      if (draft instanceof Error && sending.version) throw draft;
+      if (!(draft instanceof Error)) this.#merge(draft);
+      Object.assign(this, { sending, status: waitingStatus(sending) ?? "editing", error: "" });
     } catch (error) {
-      this.status = error instanceof Refusal && error.status === 404 ? "gone" : "unreadable";
+      this.status = statusOf(error) === 404 ? "gone" : "unreadable";
       this.error = errorText(error);
     }
   }
 
-  /** Take in what the agent or Gmail has changed. */
-  refresh() {
-    if (this.id && this.status === "editing" && !this.isDirty)
-      this.#enqueue(() => this.#pullChanges());
+  /** Take in what an agent, Gmail or the approval page has changed, and retry a failed save. */
+  async refresh() {
+    if (this.isGone || !this.#isOpen) return;
+    if (this.request && this.status === "editing") return this.save();
+    // A look that fails is made again in a moment, so it shows no error.
+    if (this.id) await this.#inTurn(() => this.#look()).catch(() => {});
+  }
+
+  get #isOpen() {
+    return ["editing", "leaving", "scheduled", "awaiting"].includes(this.status);
   }
 
   /**
@@ -123,137 +153,85 @@ export class Draft {
    */
   edit(name, value) {
     this.fields[name] = value;
+    this.saveSoon();
+  }
+
+  saveSoon() {
     clearTimeout(this.#timer);
-    // A forward is made once, at the end: editing its text later would drop the original's HTML.
-    if (this.id || !this.forwardOf) this.#timer = setTimeout(() => this.save(true), AUTOSAVE_MS);
+    this.#timer = setTimeout(() => this.save(), AUTOSAVE_MS);
   }
 
   /** Resolves to whether everything is saved. */
-  save(whileTyping = false) {
-    return this.#enqueue(async () => {
-      if (this.isDirty) await this.#store({}, whileTyping ? this.typingIn : null);
-    });
+  save() {
+    clearTimeout(this.#timer);
+    return this.attempt(async () => this.isDirty && this.store());
   }
 
-  /** @param {"mine" | "theirs"} keep */
+  /** @param {"mine" | "theirs" | "both"} keep */
   resolveConflicts(keep) {
     for (const name of this.conflicts.splice(0)) {
-      this.saved[name] = this.stored[name];
-      if (keep === "theirs") this.fields[name] = this.stored[name];
+      const [mine, theirs] = [this.fields[name], this.stored[name]];
+      this.fields[name] = { mine, theirs, both: combined(name, mine, theirs) }[keep];
+      this.saved[name] = theirs;
     }
     return this.save();
   }
 
+  /** For a draft that is gone. The files that only it had are gone with it. */
+  saveAsNew() {
+    Object.assign(this, { id: "", files: [], removing: [], request: null, sending: {} });
+    Object.assign(this, { isGone: false, conflicts: [], saved: fieldsOf({}) });
+    return this.save();
+  }
+
   /** @param {File[]} files */
-  async attach(files) {
-    const sizes = [...this.files, ...this.uploading, ...files].map((file) => file.size);
+  attach(files) {
+    const sizes = [...this.files, ...this.adding, ...files].map((file) => file.size);
     const empty = files.find((file) => !file.size);
     if (empty || sizes.reduce((sum, size) => sum + size, 0) > MAX_FILE_BYTES) {
       this.error = empty ? `${empty.name} is empty.` : "Mail takes at most 25 MB of attachments.";
       return;
     }
-    this.uploading.push(...files);
-    await this.#enqueue(async () => this.#store({ add: await Promise.all(files.map(upload)) }));
-    this.uploading = this.uploading.filter((file) => !files.includes(file));
+    this.adding.push(...files.map((file) => ({ size: file.size, file })));
+    return this.save();
   }
 
   /** @param {DraftFile} file */
   detach(file) {
-    return this.#enqueue(() => this.#store({ remove: file.attachment_id }));
-  }
-
-  /** @param {Date} [at] */
-  async send(at) {
-    if (this.status !== "editing") return;
-    if (!(this.fields.to + this.fields.cc + this.fields.bcc).trim()) {
-      this.error = "Add a recipient.";
-      return;
-    }
-    const [merges, mustSave] = [this.#merges, this.isDirty || !this.id];
-    const attaching = this.uploading.length ? this.#queue : true;
-    this.status = "sending";
-    const isSent = await this.#enqueue(async () => {
-      // Only what the person saw is sent, so a failed upload or a change from elsewhere stops it.
-      if (!(await attaching)) throw new Error(this.error);
-      if (this.#merges !== merges || this.conflicts.length) throw new ChangedElsewhere();
-      if (mustSave) await this.#store({}, null, { mayMerge: false });
-      this.outcome = await this.#confirmRecipients(await this.#requestSend(at));
-    });
-    const { awaiting_approval: isAwaiting, scheduled, isWithdrawn } = this.outcome;
-    if (isSent && !isWithdrawn)
-      this.#end(isAwaiting ? "awaiting" : scheduled ? "scheduled" : "sent");
-    else if (this.status === "sending") this.status = "editing";
-  }
-
-  /**
-   * Call gmail_send. If the thread was answered meanwhile, the person decides.
-   * @param {Date} [at]
-   * @returns {Promise<Json>}
-   */
-  async #requestSend(at, again = false) {
-    const args = { ...this.#ref, revision: this.revision, send_at: at?.toISOString(), again };
-    return write("gmail_send", args).catch(async (error) => {
-      if (await this.#pullChanges().catch(() => false)) throw new ChangedElsewhere();
-      if (!error.message.includes("again: true")) throw error;
-      const isWanted = await askToConfirm(
-        "Send a second reply?",
-        "Another message of yours has gone in this thread since this draft was written.",
-        "Send anyway",
-      );
-      return isWanted ? this.#requestSend(at, true) : { isWithdrawn: true };
-    });
-  }
-
-  /**
-   * Asks the person about new recipients. Only a view gets the token that confirms them.
-   * @param {Json} outcome
-   * @returns {Promise<Json>}
-   */
-  async #confirmRecipients(outcome) {
-    const token = outcome._meta?.[SEND_TOKEN];
-    if (!token) return outcome;
-    const later = outcome.send_at ? ` It would go ${longTime(outcome.send_at)}.` : "";
-    const isWanted = await askToConfirm(
-      "Send to someone new?",
-      `You have never written to ${outcome.new_recipients.join(", ")}.${later}`,
-      "Yes, send it",
-    );
-    if (isWanted) return write("gmail_composer_confirm", { token });
-    await write("undo_view_action", { undoId: outcome.undo_id });
-    return { isWithdrawn: true };
-  }
-
-  /** Show a draft that awaits approval, so that it can be read and sent from here. */
-  review() {
-    this.status = "editing";
-  }
-
-  async cancelSend() {
-    const undo = () => write("undo_view_action", { undoId: this.outcome.undo_id });
-    if (!(await this.#enqueue(undo))) return;
-    this.status = "editing";
-    this.#tellModel("The user cancelled the sending of this draft.");
+    this.removing.push(file.attachment_id);
+    return this.save();
   }
 
   async discard() {
-    const discard = async () => this.id && write("gmail_discard_draft", this.#ref);
-    if (await this.#enqueue(discard)) this.#end("discarded");
+    clearTimeout(this.#timer);
+    const isDiscarded = await this.attempt(async () => {
+      // A first save that is in doubt may have made the draft.
+      if (this.request && !this.id) await this.#send(this.request);
+      if (!this.id || this.isGone) return;
+      await write("gmail_discard_draft", this.ref).catch(async (error) => {
+        await this.#look().catch(() => {});
+        throw error;
+      });
+    });
+    if (isDiscarded) this.become("discarded");
   }
 
-  /** @param {Draft["status"]} status */
-  #end(status) {
+  /** @param {DraftStatus} status */
+  become(status) {
+    const before = this.status;
+    if (status === before) return;
     this.status = status;
-    if (this.id) this.#tellModel(`The user is done with this draft. It is now: ${status}.`);
-    this.onEnd(this);
+    if (this.id) this.tellModel(`This draft is now: ${status}.`);
+    this.onChange(before);
+    redraw();
   }
 
   /**
-   * One request at a time. Resolves to whether the work succeeded.
+   * Resolves to whether the work succeeded. If not, the composer says why.
    * @param {() => Promise<unknown>} work
    */
-  #enqueue(work) {
-    clearTimeout(this.#timer);
-    const done = this.#queue.then(async () => {
+  attempt(work) {
+    return this.#inTurn(async () => {
       this.isSaving = true;
       redraw();
       try {
@@ -268,107 +246,228 @@ export class Draft {
         setTimeout(redraw);
       }
     });
-    this.#queue = done;
-    return done;
   }
 
   /**
-   * @param {{add?: Json[], remove?: string}} files
-   * @param {Field | null} [leftOut]
+   * Saves all but the fields that are in conflict. Call it within `attempt`.
    * @returns {Promise<void>}
    */
-  async #store(files, leftOut, { mayMerge = true } = {}) {
-    if (this.conflicts.length) throw new ChangedElsewhere();
-    const typed = { ...this.fields, ...(leftOut && { [leftOut]: this.saved[leftOut] }) };
-    if (!this.id) await this.#create(typed);
-    const names = FIELDS.filter((name) => typed[name] !== this.saved[name]);
-    if (!names.length && !files.add && !files.remove) return;
-    /** @type {Json} */
-    const changes = Object.fromEntries(names.map((name) => [name, typed[name]]));
-    if (files.add || files.remove) {
-      const kept = this.files.map((file) => file.attachment_id).filter((id) => id !== files.remove);
-      changes.attachments = [...kept.map((id) => ({ attachment_id: id })), ...(files.add ?? [])];
-    }
+  async store({ mayMerge = true } = {}) {
+    if (this.isGone) throw new Error("This draft has been sent or discarded elsewhere.");
     try {
-      const args = { ...this.#ref, ...FROM_VIEW, revision: this.revision, ...changes };
-      this.#setStored(await write("gmail_update_draft", args));
+      if (this.request) await this.#send(this.request);
+      if (!this.id || this.#isMoving) await this.#send(this.#creation());
+      const update = await this.#update();
+      if (update) await this.#send(update);
     } catch (error) {
-      if (!(await this.#pullChanges().catch(() => false))) throw error;
+      const mayHaveChanged = this.id && !this.request && [404, 409].includes(statusOf(error));
+      if (!mayHaveChanged || !(await this.pullChanges().catch(() => false))) throw error;
       if (!mayMerge) throw new ChangedElsewhere();
-      return this.#store(files, leftOut, { mayMerge: false });
+      return this.store({ mayMerge: false });
     }
-    this.saved = typed;
-    this.#tellModel(
-      "The user edited this draft. Read it again before you change it, and give its revision.",
-    );
-  }
-
-  /** @param {Fields} typed For a forward, the quoted original is added to its body. */
-  async #create(typed) {
-    const [tool, source] = this.forwardOf
-      ? ["gmail_forward", { message_id: this.forwardOf }]
-      : ["gmail_compose", { in_reply_to_thread_id: this.replyTo }];
-    const { subject, ...rest } = typed;
-    const args = { inbox: this.inboxId, ...source, ...rest, ...(!this.forwardOf && { subject }) };
-    this.#setStored(await write(tool, { ...args, ...FROM_VIEW }));
-    const isSubjectMine = subject !== this.saved.subject;
-    if (this.forwardOf) {
-      const original = this.stored.body.slice(this.stored.body.indexOf("---------- Forwarded"));
-      const isUntouched = this.fields.body === typed.body;
-      this.fields.body = isUntouched ? this.stored.body : `${this.fields.body}\n\n${original}`;
-      typed.body = this.stored.body;
-    }
-    this.saved = {
-      ...typed,
-      ...(this.forwardOf && isSubjectMine && { subject: this.stored.subject }),
-    };
+    if (this.conflicts.length) throw new ChangedElsewhere();
   }
 
   /** Merges the stored draft into this one. Resolves to whether it had changed elsewhere. */
-  async #pullChanges() {
-    const fresh = await read("gmail_get_draft", { ...this.#ref, ...FROM_VIEW }).catch((error) => {
-      // A draft with unsaved edits stays open, so that they can be copied out.
-      if (error.status === 404 && this.status === "editing" && !this.isDirty) this.#end("gone");
+  async pullChanges() {
+    const fresh = await read("gmail_get_draft", { ...this.ref, ...FROM_VIEW }).catch((error) => {
+      if (statusOf(error) === 404) this.#lose("gone");
       throw error;
     });
+    this.version = fresh.editor.version;
     if (fresh.revision === this.revision) return false;
+    const everyone = () => [this.fields.to, this.fields.cc, this.fields.bcc].join();
+    const before = everyone();
     this.#merge(fresh);
-    this.#merges++;
+    this.merges++;
+    if (entriesNotIn(everyone(), before).length) this.widenedAt = Date.now();
     this.note = "Updated with changes made elsewhere";
     return true;
+  }
+
+  /** @param {string} text */
+  tellModel(text) {
+    host.tellModel(text, { draft_id: this.id, inbox_id: this.inboxId });
+  }
+
+  /**
+   * One request at a time.
+   * @template T
+   * @param {() => Promise<T>} work
+   */
+  #inTurn(work) {
+    const done = this.#queue.then(work);
+    this.#queue = done.catch(() => {});
+    return done;
+  }
+
+  async #look() {
+    if (!this.#isOpen || this.request) return;
+    const sending = await read("gmail_composer_status", this.ref).catch((error) => {
+      if (statusOf(error) === 404) this.#lose("gone");
+      throw error;
+    });
+    if (!this.#isOpen) return;
+    this.sending = sending;
+    const waiting = waitingStatus(sending);
+    if (waiting === "sent") return this.#lose("sent");
+    if (sending.version && sending.version !== this.version) await this.pullChanges();
+    const isInUse = this.isDirty || (this.isReviewing && waiting === "awaiting");
+    const canBeUndone = this.status === "leaving" && waiting === "scheduled";
+    if (this.#isOpen && !isInUse && !canBeUndone) this.become(waiting ?? "editing");
+  }
+
+  /** @param {"gone" | "sent"} status */
+  #lose(status) {
+    if (this.#hasEdits) this.isGone = true;
+    else this.become(status);
+  }
+
+  /** @returns {SaveRequest} */
+  #creation() {
+    const typed = { ...this.fields };
+    const [tool, source] = this.forwardOf
+      ? ["gmail_forward", { message_id: this.forwardOf }]
+      : this.replyTo
+        ? ["gmail_reply_to_thread", { thread_id: this.threadId, message_id: this.replyTo }]
+        : ["gmail_compose", {}];
+    const attachments = this.#keptFiles.map(({ message_id, attachment_id }) => ({
+      message_id,
+      attachment_id,
+    }));
+    const inbox = this.chosenInboxId || this.inboxId;
+    const args = { inbox, ...source, ...argumentsOf(typed, FIELDS), ...this.extras, attachments };
+    return { tool, args, typed, key: randomToken(), replaces: this.id ? this.ref : undefined };
+  }
+
+  /** @returns {Promise<SaveRequest | null>} */
+  async #update() {
+    const isNew = (/** @type {Field} */ name) =>
+      this.fields[name] !== this.saved[name] && !this.conflicts.includes(name);
+    const names = FIELDS.filter(isNew);
+    const typed = Object.fromEntries(names.map((name) => [name, this.fields[name]]));
+    /** @type {Json} */
+    const changes = { ...argumentsOf(this.fields, names), ...this.extras };
+    const [added, removed] = [[...this.adding], [...this.removing]];
+    if (added.length || removed.length) {
+      const kept = this.#keptFiles.map(({ attachment_id }) => ({ attachment_id }));
+      changes.attachments = [...kept, ...(await Promise.all(added.map(encode)))];
+    }
+    if (!Object.keys(changes).length) return null;
+    const args = { ...this.ref, revision: this.revision, ...changes };
+    return { tool: "gmail_update_draft", args, typed, key: randomToken(), added, removed };
+  }
+
+  get #keptFiles() {
+    return this.files.filter((file) => !this.removing.includes(file.attachment_id));
+  }
+
+  /** @param {SaveRequest} request */
+  async #send(request) {
+    const { tool, args, key, typed, added = [], removed = [], replaces } = request;
+    this.request = request;
+    saving.onStart();
+    const draft = await host.call(tool, { ...args, ...FROM_VIEW }, key).catch((error) => {
+      if (!mayStillHappen(error)) this.request = null;
+      throw error;
+    });
+    this.request = null;
+    this.#setStored(draft);
+    Object.assign(this.saved, typed);
+    Object.assign(this.unfinished, draft.editor.unfinished);
+    this.adding = this.adding.filter((one) => !added.includes(one));
+    this.removing = this.removing.filter((id) => !removed.includes(id));
+    for (const name of /** @type {const} */ (["signature", "quote"])) {
+      if (this.extras[name] === args[name]) delete this.extras[name];
+    }
+    this.tellModel(
+      "The user edited this draft. Read it again before you change it, and give its revision.",
+    );
+    if (replaces) await write("gmail_discard_draft", replaces);
   }
 
   /** @param {Json} fresh */
   #merge(fresh) {
     const theirs = fieldsOf(fresh);
     for (const name of FIELDS.filter((one) => theirs[one] !== this.stored[one])) {
-      const isMine = this.fields[name] !== this.saved[name] && this.fields[name] !== theirs[name];
-      if (!isMine) this.fields[name] = this.saved[name] = theirs[name];
-      else if (!this.conflicts.includes(name)) this.conflicts.push(name);
+      const [base, mine] = [this.stored[name], this.fields[name]];
+      const isMine = mine !== this.saved[name] || this.unfinished[name]?.length;
+      const isOpen = this.conflicts.includes(name);
+      const both = isMine && mine !== theirs[name];
+      const value = both ? merged(name, { base, mine, theirs: theirs[name] }) : theirs[name];
+      if (value === null && !isOpen) this.conflicts.push(name);
+      if (value === null || isOpen) continue;
+      [this.fields[name], this.saved[name]] = [value, theirs[name]];
     }
     this.#setStored(fresh);
     this.showsCopies ||= Boolean(theirs.cc || theirs.bcc);
+    if (this.isDirty) this.saveSoon();
   }
 
   /** @param {Json} draft */
   #setStored(draft) {
-    const { draft_id: id, inbox_id: inboxId, revision, attachments: files, from } = draft;
-    Object.assign(this, { id, inboxId, revision, files, sender: from ?? "", note: "" });
+    const { draft_id: id, inbox_id: inboxId, revision, attachments: files, editor } = draft;
+    Object.assign(this, { id, inboxId, revision, files, version: editor.version, note: "" });
     this.stored = fieldsOf(draft);
-  }
-
-  /** @param {string} text */
-  #tellModel(text) {
-    host.tellModel(text, { draft_id: this.id, inbox_id: this.inboxId });
+    [this.signature, this.quoted] = [draft.signature ?? "", draft.quoted ?? ""];
+    this.hasPictures = /<img\b/i.test(editor.html ?? "");
+    this.threadId = draft.thread_id;
+    if (this.replyTo || this.forwardOf) return;
+    [this.replyTo, this.forwardOf] = [editor.reply_to, editor.forward_of];
   }
 }
 
-class ChangedElsewhere extends Error {
+export class ChangedElsewhere extends Error {
   message = "This draft was changed elsewhere. Check it before you send it.";
 }
 
-/** @param {File} file */
-function upload(file) {
+/** @param {Json} source */
+function fieldsOf(source) {
+  const texts = Object.fromEntries(FIELDS.map((name) => [name, source[name] ?? ""]));
+  const html = source.editor?.html;
+  const body = html ? blocksOf(html).join("") : htmlOfText(texts.body);
+  return /** @type {Fields} */ ({ ...texts, from: addressOf(texts.from), body });
+}
+
+/**
+ * @param {Fields} fields
+ * @param {Field[]} names
+ */
+function argumentsOf(fields, names) {
+  const given = Object.fromEntries(names.map((name) => [name, fields[name]]));
+  if (!("body" in given)) return given;
+  const html = isFormatted(fields.body) && { html: fields.body };
+  return { ...given, body: textOf(fields.body), format: "text", ...html };
+}
+
+/**
+ * @param {Json} sending
+ * @returns {DraftStatus | undefined}
+ */
+function waitingStatus({ state }) {
+  /** @type {Record<string, DraftStatus>} */
+  const statuses = {
+    scheduled: "scheduled",
+    awaiting_approval: "awaiting",
+    sending: "leaving",
+    sent: "sent",
+  };
+  return statuses[state];
+}
+
+/** @param {any} error */
+export function statusOf(error) {
+  return Number(error.status) || 0;
+}
+
+/** No answer came, or the server has not decided yet. @param {any} error */
+export function mayStillHappen(error) {
+  const isRunning = statusOf(error) === 409 && error.hint === "Try again.";
+  return isRunning || [0, 401, 429].includes(statusOf(error)) || statusOf(error) >= 500;
+}
+
+/** @param {Upload} upload */
+function encode({ file }) {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
     reader.onerror = () => reject(new Error(`${file.name} cannot be read.`));

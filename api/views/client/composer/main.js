@@ -6,8 +6,9 @@ import { dialogView } from "../shared/dialogs.js";
 import { h, mount, redraw } from "../shared/dom.js";
 import { errorText } from "../shared/format.js";
 import { toastView } from "../shared/toast.js";
-import { Draft } from "./draft.js";
+import { Draft, liveDrafts } from "./draft.js";
 import { composerView } from "./view.js";
+import { watchDrafts } from "./watch.js";
 
 /** @type {Draft | undefined} */
 let draft;
@@ -21,10 +22,10 @@ mount(() => {
 
 // The result may be an old conversation's, so only its id is taken.
 host.result
-  .then(({ data }) => (draft = Draft.open(data.draft_id, data.inbox_id)))
+  .then(({ data }) => liveDrafts.add((draft = Draft.open(data.draft_id, data.inbox_id))))
   .catch((reason) => (error = errorText(reason)))
   .finally(redraw);
 
-addEventListener("focus", () => draft?.refresh());
-addEventListener("blur", () => draft?.isDirty && draft.save(true));
+watchDrafts();
+addEventListener("blur", () => draft?.isDirty && draft.save());
 host.onClose(async () => draft?.save());

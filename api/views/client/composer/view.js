@@ -1,39 +1,30 @@
 // Drawing a draft: on its own, under a thread, or over the inbox.
 
-import { read } from "../host/host.js";
-import {
-  button,
-  emptyState,
-  errorState,
-  fileLabel,
-  icon,
-  iconButton,
-  notice,
-  skeleton,
-} from "../shared/controls.js";
+import { button, fileLabel, icon, iconButton, notice } from "../shared/controls.js";
 import { askToConfirm } from "../shared/dialogs.js";
 import { afterDrawing, find, focusOn, h, inputOf, withText } from "../shared/dom.js";
-import { longTime, subjectText } from "../shared/format.js";
-import { download, openLink } from "../shared/links.js";
+import { download } from "../shared/links.js";
 import { chooseTime } from "../shared/time_picker.js";
+import { appendedView } from "./appended.js";
+import { editorView, formatButtons } from "./editor.js";
+import { recipientLine, replySwitch } from "./recipients.js";
+import { textOf } from "./rich_text.js";
+import { send } from "./send.js";
+import { senderLine } from "./senders.js";
+import { statusView } from "./status.js";
 
 /** @import { Draft } from "./draft.js" */
 
-const LABELS = { to: "To", cc: "Cc", bcc: "Bcc", subject: "Subject", body: "Message" };
-
-/** @type {Person[] | null} */
-let contacts = null;
-
 /**
  * @param {Draft} draft
- * @param {{title?: string, close?: () => unknown, inboxes?: Inbox[], isReply?: boolean}} options
+ * @param {{title?: string, close?: () => unknown, isReply?: boolean}} options
  */
 export function composerView(draft, options) {
   const { title, close } = options;
   const onkeydown = (/** @type {KeyboardEvent} */ event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
       event.preventDefault();
-      return draft.send();
+      return send(draft);
     }
     if (event.key !== "Escape" || !close) return;
     event.stopPropagation();
@@ -82,119 +73,56 @@ export function focusDraft(draft) {
 
 /**
  * @param {Draft} draft
- * @param {{inboxes?: Inbox[], isReply?: boolean}} options
+ * @param {{isReply?: boolean}} options
  */
-function form(draft, { inboxes = [], isReply }) {
+function form(draft, { isReply }) {
   const showCopies = () => {
     draft.showsCopies = true;
     focusOn(`#${draft.key} [name=cc]`);
   };
-  return h(
-    ".fields",
-    { created: () => document.activeElement?.id === draft.key && focusDraft(draft) },
-    senderLine(draft, inboxes),
-    headerField(
-      draft,
-      "to",
-      !draft.showsCopies && button("Cc, Bcc", showCopies, { class: "quiet" }),
-    ),
-    draft.showsCopies && [headerField(draft, "cc"), headerField(draft, "bcc")],
-    !isReply && headerField(draft, "subject"),
-    h("textarea", {
-      ...fieldProps(draft, "body"),
-      "aria-label": LABELS.body,
-      placeholder: "Write your message",
-    }),
-    draft.forwardOf &&
-      !draft.id &&
-      h("p.soft.aside", {}, "The message and its files go below your note."),
-    filesView(draft),
-    draft.conflicts.length ? conflictNotice(draft) : draft.error && notice("danger", draft.error),
-    footer(draft),
-  );
-}
-
-/**
- * @param {Draft} draft
- * @param {Field} name
- */
-function fieldProps(draft, name) {
-  const oninput = withText((text) => draft.edit(name, text));
-  return {
-    name,
-    dir: "auto",
-    value: draft.fields[name],
-    readonly: draft.status === "sending",
-    oninput,
-  };
-}
-
-/**
- * @param {Draft} draft
- * @param {Field} name
- * @param {Child} [extra]
- */
-function headerField(draft, name, extra) {
-  const id = `${draft.key}-${name}`;
-  const typed = draft.fields[name];
-  const earlier = typed.slice(0, typed.lastIndexOf(",") + 1).replace(/,$/, ", ");
-  const forAddresses = name !== "subject" && {
-    list: `${id}-known`,
-    spellcheck: "false",
-    autocapitalize: "off",
-    inputmode: "email",
-    async onfocus() {
-      draft.typingIn = name;
-      if (contacts) return;
-      contacts = [];
-      const asked = read("list_senders", { kind: "person", limit: 50 });
-      contacts = (await asked.catch(() => ({ senders: [] }))).senders;
-    },
-    onblur() {
-      draft.typingIn = null;
-      if (draft.isDirty) draft.edit(name, draft.fields[name]);
-    },
-  };
-  const known = draft.typingIn === name && typed.length > earlier.length ? contacts : [];
-  return h(
-    ".line",
-    { key: name },
-    h("label", { for: id }, LABELS[name]),
-    h("input", { id, autocomplete: "off", ...fieldProps(draft, name), ...forAddresses }),
+  const created = () => document.activeElement?.id === draft.key && focusDraft(draft);
+  return [
     h(
-      "datalist",
-      { id: `${id}-known` },
-      known?.map((one) => h("option", { value: earlier + one.address, label: one.name })),
+      ".fields",
+      { created },
+      senderLine(draft),
+      recipientLine(draft, "to", [
+        replySwitch(draft),
+        !draft.showsCopies && button("Cc, Bcc", showCopies, { class: "quiet" }),
+      ]),
+      draft.showsCopies && [recipientLine(draft, "cc"), recipientLine(draft, "bcc")],
+      !isReply && subjectLine(draft),
+      editorView(draft),
+      appendedView(draft),
+      filesView(draft),
     ),
-    extra,
-  );
+    noticeView(draft),
+    footer(draft),
+  ];
 }
 
-/**
- * @param {Draft} draft
- * @param {Inbox[]} inboxes Those that it may be written from.
- */
-function senderLine(draft, inboxes) {
-  const canChoose = !draft.id && !draft.isSaving && !draft.replyTo && !draft.forwardOf;
-  if (!canChoose || inboxes.length < 2) {
-    return (
-      draft.sender &&
-      h(".line", { key: "from" }, h("span", {}, "From"), h("p.clip", {}, draft.sender))
-    );
-  }
-  const id = `${draft.key}-from`;
-  const onchange = withText((text) => (draft.inboxId = text));
-  const options = inboxes.map((one) => h("option", { value: one.inboxId }, one.address));
+/** @param {Draft} draft */
+function subjectLine(draft) {
+  const id = `${draft.key}-subject`;
   return h(
     ".line",
-    { key: "from" },
-    h("label", { for: id }, "From"),
-    h("select", { id, value: draft.inboxId, onchange }, options),
+    { key: "subject" },
+    h("label", { for: id }, "Subject"),
+    h("input", {
+      id,
+      name: "subject",
+      dir: "auto",
+      autocomplete: "off",
+      value: draft.fields.subject,
+      readonly: draft.status === "sending",
+      oninput: withText((text) => draft.edit("subject", text)),
+    }),
   );
 }
 
 /** @param {Draft} draft */
 function filesView(draft) {
+  const props = { disabled: draft.status === "sending" };
   const attached = draft.files.map((file) => {
     const part = { inboxId: draft.inboxId, messageId: file.message_id, partId: file.attachment_id };
     return h(
@@ -205,36 +133,65 @@ function filesView(draft) {
         { onclick: () => download(part, file.filename) },
         fileLabel(file.filename, file.size),
       ),
-      iconButton("close", `Remove ${file.filename}`, () => draft.detach(file), {
-        disabled: draft.status === "sending",
-      }),
+      iconButton("close", `Remove ${file.filename}`, () => draft.detach(file), props),
     );
   });
-  const uploading = draft.uploading.map(({ name }) =>
-    h(
+  // A file that is refused stays until it is removed, so the mail cannot leave without it unnoticed.
+  const isStuck = !draft.isSaving && !draft.request;
+  const adding = draft.adding.map((upload) => {
+    const { name } = upload.file;
+    const remove = () => {
+      draft.adding = draft.adding.filter((one) => one !== upload);
+      return draft.save();
+    };
+    const state = h("span.soft", {}, isStuck ? "Not attached" : "Attaching…");
+    return h(
       "li.file",
       {},
-      h(".file-name", {}, icon("sync"), h("span.clip", {}, name), h("span.soft", {}, "Attaching…")),
-    ),
-  );
+      h(".file-name", {}, icon(isStuck ? "alert" : "sync"), h("span.clip", {}, name), state),
+      isStuck && iconButton("close", `Remove ${name}`, remove, props),
+    );
+  });
   return (
-    attached.length + uploading.length > 0 &&
-    h("ul.files", { "aria-label": "Attachments" }, attached, uploading)
+    attached.length + adding.length > 0 &&
+    h("ul.files", { "aria-label": "Attachments" }, attached, adding)
   );
+}
+
+/** The most pressing thing to say about the draft. @param {Draft} draft */
+function noticeView(draft) {
+  const { state, problem } = draft.sending;
+  if (draft.isGone) {
+    const files = draft.files.length ? " Its files would have to be attached again." : "";
+    return notice(
+      "warn",
+      `This draft was ${state === "sent" ? "sent" : "sent or discarded"} elsewhere, without your latest changes.${files}`,
+      button("Save as a new draft", () => draft.saveAsNew()),
+      button("Close without saving", () => draft.become("gone")),
+    );
+  }
+  if (draft.conflicts.length) return conflictNotice(draft);
+  if (draft.error && draft.request)
+    return notice("warn", "Not saved yet. Mailpane keeps trying, and your words stay here.");
+  if (draft.error) return notice("danger", draft.error);
+  if (state === "rejected")
+    return notice("plain", "You rejected sending this. It is a draft again.");
+  if (problem) return notice("warn", `Not sent. ${problem}`);
+  if (draft.hasPictures)
+    return notice("warn", "The text has pictures, which are dropped if you change it here.");
+  return draft.warning && notice("warn", draft.warning);
 }
 
 /** @param {Draft} draft */
 function conflictNotice(draft) {
+  const { subject, body } = draft.stored;
   const theirs = draft.conflicts.map((name) =>
-    h(
-      "q",
-      { dir: "auto", tabindex: 0 },
-      `${name === "body" ? "" : `${LABELS[name]}: `}${draft.stored[name]}`,
-    ),
+    h("q", { dir: "auto", tabindex: 0 }, name === "body" ? textOf(body) : `Subject: ${subject}`),
   );
   return notice(
     "warn",
     ["This draft was changed elsewhere while you were editing. The other version says:", theirs],
+    button("Keep both", () => draft.resolveConflicts("both"), { class: "primary" }),
     button("Keep mine", () => draft.resolveConflicts("mine")),
     button("Use the other", () => draft.resolveConflicts("theirs")),
   );
@@ -244,7 +201,7 @@ function conflictNotice(draft) {
 function footer(draft) {
   const later = async (/** @type {Event} */ event) => {
     const time = await chooseTime("Send later", event);
-    if (time) await draft.send(time);
+    if (time) await send(draft, time);
   };
   const discard = async () => {
     const ask = () => askToConfirm("Discard this draft?", "This cannot be undone.", "Discard");
@@ -256,55 +213,28 @@ function footer(draft) {
     return files.length && draft.attach(files);
   };
   const isSending = draft.status === "sending";
-  const saved = draft.id && !draft.isDirty ? draft.note || "Saved" : "";
+  const props = { disabled: isSending || draft.isGone };
   return h(
     "footer",
     {},
-    button(isSending ? "Sending…" : "Send", () => draft.send(), {
+    button(isSending ? "Sending…" : "Send", () => send(draft), {
       class: "primary",
       title: "Send (Ctrl+Enter)",
+      disabled: draft.isGone,
     }),
-    iconButton("clock", "Send later", later, { disabled: isSending }),
-    iconButton("clip", "Attach files", () => find(`#${draft.key} [type=file]`)?.click(), {
-      disabled: isSending,
-    }),
+    iconButton("clock", "Send later", later, props),
+    iconButton("clip", "Attach files", () => find(`#${draft.key} [type=file]`)?.click(), props),
     h("input", { type: "file", multiple: true, hidden: true, onchange: pick }),
-    h("span.soft.clip.gap", {}, !isSending && (draft.isSaving ? "Saving…" : saved)),
-    iconButton("trash", "Discard draft", discard, { disabled: isSending }),
+    formatButtons(draft),
+    h("span.soft.clip.gap", {}, !isSending && savingText(draft)),
+    iconButton("trash", "Discard draft", discard, props),
   );
 }
 
 /** @param {Draft} draft */
-function statusView(draft) {
-  const { outcome, fields } = draft;
-  const cancel = button("Cancel and edit", () => draft.cancelSend());
-  const what = `“${subjectText(fields.subject)}” to ${fields.to || fields.cc || fields.bcc}`;
-  switch (draft.status) {
-    case "loading":
-      return skeleton(4);
-    case "unreadable":
-      return errorState("The draft cannot be shown", draft.error, () => draft.load());
-    case "sent":
-      return emptyState("done", "Sent", what);
-    case "scheduled":
-      return emptyState("clock", `Sends ${longTime(outcome.send_at)}`, draft.error || what, cancel);
-    case "awaiting": {
-      const review = button("Review and approve", () => openLink(outcome.approval_url), {
-        class: "primary",
-      });
-      // After a press of Send here, only the approval page is left.
-      const open = !outcome.awaiting_approval && button("Open the draft", () => draft.review());
-      const text = draft.error || `${what} is sent once you approve it in Mailpane.`;
-      return emptyState(
-        "hourglass",
-        "Waiting for your approval",
-        text,
-        h(".answers", {}, cancel, open, review),
-      );
-    }
-    case "discarded":
-      return emptyState("trash", "Draft discarded", "Nothing was sent.");
-    default:
-      return emptyState("file", "This is no longer a draft", "It has been sent or discarded.");
-  }
+function savingText(draft) {
+  if (draft.isSaving) return "Saving…";
+  if (!draft.id || draft.isDirty) return "";
+  const [unfinished] = Object.values(draft.unfinished).flat();
+  return draft.note || (unfinished ? `Saved without “${unfinished}”` : "Saved");
 }

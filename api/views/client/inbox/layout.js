@@ -1,6 +1,6 @@
 // The inbox's layout: navigation, list and reader, and the panes of triage.
 
-import { closeFloating, floating, sendingInboxes } from "../composer/floating.js";
+import { closeFloating, floating } from "../composer/floating.js";
 import { composerView } from "../composer/view.js";
 import { host, write } from "../host/host.js";
 import { list, loadList } from "../list/state.js";
@@ -46,7 +46,6 @@ export function inboxView() {
         composerView(draft, {
           title: draft.fields.subject || "New message",
           close: closeFloating,
-          inboxes: sendingInboxes(),
         }),
     ),
     dialogView(),

@@ -1,12 +1,14 @@
 // The inbox, the ranking and triage, in a host or at `/`.
 
-import { floating } from "../composer/floating.js";
+import { liveDrafts } from "../composer/draft.js";
+import { restoreDrafts } from "../composer/reload.js";
+import { watchDrafts } from "../composer/watch.js";
 import { host } from "../host/host.js";
 import { namedListOf } from "../list/named_lists.js";
 import { startPolling } from "../list/polling.js";
 import { countOf, list, loadList } from "../list/state.js";
 import { retractRefused } from "../list/undo.js";
-import { closeThread, reader, refreshThread } from "../reader/state.js";
+import { closeThread, refreshThread } from "../reader/state.js";
 import { boot } from "../shared/boot.js";
 import { mount } from "../shared/dom.js";
 import { zone } from "../shared/format.js";
@@ -14,10 +16,6 @@ import { loadTimeZone } from "../shared/time_zone.js";
 import { inboxView } from "./layout.js";
 import { followUrl, navigate, showPane, updateUrl } from "./router.js";
 import { listenForShortcuts } from "./shortcuts.js";
-
-function openDrafts() {
-  return [...floating.drafts, ...(reader.open?.draft ? [reader.open.draft] : [])];
-}
 
 /** @param {Json} given The arguments of the tool, which takes them in any case and spelling. */
 function showRequested(given) {
@@ -43,11 +41,12 @@ async function followTimeZone() {
 }
 
 if (boot.web) {
+  restoreDrafts();
   followUrl();
   followTimeZone();
   addEventListener("popstate", followUrl);
   addEventListener("beforeunload", (event) => {
-    if (openDrafts().some((draft) => draft.isDirty || draft.isSaving)) event.preventDefault();
+    if ([...liveDrafts].some((draft) => draft.isDirty || draft.isSaving)) event.preventDefault();
   });
   startPolling();
 } else host.input.then(showRequested).then(followTimeZone).then(startPolling);
@@ -61,4 +60,7 @@ mount(() => {
   return inboxView();
 });
 listenForShortcuts();
-host.onClose(() => Promise.all([...openDrafts().map((draft) => draft.save()), closeThread()]));
+watchDrafts();
+host.onClose(() =>
+  Promise.all([...Array.from(liveDrafts).map((draft) => draft.save()), closeThread()]),
+);

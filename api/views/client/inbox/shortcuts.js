@@ -1,10 +1,12 @@
 // Keyboard shortcuts, which follow Gmail's. The help dialog is drawn from the same table.
 
 import { compose } from "../composer/floating.js";
+import { startForward, startReply } from "../composer/replies.js";
+import { send } from "../composer/send.js";
 import { ACTIONS, selectAll, stepCursor, targets, toggleSelected } from "../list/actions.js";
 import { FILTERS } from "../list/named_lists.js";
 import { cursorRow, list } from "../list/state.js";
-import { closeThread, forward, openThread, reader, reply } from "../reader/state.js";
+import { closeThread, openThread, reader } from "../reader/state.js";
 import { iconButton } from "../shared/controls.js";
 import { dialog, hasDialog } from "../shared/dialogs.js";
 import { focusOn, h, redraw } from "../shared/dom.js";
@@ -87,19 +89,19 @@ const GROUPS = {
     shortcut(
       "r",
       "Reply",
-      withOpenThread(() => reply("reply")),
+      withOpenThread(() => startReply(reader.open, "reply")),
     ),
     shortcut(
       "a",
       "Reply all",
-      withOpenThread(() => reply("replyAll")),
+      withOpenThread(() => startReply(reader.open, "replyAll")),
     ),
     shortcut(
       "f",
       "Forward",
-      withOpenThread(() => forward()),
+      withOpenThread(() => startForward(reader.open)),
     ),
-    shortcut("Ctrl Enter", "Send", () => reader.open?.draft?.send()),
+    shortcut("Ctrl Enter", "Send", () => reader.open?.draft && send(reader.open.draft)),
     shortcut("?", "Show these keys", showShortcuts),
   ],
 };

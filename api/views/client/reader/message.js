@@ -1,5 +1,6 @@
 // One message in the reader.
 
+import { messageButtons, startForward } from "../composer/replies.js";
 import { list } from "../list/state.js";
 import {
   avatar,
@@ -17,7 +18,7 @@ import { download } from "../shared/links.js";
 import { toast } from "../shared/toast.js";
 import { addVip, senderKindChoices } from "../triage/profile.js";
 import { bodyView } from "./body.js";
-import { forward, loadBody, reader, showMessage } from "./state.js";
+import { loadBody, reader, showMessage } from "./state.js";
 
 /** @param {Message} message */
 export function messageView(message) {
@@ -58,7 +59,13 @@ export function messageView(message) {
         isOpen && sender.name && h("span.soft.clip", {}, sender.address),
       ),
       h("time.soft", { title: longTime(message.date) }, shortTime(message.date)),
-      isOpen && iconButton("more", "More for this message", (event) => messageMenu(message, event)),
+      isOpen &&
+        h(
+          ".tools",
+          {},
+          messageButtons(reader.open, message),
+          iconButton("more", "More for this message", (event) => messageMenu(message, event)),
+        ),
       isOpen ? details : h("p.soft.clip", { dir: "auto" }, message.snippet),
     ),
     isOpen &&
@@ -159,8 +166,8 @@ async function messageMenu(message, cause) {
   };
   /** @type {Choice<() => unknown>[]} */
   const choices = [
-    ...(reader.open?.thread?.reply
-      ? [{ icon: "forward", label: "Forward", value: () => forward(message) }]
+    ...(reader.open?.thread?.replies
+      ? [{ icon: "forward", label: "Forward", value: () => startForward(reader.open, message) }]
       : []),
     ...(message.vip ? [] : [{ icon: "crown", label: "Make this sender a VIP", value: makeVip }]),
     ...senderKindChoices(address, ["person", "newsletter", "automated"]),

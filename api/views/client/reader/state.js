@@ -1,14 +1,14 @@
 // The open thread's state.
 
-import { Draft } from "../composer/draft.js";
-import { openFloating, reportOutcome, saveAndClose } from "../composer/floating.js";
-import { focusDraft } from "../composer/view.js";
+import { closeReply, haveDraftsChanged, showSavedReply } from "../composer/replies.js";
 import { host, read } from "../host/host.js";
 import { markShownRead } from "../list/changes.js";
 import { cursorRow, keyOf, list, moveCursor, pin, rows, stopReading } from "../list/state.js";
 import { afterDrawing, find, focusOn } from "../shared/dom.js";
 import { errorText } from "../shared/format.js";
 import { serialQueue } from "../shared/queue.js";
+
+/** @import { Draft } from "../composer/draft.js" */
 
 /**
  * @typedef {object} OpenThread
@@ -18,7 +18,6 @@ import { serialQueue } from "../shared/queue.js";
  * @property {Thread} [thread]
  * @property {Promise<void>} [loading]
  * @property {Draft} [draft]
- * @property {string} [endedDraft] The index may list it for a moment more.
  * @property {string} [error]
  * @property {boolean} [showsAll]
  */
@@ -40,7 +39,7 @@ export function openRow() {
 export async function openThread({ inboxId, threadId, messageId }) {
   const ref = { inboxId, threadId };
   if (reader.open && keyOf(reader.open.ref) === keyOf(ref)) return focusOn(".pages");
-  saveReply();
+  closeReply(reader.open);
   const row = rows().find((one) => keyOf(one) === keyOf(ref));
   if (list.params.tab !== "search") messageId = undefined;
   /** @type {OpenThread} */
@@ -93,7 +92,7 @@ export function showMessage(message, isOpen) {
 
 export function closeThread() {
   if (!reader.open) return;
-  saveReply();
+  closeReply(reader.open);
   reader.open = null;
   stopReading();
   moveCursor(cursorRow());
@@ -112,10 +111,8 @@ export async function loadThread(open) {
       (one) => shown.get(one.messageId) ?? { ...one, isOpen: !!one.body || unread.includes(one) },
     );
     open.row = thread.row ?? undefined;
-    const { draftId } = (open.thread = { ...thread, messages });
-    if (draftId && !open.draft && draftId !== open.endedDraft) {
-      showReply(open, Draft.open(draftId, open.ref.inboxId));
-    }
+    open.thread = { ...thread, messages };
+    if (reader.open === open) showSavedReply(open);
     showUnfolded(open);
   } catch (error) {
     open.error = errorText(error);
@@ -128,6 +125,7 @@ const lastSeen = new WeakMap();
 /** Bring in mail or a draft that has joined the open thread. */
 export function refreshThread() {
   const [open, row] = [reader.open, openRow()];
+  if (open?.thread && haveDraftsChanged()) loadThread(open);
   if (!open?.thread || !row) return;
   const state = `${row.messageIds} ${row.hasDraft}`;
   if (lastSeen.get(open) === state) return;
@@ -151,50 +149,6 @@ export async function loadBody(message, wanted) {
     message.error = errorText(error);
   }
   message.isLoading = false;
-}
-
-/** @param {"reply" | "replyAll"} how */
-export function reply(how) {
-  const { open } = reader;
-  const addressing = open?.thread?.[how];
-  if (!open || !addressing) return;
-  const { inboxId, threadId: replyTo } = open.ref;
-  if (!open.draft || (!open.draft.id && !open.draft.isDirty)) {
-    showReply(open, new Draft({ inboxId, replyTo, ...addressing }));
-  }
-  if (open.draft) focusDraft(open.draft);
-  afterDrawing(() => find(".pages .composer")?.scrollIntoView({ block: "nearest" }));
-}
-
-/** @param {Message} [message] */
-export function forward(message = reader.open?.thread?.messages.at(-1)) {
-  const { open } = reader;
-  if (!open?.thread?.reply || !message) return;
-  const {
-    subject,
-    reply: { sender },
-  } = open.thread;
-  const start = { inboxId: open.ref.inboxId, forwardOf: message.messageId, sender };
-  openFloating(new Draft({ ...start, subject: `Fwd: ${subject}` }));
-}
-
-/**
- * @param {OpenThread} open
- * @param {Draft} draft
- */
-function showReply(open, draft) {
-  open.draft = draft;
-  draft.onEnd = () => {
-    if (reportOutcome(draft) && draft.status !== "scheduled") open.draft = undefined;
-    open.endedDraft = draft.id;
-    if (reader.open !== open) return;
-    focusOn(".pages");
-    loadThread(open);
-  };
-}
-
-function saveReply() {
-  if (reader.open?.draft) saveAndClose(reader.open.draft);
 }
 
 const enqueue = serialQueue();

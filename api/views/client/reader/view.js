@@ -1,12 +1,12 @@
 // Drawing the open thread.
 
-import { composerView } from "../composer/view.js";
+import { replyView } from "../composer/replies.js";
 import { ALL_ACTIONS, actionButtons, stepCursor } from "../list/actions.js";
-import { button, errorState, icon, iconButton, notice, skeleton } from "../shared/controls.js";
-import { focusOn, h } from "../shared/dom.js";
+import { button, errorState, iconButton, notice, skeleton } from "../shared/controls.js";
+import { h } from "../shared/dom.js";
 import { pluralize, subjectText } from "../shared/format.js";
 import { messageView } from "./message.js";
-import { closeThread, forward, loadThread, openRow, reply } from "./state.js";
+import { closeThread, loadThread, openRow } from "./state.js";
 
 /** @import { OpenThread } from "./state.js" */
 
@@ -51,7 +51,7 @@ export function readerView(open) {
         ),
         thread?.warnings.map((text) => notice("warn", text)),
         error && errorState("This thread cannot be shown", error, () => loadThread(open)),
-        thread ? [messages(open, thread), replyView(open, thread)] : !error && skeleton(3),
+        thread ? [messages(open, thread), replyView(open)] : !error && skeleton(3),
       ),
     ),
   );
@@ -67,21 +67,4 @@ function messages(open, { messages: all }) {
   if (open.showsAll || end - 1 < FOLD_FROM) return all.map(messageView);
   const more = button(pluralize(end - 1, "earlier message"), () => (open.showsAll = true));
   return [messageView(all[0]), h(".earlier", {}, more), all.slice(end).map(messageView)];
-}
-
-/**
- * @param {OpenThread} open
- * @param {Thread} thread
- */
-function replyView({ draft }, { reply: one, replyAll: all }) {
-  if (draft) return composerView(draft, { isReply: true, close: () => focusOn(".pages") });
-  if (!one || !all) return null;
-  return h(
-    ".replies",
-    {},
-    button([icon("reply"), "Reply"], () => reply("reply"), { title: "Reply (r)" }),
-    (all.to !== one.to || all.cc !== one.cc) &&
-      button([icon("replyAll"), "Reply all"], () => reply("replyAll"), { title: "Reply all (a)" }),
-    button([icon("forward"), "Forward"], () => forward(), { title: "Forward (f)" }),
-  );
 }

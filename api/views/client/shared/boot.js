@@ -12,5 +12,6 @@ export class Refusal extends Error {
   constructor(message, status = 0, hint = "") {
     super(message.replace(hint, "").trim() || message);
     this.status = status;
+    this.hint = hint;
   }
 }

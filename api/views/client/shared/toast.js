@@ -51,6 +51,11 @@ export function progressToast(text, undo) {
       Object.assign(mine, { text: outcome, tone: undefined });
       if (shown === mine) show(outcome ? mine : null);
     },
+    /** @param {string} outcome It has ended in a way that cannot be undone. */
+    final(outcome) {
+      withdraw();
+      this.done(outcome);
+    },
     /** It was refused later, and a banner says so. */
     retract() {
       withdraw();

@@ -242,7 +242,7 @@ def test_a_reply_that_gmail_will_not_update_is_replaced_under_its_id(
     assert ([one["draft_id"] for one in listed], len(box.drafts)) == ([reply["draft_id"]], 1)
     pane.restart()
     pane.settle(HOUR)
-    assert [text_of(parsed(raw)) for raw in box.sent] == ["No."]
+    assert [text_of(parsed(raw)).splitlines()[0] for raw in box.sent] == ["No."]
     assert (box.drafts, box.thread_count) == ({}, 1)
     pane.assert_mirrors(box)
 

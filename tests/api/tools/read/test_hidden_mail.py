@@ -52,7 +52,8 @@ def test_no_field_of_any_reading_tool_holds_hidden_text(pane, box):
     assert "Seen." in on_mcp(pane, "get_message_html", messageId=id)["html"]
     assert on_mcp(pane, "get_attachment", messageId=id, partId="1")["text"] == "Seen."
     on_mcp(pane, "get_attachment", messageId=id, partId="2")
-    assert "Seen." in on_mcp(pane, "gmail_forward", message_id=id, to="bo@example.org")["body"]
+    assert "Seen." in on_mcp(pane, "gmail_forward", message_id=id, to="bo@example.org")["quoted"]
+    assert "Seen." in on_mcp(pane, "gmail_reply_to_thread", thread_id=id)["quoted"]
     on_mcp(pane, "gmail_list_drafts")
     assert HTML in pane.call("gmail_get_thread", thread_id=id)["messages"][0]["body_html"]
 
