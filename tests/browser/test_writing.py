@@ -24,9 +24,9 @@ def box(google, site):
 
 
 @pytest.fixture
-def thread(box, site, deliver):
+def thread(box, site):
     people = {"to": f"{ME}, Bo Lee <bo@example.org>", "cc": "cy@example.org"}
-    id = deliver("Fee", "Is 480 EUR acceptable?", message_id="<1@example.org>", **people)
+    id = box.deliver(mail("Fee", "Is 480 EUR acceptable?", message_id="<1@example.org>", **people))
     site.settle()
     return id
 
