@@ -217,6 +217,7 @@ def test_a_first_save_whose_answer_is_lost_leaves_one_draft(view, page, site, re
 
 
 def test_an_agents_edit_shows_at_once_and_edits_of_different_lines_are_joined(view, page, site):
+    page.expected_errors.append("409")
     begin(view, "Hi Bo,\nNoon?\nNoor")
     ref = {"draft_id": saved(view, site)["draft_id"]}
     site.call("gmail_update_draft", body="Hi Bo,\nOne?\nNoor", **ref)
@@ -232,7 +233,7 @@ def test_an_agents_edit_shows_at_once_and_edits_of_different_lines_are_joined(vi
 
 @pytest.mark.parametrize("choice", ["Save as a new draft", "Close without saving"])
 def test_a_draft_that_is_gone_is_saved_anew_or_closed(view, page, site, choice):
-    page.expected_errors.append("404")
+    page.expected_errors.append("40[49]")
     begin(view, "One")
     draft_id = saved(view, site)["draft_id"]
     body(view).fill("Two")

@@ -30,8 +30,11 @@ export function recipientLine(draft, name, extra) {
     offer = null;
   };
   const onkeydown = (/** @type {KeyboardEvent} */ event) => {
-    if (!shown || event.isComposing || event.ctrlKey || event.metaKey) return;
     const { key, shiftKey } = event;
+    if (event.isComposing || event.ctrlKey || event.metaKey) return;
+    // The field has several lines only so that every recipient can be seen.
+    if (key === "Enter") event.preventDefault();
+    if (!shown) return;
     const step = { ArrowDown: 1, ArrowUp: shown.people.length - 1 }[key];
     // An offer for earlier keystrokes may not fit what has been typed since.
     const chosen = shown.typed === typed && shown.people[shown.at];
@@ -56,8 +59,9 @@ export function recipientLine(draft, name, extra) {
     ".line",
     { key: name },
     h("label", { for: id }, LABELS[name]),
-    h("input", {
+    h("textarea", {
       id,
+      rows: 1,
       name,
       value: typed,
       readonly: draft.status === "sending",

@@ -17,8 +17,11 @@ export function aliasOf({ fields, inboxId, chosenInboxId }) {
   return own.find((one) => (fields.from ? one.address === fields.from : one.isDefault));
 }
 
-/** @param {Draft} draft */
-export function senderLine(draft) {
+/**
+ * @param {Draft} draft
+ * @param {Child} extra
+ */
+export function senderLine(draft, extra) {
   if (!asked.has(draft)) {
     asked.add(draft);
     read("gmail_composer_senders").then(
@@ -32,7 +35,7 @@ export function senderLine(draft) {
   const [alias, id] = [aliasOf(draft), `${draft.key}-from`];
   if (choices.length < 2) {
     const shown = alias ? nameAndAddress(alias) : draft.fields.from;
-    return h(".line", { key: "from" }, h("span", {}, "From"), h("p.clip", {}, shown));
+    return h(".line", { key: "from" }, h("span", {}, "From"), h("p.clip.gap", {}, shown), extra);
   }
   const onchange = withText((at) => {
     const { inboxId, address } = choices[Number(at)];
@@ -52,5 +55,6 @@ export function senderLine(draft) {
       !alias && h("option", { key: "other", value, disabled: true }, draft.fields.from),
       choices.map((one, at) => h("option", { value: String(at) }, nameAndAddress(one))),
     ),
+    extra,
   );
 }

@@ -85,9 +85,8 @@ function form(draft, { isReply }) {
     h(
       ".fields",
       { created },
-      senderLine(draft),
+      senderLine(draft, replySwitch(draft)),
       recipientLine(draft, "to", [
-        replySwitch(draft),
         !draft.showsCopies && button("Cc, Bcc", showCopies, { class: "quiet" }),
       ]),
       draft.showsCopies && [recipientLine(draft, "cc"), recipientLine(draft, "bcc")],
@@ -176,7 +175,7 @@ function noticeView(draft) {
   if (draft.error) return notice("danger", draft.error);
   if (state === "rejected")
     return notice("plain", "You rejected sending this. It is a draft again.");
-  if (problem) return notice("warn", `Not sent. ${problem}`);
+  if (problem) return notice("warn", state === "held" ? problem : `Not sent. ${problem}`);
   if (draft.hasPictures)
     return notice("warn", "The text has pictures, which are dropped if you change it here.");
   return draft.warning && notice("warn", draft.warning);
