@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from index.labels import SENT
 from index.query.lists import Lists
-from index.records import Address, Card
+from index.records import Address, Card, Flag
 from index.search.folding import split
 from index.search.languages import GREETINGS
 from index.search.words import mailbox_word
@@ -80,6 +80,17 @@ class People:
         them = _any_of(addresses)
         to_them = f"sender : ({_any_of(owner)}) AND {{recipient cc bcc}} : ({them})"
         return self._newest(f"sender : ({them}) OR ({to_them})", count)
+
+    def open_with(self, addresses: Iterable[str], since: int) -> list[tuple[int, list[str]]]:
+        """The brief's mail from or to them: each key, with those whom it is between.
+
+        Only an ask of the owner stays open when it is older than the key `since`.
+        """
+        lately = f"key >= {since} AND flags & {Flag.EXPECTED | Flag.PROMISED} > 0"
+        people = f"if(flags & {Flag.MINE} > 0, to_addresses, [sender])"
+        is_open = f"(flags & {Flag.ASKED} > 0 AND sender IN $1) OR ({lately})"
+        sql = f"SELECT key, {people} FROM messages WHERE {is_open} ORDER BY key DESC LIMIT 2000"
+        return self._reader.rows(sql, [list(addresses)])
 
     def _newest(self, expression: str, count: int) -> list[int]:
         with self._reader.open() as files:

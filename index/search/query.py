@@ -208,10 +208,10 @@ class Query(Struct, frozen=True):
     def without_plain_words(self) -> "Query":
         """What still filters when words need not all match: operators, phrases and exclusions."""
         parts = self.tree.parts if isinstance(self.tree, AllOf) else [self.tree]
-        is_plain = [isinstance(one, Words) and not (one.operator or one.quoted) for one in parts]
-        return Query(
-            joined(AllOf, [p for p, plain in zip(parts, is_plain, strict=True) if not plain])
-        )
+        return Query(joined(AllOf, [part for part in parts if not _is_plain(part)]))
+
+    def wants(self, term: Term) -> bool:
+        return (term, True) in _terms(self.tree)
 
     def in_inbox(self) -> "Query":
         return Query(joined(AllOf, [self.tree, IN_INBOX]))
@@ -239,6 +239,12 @@ def _terms(node: Node, wanted: bool = True) -> Iterator[tuple[Term, bool]]:
             yield from _terms(part, wanted)
     else:
         yield node, wanted
+
+
+def _is_plain(node: Node) -> bool:
+    if isinstance(node, AnyOf):
+        return all(map(_is_plain, node.parts))
+    return isinstance(node, Words) and not (node.operator or node.quoted)
 
 
 def _replaced(node: Node, term: Term, new: Node) -> Node:

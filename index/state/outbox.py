@@ -120,7 +120,7 @@ class Detail(Struct, omit_defaults=True):
     unsnoozed: dict[str, list[str]] = {}
     """The messages that a move took out of each snooze, by its id. Undo puts them back."""
     follow_up_at: float | None = None
-    """Of a send: when to follow up on the message, once it has gone."""
+    """Of a send: when to follow up once it has gone. Of a follow-up: the time that it replaced."""
     hint: str = ""
     """What a model can do about the action's `error`. Pages leave it out."""
 

@@ -12,11 +12,13 @@ from sqlalchemy import (
     Connection,
     Double,
     Engine,
+    Executable,
     ForeignKey,
     Integer,
     String,
     Table,
     Text,
+    bindparam,
     delete,
     insert,
     select,
@@ -48,6 +50,12 @@ rules = Table(
 )
 
 
+class RuleLabel(Struct):
+    name: str
+    ids: dict[str, str]
+    """By inbox id, so that it can be renamed. Any other inbox goes by the name."""
+
+
 class Rule(Struct, kw_only=True):
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     user_id: str
@@ -56,8 +64,7 @@ class Rule(Struct, kw_only=True):
     name: str
     query: str
     actions: list[RuleAction]
-    labels: list[str]
-    """Names, since each inbox has its own ids."""
+    labels: list[RuleLabel]
     enabled: bool
     made_by: str
     by_agent: bool
@@ -69,21 +76,33 @@ class Rule(Struct, kw_only=True):
     last_run_at: float | None = None
 
 
+_OWN = select(rules).where(rules.c.user_id == bindparam("user"))
+_OLDEST_FIRST = _OWN.order_by(rules.c.created_at, rules.c.id)
+_BY_AGENTS = _OWN.where(rules.c.by_agent, rules.c.saved_at > bindparam("since"))
+_NEWEST_BY_AGENTS = _BY_AGENTS.order_by(rules.c.saved_at.desc())
+
+
 class RuleStore:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
     def of(self, user_id: str) -> list[Rule]:
         """Oldest first, which is the order in which they run."""
-        query = select(rules).where(rules.c.user_id == user_id)
+        return self._read(_OLDEST_FIRST, user=user_id)
+
+    def by_agents(self, user_id: str, since: float) -> list[Rule]:
+        """Those that a key or an app has saved since this time, the newest first."""
+        return self._read(_NEWEST_BY_AGENTS, user=user_id, since=since)
+
+    def _read(self, query: Executable, **values: object) -> list[Rule]:
         with self._engine.connect() as connection:
-            rows = connection.execute(query.order_by(rules.c.created_at, rules.c.id)).mappings()
+            rows = connection.execute(query, values).mappings()
             return [msgspec.convert(fields_of(row), Rule) for row in rows]
 
 
 def save(connection: Connection, rule: Rule) -> None:
     """An edit leaves the rule's count and last run."""
-    row = msgspec.structs.asdict(rule)
+    row = msgspec.to_builtins(rule)
     edited = {name: value for name, value in row.items() if name not in ("count", "last_run_at")}
     if not connection.execute(update(rules).where(rules.c.id == rule.id).values(edited)).rowcount:
         connection.execute(insert(rules), row)

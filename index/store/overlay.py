@@ -13,7 +13,7 @@ class Overlay:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._by_action: dict[int, list[Delta]] = {}
-        self._by_message: dict[str, dict[int, Delta]] = {}
+        self._by_message: dict[str, dict[int, list[Delta]]] = {}
         self._touched: set[str] = set()
 
     def put(self, action: int, deltas: list[Delta]) -> None:
@@ -24,19 +24,18 @@ class Overlay:
             for delta in deltas:
                 self._touched.update(delta.ids)
                 for message_id in delta.ids:
-                    self._by_message.setdefault(message_id, {})[action] = delta
+                    self._by_message.setdefault(message_id, {}).setdefault(action, []).append(delta)
 
     def drop(self, action: int) -> None:
         with self._lock:
             self._drop(action)
 
     def _drop(self, action: int) -> None:
-        for delta in self._by_action.pop(action, ()):
-            self._touched.update(delta.ids)
-            for message_id in delta.ids:
-                del self._by_message[message_id][action]
-                if not self._by_message[message_id]:
-                    del self._by_message[message_id]
+        for message_id in {id for delta in self._by_action.pop(action, ()) for id in delta.ids}:
+            self._touched.add(message_id)
+            del self._by_message[message_id][action]
+            if not self._by_message[message_id]:
+                del self._by_message[message_id]
 
     def __len__(self) -> int:
         return len(self._by_action)
@@ -45,7 +44,7 @@ class Overlay:
         """What the actions numbered below `before` will do to a message, in order."""
         with self._lock:
             actions = self._by_message.get(message_id, {})
-            return [actions[action] for action in sorted(actions) if action < before]
+            return [one for action in sorted(actions) if action < before for one in actions[action]]
 
     @property
     def is_touched(self) -> bool:

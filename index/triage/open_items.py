@@ -11,6 +11,7 @@ from index.triage.profile import Bucket
 _MAY_ASK = Trait.ASKS.value | Trait.UNKNOWN_LANGUAGE.value
 _BY_NAME = sum(NAMED_IN_TO)
 _PROMISES, _CLOSES = Trait.PROMISES.value, Trait.CLOSES.value
+_PASSES_ON = Trait.IS_FORWARD.value | Trait.PASSES_ON.value
 _NOT_A_PERSON = Flag.MINE | Flag.NEWSLETTER | Flag.AUTOMATED
 
 
@@ -40,13 +41,12 @@ def mark_open_items(exchange: Exchange, verdict: Bucket | None) -> None:
         _mark(flags, spoken[-1], Flag.EXPECTED | (Flag.WAITING if spoken[-1] is mine else 0))
         return
     _mark(flags, _last(to_me), Flag.OWED)
-    asked = _last(one for one in to_me if asks_me(one, exchange.names_me))
+    asked = _open_ask(exchange)
     if verdict == "needs_reply":
         in_inbox = (one for one in spoken if flags[one.key] & Flag.IN_INBOX)
         _mark(flags, asked or _last(unanswered) or _last(in_inbox), Flag.ASKED)
         return
-    # Thanks from the one who asked mean that they got it some other way.
-    if asked and not any(one.traits & _CLOSES for one in _later_from(asked, spoken)):
+    if asked:
         _mark(flags, asked, Flag.ASKED)
     elif unanswered and (last := unanswered[-1]).traits & Trait.WANTS_ACTION.value:
         _mark(flags, last, 0 if flags[last.key] & Flag.NEWSLETTER else Flag.NOTICE)
@@ -64,6 +64,24 @@ def asks_me(message: Message, names_me: Callable[[list[str]], bool]) -> bool:
         message.traits & NAMED_IN_TO[min(place, len(NAMED_IN_TO) - 1)] and names_me([address])
         for place, address in enumerate(message.to_addresses)
     )
+
+
+def _open_ask(exchange: Exchange) -> Message | None:
+    """Passing a message on to others does not answer it."""
+    passed_to: set[str] = set()
+    for message in reversed(exchange.spoken):
+        flags = exchange.flags[message.key]
+        if flags & Flag.MINE:
+            if not message.traits & _PASSES_ON:
+                return None
+            passed_to.update(message.to_addresses, message.cc_addresses)
+        elif (
+            flags & Flag.IN_INBOX
+            and _is_personal(message, exchange)
+            and asks_me(message, exchange.names_me)
+        ):
+            return None if message.sender in passed_to else message
+    return None
 
 
 def _mark_my_ask(mine: Message, exchange: Exchange) -> bool:

@@ -127,7 +127,7 @@ _COURTESY = re.compile(
     r"|(?<=^ )(?=.* if ).* (?:no longer (?:want|wish)|by mistake|in error|be removed) .*"
     r"|(?<=^ ).* (?:eh|huh) $"
     r"|(?<=^ )(?:in order )?to (?!all |everyone )\w+ (?:\w+ ){0,10}?please .*"
-    r"|(?:\w+ )?(?:feel free|(?:do not|don t|dont) hesitate) .*"
+    r"|(?:\w+ )?(?:feel free|(?:do not|don t|dont) hesitate) (?:(?!but )\w+ )*"
     r"|(?:please|pls|kindly) (?:also )?(?:find|see|note|be (?:advised|aware|informed|assured)|know"
     r"|refer|click|visit|go to|check out"
     r"|disregard|ignore|excuse|forgive|accept (?:my|our)|enjoy|keep in mind"
@@ -167,6 +167,11 @@ _ORDER = re.compile(
     r"|with|into"
     r"|if|when|whether|both|and \w+ (?:it|me|the|this|by)) )"
 )
+_AND_ORDER = re.compile(
+    r" and (?:then )?(?:sign|return|send|review|confirm|approve|complete|pay|forward|fill) "
+    r"(?:it|them|me|us|the|this|by|back) "
+)
+"""What "Please see the contract…" goes on to ask."""
 # A question mark inside a word or alone is not counted: a gateway put it for a lost character.
 _QUESTION_MARK = re.compile(r"(?:\w ?|[\"')])\?+!*[\"')]?$|[？؟]|¿")
 _TO_READER = Phrases(
@@ -196,6 +201,8 @@ def ask_in(sentence: Sentence, tokens: Tokens) -> Ask:
     if found.strength:
         rest, courtesies = _COURTESY.subn(" . ", tokens.line.decode())
         if courtesies:
+            if _AND_ORDER.search(rest):
+                return Ask(Strength.PLAIN, False)
             left = Tokens(rest)
             return _by_cues(left, left, bool(is_question) and not rest.endswith(" . "))
     return found

@@ -36,7 +36,8 @@ _MONTHS = _numbered(
 )
 _DAYS_AHEAD = _numbered(
     """today tonight eod cob heute aujourd hoy oggi vandaag hoje dziś dzisiaj idag сегодня,
-    tomorrow morgen demain mañana domani amanhã jutro jutra imorgon завтра, übermorgen""",
+    tomorrow morgen demain mañana domani amanhã jutro jutra imorgon завтра,
+    übermorgen""",
     0,
 )
 _MONTH = "|".join(_MONTHS)
@@ -48,6 +49,7 @@ _DAY = re.compile(
     r"|end of (?:the |this )?(?P<period>day|week|month)"
     r"|the (?P<ordinal>\d\d?)(?:st|nd|rd|th)(?! \w{4})"
     rf"|(?P<next>next )?(?P<word>{'|'.join([*_WEEKDAYS, *_DAYS_AHEAD])})(?!['’]s))(?!\w)"
+    r"(?:,? (?P<named_year>20\d\d)\b)?"
     r"|(?P<cjk_month>\d\d?)[月월] ?(?P<cjk_day>\d\d?)[日일号]|(?P<cjk_tomorrow>明日|明天|내일)"
 )
 _LIMIT = re.compile(
@@ -57,27 +59,39 @@ _LIMIT = re.compile(
 _PAST = re.compile(
     r"\b(?:last|since|from|of|dated|sent|discussed|mentioned|guten|letzten|la|esta)(?: on)? $"
 )
-_HALF_YEAR = timedelta(183)
+_DAY_AFTER = re.compile("day after tomorrow|après-demain|pasado mañana|dopodomani")
+_SOON, _HALF_YEAR = timedelta(90), timedelta(183)
 
 
 def day_named(sentence: str, written: date) -> date | None:
     """A limit ("by…") comes before another day, and a date before the weekday beside it."""
-    text, found = sentence.lower(), []
+    text, found = _DAY_AFTER.sub("übermorgen", sentence.lower()), []
     for match in _DAY.finditer(text):
         start = max(match.start() - 40, 0)
         is_limit = bool(_LIMIT.search(text, start, match.start()))
         if is_limit or not _PAST.search(text, start, match.start()):
             with suppress(ValueError):  # There is no such day.
-                if (day := _day(match, written)) and day >= written:
+                day = _day(match, written)
+                if day and day >= written and (is_limit or _is_plain(match, day - written)):
                     found.append((not is_limit, bool(match["word"]), match.start(), day))
     return min(found)[-1] if found else None
+
+
+def _is_plain(match: re.Match[str], ahead: timedelta) -> bool:
+    """With no "by", 3.10. may be a section, and a month far ahead may be last year's."""
+    has_year = match["year"] or match["named_year"]
+    is_dated = not match["dotted"] or match.string.endswith("am ", 0, match.start())
+    return bool(has_year) or (is_dated and ahead <= _SOON)
 
 
 def _day(match: re.Match[str], written: date) -> date | None:
     if match["year"]:
         return date(int(match["year"]), int(match["iso_month"]), int(match["iso_day"]))
     if name := match["month_first"] or match["month_last"]:
-        return _nearest(_MONTHS[name], int(match["day_last"] or match["day_first"]), written)
+        day, year = int(match["day_last"] or match["day_first"]), match["named_year"]
+        return (
+            date(int(year), _MONTHS[name], day) if year else _nearest(_MONTHS[name], day, written)
+        )
     if match["dotted"]:
         return _nearest(int(match["dotted"]), int(match["left"]), written)
     if match["cjk_month"]:
@@ -108,5 +122,5 @@ def _either_order(left: int, right: int, written: date) -> date | None:
     for month, day in ((left, right), (right, left)):
         with suppress(ValueError):
             readings.add(_nearest(month, day, written))
-    soon = [one for one in readings if timedelta(0) <= one - written <= timedelta(60)]
+    soon = [one for one in readings if timedelta(0) <= one - written <= _SOON]
     return soon[0] if len(soon) == 1 else None

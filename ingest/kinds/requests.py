@@ -44,7 +44,11 @@ def requests_of(evidence: Evidence, nature: Nature, tokens: Tokens) -> Requests:
     found = Requests() if is_bulk else _of_a_person(evidence, nature, tokens)
     if not found.ask and (notice := wanted_action(evidence, nature, tokens)):
         traits = found.traits | Trait.WANTS_ACTION.value
-        return Requests(traits, _shown(notice), due=_due(evidence, notice, evidence.subject))
+        return Requests(
+            traits,
+            _shown(notice),
+            due=_due(evidence, notice[:SHOWN_CHARS], evidence.subject[:SHOWN_CHARS]),
+        )
     return found
 
 
@@ -52,7 +56,8 @@ def _of_a_person(evidence: Evidence, nature: Nature, tokens: Tokens) -> Requests
     sentences = list(sentences_of(evidence.own_words, [*evidence.to, *evidence.cc]))
     # A subject is the author's own only where it starts a thread.
     if not (is_reply(evidence) or is_forward(evidence)):
-        sentences.append(Sentence(evidence.subject, evidence.subject, None))
+        subject = evidence.subject[:SHOWN_CHARS]
+        sentences.append(Sentence(subject, subject, None))
     needed = _strength_needed(evidence, nature, tokens, sum(len(one.text) for one in sentences))
     is_waived = bool(NO_REPLY_NEEDED.count(tokens))
     asks: list[tuple[Ask, Sentence]] = []

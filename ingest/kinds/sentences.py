@@ -27,9 +27,10 @@ _CALLING = re.compile(
 _WORD = re.compile(r"[^\W\d_]+")
 _NOT_NAMES = frozenset("and mr mrs ms dr herr frau".split())
 _SMALL_PRINT = re.compile(
-    r"intended recipient|intended (?:only|solely) for|received this \S+ in error"
-    r"|this (?:e-?mail|message|communication)[^.]{0,60}(?:confidential|privileged|the property of)"
-    r"|vertrauliche|destinataire|confidencial|riservat",
+    r"intended (?:recipient|addressee)|intended (?:only|solely) for|received this \S+ in error"
+    r"|(?:may contain|contains?) (?:\w+,? ){0,3}(?:confidential|privileged)"
+    r"|nicht der richtige (?:adressat|empfänger)|e-mail (?:irrtümlich|enthält vertrauliche)"
+    r"|(?:êtes pas le|exclusive de ses) destinataire|mensaje por error|messaggio per errore",
     re.IGNORECASE,
 )
 

@@ -106,11 +106,8 @@ class Briefing:
         triaged = {mailbox.id: mailbox.inbox.triaged_at or 0 for mailbox in mailboxes}
         return [
             rule
-            for rule in reversed(self.rules.of(user_id))
-            if rule.by_agent
-            and any(
-                rule.inbox_id in (None, id) and rule.saved_at > at for id, at in triaged.items()
-            )
+            for rule in self.rules.by_agents(user_id, min(triaged.values(), default=0))
+            if any(rule.inbox_id in (None, id) and rule.saved_at > at for id, at in triaged.items())
         ]
 
 

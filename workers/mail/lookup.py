@@ -1,6 +1,5 @@
 """Finding a message or a thread by its id: in the index, or else by fetching it."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from index.errors import NotFound, Refusal
@@ -81,10 +80,11 @@ def whole_thread(mailboxes: list[Mailbox], thread_id: str) -> tuple[Thread, list
     return thread, notices
 
 
-def unknown_label(name: str, mailboxes: Iterable[Mailbox]) -> NotFound:
+def unknown_label(name: str, mailboxes: list[Mailbox]) -> NotFound:
+    where = " or ".join(mailbox.inbox.name for mailbox in mailboxes)
     names = {label.name for mailbox in mailboxes for label in mailbox.index.labels.visible()}
     known = ", ".join([*sorted(names - SYSTEM)[:100], *sorted(SYSTEM)])
-    return NotFound(f"There is no label {name[:100]!r}. Choose from: {known}.")
+    return NotFound(f"There is no label {name[:100]!r} in {where}. Choose from: {known}.")
 
 
 def _holder(holders: list[Mailbox]) -> Mailbox:

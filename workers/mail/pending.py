@@ -1,5 +1,6 @@
 """What waits for its time, or for the user: snoozes, follow-ups, scheduled sends and approvals."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -14,6 +15,8 @@ from workers.mail.drafts import draft_card
 from workers.mail.listing import Listing, entries_of, next_offset
 
 PendingKind = Literal["snooze", "follow_up", "send", "approval"]
+ONE_THREAD = "."
+"""In an undo id, it stands between the id of a request and that of one of its threads."""
 
 
 class PendingItem(NamedTuple):
@@ -22,6 +25,8 @@ class PendingItem(NamedTuple):
     action: Action
     card: Card | None
     """None for a message that is not in the index yet."""
+    undo_id: str = ""
+    """It cancels this item alone."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,9 @@ class Pending:
         coverage = open_mailboxes(self.mailboxes.of(user_id, inbox))
         items = [item for mailbox in coverage.readable() for item in pending_in(mailbox)]
         items.sort(key=lambda item: (item.action.due_at or 0, item.action.seq))
-        return [item for item in items if not kinds or item.kind in kinds], coverage
+        shares = Counter(item.action.id for item in items)
+        wanted = (item for item in items if not kinds or item.kind in kinds)
+        return [one._replace(undo_id=_undo_id(one, shares)) for one in wanted], coverage
 
     def listing(
         self, user_id: str, inbox: str | None, kinds: Collection[PendingKind], page: slice
@@ -46,6 +53,14 @@ class Pending:
         cards = [(item.mailbox, item.card) for item in items if item.card]
         entries = list(filter(None, entries_of(cards[page], self.clock())))
         return Listing(entries, len(cards), next_offset(page, len(cards)), coverage)
+
+
+def _undo_id(item: PendingItem, shares: Counter[str]) -> str:
+    action = item.action
+    has_replaced = item.kind == "follow_up" and action.detail.follow_up_at
+    if item.card and (shares[action.id] > 1 or has_replaced):
+        return f"{action.id}{ONE_THREAD}{item.card.thread_id}"
+    return action.id
 
 
 def pending_in(mailbox: Mailbox) -> Iterator[PendingItem]:

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from index.clock import Clock
+from index.clock import DAY, Clock
 from index.errors import Invalid
 from index.labels import DISCARDED, UNSENT
 from index.records import Address, Card, Flag, Tier
 from index.search.folding import split
 from index.search.languages import GREETINGS
-from index.sort_key import time_of
+from index.sort_key import key_at, time_of
+from index.triage.filters import WAITING_LIMIT_DAYS
 from index.triage.profile import mailbox_of
 from ingest.mime import parse_addresses
 from workers.inboxes.mailbox import Mailbox
@@ -22,8 +23,8 @@ from workers.mail.listing import Entry, entries_of
 
 MOST_PEOPLE = 5
 MOST_ROWS = 5
-LOOKED_BACK = 60
-"""What is open is looked for among so many of the latest messages with the first person."""
+LOOKED_BACK = 15
+"""Recent threads are looked for among so many of the latest messages with each person."""
 
 _OPEN = Flag.ASKED | Flag.EXPECTED | Flag.PROMISED
 _OPENING = re.compile(r"[^,:;!.\n–—-]{1,40}")
@@ -70,6 +71,8 @@ class People:
                 for one in _meant(card, words, mailbox):
                     if not address or mailbox_of(one.address) == mailbox_of(address):
                         names[one.address][one.name] += bool(one.name and "@" not in one.name)
+        if address and not names:  # Cards do not name those in Cc.
+            names[address][""] = 0
         people = {one: Person(its.most_common(1)[0][0], [one]) for one, its in names.items()}
         for mailbox in mailboxes if people else ():
             for its, tally in mailbox.index.people.tallies(people).items():
@@ -79,13 +82,17 @@ class People:
         return _merged(sorted(known, key=lambda one: one.closeness))[:MOST_PEOPLE]
 
     def _add_mail(self, mailboxes: list[Mailbox], people: list[Person]) -> None:
-        owners, cards = [], []
+        owners, cards, since = [], [], key_at(self.clock() - WAITING_LIMIT_DAYS * DAY)
         for mailbox in mailboxes:
             index, keys = mailbox.index, []
+            everyone = [address for person in people for address in person.addresses]
+            unsettled = index.people.open_with(everyone, since) if people else []
             for person in people:
-                count = LOOKED_BACK if person is people[0] else LOOKED_BACK // 4
-                latest = index.people.latest(person.addresses, mailbox.inbox.addresses, count)
-                keys += [(person, key) for key in latest]
+                latest = index.people.latest(person.addresses, mailbox.inbox.addresses, LOOKED_BACK)
+                its = [
+                    key for key, others in unsettled if not set(others).isdisjoint(person.addresses)
+                ]
+                keys += [(person, key) for key in {*latest, *its[:MOST_ROWS]}]
             held = index.cards_by_key(key for _, key in keys)
             owners += [person for person, key in keys if key in held]
             cards += [(mailbox, held[key]) for _, key in keys if key in held]
@@ -106,9 +113,11 @@ def _meant(card: Card, words: list[str], mailbox: Mailbox) -> Iterator[Address]:
     """The people on a card whom these words name."""
     is_mine = mailbox.index.is_own_address(card.sender)
     people = card.to if is_mine else [Address(card.sender_name, card.sender)]
-    # A name addresses someone only if punctuation sets it off, unlike in "Mark the date".
+    # A name addresses someone only after a greeting or set off, unlike in "Mark the date".
     opening = _OPENING.match(card.snippet) if is_mine and len(people) == 1 else None
-    called = [word for word in split(opening[0]) if word not in GREETINGS] if opening else []
+    said = split(opening[0]) if opening else []
+    called = said[1:2] if said[:1] and said[0] in GREETINGS and said[0] != "thanks" else said
+    called = [word for word in called if word not in GREETINGS]
     for one in people:
         has = {*_words_of(one), *(called if len(called) == 1 else ())}
         if one.address and has.issuperset(words) and not mailbox.index.is_own_address(one.address):

@@ -65,7 +65,8 @@ class Searcher:
         by_relevance = search.sort == "relevance"
         mailboxes = self.mailboxes.of(user_id, inbox)
         coverage = coverage_of(mailboxes, None)
-        queries = self.parse(user_id, search.query, coverage, time_zone=search.time_zone)
+        text = _as_prose(search.query) if by_relevance else search.query
+        queries = self.parse(user_id, text, coverage, time_zone=search.time_zone)
         query = next(iter(queries.values()), Query(EVERYTHING))
         if by_relevance and query.words:
             for mailbox, its in queries.items():
@@ -156,7 +157,9 @@ class Searcher:
             if query.unanswerable:  # `me` is unanswerable until it is given addresses.
                 query = parse(text, zone=zone, now=now, me=mailbox.inbox.addresses)
             query = with_schedule(query, mailbox)
-            queries[mailbox] = query.in_inbox() if in_inbox else query
+            queries[mailbox] = (
+                query.in_inbox() if in_inbox and not for_anyone.wants(SNOOZED) else query
+            )
         return queries
 
 
@@ -210,6 +213,13 @@ def find_threads(mailbox: Mailbox, query: Query, coverage: Coverage) -> set[int]
             if matches.has_more:
                 coverage.lacks(_truncated(mailbox))
     return threads
+
+
+def _as_prose(text: str) -> str:
+    """In a question, a lone quotation mark or bracket is punctuation, as in a 27" screen."""
+    if text.count("(") != text.count(")"):
+        text = text.replace("(", " ").replace(")", " ")
+    return text.replace('"', " ") if text.count('"') % 2 else text
 
 
 def _matches(entries: list[Entry], query: Query, passages: bool) -> list[Match | None]:

@@ -186,14 +186,20 @@ def set_sleepers(writer: Writer, wake: Action, ids: Iterable[str]) -> None:
 
 
 def _supersede(writer: Writer, action: Action, reminders: list[Action]) -> None:
-    """A move cancels a snooze of the same mail, and a follow-up an earlier one of its thread."""
+    """A move or `done` cancels a snooze, and a follow-up an earlier one of its thread."""
     if action.verb == FOLLOW_UP:
         for one in reminders:
             if one.verb == FOLLOW_UP and one.detail.threads.keys() == action.detail.threads.keys():
                 writer.move(one, State.CANCELLED)
+                action.detail.follow_up_at = one.due_at
     elif action.verb != WAKE:
         deltas = action.detail.deltas
-        moved = {id for one in deltas if (one.add | one.remove) & PLACES for id in one.ids}
+        moved = {
+            id
+            for one in deltas
+            if action.verb == "done" or (one.add | one.remove) & PLACES
+            for id in one.ids
+        }
         for wake in reminders:
             if wake.verb == WAKE and (ended := moved.intersection(wake.message_ids)):
                 action.detail.unsnoozed[wake.id] = sorted(ended)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from index.errors import NewerFormat, Unreadable
 from index.labels import INBOX, PLACES, UNREAD, Delta
 from index.sort_key import key_at
-from index.state.outbox import WAKE, Action, Detail, Kind, State
+from index.state.outbox import WAKE, Action, Detail, Kind, State, Writer, new_action_id
 from workers.inboxes.mailbox import Mailbox
 from workers.outbox.follow_ups import answered
 from workers.outbox.label_changes import current, enqueue, set_sleepers, show
@@ -40,6 +40,19 @@ def end_now(mailbox: Mailbox, ids: set[str]) -> None:
             continue
         if outbox.move(wake, State.SCHEDULED, due_at=now, error=None, error_status=None):
             review(mailbox, [wake])
+
+
+def snooze_again(writer: Writer, mailbox: Mailbox, move: Action) -> None:
+    """Undo what a move did to snoozes. If one has ended meanwhile, its mail comes back now."""
+    wakes = {one.id: one for one in writer.reminders(mailbox.id) if one.verb == WAKE}
+    for id, ids in move.detail.unsnoozed.items():
+        if wake := wakes.get(id):
+            set_sleepers(writer, wake, dict.fromkeys([*wake.message_ids, *ids]))
+        else:
+            detail = Detail([Delta(tuple(ids), frozenset({INBOX}))], guarded=True)
+            late = replace(move, id=new_action_id(), verb=WAKE, detail=detail, undoable=False)
+            due = {"state": State.SCHEDULED, "due_at": mailbox.clock(), "started_at": None}
+            enqueue(writer, mailbox, replace(late, **due))
 
 
 def _wakes(mailbox: Mailbox, states: tuple[State, ...]) -> list[Action]:

@@ -149,7 +149,8 @@ class Triage:
                 asleep = [
                     id for id in _with_threads(mailbox, ids) if id in mailbox.schedule.snoozed
                 ]
-                change.add(mailbox, asleep, frozenset({INBOX}))
+                unknown = sorted(set(ids) - mailbox.index.cards(ids).keys())
+                change.add(mailbox, [*asleep, *unknown], frozenset({INBOX}))
                 continue
             add, remove = _labels(mailbox, order)
             hides = until is None and (INBOX in remove or not add.isdisjoint(DISCARDED))

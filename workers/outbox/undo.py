@@ -8,7 +8,7 @@ from functools import partial
 
 from index.clock import Clock
 from index.errors import Conflict, NotFound, Unavailable
-from index.labels import Delta
+from index.labels import INBOX, Delta
 from index.state.outbox import (
     FOLLOW_UP,
     NOT_BEGUN,
@@ -27,11 +27,20 @@ from ingest.mime.text import shown_text
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes
 from workers.mail.drafts import draft_card
+from workers.mail.pending import ONE_THREAD
 from workers.mail.send_status import send_status
 from workers.outbox.draft_queue import DraftQueue
 from workers.outbox.draft_update import DraftUpdater
-from workers.outbox.label_changes import Skipped, conflicts, current, enqueue, set_sleepers
+from workers.outbox.follow_ups import restore_replaced
+from workers.outbox.label_changes import (
+    LabelChange,
+    Skipped,
+    conflicts,
+    current,
+    enqueue,
+)
 from workers.outbox.requester import Requester
+from workers.outbox.snoozes import snooze_again
 
 
 @dataclass
@@ -70,6 +79,8 @@ class Undo:
                 "There is nothing to undo that this key, app or browser did.",
                 hint="get_triage_activity lists every action with its undo id.",
             )
+        if ONE_THREAD in undo_id:
+            return self._cancel_one(requester, undo_id, to_json)
         while True:
             actions = self.outbox.request(user_id, undo_id)
             if actions and actions[0].kind == Kind.UPDATE_DRAFT and actions[0].state == State.DONE:
@@ -86,6 +97,27 @@ class Undo:
                     requester.claim.record(writer.connection, to_json(undone))
             return undone
 
+    def _cancel_one(
+        self, requester: Requester, undo_id: str, to_json: Callable[[Undone], str]
+    ) -> Undone:
+        """One thread's share of a request that set several reminders."""
+        action_id, _, thread_id = undo_id.partition(ONE_THREAD)
+        for action in self.outbox.request(requester.user_id, action_id):
+            mailbox = self._mailbox(action)
+            cards = mailbox.index.cards(action.message_ids).values()
+            ids = [card.id for card in cards if card.thread_id == thread_id]
+            if ids and action.state == State.SCHEDULED:
+                name = "snooze" if action.verb == WAKE else "follow-up"
+                undone = Undone(name.replace("-", "_"), f"Cancelled the {name}.", len(ids))
+                change = LabelChange(self.outbox, requester, "unsnooze")
+                if action.verb == WAKE:
+                    change.add(mailbox, ids, frozenset({INBOX}))
+                else:
+                    self.outbox.move(action, State.CANCELLED)
+                change.commit(to_json(undone))
+                return undone
+        raise NotFound("Nothing with this id is pending.", hint="list_pending lists what is.")
+
     def _plan(
         self, requester: Requester, actions: list[Action]
     ) -> tuple[Undone, list[Callable[[Writer], None]]]:
@@ -98,7 +130,9 @@ class Undo:
         for action in actions:
             mailbox = self._mailbox(action)
             if action.detail.unsnoozed and action.state != State.FAILED:
-                steps.append(partial(_snooze_again, mailbox=mailbox, move=action))
+                steps.append(partial(snooze_again, mailbox=mailbox, move=action))
+            if action.verb == FOLLOW_UP and action.state == State.SCHEDULED:
+                steps.append(partial(restore_replaced, mailbox=mailbox, follow_up=action))
             if action.state == State.QUEUED and not action.undoable:
                 continue  # A snooze that has ended: its mail is on the way back already.
             if action.state in (*NOT_BEGUN, State.HELD):
@@ -159,7 +193,12 @@ class Undo:
         if action.kind == Kind.UPDATE_DRAFT:
             return f"Cancelled an edit to {self._draft_named(action)} before it was made."
         if action.verb == FOLLOW_UP and action.state == State.SCHEDULED:
-            return "Cancelled the follow-up."
+            was_moved = action.detail.follow_up_at
+            return (
+                "Restored the follow-up's earlier time."
+                if was_moved
+                else "Cancelled the follow-up."
+            )
         summary = f"Undid “{action.verb}” on {_messages(undone.changed)}"
         if undone.conflicts:
             summary += f", and left alone {_messages(len(undone.conflicts))} changed since"
@@ -204,12 +243,6 @@ def _cancel(writer: Writer, mailbox: Mailbox, action: Action) -> None:
         writer.after_commit.append(mailbox.draft_changes.wake)  # Its warning, if any, must go.
     writer.move(action, State.CANCELLED, error=None)
     writer.after_commit.append(partial(mailbox.index.overlay.drop, action.seq))
-
-
-def _snooze_again(writer: Writer, mailbox: Mailbox, move: Action) -> None:
-    for wake in writer.reminders(mailbox.id):
-        if wake.verb == WAKE and (ids := move.detail.unsnoozed.get(wake.id)):
-            set_sleepers(writer, wake, dict.fromkeys([*wake.message_ids, *ids]))
 
 
 def _inverse(mailbox: Mailbox, action: Action, wakes: list[Action], undone: Undone) -> list[Delta]:

@@ -102,9 +102,11 @@ def plan(change: LabelChange, rule: Rule, mailbox: Mailbox, ids: list[str]) -> N
 def _label_ids(rule: Rule, mailbox: Mailbox) -> set[str]:
     """A label that this inbox lacks, or that was deleted since, is made."""
     ids = set()
-    for name in rule.labels:
+    for label in rule.labels:
+        find = mailbox.index.labels.find
+        known = find(label.ids.get(mailbox.id, label.name)) or find(label.name)
         try:
-            ids.add(mailbox.index.labels.find(name) or ensure_label(mailbox, name).id)
+            ids.add(known or ensure_label(mailbox, label.name).id)
         except Rejected:
             log.warning("Rule %s names a label that inbox %s refuses.", rule.id, mailbox.id)
     return ids

@@ -13,12 +13,12 @@ from index.labels import DONE, PLACES, READ_ONLY, UNREAD
 from index.search.query import Query
 from index.state import feed, rules
 from index.state.outbox import Outbox, Writer
-from index.state.rules import Rule, RuleAction, RuleStore
+from index.state.rules import Rule, RuleAction, RuleLabel, RuleStore
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes, no_inbox
 from workers.inboxes.provider_errors import calling_provider
 from workers.jobs.feed import NewMailFeed
-from workers.mail.coverage import Coverage, coverage_of
+from workers.mail.coverage import Coverage, coverage_of, open_mailboxes
 from workers.mail.listing import Entry, merge
 from workers.mail.lookup import unknown_label
 from workers.mail.search import Searcher
@@ -67,7 +67,13 @@ class Rules:
     clock: Clock
 
     def of(self, user_id: str) -> list[Rule]:
-        return self.store.of(user_id)
+        """With their labels' present names."""
+        found = self.store.of(user_id)
+        for mailbox in open_mailboxes(self.mailboxes.of(user_id)).opened if found else ():
+            names = mailbox.index.labels.names()
+            for label in (label for rule in found for label in rule.labels):
+                label.name = names.get(label.ids.get(mailbox.id, ""), label.name)
+        return found
 
     def propose(self, requester: Requester, order: RuleOrder, *, apply_now: bool) -> Proposal:
         rule, now = self._rule(requester, order), self.clock()
@@ -84,8 +90,9 @@ class Rules:
                 rule.user_id, rule.inbox_id, rule.query, in_inbox=False, limit=MAX_MESSAGES
             )
             for mailbox, ids in chosen.items():
+                awake = [id for id in ids if id not in mailbox.schedule.snoozed]
                 with calling_provider(mailbox):
-                    plan(change, rule, mailbox, ids)
+                    plan(change, rule, mailbox, awake)
         return Proposal(rule, matches, merge(hits, slice(SAMPLE), now), coverage, change)
 
     def save(self, requester: Requester, proposal: Proposal, result_json: str) -> None:
@@ -137,12 +144,15 @@ class Rules:
         actions = list(dict.fromkeys(order.actions or (old.actions if old else [])))
         if not (name and query and actions):
             raise Invalid("A rule needs `name`, `query` and `actions`.")
-        labels = order.labels or (old.labels if old and "label" in actions else [])
-        if ("label" in actions) != bool(labels):
+        kept = old.labels if old and "label" in actions else []
+        if ("label" in actions) != bool(order.labels or kept):
             raise Invalid("`labelIds` goes with the action label, which needs it.")
         inbox_id = old.inbox_id if old else None
         if order.inbox:
-            inbox_id = self.mailboxes.one(user_id, order.inbox).id
+            is_all = order.inbox.strip().lower() == "all" and not self.mailboxes.is_name_taken(
+                user_id, "all"
+            )
+            inbox_id = None if is_all else self.mailboxes.one(user_id, order.inbox).id
         if not (mailboxes := self.mailboxes.of(user_id, inbox_id)):
             raise no_inbox()
         rule = Rule(
@@ -151,7 +161,7 @@ class Rules:
             name=name,
             query=query,
             actions=actions,
-            labels=[_label_name(one, mailboxes) for one in labels] if order.labels else labels,
+            labels=[_label(one, mailboxes) for one in order.labels or ()] or kept,
             enabled=(old.enabled if old else True) if order.enabled is None else order.enabled,
             made_by=requester.client,
             by_agent=requester.method != "session",
@@ -173,11 +183,12 @@ def _check_query(query: Query, mailbox: Mailbox, mailboxes: list[Mailbox]) -> No
             raise unknown_label(name, mailboxes)
 
 
-def _label_name(typed: str, mailboxes: list[Mailbox]) -> str:
+def _label(typed: str, mailboxes: list[Mailbox]) -> RuleLabel:
     for labels in (mailbox.index.labels for mailbox in mailboxes):
         if id := labels.find(typed):
             name = labels.names().get(id, id)
             if id in PLACES | READ_ONLY | {UNREAD} or name == DONE:
                 raise Invalid(f"A rule cannot add the label {name}. Use one of its other actions.")
-            return name
+            ids = {one.id: its for one in mailboxes if (its := one.index.labels.find(name))}
+            return RuleLabel(name, ids)
     raise unknown_label(typed, mailboxes)

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from api.tool import Access, Caller, tool
-from api.tools.common.fields import ANY_CASE, Camel, CamelArguments, Id, InboxName, QueryText
+from api.tools.common.fields import ANY_CASE, Camel, CamelArguments, Id, QueryText
 from api.tools.common.rows import Row, row_of
 from index.state.rules import Rule, RuleAction
 from workers.mail.times import moment, moment_or_none
@@ -18,7 +18,7 @@ class SaveRule(CamelArguments):
     query: QueryText = None
     actions: list[Annotated[RuleAction, ANY_CASE]] | None = Field(None, max_length=20)
     label_ids: list[Id] | None = Field(None, max_length=20, description="Ids or names.")
-    inbox: InboxName = None
+    inbox: str | None = Field(None, max_length=320, description="Name, address, id or all.")
     enabled: bool | None = None
     apply_now: bool = Field(False, description="Also act on the mail that matches today.")
     dry_run: bool = False
@@ -108,7 +108,7 @@ def rule_entry(rule: Rule) -> RuleEntry:
         name=rule.name,
         query=rule.query,
         actions=rule.actions,
-        label_ids=rule.labels,
+        label_ids=[label.name for label in rule.labels],
         inbox_id=rule.inbox_id,
         enabled=rule.enabled,
         made_by=rule.made_by,

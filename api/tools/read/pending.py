@@ -44,7 +44,7 @@ def list_pending(caller: Caller, request: ListPending, pending: Pending) -> Pend
 
 
 def _entry(item: PendingItem) -> PendingEntry:
-    kind, mailbox, action, card = item
+    kind, mailbox, action, card, undo_id = item
     return PendingEntry(
         kind=kind,
         at=moment_or_none(action.due_at),
@@ -54,5 +54,5 @@ def _entry(item: PendingItem) -> PendingEntry:
         thread_id=card.thread_id if card else next(iter(action.detail.threads), None),
         message_id=card.id if card else None,
         draft_id=action.draft_id,
-        undo_id=action.id,
+        undo_id=undo_id,
     )

@@ -20,6 +20,10 @@ def read(text, subject="Re: Plans", **headers):
         "We need the signed lease before the move.",
         "Send the slides to Bo.",
         "did you get the keys",
+        "Please see the attached contract and sign it by Friday.",
+        "Feel free to edit the draft, but I need your approval.",
+        "Ho riservato un tavolo per venerdì, potresti confermare?",
+        "This email is confidential, so can you approve it yourself?",
         "Please review it, and let me know if you have any questions.",
         "I was wondering if the room is free.",
         "Kannst du mir die Zahlen schicken",
@@ -42,6 +46,8 @@ def test_the_sentence_that_asks_is_picked_out(ask):
         "For more information, please contact Bo.",
         "Review of the year: all went well.",
         "That is all we need.",
+        "Invoice paid yesterday via bank transfer",
+        "Train delayed again, hopefully arriving around nine",
         "Done.\nThis is confidential. If you are not the intended recipient, please delete it.",
         "Anbei der Vertrag. Bei Fragen melden Sie sich bitte.",
     ],
@@ -83,6 +89,10 @@ def test_a_promise_commits_to_a_deed(text, promises):
         ("by 3/13", "2026-03-13"),
         ("by the end of the month", "2026-03-31"),
         ("before 2027-01-15", "2027-01-15"),
+        ("by January 15, 2028", "2028-01-15"),
+        ("the day after tomorrow", "2026-03-06"),
+        ("with the August 28 minutes", None),
+        ("with section 3.10. filled in", None),
         ("by 2/30", None),
         ("as discussed on Monday", None),
         ("with Friday's figures", None),
@@ -119,3 +129,7 @@ def test_a_filled_in_service_notice_is_not_a_persons_mail(sender, text, is_a_per
 def test_asks_are_found_in_the_public_sample_that_the_rules_were_written_on():
     precision, recall, _ = asks.of_first(public_data("asks").parent, "wants", Trait.ASKS)
     assert precision >= 0.85 and recall >= 0.8
+
+
+def test_only_the_start_of_a_subject_is_read():
+    assert not read("Hi", "Plans " * 200 + "can you come?").ask

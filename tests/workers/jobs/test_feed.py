@@ -28,7 +28,8 @@ class Recorder:
             pane.service(NewMailFeed).begin(mailbox)
         return self
 
-    def wanted_since(self, user_id):
+    def wanted_since(self, mailbox):
+        user_id = mailbox.inbox.user_id
         return self.since if user_id == "me" else None
 
     def consume(self, batch):

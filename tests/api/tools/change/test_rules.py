@@ -127,3 +127,11 @@ def test_an_unsubscribe_is_remembered_with_whether_they_wrote_again(pane, box):
         assert (sender["unsubscribeMethod"], sender["wroteSince"]) == ("link", has_written)
         pane.clock.advance(HOUR)
         deliver(pane, box, **offer)
+
+
+def test_a_rule_follows_its_label_through_a_renaming(pane, box, label):
+    pane.call("save_rule", **FILING, labelIds=[label])
+    box.rename_label(label, "Bills")
+    pane.settle(HOUR)
+    assert label in box.labels(deliver(pane, box))
+    assert pane.call("list_rules")["rules"][0]["labelIds"] == ["Bills"]

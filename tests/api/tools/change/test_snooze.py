@@ -198,3 +198,49 @@ def test_a_scheduled_send_is_pending_and_its_follow_up_begins_when_it_has_gone(p
     assert pending(pane) == [("follow_up", "Offer")]
     pane.settle(DAY)
     assert (due(pane), pane.subjects()) == (["Nobody has answered."], ["Offer"])
+
+
+def test_woken_mail_shows_at_once_even_while_gmail_is_down(pane, box, google, id):
+    act(pane, box, "read", id)
+    snooze(pane, box, id, HOUR)
+    pane.settle()
+    google.faults.down = True
+    pane.settle(HOUR)
+    assert pane.indexed(box)[id] == {"INBOX", "UNREAD"}
+
+
+@pytest.mark.parametrize("move", ["archive", "trash", "done"])
+def test_undoing_a_move_after_the_snooze_would_have_ended_brings_the_mail_back(pane, box, id, move):
+    snooze(pane, box, id, HOUR)
+    undo_id = act(pane, box, move, id)["undoId"]
+    pane.settle(DAY)
+    assert "INBOX" not in box.labels(id)
+    pane.call("undo_view_action", undoId=undo_id)
+    pane.settle()
+    assert box.labels(id) == {"INBOX", "UNREAD"}
+
+
+def test_a_query_moves_snoozed_mail_only_if_it_names_it(pane, box, id):
+    snooze(pane, box, id, HOUR)
+    pane.settle()
+    pane.call("save_rule", name="Ana", query="from:ana", actions=["archive"], applyNow=True)
+    pane.call("triage_messages", action="archive", query="from:ana")
+    assert pending(pane) == [("snooze", "Hello")]
+    assert pane.call("triage_messages", action="archive", query="is:snoozed")["changed"] == 1
+    assert pending(pane) == []
+
+
+@pytest.mark.parametrize("kind", ["snooze", "follow_up"])
+def test_one_of_several_that_were_set_together_can_be_cancelled(pane, box, kind):
+    ids = [Talk(pane, box, subject).they("Hi.").ids[0] for subject in ("First", "Second")]
+    act(pane, box, kind, *ids, until=later(pane, DAY))
+    pane.call("undo_view_action", undoId=pane.call("list_pending")["items"][0]["undoId"])
+    assert (pending(pane), "First" in pane.subjects()) == ([(kind, "Second")], True)
+
+
+def test_undoing_a_follow_ups_new_time_restores_the_old_one(pane, box, id):
+    first = later(pane, DAY)
+    for until in (first, later(pane, 2 * DAY)):
+        act(pane, box, "follow_up", id, until=until)
+    pane.call("undo_view_action")
+    assert [one["at"][:19] for one in pane.call("list_pending")["items"]] == [first[:19]]

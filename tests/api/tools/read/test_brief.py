@@ -2,7 +2,7 @@ import pytest
 
 from index.clock import DAY, HOUR
 from tests.data import public_data
-from tests.pane import ME
+from tests.pane import ME, mail
 from tests.talk import Talk
 from tests.workers.outbox.letters import act, later
 
@@ -170,3 +170,12 @@ def test_search_knows_what_the_brief_knows(pane, box):
         assert pane.subjects("search_mailbox", query=query) == subjects, query
     pane.settle(HOUR)
     assert "cannot share" in pane.refusal(422, "search_mailbox", query="is:owed OR has:drive")
+
+
+def test_passing_an_ask_on_does_not_answer_it_and_get_person_finds_it_at_any_depth(pane, box, talk):
+    talk.they("Can you approve it?").they("Thanks!").i("FYI", to="zed@example.org")
+    for _ in range(70):
+        box.deliver(mail("Other"))
+    pane.settle()
+    [ana] = pane.call("get_person", query="Ana")["people"]
+    assert only_row(pane, "owed")["ask"] == ana["open"][0]["ask"] == "Can you approve it?"
