@@ -53,7 +53,7 @@ class Recorder:
 
 @pytest.fixture
 def consumers(pane, box):
-    return [Recorder(name, pane.clock()).join(pane) for name in ("rules", "follow-ups")]
+    return [Recorder(name, pane.clock()).join(pane) for name in ("filing", "follow-ups")]
 
 
 def deliver(pane, box, subject):
@@ -119,7 +119,7 @@ def test_after_a_failover_the_successor_goes_on_from_the_cursors(google, postgre
     )
     try:
         a.link(box)
-        consumers = [Recorder(name, a.clock()).join(a) for name in ("rules", "follow-ups")]
+        consumers = [Recorder(name, a.clock()).join(a) for name in ("filing", "follow-ups")]
         consumers[0].fault = "fails before its commit"
         deliver(a, box, "On a")
         with b.node.stores.engine.begin() as connection:

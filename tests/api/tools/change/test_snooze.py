@@ -168,7 +168,8 @@ def test_only_the_thread_that_a_person_writes_in_wakes_early(pane, box):
 def test_a_follow_up_is_due_only_if_the_thread_is_still_open(pane, box, meanwhile):
     talk = Talk(pane, box).i("Does Friday suit?")
     act(pane, box, "follow_up", talk.ids[0], until=later(pane, HOUR))
-    undo_id = act(pane, box, "follow_up", talk.ids[0], until=later(pane, 20 * DAY))["undoId"]
+    act(pane, box, "follow_up", talk.ids[0], until=later(pane, 20 * DAY))
+    undo_id = pane.call("list_pending")["items"][0]["undoId"]
     pane.settle(10 * DAY)
     assert (pending(pane), due(pane)) == ([("follow_up", "Plan")], [])
     if meanwhile == "away":

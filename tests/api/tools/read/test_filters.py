@@ -19,7 +19,7 @@ ROBOT = {"sender": "no-reply@shop.example", "auto_submitted": "auto-generated"}
 def put(box):
     def deliver(subject, hours=1, labels=UNREAD, thread=None, **headers):
         if "SENT" in labels or "DRAFT" in labels:
-            headers = {"sender": ME, "to": ANA} | headers
+            headers = {"sender": ME, "to": ANA, "text": "Does it suit?"} | headers
         received_ms = int((box.clock() - hours * HOUR) * 1000)
         return box.deliver(mail(subject, **headers), labels, thread, received_ms)
 
