@@ -167,20 +167,22 @@ def test_a_node_that_lost_its_disk_gets_its_files_from_the_snapshot(fleet, accou
 
 
 @pytest.mark.parametrize("event", ["restart", "failover"])
-def test_snoozes_end_and_scheduled_mail_goes_out_with_no_request(fleet, account, event):
+def test_reminders_come_and_scheduled_mail_goes_out_with_no_request(fleet, account, event):
     a, *_ = fleet.start(*("ab" if event == "failover" else "a"))
     box = account(a, "ada")
     owner, later = fleet.owner("ada"), (datetime.now(UTC) + timedelta(hours=1)).isoformat()
     draft = fleet.call(a, "ada", "gmail_compose", to="bo@example.org", subject="Later", body="Hi")
     fleet.call(a, "ada", "gmail_send", draft_id=draft["draft_id"], send_at=later)
     fleet.call(a, "ada", "triage_messages", action="snooze", items=box.item(0), until=later)
-    until(lambda: "INBOX" not in box.labels(box.ids[0]))
+    fleet.call(a, "ada", "triage_messages", action="follow_up", items=box.item(1), until=later)
+    fleet.call(a, "ada", "triage_messages", action="archive", items=box.item(1))
+    until(lambda: not any("INBOX" in box.labels(id) for id in box.ids[:2]))
 
     with fleet.engine.begin() as connection:
         soon = "UPDATE actions SET due_at = due_at - 3585 WHERE state = 'scheduled'"
-        assert connection.exec_driver_sql(soon).rowcount == 2
+        assert connection.exec_driver_sql(soon).rowcount == 3
         owner.kill()
     if event == "restart":
         fleet.start(owner.name)
-    until(lambda: box.sent and "INBOX" in box.labels(box.ids[0]))
+    until(lambda: box.sent and all("INBOX" in box.labels(id) for id in box.ids[:2]))
     assert len(box.sent) == 1
