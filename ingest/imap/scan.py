@@ -12,7 +12,7 @@ from ingest.imap.client import FolderChanged, Imap, Place
 from ingest.imap.folders import Folders
 from ingest.imap.responses import SEEN, Status, uid_set
 from ingest.imap.state import FolderState, state_of, updating
-from ingest.provider import RetryLater
+from ingest.provider import Rejected, RetryLater
 
 UIDS_AT_ONCE = 20_000
 NEWEST_COMPARED = 1_000
@@ -33,6 +33,8 @@ class Scanner:
         self._index, self._imap, self._clock = index, imap, clock
         self._compared_at: dict[str, float] = {}
         self._touched: dict[str, set[int]] = {}
+        self._failed: set[str] = set()
+        """Folders whose changes could not be had in one answer. They are compared in pieces."""
 
     def touch(self, folder: str, uids: Collection[int]) -> None:
         """We are about to change these, so the next scan reads their flags in any case."""
@@ -69,8 +71,11 @@ class Scanner:
             if room > 0 or known[name].status:
                 try:
                     room -= self._scan(name, known[name], status)
-                except FolderChanged:
-                    self.changes += 1
+                except (FolderChanged, Rejected) as error:
+                    if label == INBOX and isinstance(error, Rejected):
+                        raise
+                    self.changes += isinstance(error, FolderChanged)
+                    self._pass_over(name, known[name])
             yield label
 
     def _pass_over(self, name: str, folder: FolderState | None) -> None:
@@ -111,6 +116,8 @@ class Scanner:
         touched = self._touched.get(name, set())
         is_due = not 0 <= now - self._compared_at.get(name, -COMPARE_ALL_EVERY) < COMPARE_ALL_EVERY
         has_modseq = bool(folder.status and 0 < folder.status.modseq <= status.modseq)
+        if name in self._failed:
+            has_modseq, is_due = False, True
         is_blind = not has_modseq and (is_due or folder.label == INBOX)
         if status == folder.status and not touched and not (is_blind and status.messages):
             return 0
@@ -121,7 +128,9 @@ class Scanner:
         is_whole = top >= status.next_uid - 1
         changes: Changes = {}
         if folder.top and is_whole:
+            self._failed.add(name)
             changes = self._changed(place, folder, has_modseq, touched)
+            self._failed.remove(name)
         if top > folder.top:
             fresh = self._imap.flags(place, f"{folder.top + 1}:{top}")
             changes |= {uid: flags for uid, flags in fresh.items() if folder.top < uid <= top}

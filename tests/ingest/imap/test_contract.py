@@ -97,10 +97,14 @@ def test_mail_is_synced_read_and_followed_through_another_clients_changes(pane, 
     server.flag("Re: Plan", "\\Seen", on=False)
     server.delete("Old")
     pane.clock.advance(10)
+    pane.call("save_rule", name="Stars", query="subject:new", actions=["star"])
+    pane.clock.advance(10)
     server.deliver(mail("New", to=me))
     pane.settle(HOUR)
+    pane.settle()
 
     pane.assert_equals(server)
+    assert "STARRED" in server.labels()["New"]
     assert pane.ids(server).items() - ids.items() == {("New", pane.ids(server)["New"])}
     assert pane.subjects(filter="needs") == feed.subjects == ["New"]
 

@@ -7,7 +7,7 @@ import pytest
 from index import snapshot
 from index.clock import DAY, HOUR
 from index.records import Label
-from ingest.imap import idle, scan
+from ingest.imap import idle, scan, wire
 from ingest.imap.folders import Folders
 from ingest.imap.responses import Listed, items, listed, vanished
 from ingest.provider import Rejected
@@ -273,3 +273,19 @@ def test_answers_are_read_in_every_form_that_servers_use():
     lines = [b'(\\Sent) "/" 007', (b"() NIL {3}", b"a)b"), b"", b'() "\\\\" "inbox"']
     assert [one[:2] for one in listed(lines)] == [("007", "/"), ("a)b", ""), ("INBOX", "\\")]
     assert vanished([b"(EARLIER) 5:3,9"]) == [range(3, 6), range(9, 10)]
+
+
+def test_more_changes_than_fit_in_one_answer_are_compared_in_pieces(pane, box, monkeypatch):
+    for number in range(40):
+        box.deliver(mail(f"Mail {number}"))
+    pane.settle()
+    box.imap.select_folder("INBOX")
+    box.imap.add_flags(box.imap.search(), ["\\Seen"])
+    monkeypatch.setattr(wire, "MOST_BYTES", 4000)
+    monkeypatch.setattr(scan, "UIDS_AT_ONCE", 10)
+    monkeypatch.setattr(scan, "NEWEST_COMPARED", 10)
+    pane.settle()
+    assert pane.mailbox(box).history.error
+    pane.settle(60)
+
+    pane.assert_equals(box)

@@ -50,7 +50,9 @@ def work(request, pane, google, box):
 
 def test_lists_go_on_without_an_inbox_that_does_not_open_and_say_so(pane, box, work):
     [row] = pane.call("show_inbox", inbox=work.address)["rows"]
-    pane.call("inbox_save_curation", judgments=[{"thread_id": row["threadId"], "bucket": "needs_reply"}])
+    pane.call(
+        "inbox_save_curation", judgments=[{"thread_id": row["threadId"], "bucket": "needs_reply"}]
+    )
     pane.call("gmail_compose", inbox=work.address, to="bo@example.org", subject="Hi", body="Hi")
     for tool, arguments, field in LISTS:
         result = pane.call(tool, **arguments)
