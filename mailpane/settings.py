@@ -166,6 +166,8 @@ class Settings(BaseSettings):
     """The [admins](../operations/security.md#who-can-do-what), separated by commas."""
     rate_limit: Annotated[str, AfterValidator(_rates)] = "50/second;1200/minute"
     """Requests per key, or `off`."""
+    undo_send_seconds: float = Field(NodeOptions.undo_send_seconds, ge=0, le=600)
+    """How long a send from the composer waits, so that it can be undone."""
     webhook_allow_private: bool = False
     """Lets webhooks go to http and to private addresses."""
     imap_allow_private: bool = False
