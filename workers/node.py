@@ -69,6 +69,7 @@ from workers.outbox.composer import Composer
 from workers.outbox.draft_queue import DraftQueue
 from workers.outbox.draft_update import DraftUpdater
 from workers.outbox.drain import Drain
+from workers.outbox.follow_ups import FollowUps
 from workers.outbox.held import HeldChanges
 from workers.outbox.reminders import ReminderWatch
 from workers.outbox.sends import Sends
@@ -99,6 +100,7 @@ SERVICES: tuple[type, ...] = (
         Threads,
         Focus,
         Troubles,
+        FollowUps,
     ),
     *(InboxDirectory, Senders, Stats, Exports, CurationLedger, Preferences),
     *(DraftUpdater, Drain, DraftQueue, Triage, Composer, Sends, Approvals, Undo, HeldChanges),

@@ -20,6 +20,7 @@ _DRAFTING = (
     "pdf_export",
 )
 VIEWS = (
+    View("brief", "Brief", "inbox/main.js", ("get_brief",)),
     View("inbox", "Inbox", "inbox/main.js", ("show_inbox",)),
     View("ranked", "Ranked inbox", "inbox/main.js", ("gmail_curate_inbox",)),
     View("triage", "Triage", "inbox/main.js", ("triage",)),

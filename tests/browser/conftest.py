@@ -81,15 +81,19 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, site):
+def context_options():
+    """Override this for another screen."""
+    return {"viewport": {"width": 1280, "height": 800}}
+
+
+@pytest.fixture
+def page(browser, site, context_options):
     """Fails its test on a console error, or on a request for anything but the two servers.
 
     Add a pattern to `page.expected_errors` for an error that the test causes, such as "403".
     Add a server of the test's own to `page.allowed_hosts`, as "127.0.0.1:PORT".
     """
-    context = browser.new_context(
-        base_url=site.url, viewport={"width": 1280, "height": 800}, locale="en-US"
-    )
+    context = browser.new_context(base_url=site.url, locale="en-US", **context_options)
     context.set_default_timeout(PATIENCE_MS)
     page, errors, outside = context.new_page(), [], []
     page.expected_errors = []

@@ -15,7 +15,7 @@ window.heard = { links: [], downloads: [], context: [], messages: [] };
 window.connect = async (key) => {
   const requestInit = { headers: { Authorization: `Bearer ${key}` } };
   await client.connect(
-    new StreamableHTTPClientTransport(new URL("/mcp", location), { requestInit }),
+    new StreamableHTTPClientTransport(new URL("/mcp?toolsets=all", location), { requestInit }),
   );
 };
 

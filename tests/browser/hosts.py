@@ -42,6 +42,9 @@ class Agent:
         """What the view has asked of the host, once there is any."""
         return wait_until(lambda: self.page.evaluate("kind => heard[kind]", kind))
 
+    def brief(self):
+        return self.show("get_brief")
+
     def inbox(self, filter="needs"):
         return self.show("show_inbox", filter=filter)
 
@@ -58,6 +61,10 @@ class Tab:
         self.page = page
         link = site.sign_in_link(user)
         page.request.get(link, max_redirects=0)
+
+    def brief(self):
+        self.page.goto("/")
+        return self.page.main_frame
 
     def inbox(self, filter="needs"):
         self.page.goto(f"/#tab={filter}")

@@ -211,7 +211,7 @@ def test_triage_clears_a_newsletter_keeps_rules_and_stamps_the_time(
     expect(view.get_by_label("To", exact=True)).to_have_value("leave@example.net")
     control(view, "Save and close").click()
 
-    control(view, "VIPs & rules").click()
+    control(view, "Rules & VIPs").click()
     adder = view.get_by_role("textbox", name="Add a VIP")
     adder.fill("nonsense")
     adder.press("Enter")

@@ -8,13 +8,9 @@ from playwright.sync_api import expect
 
 from index.errors import NotFound
 from tests.browser.looks import looks_right
-from tests.browser.views import control, eventually, expect_subjects, open_thread, row
+from tests.browser.views import control, eventually, expect_subjects, go_to, open_thread, row, toast
 from tests.pane import mail
 from workers.mail.threads import Threads
-
-
-def toast(view):
-    return view.locator(".toast > span")
 
 
 def test_a_reloaded_thread_keeps_its_buttons_and_keys(tab, page, site, box, deliver):
@@ -121,7 +117,7 @@ def test_success_is_said_only_once_it_is_known(tab, page, site, box, deliver):
     expect(toast(view)).to_have_text("Nothing was changed. “Gone” no longer exists.")
     page.unroute("**/inbox_view_threads")
 
-    view.get_by_label("Folders").get_by_text("Trash").click()
+    go_to(view, "Trash")
     expect_subjects(view, ["Binned"])
     for key in "ebs#":
         page.keyboard.press(key)

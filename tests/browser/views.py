@@ -15,6 +15,14 @@ def control(view, name):
     return view.get_by_role("button", name=name, exact=True)
 
 
+def toast(view):
+    return view.locator(".toast > span")
+
+
+def go_to(view, name):
+    view.locator(".nav-item").filter(has=view.get_by_text(name, exact=True)).click()
+
+
 def expect_subjects(view, subjects):
     expect(view.locator(".row .subject")).to_have_text(subjects)
 

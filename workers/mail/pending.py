@@ -12,7 +12,6 @@ from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes
 from workers.mail.coverage import Coverage, open_mailboxes
 from workers.mail.drafts import draft_card
-from workers.mail.listing import Listing, entries_of, next_offset
 
 PendingKind = Literal["snooze", "follow_up", "send", "approval"]
 ONE_THREAD = "."
@@ -45,14 +44,6 @@ class Pending:
         shares = Counter(item.action.id for item in items)
         wanted = (item for item in items if not kinds or item.kind in kinds)
         return [one._replace(undo_id=_undo_id(one, shares)) for one in wanted], coverage
-
-    def listing(
-        self, user_id: str, inbox: str | None, kinds: Collection[PendingKind], page: slice
-    ) -> Listing:
-        items, coverage = self.of(user_id, inbox, kinds)
-        cards = [(item.mailbox, item.card) for item in items if item.card]
-        entries = list(filter(None, entries_of(cards[page], self.clock())))
-        return Listing(entries, len(cards), next_offset(page, len(cards)), coverage)
 
 
 def _undo_id(item: PendingItem, shares: Counter[str]) -> str:

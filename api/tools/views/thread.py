@@ -7,7 +7,7 @@ from api.tools.common.fields import Camel, CamelArguments, Id
 from api.tools.common.rows import Person, people
 from api.tools.drafts.view import Replies, replies_of
 from api.tools.read.messages import AttachedFile, Html, attached_files
-from api.tools.views.thread_list import ThreadRow, _row
+from api.tools.views.rows import ThreadRow, thread_row
 from index.labels import DISCARDED, UNREAD
 from index.records import Flag
 from index.sort_key import time_of
@@ -107,7 +107,7 @@ def _as_row(thread: Conversation, message_id: str | None) -> ThreadRow | None:
 
     chosen = sorted(thread.messages, key=preference)[-1:]
     entries = [Entry(thread.mailbox, one.stored.card, one.hit, []) for one in chosen]
-    return next((ThreadRow.model_validate(_row(one)) for one in as_threads(entries)), None)
+    return next((ThreadRow.model_validate(thread_row(one)) for one in as_threads(entries)), None)
 
 
 def _message(message: ThreadMail) -> ReadMessage:

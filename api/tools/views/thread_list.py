@@ -1,46 +1,50 @@
 """The inbox view's list: a page of threads, with all that the view draws around it."""
 
-from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
 from api.tool import Caller, tool
 from api.tools.change.rules import RuleEntry, rule_entry
-from api.tools.common.fields import ANY_CASE, Camel, Id, QueryText
+from api.tools.common.fields import ANY_CASE, Camel, QueryText
 from api.tools.common.rows import (
     Paged,
-    Person,
-    SearchRow,
-    marks_of,
     match_of,
     paged,
-    people,
-    row_of,
 )
 from api.tools.read.inbox import ShowInbox
 from api.tools.read.inboxes import InboxEntry, inbox_entry
+from api.tools.views.rows import DraftRow, LabelName, ThreadRow, draft_row, thread_row
 from index.labels import DONE
 from index.records import Card
 from index.search.matching import Match
+from workers.inboxes.mailbox import Mailbox
 from workers.mail.brief import SECTIONS, Briefing, Item, Section
+from workers.mail.drafts import Drafts
 from workers.mail.inboxes import InboxDirectory
-from workers.mail.listing import Listing
+from workers.mail.listing import Listing, entries_of, next_offset
 from workers.mail.lists import Lists, count_ranked
-from workers.mail.pending import Pending, PendingKind
+from workers.mail.pending import Pending, PendingItem, PendingKind
 from workers.mail.search import Order, Search, Searcher
-from workers.mail.thread_rows import Place, WholeThread, as_threads
+from workers.mail.thread_rows import as_threads
 
+SHOWN_OF_EACH_SECTION = 6
+DONE_QUERY = f'label:"{DONE}"'
 _PENDING: dict[str, tuple[PendingKind, ...]] = {
     "snoozed": ("snooze", "follow_up"),
-    "scheduled": ("send", "approval"),
+    "scheduled": ("send",),
+    "approvals": ("approval",),
 }
+
+Source = Literal[
+    "filter", "ranking", "search", "brief", "snoozed", "drafts", "scheduled", "approvals"
+]
 
 
 class ListThreads(ShowInbox):
-    of: Annotated[
-        Literal["filter", "ranking", "search", "brief", "snoozed", "scheduled"], ANY_CASE
-    ] = "filter"
+    of: Annotated[Source, ANY_CASE] = "filter"
+    section: Section | None = None
+    """A page of this section of the brief, in place of the top of each."""
     query: QueryText = None
     search_sort: Annotated[Order, ANY_CASE] = "date"
 
@@ -49,27 +53,6 @@ class ListThreads(ShowInbox):
         if self.of == "search" and not self.query:
             raise ValueError("A search needs a query.")
         return self
-
-
-class LabelName(Camel):
-    id: Id
-    name: str
-
-
-class ThreadRow(SearchRow):
-    """`unread`, `starred`, `vip`, `pending` and `hasAttachments` are the whole thread's."""
-
-    message_ids: list[str]
-    people: list[Person]
-    """Its latest senders. If they are all the user, those who were written to."""
-    outgoing: bool
-    place: Place
-    has_draft: bool
-    labels: list[LabelName]
-    section: Section | None = None
-    note: str | None = None
-    url: str | None = None
-    """With `section` and `note`, as in get_brief. A thread can be in several sections."""
 
 
 class Banner(Camel):
@@ -81,6 +64,8 @@ class Banner(Camel):
 
 class ThreadList(Paged):
     rows: list[ThreadRow]
+    drafts: list[DraftRow]
+    """In place of `rows`, for drafts, scheduled sends and approvals."""
     is_near: bool
     """No mail has all the words, so the rows are the nearest."""
     counts: dict[str, int]
@@ -103,18 +88,37 @@ def inbox_view_threads(
     directory: InboxDirectory,
     briefing: Briefing,
     pending: Pending,
+    drafts: Drafts,
 ) -> ThreadList:
-    """A page of threads for the inbox view. In the brief, `limit` is for each section."""
+    """A page of threads for the inbox view."""
     user_id, inbox, query, page = caller.user_id, request.inbox, request.query, request.page
     found, counts = lists.filtered(user_id, inbox, request.choice._replace(group="thread"), page)
     ranked, is_near = count_ranked(found.coverage), False
     matches: dict[Card, Match | None] = {}
-    brief = briefing.brief(user_id, inbox, request.time_zone, request.limit)
-    waiting = Counter(item.kind for item in pending.of(user_id, inbox)[0])
+    in_brief = page if request.section else slice(SHOWN_OF_EACH_SECTION)
+    brief = briefing.brief(user_id, inbox, request.time_zone, in_brief.stop)
+    items = pending.of(user_id, inbox)[0]
+    waiting = {name: _distinct(items, kinds) for name, kinds in _PENDING.items()}
+    draft_rows: list[DraftRow] = []
     if request.of == "brief":
-        found = Listing([], brief.totals.total(), None, brief.coverage)
+        total = brief.totals[request.section] if request.section else brief.totals.total()
+        goes_on = next_offset(page, total) if request.section else None
+        found = Listing([], total, goes_on, brief.coverage)
     elif request.of in _PENDING:
-        found = pending.listing(user_id, inbox, _PENDING[request.of], page)
+        its, total = waiting[request.of][page], len(waiting[request.of])
+        draft_rows = [draft_row(one, id, card) for one, id, card in its if id]
+        threads = entries_of([(one, card) for one, id, card in its if not id], pending.clock())
+        found = Listing(
+            list(filter(None, threads)), total, next_offset(page, total), found.coverage
+        )
+    elif request.of == "drafts":
+        newest, coverage = drafts.newest(user_id, inbox, page.stop + 1)
+        opened = {mailbox.id: mailbox for mailbox in coverage.opened}
+        draft_rows = [
+            draft_row(opened[one.inbox_id], one.draft_id, one.card) for one in newest[page]
+        ]
+        total = sum(len(mailbox.provider.known_drafts()) for mailbox in coverage.opened)
+        found = Listing([], total, next_offset(page, len(newest)), coverage)
     elif request.of == "search":
         asked = Search(query or "", request.search_sort, "thread", True, request.time_zone)
         results = search.page(user_id, inbox, asked, page)
@@ -126,15 +130,19 @@ def inbox_view_threads(
         found = lists.ranked(user_id, inbox, query, page, show_last=False)
         if found.total is None and not query:
             found = found._replace(total=ranked)
-    rows = [_row(one) | match_of(matches.get(one.entry.card)) for one in as_threads(found.entries)]
+    rows = [
+        thread_row(one) | match_of(matches.get(one.entry.card)) for one in as_threads(found.entries)
+    ]
     if request.of == "brief":
-        rows = [row for name in SECTIONS for row in _section_rows(name, brief.items[name])]
-    sizes = {name: sum(waiting[kind] for kind in kinds) for name, kinds in _PENDING.items()}
-    sizes |= {"ranked": ranked, "brief": brief.totals.total(), "approvals": waiting["approval"]}
+        names = [request.section] if request.section else SECTIONS
+        rows = [row for name in names for row in _section_rows(name, brief.items[name][in_brief])]
+    sizes = {name: len(its) for name, its in waiting.items()}
+    sizes |= {"ranked": ranked, "brief": brief.totals.total()}
     labels = {one.name: one for its in directory.labels(user_id, inbox)[0].values() for one in its}
     return ThreadList(
         **paged(found.total, found.next_offset, found.coverage),
         rows=list(map(ThreadRow.model_validate, rows)),
+        drafts=draft_rows,
         is_near=is_near,
         counts={**counts, **sizes},
         sections={name: brief.totals[name] for name in SECTIONS},
@@ -145,29 +153,28 @@ def inbox_view_threads(
             if one.type == "user" and name != DONE
         ],
         inboxes=list(map(inbox_entry, directory.summaries(user_id)[0])),
-        # Having no inbox is the list's empty state, and needs no banner.
+        # Having no inbox, or nothing marked done yet, is a list's empty state and needs no banner.
         notices=[
             Banner(text=notice.text, url=notice.link, dismiss_id=notice.action_id)
             for notice in found.coverage.notices
-            if notice.code != "no_inbox"
+            if notice.code != "no_inbox" and (notice.code, query) != ("unknown_label", DONE_QUERY)
         ],
     )
 
 
-def _section_rows(section: Section, items: list[Item]) -> list[dict[str, Any]]:
-    why = {one.entry.card: {"note": one.note or None, "url": one.url} for one in items}
-    threads = as_threads([one.entry for one in items])
-    return [_row(one) | why[one.entry.card] | {"section": section} for one in threads]
-
-
-def _row(thread: WholeThread) -> dict[str, Any]:
-    return {
-        **row_of(thread.entry),
-        **marks_of(thread.labels, thread.flags),
-        "message_ids": thread.message_ids,
-        "people": people(thread.people),
-        "outgoing": thread.is_outgoing,
-        "place": thread.place,
-        "has_draft": thread.has_draft,
-        "labels": [LabelName(id=label.id, name=label.name) for label in thread.user_labels],
+def _distinct(
+    items: list[PendingItem], kinds: tuple[PendingKind, ...]
+) -> list[tuple[Mailbox, str | None, Card]]:
+    """Each draft with its id, and each thread once, though it is both snoozed and followed up."""
+    found = {
+        (mailbox, action.draft_id or card.thread_id): (mailbox, action.draft_id, card)
+        for kind, mailbox, action, card in items
+        if card and kind in kinds
     }
+    return list(found.values())
+
+
+def _section_rows(section: Section, items: list[Item]) -> list[dict[str, Any]]:
+    why = {one.entry.card: {"note": one.note or None, "bounced": one.has_bounced} for one in items}
+    threads = as_threads([one.entry for one in items])
+    return [thread_row(one) | why[one.entry.card] | {"section": section} for one in threads]

@@ -80,10 +80,42 @@ interface Row {
   hasDraft: boolean;
   labels: Label[];
   reasons: string[];
+  to: Person[];
+  fromMe: boolean;
+  ask: string | null;
+  dueAt: string | null;
+  done: boolean;
+  draftId: string | null;
+  send: Send | null;
+  reminder: { kind: "snooze" | "follow_up"; at: string } | null;
+  section: string | null;
+  note: string | null;
+  bounced: boolean;
   passage: string | null;
   matchedIn: string | null;
   /** It no longer matches the list, and stays while a thread is open. */
   lingers?: boolean;
+}
+
+/** A request to send a draft that has not left. */
+interface Send {
+  state: string;
+  at: string | null;
+  undoId: string;
+  approvalUrl: string | null;
+}
+
+interface Rule {
+  ruleId: string;
+  name: string;
+  query: string;
+  actions: string[];
+  labelIds: string[];
+  inboxId: string | null;
+  enabled: boolean;
+  madeBy: string;
+  count: number;
+  lastRunAt: string | null;
 }
 
 interface Changed {
@@ -101,16 +133,22 @@ interface ThreadList {
   inboxes: Inbox[];
   notices: { text: string; url: string | null; dismissId: string | null }[];
   isNear: boolean;
+  drafts: DraftRow[];
+  sections: Record<string, number>;
+  newRules: Rule[];
+  labels: Label[];
 }
 
 interface ListParams {
-  /** A filter, "ranked", "search" or "drafts". */
+  /** A filter, or one of the other lists in named_lists.js. */
   tab: string;
   query: string;
   inbox: string;
   offset: number;
   sort: string;
   searchSort: string;
+  /** Of the brief. Empty for the top of each. */
+  section: string;
   since: string;
   timeZone: string;
 }
@@ -119,20 +157,21 @@ interface ListParams {
 interface OptimisticUpdate {
   rows: Row[];
   patch?: (row: Row) => Partial<Row>;
-  hide?: boolean;
+  hide?: (row: Row) => boolean;
   /** For an undo: the position in the list that each row goes back to. */
   positions?: number[];
   /** How many loads had begun when the server accepted it. Any later load includes it. */
   acceptedAt?: number;
 }
 
-interface DraftEntry {
-  inbox_id: string;
-  draft_id: string;
-  to: string | null;
-  subject: string | null;
-  snippet: string | null;
-  updated_at: string;
+interface DraftRow {
+  inboxId: string;
+  draftId: string;
+  to: Person[];
+  subject: string;
+  snippet: string;
+  date: string;
+  send: Send | null;
 }
 
 interface Body {
@@ -253,7 +292,9 @@ interface Sender {
   canUnsubscribe: boolean;
   inboxId: string;
   messageId: string;
-  hasLeft?: boolean;
+  unsubscribedAt: string | null;
+  unsubscribeMethod: string | null;
+  wroteSince: boolean | null;
   isLeaving?: boolean;
 }
 

@@ -18,7 +18,7 @@ import { rulesView } from "../triage/rules.js";
 import { sidebar, tabs, topBar } from "./navigation.js";
 import { layout, navigate, search, showPane, showsMail } from "./router.js";
 
-const PANES = { mail: "Mail", newsletters: "Newsletters", rules: "VIPs & rules" };
+const PANES = { mail: "Mail", newsletters: "Newsletters", rules: "Rules & VIPs" };
 
 const wide = matchMedia("(width >= 1000px)");
 wide.addEventListener("change", redraw);

@@ -1,4 +1,4 @@
-// The inbox, the ranking and triage, in a host or at `/`.
+// The brief, the inbox, the ranking and triage, in a host or at `/`.
 
 import { liveDrafts } from "../composer/draft.js";
 import { restoreDrafts } from "../composer/reload.js";
@@ -22,7 +22,7 @@ function showRequested(given) {
   const text = (/** @type {unknown} */ value) => String(value ?? "").trim();
   const word = (/** @type {unknown} */ value) => text(value).toLowerCase();
   navigate({
-    tab: boot.view === "ranked" ? "ranked" : word(given.filter) || "needs",
+    tab: ["ranked", "brief"].includes(boot.view) ? boot.view : word(given.filter) || "needs",
     query: boot.view === "ranked" ? text(given.query) : "",
     inbox: text(given.inbox || given.inboxId || given.inbox_id),
     offset: Number(given.offset) || 0,

@@ -2,42 +2,82 @@
 
 import { compose } from "../composer/floating.js";
 import { host } from "../host/host.js";
-import { FILTERS, FOLDERS, namedListOf } from "../list/named_lists.js";
+import { APPROVALS, FILTERS, FOLDERS, labelList, namedListOf } from "../list/named_lists.js";
 import { countOf, cursorRow, list, moveCursor } from "../list/state.js";
 import { boot } from "../shared/boot.js";
 import { button, icon, iconButton } from "../shared/controls.js";
 import { actionMenu } from "../shared/dialogs.js";
 import { h, inputOf, withText } from "../shared/dom.js";
 import { connectGmail } from "../shared/links.js";
-import { layout, navigate, search, showsMail, switchInbox, toggleTriage } from "./router.js";
+import {
+  layout,
+  navigate,
+  search,
+  showPane,
+  showsMail,
+  switchInbox,
+  toggleTriage,
+} from "./router.js";
 import { showShortcuts } from "./shortcuts.js";
 
 /** @param {import("../list/named_lists.js").NamedList} named */
 function listButton(named) {
   const { tab, query = "", name } = named;
-  const isHere = showsMail() && namedListOf(list.params) === named;
+  const isHere =
+    showsMail() && list.params.tab === tab && (tab !== "search" || list.params.query === query);
   const count = countOf(tab);
   return h(
     "button.nav-item",
-    { key: name, "aria-current": isHere, onclick: () => navigate({ tab, query }) },
+    {
+      key: name,
+      class: named === APPROVALS && "urgent",
+      "aria-current": isHere,
+      onclick: () => navigate({ tab, query }),
+    },
     icon(named.icon),
     h("span.clip", {}, name),
     count > 0 && h("span.count", {}, count.toLocaleString()),
   );
 }
 
+function filters() {
+  const hasApprovals = countOf("approvals") > 0 || list.params.tab === "approvals";
+  return [FILTERS[0], ...(hasApprovals ? [APPROVALS] : []), ...FILTERS.slice(1)];
+}
+
+function labelLists() {
+  return list.labels.map(({ name }) => labelList(name));
+}
+
 export function sidebar() {
   const { web } = boot;
-  const triage = { "aria-pressed": !!layout.pane, onclick: toggleTriage };
+  const triage = {
+    "aria-pressed": !!layout.pane && layout.pane !== "rules",
+    onclick: toggleTriage,
+  };
   return h(
     "aside.side",
     {},
     h(".brand", {}, h("span.logo", {}, icon("unread")), "Mailpane"),
     button([icon("pen"), "Compose"], () => compose(), { title: "Compose (c)" }),
-    h("nav", { "aria-label": "Filters" }, FILTERS.map(listButton)),
-    h("nav", { "aria-label": "Folders" }, FOLDERS.map(listButton)),
-    h("button.nav-item", triage, icon("done"), h("span.clip", {}, "Triage")),
-    h("span.gap"),
+    h(
+      ".places",
+      {},
+      h("nav", { "aria-label": "Filters" }, filters().map(listButton)),
+      h("nav", { "aria-label": "Folders" }, FOLDERS.map(listButton)),
+      h(
+        "nav",
+        { "aria-label": "Tools" },
+        h("button.nav-item", triage, icon("done"), h("span.clip", {}, "Triage")),
+        h(
+          "button.nav-item",
+          { "aria-current": layout.pane === "rules", onclick: () => showPane("rules") },
+          icon("filter"),
+          h("span.clip", {}, "Rules"),
+        ),
+      ),
+      list.labels.length > 0 && h("nav", { "aria-label": "Labels" }, labelLists().map(listButton)),
+    ),
     web &&
       h(
         "nav.site",
@@ -68,7 +108,7 @@ export function tabs() {
     key: `${here} ${list.inboxes.length}`,
     created: (/** @type {any} */ mark) => reveal(mark.parentElement),
   });
-  return h("nav.tabs", { "aria-label": "Filters", onwheel }, FILTERS.map(listButton), marker);
+  return h("nav.tabs", { "aria-label": "Filters", onwheel }, filters().map(listButton), marker);
 }
 
 /** @param {boolean} isWide */
@@ -162,16 +202,18 @@ async function mainMenu(cause) {
   const links = Object.entries(boot.web?.links ?? {});
   /** @type {Choice<() => unknown>[]} */
   const choices = [
-    ...FOLDERS.map(({ tab, query = "", name, icon }) => ({
+    ...[...FOLDERS, ...labelLists()].map(({ tab, query = "", name, icon }) => ({
       icon,
       label: name,
+      hint: countOf(tab) ? countOf(tab).toLocaleString() : "",
       value: () => navigate({ tab, query }),
     })),
     {
       icon: "done",
-      label: layout.pane ? "Leave triage" : "Triage",
+      label: layout.pane && layout.pane !== "rules" ? "Leave triage" : "Triage",
       value: toggleTriage,
     },
+    { icon: "filter", label: "Rules", value: () => showPane("rules") },
     { icon: "more", label: "Keyboard shortcuts", value: showShortcuts },
     ...links.map(([href, label]) => ({ icon: "right", label, value: () => location.assign(href) })),
     ...(boot.web ? [{ icon: "back", label: "Sign out", hint: boot.web.user, value: signOut }] : []),

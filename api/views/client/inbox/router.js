@@ -1,11 +1,12 @@
 // Navigating between lists and panes. In a browser the URL follows, so Back and reload work.
 
 import { namedListOf } from "../list/named_lists.js";
-import { keyOf, list, showList } from "../list/state.js";
+import { list, showList, threadOf } from "../list/state.js";
 import { closeThread, openThread, reader } from "../reader/state.js";
 import { boot } from "../shared/boot.js";
 import { redraw } from "../shared/dom.js";
 import { loadSenders } from "../triage/newsletters.js";
+import { editRule, loadRules } from "../triage/mail_rules.js";
 import { loadProfile } from "../triage/profile.js";
 
 export const layout = {
@@ -15,10 +16,10 @@ export const layout = {
   searchText: "",
 };
 
-let lastFilter = "needs";
+let lastFilter = "brief";
 
 export function toggleTriage() {
-  return showPane(layout.pane ? "" : "mail");
+  return showPane(layout.pane && layout.pane !== "rules" ? "" : "mail");
 }
 
 export function showsMail() {
@@ -28,9 +29,9 @@ export function showsMail() {
 /** @param {Partial<ListParams>} changes */
 export function navigate(changes) {
   closeThread();
-  if (layout.pane) layout.pane = "mail";
+  if (layout.pane) layout.pane = layout.pane === "rules" && boot.view !== "triage" ? "" : "mail";
   if (list.params.tab !== "search") lastFilter = list.params.tab;
-  const loading = showList({ query: "", since: "", ...changes });
+  const loading = showList({ query: "", since: "", section: "", ...changes });
   layout.searchText = namedListOf(list.params) ? "" : list.params.query;
   return loading;
 }
@@ -53,7 +54,13 @@ export function showPane(pane) {
   layout.pane = pane;
   if (!showsMail()) closeThread();
   if (pane === "newsletters") return loadSenders();
-  if (pane === "rules") return loadProfile();
+  if (pane === "rules") return Promise.all([loadProfile(), loadRules()]);
+}
+
+/** @param {string} query */
+export function newRule(query) {
+  editRule({ query });
+  return showPane("rules");
 }
 
 /** @type {ListParams} What the URL leaves out. */
@@ -64,7 +71,11 @@ function urlHash() {
   const changed = Object.entries(list.params).filter(
     ([name, value]) => value !== /** @type {Json} */ (DEFAULTS)[name],
   );
-  const rest = { triage: layout.pane, thread: open && keyOf(open.ref), message: open?.messageId };
+  const rest = {
+    triage: layout.pane,
+    thread: open && threadOf(open.ref),
+    message: open?.messageId,
+  };
   const parts = [...changed, ...Object.entries(rest).filter(([, value]) => value)];
   return new URLSearchParams(parts.map(([name, value]) => [name, String(value)])).toString();
 }

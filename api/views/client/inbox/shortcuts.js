@@ -5,6 +5,7 @@ import { startForward, startReply } from "../composer/replies.js";
 import { send } from "../composer/send.js";
 import { ACTIONS, selectAll, stepCursor, targets, toggleSelected } from "../list/actions.js";
 import { FILTERS } from "../list/named_lists.js";
+import { showRow } from "../list/row.js";
 import { cursorRow, list } from "../list/state.js";
 import { closeThread, openThread, reader } from "../reader/state.js";
 import { iconButton } from "../shared/controls.js";
@@ -53,7 +54,7 @@ const GROUPS = {
       "Previous thread",
       atCursor(() => stepCursor(-1)),
     ),
-    shortcut("o|Enter", "Open", atCursor(openThread)),
+    shortcut("o|Enter", "Open", atCursor(showRow)),
     shortcut("u|Escape", "Back to the list", () =>
       list.selected.size ? selectAll(false) : closeThread(),
     ),
@@ -64,6 +65,7 @@ const GROUPS = {
     ),
     shortcut("]", "Next filter", stepFilter(1)),
     shortcut("[", "Previous filter", stepFilter(-1)),
+    shortcut("g b", "Go to the brief", () => navigate({ tab: "brief" })),
     shortcut("g i", "Go to Needs you", () => navigate({ tab: "needs" })),
     shortcut("g a", "Go to All", () => navigate({ tab: "all" })),
     shortcut("g s", "Go to Starred", () => navigate({ tab: "search", query: "is:starred" })),
@@ -74,11 +76,13 @@ const GROUPS = {
     shortcut("x", "Select", atCursor(toggleSelected)),
     shortcut("* a", "Select all", () => selectAll(true)),
     shortcut("* n", "Select none", () => selectAll(false)),
+    shortcut("d", "Done", onTargets("done")),
     shortcut("e", "Archive", onTargets("archive")),
     shortcut("#", "Trash", onTargets("trash")),
     shortcut("!", "Report spam", onTargets("spam")),
     shortcut("s", "Star", onTargets("star")),
     shortcut("b", "Snooze", onTargets("snooze")),
+    shortcut("w", "Follow up", onTargets("followUp")),
     shortcut("l", "Label", onTargets("label")),
     shortcut("I", "Mark read", onTargets("read")),
     shortcut("U", "Mark unread", onTargets("unread")),

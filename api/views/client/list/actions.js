@@ -1,21 +1,26 @@
 // The actions on threads that buttons and keyboard shortcuts run.
 
-import { read } from "../host/host.js";
+import { write } from "../host/host.js";
 import { closeThread, loadThread, openRow, openThread, reader } from "../reader/state.js";
 import { iconButton } from "../shared/controls.js";
-import { choose } from "../shared/dialogs.js";
+import { actionMenu } from "../shared/dialogs.js";
 import { longTime } from "../shared/format.js";
 import { chooseTime } from "../shared/time_picker.js";
-import { showError, toast } from "../shared/toast.js";
+import { progressToast, toast } from "../shared/toast.js";
+import { CHANGES, applyChange, confirmVips, nameThreads, obstacleTo } from "./changes.js";
 import {
-  CHANGES,
-  applyChange,
-  confirmVips,
-  leavesList,
-  nameThreads,
-  obstacleTo,
-} from "./changes.js";
-import { cursorRow, keyOf, list, moveCursor, neighbour, pin, rows } from "./state.js";
+  cursorRow,
+  keyOf,
+  list,
+  loadList,
+  moveCursor,
+  neighbour,
+  pin,
+  rows,
+  threadOf,
+} from "./state.js";
+import { inOrder } from "./undo.js";
+import { pickLabel } from "./labels.js";
 
 /** @typedef {(chosen: Row[], cause?: Event) => unknown} Action */
 
@@ -38,15 +43,16 @@ export async function changeThreads(change, wanted) {
   }
   const chosen = await confirmVips(change, possible);
   if (!chosen.length) return;
-  const keys = new Set(chosen.map(keyOf));
-  const isOpen = reader.open !== null && keys.has(keyOf(reader.open.ref));
+  const isOpen = chosen.some((row) => reader.open && threadOf(row) === threadOf(reader.open.ref));
   const [shown, at] = [rows(), cursorRow()];
-  if (!change.to) chosen.forEach(pin);
-  else for (const key of keys) list.selected.delete(key);
+  const isDealtWith = change.to || change === CHANGES.done;
+  if (!isDealtWith) chosen.forEach(pin);
+  else for (const row of chosen) list.selected.delete(keyOf(row));
   const applied = applyChange(change, chosen);
-  if (leavesList(change) && at && keys.has(keyOf(at))) moveCursor(neighbour(shown, keyOf(at)));
+  if (at && !rows().some((row) => keyOf(row) === keyOf(at)))
+    moveCursor(neighbour(shown, keyOf(at)));
   // Opening the next thread would mark it read, which no undo of this change takes back.
-  if (isOpen && (change.to || change === CHANGES.unread)) closeThread();
+  if (isOpen && (isDealtWith || change === CHANGES.unread)) closeThread();
   await applied;
   if (reader.open && isOpen) await loadThread(reader.open);
 }
@@ -61,46 +67,77 @@ export const ACTIONS = {
   unread: (chosen) => changeThreads(CHANGES.unread, chosen),
   star: (chosen) =>
     changeThreads(chosen.every((row) => row.starred) ? CHANGES.unstar : CHANGES.star, chosen),
-  async snooze(chosen, cause) {
-    if (chosen.every((row) => obstacleTo(CHANGES.snooze, row)))
-      return changeThreads(CHANGES.snooze, chosen);
-    const time = await chooseTime("Snooze until", cause);
-    if (!time) return;
-    const until = { done: `Snoozed until ${longTime(time)}`, args: { until: time.toISOString() } };
-    await changeThreads({ ...CHANGES.snooze, ...until }, chosen);
-  },
+  done: (chosen) =>
+    changeThreads(chosen.every((row) => row.done) ? CHANGES.reopen : CHANGES.done, chosen),
+  snooze: remind(CHANGES.snooze, "Snooze until", "Snoozed until"),
+  followUp: remind(CHANGES.followUp, "If nobody answers, remind me", "Follow-up set for"),
   label,
 };
 
+/**
+ * @param {import("./changes.js").Change} change
+ * @param {string} question
+ * @param {string} done
+ * @returns {Action}
+ */
+function remind(change, question, done) {
+  return async (chosen, cause) => {
+    if (chosen.every((row) => obstacleTo(change, row))) return changeThreads(change, chosen);
+    const time = await chooseTime(question, cause);
+    if (!time) return;
+    const until = time.toISOString();
+    const reminder = /** @type {Row["reminder"]} */ ({ kind: change.action, at: until });
+    const patch = (/** @type {Row} */ row) => ({ ...change.patch(row), reminder });
+    await changeThreads(
+      { ...change, done: `${done} ${longTime(time)}`, args: { until }, patch },
+      chosen,
+    );
+  };
+}
+
+/** @param {Row} row It has a snooze or a follow-up. */
+export async function cancelReminder(row) {
+  const { inboxId, threadId, messageId, reminder } = row;
+  if (reminder?.kind === "snooze") return changeThreads(CHANGES.unsnooze, [row]);
+  const refresh = () => Promise.all([loadList(), reader.open && loadThread(reader.open)]);
+  const setAgain = async () => {
+    const args = { action: "follow_up", items: [{ inboxId, messageId }], until: reminder?.at };
+    const progress = progressToast("Undoing…");
+    await inOrder(() => write("triage_messages", args)).then(
+      () => progress.done(`The follow-up on ${nameThreads([row])} is set again`),
+      (error) => progress.failed("That was not undone.", error),
+    );
+    await refresh();
+  };
+  const progress = progressToast("Cancelling the follow-up…", setAgain);
+  try {
+    const { cancelled } = await inOrder(() =>
+      write("inbox_view_cancel_follow_up", { inboxId, threadId }),
+    );
+    if (cancelled) progress.done("Follow-up cancelled");
+    else progress.unchanged("Nothing was changed. This follow-up has ended already.");
+  } catch (error) {
+    progress.failed("The follow-up was not cancelled.", error);
+  }
+  await refresh();
+}
+
 /** @type {Action} */
 async function label(chosen, cause) {
-  /** @type {(Label & {inboxId: string, type: string})[]} */
-  let labels;
-  // An event loses its currentTarget at the first await.
-  const beside = /** @type {Event | undefined} */ (cause && { currentTarget: cause.currentTarget });
-  try {
-    labels = (await read("list_labels")).labels;
-  } catch (error) {
-    return showError("The labels cannot be listed.", error);
-  }
-  const has = (/** @type {string} */ name) => (/** @type {Row} */ row) =>
-    labels.some((one) => one.name === name && one.inboxId === row.inboxId);
-  const names = new Set(labels.filter((one) => one.type === "user").map((one) => one.name));
-  const choices = [...names]
-    .filter((name) => chosen.every(has(name)))
-    .sort((a, b) => a.localeCompare(b))
-    .map((name) => {
-      const checked = chosen.every((row) => row.labels.some((one) => one.name === name));
-      return { icon: "label", label: name, checked, value: { name, checked } };
-    });
-  const picked = await choose("Label as", choices, { cause: beside, filter: true });
-  if (!picked) return;
-  const { name, checked } = picked;
+  const isOnAll = (/** @type {string} */ name) =>
+    chosen.every((row) => row.labels.some((one) => one.name === name));
+  const name = await pickLabel(
+    chosen.map((row) => row.inboxId),
+    isOnAll,
+    cause,
+  );
+  if (!name) return;
+  const removes = isOnAll(name);
   const patch = (/** @type {Row} */ row) => {
     const others = row.labels.filter((one) => one.name !== name);
-    return { labels: checked ? others : [...others, { id: name, name }] };
+    return { labels: removes ? others : [...others, { id: name, name }] };
   };
-  const [action, doing, done] = checked
+  const [action, doing, done] = removes
     ? ["unlabel", "taking a label off %", `Label ${name} removed`]
     : ["label", "labelling %", `Labelled ${name}`];
   await changeThreads(
@@ -110,15 +147,18 @@ async function label(chosen, cause) {
 }
 
 /**
+ * Those of the named actions that would do something to these threads.
  * @param {Row[]} chosen
  * @param {string[]} names
- * @param {Json} [props]
  */
-export function actionButtons(chosen, names, props = {}) {
+function offered(chosen, names) {
   const isInInbox = chosen.some((row) => row.place === "inbox");
   const isUnread = chosen.some((row) => row.unread);
   /** @type {Record<string, [icon: string, label: string, action: string, keys?: string]>} */
   const buttons = {
+    done: chosen.every((row) => row.done)
+      ? ["reply", "Reopen", "done", "d"]
+      : ["check", "Done", "done", "d"],
     archive: isInInbox
       ? ["archive", "Archive", "archive", "e"]
       : ["inbox", "Move to inbox", "restore"],
@@ -128,6 +168,7 @@ export function actionButtons(chosen, names, props = {}) {
       ? ["read", "Mark read", "read", "Shift+I"]
       : ["unread", "Mark unread", "unread", "Shift+U"],
     snooze: ["clock", "Snooze", "snooze", "b"],
+    followUp: ["flag", "Follow up", "followUp", "w"],
     label: ["label", "Label", "label", "l"],
     star: ["star", "Star", "star", "s"],
   };
@@ -136,19 +177,44 @@ export function actionButtons(chosen, names, props = {}) {
     return !change || chosen.some((row) => !obstacleTo(change, row));
   };
   return names.filter(isPossible).map((name) => {
-    const [iconName, text, action, keys] = buttons[name];
-    const pressed = name === "star" ? chosen.every((row) => row.starred) : null;
-    const onclick = (/** @type {Event} */ event) => ACTIONS[action](chosen, event);
-    return iconButton(iconName, text, onclick, {
-      key: name,
-      keys,
-      "aria-pressed": pressed,
-      ...props,
-    });
+    const [icon, label, action, keys] = buttons[name];
+    const pressed = name === "star" ? chosen.every((row) => row.starred) : undefined;
+    const run = (/** @type {Event | undefined} */ cause) => ACTIONS[action](chosen, cause);
+    return { name, icon, label, keys, pressed, run };
   });
 }
 
-export const ALL_ACTIONS = ["archive", "trash", "spam", "read", "snooze", "label", "star"];
+/**
+ * @param {Row[]} chosen
+ * @param {string[]} names
+ * @param {Json} [props]
+ */
+export function actionButtons(chosen, names, props = {}) {
+  return offered(chosen, names).map(({ name, icon, label, keys, pressed, run }) =>
+    iconButton(icon, label, run, { key: name, keys, "aria-pressed": pressed, ...props }),
+  );
+}
+
+/**
+ * Every action. Where there is no room for all, the rarer ones go into a menu.
+ * @param {Row[]} chosen
+ */
+export function actionBar(chosen) {
+  const rarer = ["followUp", "spam", "read", "label", "star"];
+  const choices = offered(chosen, rarer).map(({ icon, label, pressed, run }) => ({
+    icon,
+    label,
+    checked: pressed,
+    value: () => run(undefined),
+  }));
+  return [
+    actionButtons(chosen, ["done", "archive", "trash", "snooze"]),
+    actionButtons(chosen, rarer, { class: "if-roomy" }),
+    iconButton("more", "More actions", (event) => actionMenu("More actions", choices, event), {
+      class: "if-cramped",
+    }),
+  ];
+}
 
 /** @param {number} by */
 export function stepCursor(by) {

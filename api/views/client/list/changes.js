@@ -4,7 +4,7 @@ import { write } from "../host/host.js";
 import { askToChoose } from "../shared/dialogs.js";
 import { find } from "../shared/dom.js";
 import { nameOf, pluralize, quoted } from "../shared/format.js";
-import { keyOf, list, moveCursor, rows, showOptimistically } from "./state.js";
+import { keyOf, list, moveCursor, rows, showOptimistically, threadOf } from "./state.js";
 import { inOrder, offerUndo } from "./undo.js";
 
 /**
@@ -35,6 +35,18 @@ export const CHANGES = {
   trash: define("trash", ["Trash", "moving % to the trash", "Moved to trash"], { place: "trash" }),
   spam: define("spam", ["Report", "reporting % as spam", "Reported as spam"], { place: "spam" }),
   snooze: define("snooze", ["Snooze", "snoozing %", "Snoozed"], { place: "archive" }),
+  unsnooze: define("unsnooze", ["Unsnooze", "unsnoozing %", "Back in the inbox"], {
+    place: "inbox",
+    reminder: null,
+  }),
+  followUp: define("follow_up", ["Follow up", "setting a follow-up on %", "Follow-up set"], {}),
+  done: define("done", ["Mark", "marking % done", "Marked done"], { done: true }),
+  reopen: define(
+    "unlabel",
+    ["Reopen", "reopening %", "Reopened"],
+    { done: false },
+    { args: { labelIds: ["MCP/Done"] } },
+  ),
   restore: define(
     "label",
     ["Move", "moving % to the inbox", "Moved to the inbox"],
@@ -65,10 +77,12 @@ const PLACES = {
  * @param {Change} change
  * @param {Row} row
  */
-export function obstacleTo({ action, to }, { place }) {
+export function obstacleTo({ action, to }, { place, reminder, draftId }) {
+  if (draftId) return "a draft";
   const isDiscarded = place === "trash" || place === "spam";
-  if (action === "snooze" || action === "archive") return place !== "inbox" && PLACES[place];
-  if (action === "star") return isDiscarded && PLACES[place];
+  if (action === "archive")
+    return place !== "inbox" && reminder?.kind !== "snooze" && PLACES[place];
+  if (["star", "snooze", "follow_up", "done"].includes(action)) return isDiscarded && PLACES[place];
   return to === place && `${PLACES[place]} already`;
 }
 
@@ -95,14 +109,19 @@ export async function confirmVips({ action, verb }, chosen) {
 }
 
 /**
- * Whether the change takes a thread out of the list that is shown.
+ * Whether the change takes a row out of the list that is shown. The server's next page decides.
  * @param {Change} change
+ * @param {Row} row
  */
-export function leavesList({ to }) {
+export function leavesList({ action, to }, { section, reminder }) {
   const { tab, query } = list.params;
+  const isDiscarded = to === "trash" || to === "spam";
+  if (action === "done") return ["brief", "reply", "waiting", "ranked"].includes(tab);
   if (!to) return false;
+  if (tab === "snoozed") return action !== "snooze" && reminder?.kind === "snooze";
   if (tab === "search" && /\bin:(trash|spam)\b/i.test(query)) return to !== "archive";
-  return tab === "search" || tab === "waiting" ? to === "trash" || to === "spam" : to !== "inbox";
+  if (section === "waiting" || section === "promised") return isDiscarded || action === "snooze";
+  return tab === "search" || tab === "waiting" ? isDiscarded : to !== "inbox";
 }
 
 /**
@@ -112,14 +131,17 @@ export function leavesList({ to }) {
 export async function applyChange(change, chosen) {
   const { params } = list;
   const keys = rows().map(keyOf);
-  const positions = chosen.map((row) => keys.indexOf(keyOf(row)));
-  const before = new Map(chosen.map((row) => [keyOf(row), row]));
+  // The brief can show a thread twice, and an undo brings both rows back.
+  const threads = new Set(chosen.map(threadOf));
+  const shown = rows().filter((row) => threads.has(threadOf(row)));
+  const positions = shown.map((row) => keys.indexOf(keyOf(row)));
+  const before = new Map(shown.map((row) => [keyOf(row), row]));
   const outcome = inOrder(() => send(change, chosen));
   const showUndone = (/** @type {Promise<any>} */ undone) => {
     const back = (/** @type {Row} */ row) => before.get(keyOf(row)) ?? {};
     const isHere = list.params === params;
     if (isHere && !find(".reader")) moveCursor(chosen[0]);
-    return showOptimistically({ rows: chosen, patch: back, ...(isHere && { positions }) }, undone);
+    return showOptimistically({ rows: shown, patch: back, ...(isHere && { positions }) }, undone);
   };
   const doing = change.doing.replace("%", () => nameThreads(chosen));
   const progress = offerUndo(
@@ -132,7 +154,7 @@ export async function applyChange(change, chosen) {
     const patch = (/** @type {Row} */ row) => ({ ...change.patch(row), pending: true });
     /** @type {Changed} */
     const result = await showOptimistically(
-      { rows: chosen, patch, hide: leavesList(change) },
+      { rows: chosen, patch, hide: (row) => leavesList(change, row) },
       outcome,
     );
     const vips = skippedRows(chosen, result, "vip", "some");

@@ -16,8 +16,10 @@ export function startPolling() {
     addEventListener(name, () => (touchedAt = Date.now()), { passive: true });
   }
   new IntersectionObserver(([entry]) => (isOnScreen = entry.isIntersecting)).observe(document.body);
+  document.addEventListener("visibilitychange", () => !document.hidden && boot.web && loadList());
   setInterval(async () => {
     // Searches and the list of drafts may spend Gmail's quota, so they are not polled.
+    // They are loaded again when the tab is returned to.
     const isCostly = list.params.query || list.params.tab === "drafts";
     if (document.hidden || !isOnScreen || isLoading || isCostly) return;
     const usual = Date.now() - touchedAt > IDLE_AFTER_MS ? IDLE_POLL_MS : ACTIVE_POLL_MS;

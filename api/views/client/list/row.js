@@ -3,7 +3,7 @@
 import { Draft } from "../composer/draft.js";
 import { openFloating } from "../composer/floating.js";
 import { openThread, reader } from "../reader/state.js";
-import { avatar, icon, vipMark } from "../shared/controls.js";
+import { avatar, button, icon, vipMark } from "../shared/controls.js";
 import { h } from "../shared/dom.js";
 import {
   DAY,
@@ -14,8 +14,10 @@ import {
   subjectText,
   zone,
 } from "../shared/format.js";
-import { actionButtons, toggleSelected } from "./actions.js";
-import { keyOf, list } from "./state.js";
+import { actionButtons, cancelReminder, toggleSelected } from "./actions.js";
+import { briefContent, personOf } from "./brief_row.js";
+import { reminderMark, sendButtons, sendMark } from "./marks.js";
+import { keyOf, list, threadOf } from "./state.js";
 
 // The row's own looks say these already.
 const EVIDENT = /^(Unread|From a VIP|Labelled .*|Just now|.* ago)$/;
@@ -31,7 +33,7 @@ const drawn = new WeakMap();
  */
 export function rowView(row, isCursor) {
   const isSelected = list.selected.has(keyOf(row));
-  const isOpen = reader.open !== null && keyOf(reader.open.ref) === keyOf(row);
+  const isOpen = reader.open !== null && threadOf(reader.open.ref) === threadOf(row);
   const state = [isCursor, isSelected, isOpen, zone.name].join();
   if (drawn.get(row)?.state !== state) {
     drawn.set(row, { state, tag: draw(row, isCursor, isSelected, isOpen) });
@@ -51,14 +53,18 @@ function draw(row, isCursor, isSelected, isOpen) {
   const tabindex = isCursor ? 0 : -1;
   const subject = subjectText(row.subject);
   const states = { cursor: isCursor, unread: row.unread, selected: isSelected, opened: isOpen };
-  const showsInbox = list.inboxes.length > 1 && !list.params.inbox;
   return h(
     "li.row",
-    { key, class: Object.entries({ ...states, hit: row.passage }).map(([name, is]) => is && name) },
+    {
+      key,
+      class: Object.entries({ ...states, hit: row.passage, item: row.section }).map(
+        ([name, is]) => is && name,
+      ),
+    },
     h(
       "label.pick",
       {},
-      avatar(row.people[0] ?? row.from),
+      avatar(row.section ? personOf(row) : (row.people[0] ?? row.from)),
       h("input", {
         type: "checkbox",
         "aria-label": `Select ${subject}`,
@@ -69,57 +75,97 @@ function draw(row, isCursor, isSelected, isOpen) {
     ),
     h(
       "button.open",
-      { tabindex, "aria-current": isOpen, onclick: () => openThread(row) },
-      h(
-        "span.who",
-        {},
-        row.unread && h("span.visually-hidden", {}, "Unread: "),
-        h("b.clip", { dir: "auto" }, peopleText(row)),
-        row.messageIds.length > 1 &&
-          h(
-            "span.soft",
-            { title: pluralize(row.messageIds.length, "message") },
-            row.messageIds.length,
-          ),
-        row.vip && vipMark(),
-        row.hasDraft && h("span.mark.danger", {}, "Draft"),
-      ),
-      h(
-        "span.what",
-        {},
+      { tabindex, "aria-current": isOpen || null, onclick: () => showRow(row) },
+      row.section ? briefContent(row) : content(row),
+    ),
+    buttons(row, tabindex),
+  );
+}
+
+/** @param {Row} row */
+export function showRow(row) {
+  // A draft that is alone in its thread has nothing to read.
+  const { draftId, inboxId, messageId, messageIds } = row;
+  return draftId && messageIds.includes(messageId)
+    ? openFloating(Draft.open(draftId, inboxId))
+    : openThread(row);
+}
+
+/**
+ * @param {Row} row
+ * @param {number} tabindex
+ */
+function buttons(row, tabindex) {
+  if (row.section) {
+    const own = actionButtons([row], ["done", "snooze", "followUp"], { tabindex });
+    return h(".shown-actions", {}, row.draftId ? sendButtons(row.send) : own);
+  }
+  if (list.params.tab === "snoozed" && row.reminder) {
+    const label = row.reminder.kind === "snooze" ? "Unsnooze" : "Cancel";
+    return h(
+      ".shown-actions",
+      {},
+      button(label, () => cancelReminder(row), { class: "quiet", tabindex }),
+    );
+  }
+  const isOwed = ["reply", "waiting"].includes(list.params.tab);
+  const names = isOwed
+    ? ["done", "archive", "snooze", "followUp", "star"]
+    : ["archive", "trash", "read", "snooze", "star"];
+  return h(".quick", {}, actionButtons([row], names, { tabindex: -1 }));
+}
+
+/** @param {Row} row */
+function content(row) {
+  const subject = subjectText(row.subject);
+  const showsInbox = list.inboxes.length > 1 && !list.params.inbox;
+  return [
+    h(
+      "span.who",
+      {},
+      row.unread && h("span.visually-hidden", {}, "Unread: "),
+      h("b.clip", { dir: "auto" }, peopleText(row)),
+      row.messageIds.length > 1 &&
         h(
-          "span.topic",
-          {},
-          h("span.subject.clip", { dir: "auto" }, subject),
-          row.labels.slice(0, 2).map(({ name }) => h("span.mark", {}, name)),
+          "span.soft",
+          { title: pluralize(row.messageIds.length, "message") },
+          row.messageIds.length,
         ),
-        h("span.snippet.clip", { dir: "auto" }, row.passage ? passageView(row) : row.snippet),
-      ),
-      h(
-        "span.why",
-        { title: row.reasons.join(" · ") },
-        h(
-          "span.reason.clip",
-          { class: MOST_TELLING.test(reasonFor(row)) && "asks" },
-          reasonFor(row),
-        ),
-        showsInbox && h("span.mark", {}, inboxMark(row)),
-      ),
-      h(
-        "span.when",
-        {},
-        row.pending && statusIcon("sync", "On its way to the server"),
-        row.hasAttachments && statusIcon("clip", "Has attachments"),
-        row.starred && statusIcon("star", "Starred"),
-        h("time", { title: longTime(row.date) }, shortTime(row.date)),
-      ),
+      row.vip && vipMark(),
+      row.send ? sendMark(row.send) : row.hasDraft && h("span.mark.danger", {}, "Draft"),
     ),
     h(
-      ".quick",
+      "span.what",
       {},
-      actionButtons([row], ["archive", "trash", "read", "snooze", "star"], { tabindex: -1 }),
+      h(
+        "span.topic",
+        {},
+        h("span.subject.clip", { dir: "auto" }, subject),
+        row.labels.slice(0, 2).map(({ name }) => h("span.mark", {}, name)),
+      ),
+      h("span.snippet.clip", { dir: "auto" }, row.passage ? passageView(row) : row.snippet),
     ),
-  );
+    h(
+      "span.why",
+      { title: row.reasons.join(" · ") },
+      row.reminder
+        ? reminderMark(row.reminder)
+        : h(
+            "span.reason.clip",
+            { class: MOST_TELLING.test(reasonFor(row)) && "asks" },
+            reasonFor(row),
+          ),
+      showsInbox && h("span.mark", {}, inboxMark(row)),
+    ),
+    h(
+      "span.when",
+      {},
+      row.pending && statusIcon("sync", "On its way to the server"),
+      row.hasAttachments && statusIcon("clip", "Has attachments"),
+      row.starred && statusIcon("star", "Starred"),
+      h("time", { title: longTime(row.date) }, shortTime(row.date)),
+    ),
+  ];
 }
 
 /**
@@ -141,32 +187,30 @@ function passageView({ passage, matchedIn }) {
   ];
 }
 
-/** @param {DraftEntry} entry */
-export function draftRowView({
-  draft_id: id,
-  inbox_id: inboxId,
-  to,
-  subject,
-  snippet,
-  updated_at: time,
-}) {
-  const names = to?.replace(/\s*<[^>]*>|"/g, "") ?? "";
+/** @param {DraftRow} draft */
+export function draftRowView({ draftId, inboxId, to, subject, snippet, date, send }) {
   return h(
     "li.row",
-    { key: id },
-    h("span.pick", {}, avatar({ name: names, address: to ?? "" })),
+    { key: draftId },
+    h("span.pick", {}, avatar(to[0] ?? { name: "", address: "" })),
     h(
       "button.open",
-      { onclick: () => openFloating(Draft.open(id, inboxId)) },
-      h("span.who", {}, h("b.clip", {}, names ? `To ${names}` : "No recipient")),
+      { onclick: () => openFloating(Draft.open(draftId, inboxId)) },
+      h(
+        "span.who",
+        {},
+        h("b.clip", {}, to.length ? `To ${to.map(nameOf).join(", ")}` : "No recipient"),
+      ),
       h(
         "span.what",
         {},
         h("span.topic", {}, h("span.subject.clip", {}, subjectText(subject))),
         h("span.snippet.clip", {}, snippet),
       ),
-      h("span.when", {}, h("time", {}, shortTime(time))),
+      send && h("span.why", {}, sendMark(send, true)),
+      h("span.when", {}, h("time", { title: longTime(date) }, shortTime(date))),
     ),
+    list.params.tab !== "drafts" && h(".shown-actions", {}, sendButtons(send)),
   );
 }
 

@@ -5,11 +5,13 @@ import { afterDrawing, find, redraw } from "../shared/dom.js";
 import { errorText, zone } from "../shared/format.js";
 
 export const PAGE_SIZE = 50;
+const OTHER_LISTS = ["search", "brief", "snoozed", "drafts", "scheduled", "approvals"];
 
 export const list = {
   /** @type {ListParams} */
   params: {
-    tab: "needs",
+    tab: "brief",
+    section: "",
     query: "",
     inbox: "",
     offset: 0,
@@ -20,8 +22,8 @@ export const list = {
   },
   /** @type {ThreadList | null} Null until this list has loaded. */
   page: null,
-  /** @type {DraftEntry[]} */
-  drafts: [],
+  /** @type {Label[]} */
+  labels: [],
   /** @type {Inbox[]} */
   inboxes: [],
   /** @type {Record<string, number>} */
@@ -42,8 +44,16 @@ let loadCount = 0;
 let newestShown = 0;
 
 /** @param {{inboxId: string, threadId: string}} row */
-export function keyOf(row) {
+export function threadOf(row) {
   return `${row.inboxId}/${row.threadId}`;
+}
+
+/**
+ * A row's identity. In the brief, a thread can have a row in several sections.
+ * @param {{inboxId: string, threadId: string, section?: string | null}} row
+ */
+export function keyOf(row) {
+  return row.section ? `${threadOf(row)}/${row.section}` : threadOf(row);
 }
 
 export function rows() {
@@ -57,6 +67,13 @@ export function countOf(tab) {
   // The count of the list that is shown always agrees with its rows.
   const counted = tab === list.params.tab && list.page?.rows.filter((row) => !row.lingers);
   return Math.max(0, (list.counts[tab] ?? 0) + (counted ? rows().length - counted.length : 0));
+}
+
+/** @param {string} section Of the brief. */
+export function sectionCount(section) {
+  const its = (/** @type {Row[]} */ some) => some.filter((row) => row.section === section).length;
+  const counted = list.page?.rows.filter((row) => !row.lingers) ?? [];
+  return (list.page?.sections[section] ?? 0) + its(rows()) - its(counted);
 }
 
 export function cursorRow() {
@@ -87,24 +104,24 @@ export function showList(changes) {
 }
 
 export async function loadList() {
-  const { tab, query, timeZone, ...params } = list.params;
-  const of = { ranked: "ranking", search: "search", drafts: "drafts" }[tab];
-  const args = { ...params, query, limit: PAGE_SIZE, timeZone: timeZone || zone.name };
+  const { tab, section, timeZone, ...params } = list.params;
+  const of = tab === "ranked" ? "ranking" : OTHER_LISTS.find((one) => one === tab);
+  const args = { ...params, limit: PAGE_SIZE, timeZone: timeZone || zone.name };
   const loadNumber = ++loadCount;
   try {
-    const [page, drafts] = await Promise.all([
-      read("inbox_view_threads", {
-        ...args,
-        ...(of ? of !== "drafts" && { of } : { filter: tab }),
-      }),
-      of === "drafts" && read("gmail_list_drafts", { inbox: params.inbox, limit: PAGE_SIZE }),
-    ]);
+    /** @type {ThreadList} */
+    const page = await read("inbox_view_threads", {
+      ...args,
+      ...(of ? { of } : { filter: tab }),
+      ...(section && { section }),
+    });
     if (loadNumber < newestShown) return;
     newestShown = loadNumber;
-    if (drafts) list.drafts = drafts.drafts;
-    showPage(drafts ? { ...page, rows: [], nextOffset: null } : page, loadNumber);
-    if (!page.rows.length && params.offset)
-      await showList({ offset: Math.max(0, params.offset - PAGE_SIZE) });
+    showPage(page, loadNumber);
+    if (!page.rows.length && !page.drafts.length && params.offset) {
+      const last = Math.floor(((page.total ?? params.offset) - 1) / PAGE_SIZE) * PAGE_SIZE;
+      await showList({ offset: Math.max(0, Math.min(last, params.offset - PAGE_SIZE)) });
+    }
   } catch (error) {
     if (loadNumber >= newestShown) list.error = errorText(error);
   }
@@ -119,7 +136,12 @@ function showPage(page, loadNumber) {
   for (const update of updates)
     if ((update.acceptedAt ?? Infinity) < loadNumber) updates.delete(update);
   list.page = { ...page, rows: withPinned(page.rows, before) };
-  Object.assign(list, { counts: page.counts, inboxes: page.inboxes, error: "" });
+  Object.assign(list, {
+    counts: page.counts,
+    labels: page.labels,
+    inboxes: page.inboxes,
+    error: "",
+  });
   // A model may have named the inbox by its name or address.
   const named = list.params.inbox.toLowerCase();
   const inbox = page.inboxes.find((one) => [one.name.toLowerCase(), one.address].includes(named));
@@ -162,7 +184,7 @@ export function stopReading() {
  * @param {Row[]} before
  */
 function withPinned(fresh, before) {
-  const isRanked = list.params.tab === "ranked" || list.params.sort === "score";
+  const isRanked = ["ranked", "brief"].includes(list.params.tab) || list.params.sort === "score";
   const result = [...fresh];
   const indexOf = (/** @type {Row} */ row) => result.findIndex((one) => keyOf(one) === keyOf(row));
   for (let at = before.length - 1; at >= 0; at--) {
@@ -211,9 +233,11 @@ export async function showOptimistically(update, outcome) {
  * @param {OptimisticUpdate} update
  */
 function withUpdate(shown, { rows: chosen, patch, hide, positions }) {
-  const keys = new Set(chosen.map(keyOf));
-  if (hide) return shown.filter((row) => !keys.has(keyOf(row)));
-  const result = shown.map((row) => (keys.has(keyOf(row)) ? { ...row, ...patch?.(row) } : row));
+  const threads = new Set(chosen.map(threadOf));
+  const result = shown.flatMap((row) => {
+    if (!threads.has(threadOf(row))) return row;
+    return hide?.(row) ? [] : { ...row, ...patch?.(row) };
+  });
   const present = new Set(shown.map(keyOf));
   positions?.forEach((at, n) => {
     if (at >= 0 && !present.has(keyOf(chosen[n]))) result.splice(at, 0, chosen[n]);

@@ -1,5 +1,6 @@
 // Drawing the list: its toolbar, its rows and its empty states.
 
+import { newRule } from "../inbox/router.js";
 import {
   button,
   emptyState,
@@ -11,9 +12,10 @@ import {
 } from "../shared/controls.js";
 import { choose } from "../shared/dialogs.js";
 import { h } from "../shared/dom.js";
-import { pluralize } from "../shared/format.js";
+import { longDay, pluralize } from "../shared/format.js";
 import { connectGmail } from "../shared/links.js";
-import { ALL_ACTIONS, actionButtons, selectAll, targets } from "./actions.js";
+import { actionBar, selectAll, targets } from "./actions.js";
+import { briefView } from "./brief.js";
 import { FILTERS, namedListOf } from "./named_lists.js";
 import { draftRowView, rowView } from "./row.js";
 import { PAGE_SIZE, countOf, cursorRow, keyOf, list, rows, showList } from "./state.js";
@@ -43,14 +45,7 @@ function bar(shown) {
   });
   if (size) {
     const count = h("span.soft.chosen", { role: "status" }, size, h("span.range", {}, " selected"));
-    return h(
-      ".bar",
-      {},
-      h("label.all", {}, all),
-      actionButtons(targets(), ALL_ACTIONS),
-      h("span.gap"),
-      count,
-    );
+    return h(".bar", {}, h("label.all", {}, all), actionBar(targets()), h("span.gap"), count);
   }
   const narrowedBy = (tab === "ranked" && query) || (since && `since ${since}`);
   return h(
@@ -58,6 +53,7 @@ function bar(shown) {
     {},
     h("label.all", {}, all),
     h("h1.clip", {}, namedListOf(list.params)?.name ?? "Search results"),
+    tab === "brief" && h("span.soft.today", {}, longDay(new Date())),
     narrowedBy &&
       button(
         [h("span.clip", {}, narrowedBy), icon("close")],
@@ -68,9 +64,13 @@ function bar(shown) {
         },
       ),
     h("span.gap"),
-    tab !== "ranked" && FILTERS.some((one) => one.tab === tab) && sortButton(),
+    !["ranked", "brief"].includes(tab) && FILTERS.some((one) => one.tab === tab) && sortButton(),
     !namedListOf(list.params) && searchSortSwitch(),
-    pager(shown),
+    !namedListOf(list.params) &&
+      iconButton("filter", "Make a rule from this search", () => newRule(query), {
+        class: "if-roomy",
+      }),
+    pager(shown.length + (list.page?.drafts.length ?? 0)),
   );
 }
 
@@ -110,19 +110,19 @@ function sortButton() {
   });
 }
 
-/** @param {Row[]} shown */
-function pager(shown) {
+/** @param {number} count Of the rows on this page. */
+function pager(count) {
   const {
     page,
     params: { tab, offset, query },
   } = list;
-  if (!page || !shown.length) return null;
+  if (!page || !count) return null;
   const { nextOffset } = page;
-  const total = query ? page.total : countOf(tab);
+  const total = query || tab === "brief" || tab === "drafts" ? page.total : countOf(tab);
   if (!offset && nextOffset === null) {
-    return tab === "search" && h("span.soft.range", {}, pluralize(shown.length, "thread"));
+    return tab === "search" && h("span.soft.range", {}, pluralize(count, "thread"));
   }
-  const end = offset + shown.length;
+  const end = offset + count;
   return [
     h("span.soft.range", {}, `${offset + 1}–${end}${total ? ` of ${total.toLocaleString()}` : ""}`),
     iconButton(
@@ -145,10 +145,9 @@ function content(shown) {
   if (!page)
     return error ? errorState("This list cannot be shown", error, () => showList({})) : skeleton(9);
   const cursor = cursorRow();
-  const items =
-    params.tab === "drafts"
-      ? list.drafts.map(draftRowView)
-      : shown.map((row) => rowView(row, !!cursor && keyOf(row) === keyOf(cursor)));
+  const draw = (/** @type {Row} */ row) => rowView(row, !!cursor && keyOf(row) === keyOf(cursor));
+  if (params.tab === "brief" && (params.section || countOf("brief"))) return briefView(shown, draw);
+  const items = [...page.drafts.map(draftRowView), ...shown.map(draw)];
   if (items.length) return h("ul.rows", { class: list.selected.size > 0 && "selecting" }, items);
   if (!list.inboxes.length) {
     const connect = button("Connect Gmail", () => connectGmail(), { class: "primary" });

@@ -3,7 +3,16 @@
 import { closeReply, haveDraftsChanged, showSavedReply } from "../composer/replies.js";
 import { host, read } from "../host/host.js";
 import { markShownRead } from "../list/changes.js";
-import { cursorRow, keyOf, list, moveCursor, pin, rows, stopReading } from "../list/state.js";
+import {
+  cursorRow,
+  keyOf,
+  list,
+  moveCursor,
+  pin,
+  rows,
+  stopReading,
+  threadOf,
+} from "../list/state.js";
 import { afterDrawing, find, focusOn } from "../shared/dom.js";
 import { errorText } from "../shared/format.js";
 import { serialQueue } from "../shared/queue.js";
@@ -13,7 +22,7 @@ import { serialQueue } from "../shared/queue.js";
 /**
  * @typedef {object} OpenThread
  * @property {{inboxId: string, threadId: string}} ref
- * @property {string} [messageId] The message that a search found.
+ * @property {string} [messageId] The message that a search found, or that the brief quotes.
  * @property {Row} [row] As last loaded, for a thread that is not in the list.
  * @property {Thread} [thread]
  * @property {Promise<void>} [loading]
@@ -31,21 +40,22 @@ export const reader = {
 
 export function openRow() {
   const { open } = reader;
-  const listed = open && rows().find((row) => keyOf(row) === keyOf(open.ref));
-  return listed && !listed.lingers ? listed : open?.row;
+  const listed = open && rows().find((row) => threadOf(row) === threadOf(open.ref));
+  return listed && !listed.lingers && !listed.draftId ? listed : open?.row;
 }
 
-/** @param {{inboxId: string, threadId: string, messageId?: string}} target */
-export async function openThread({ inboxId, threadId, messageId }) {
+/** @param {{inboxId: string, threadId: string, messageId?: string, section?: string | null}} target */
+export async function openThread({ inboxId, threadId, messageId, section }) {
   const ref = { inboxId, threadId };
-  if (reader.open && keyOf(reader.open.ref) === keyOf(ref)) return focusOn(".pages");
+  const its = rows().filter((one) => threadOf(one) === threadOf(ref));
+  const row = its.find((one) => one.section === section) ?? its.at(0);
+  list.cursor = keyOf(row ?? ref);
+  if (reader.open && threadOf(reader.open.ref) === threadOf(ref)) return focusOn(".pages");
   closeReply(reader.open);
-  const row = rows().find((one) => keyOf(one) === keyOf(ref));
-  if (list.params.tab !== "search") messageId = undefined;
+  if (!["search", "brief"].includes(list.params.tab) || row?.draftId) messageId = undefined;
   /** @type {OpenThread} */
   const open = (reader.open = { ref, row, messageId });
   list.isReading = true;
-  list.cursor = keyOf(ref);
   if (row) pin(row);
   moveCursor(row, { focus: false });
   focusOn(".pages");

@@ -1,10 +1,10 @@
 // Drawing the open thread.
 
 import { replyView } from "../composer/replies.js";
-import { ALL_ACTIONS, actionButtons, stepCursor } from "../list/actions.js";
-import { button, errorState, iconButton, notice, skeleton } from "../shared/controls.js";
+import { ACTIONS, actionBar, cancelReminder, stepCursor } from "../list/actions.js";
+import { button, errorState, icon, iconButton, notice, skeleton } from "../shared/controls.js";
 import { h } from "../shared/dom.js";
-import { pluralize, subjectText } from "../shared/format.js";
+import { longTime, pluralize, subjectText } from "../shared/format.js";
 import { messageView } from "./message.js";
 import { closeThread, loadThread, openRow } from "./state.js";
 
@@ -24,7 +24,7 @@ export function readerView(open) {
       {},
       iconButton("back", "Back to the list", closeThread, { keys: "u" }),
       h("span.rule"),
-      row && actionButtons([row], ALL_ACTIONS),
+      row && actionBar([row]),
       h("span.gap"),
       iconButton("up", "Previous thread", () => stepCursor(-1), {
         keys: "k",
@@ -49,12 +49,40 @@ export function readerView(open) {
           h("h2", { dir: "auto" }, subject !== undefined && subjectText(subject)),
           row?.labels.map(({ name }) => h("span.mark", {}, name)),
         ),
+        row && standing(row),
         thread?.warnings.map((text) => notice("warn", text)),
         error && errorState("This thread cannot be shown", error, () => loadThread(open)),
         thread ? [messages(open, thread), replyView(open)] : !error && skeleton(3),
       ),
     ),
   );
+}
+
+/**
+ * What the thread is waiting for, and the way to change one's mind.
+ * @param {Row} row
+ */
+function standing(row) {
+  /** @type {(sign: string, text: string, label: string, undo: () => unknown) => Tag} */
+  const line = (sign, text, label, undo) =>
+    h(
+      ".standing",
+      { key: sign },
+      icon(sign),
+      h("span.gap", {}, text),
+      button(label, undo, { class: "quiet" }),
+    );
+  const [{ reminder }, cancel] = [row, () => cancelReminder(row)];
+  return [
+    reminder?.kind === "snooze" &&
+      line("clock", `Snoozed until ${longTime(reminder.at)}`, "Unsnooze", cancel),
+    reminder?.kind === "follow_up" &&
+      line("flag", `Comes back ${longTime(reminder.at)}, unless someone answers`, "Cancel", cancel),
+    row.done &&
+      line("check", "Done. It stays off your brief until someone writes.", "Reopen", () =>
+        ACTIONS.done([row]),
+      ),
+  ];
 }
 
 /**

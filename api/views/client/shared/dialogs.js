@@ -76,14 +76,18 @@ export function askToConfirm(title, text, label) {
  * @template T
  * @param {string} title
  * @param {Choice<T>[]} choices
- * @param {{cause?: Event, filter?: boolean, footer?: (answer: (value: T) => void) => Child}} [options]
+ * @param {{cause?: Event, create?: (typed: string) => Choice<T>, footer?: (answer: (value: T) => void) => Child}} [options]
+ * `create` offers what was typed as one more choice.
  * @returns {Promise<T | undefined>}
  */
-export function choose(title, choices, { cause, footer, filter } = {}) {
+export function choose(title, choices, { cause, footer, create } = {}) {
   let typed = "";
   /** @param {(value: T) => void} answer */
   const draw = (answer) => {
     const shown = choices.filter(({ label }) => label.toLowerCase().includes(typed.toLowerCase()));
+    const same = shown.findIndex(({ label }) => label.toLowerCase() === typed.toLowerCase());
+    if (same >= 0) shown.unshift(...shown.splice(same, 1));
+    else if (create && typed) shown.push(create(typed));
     const item = (/** @type {Choice<T>} */ one) =>
       h(
         "button.choice",
@@ -97,14 +101,20 @@ export function choose(title, choices, { cause, footer, filter } = {}) {
       ".menu",
       { onkeydown: moveFocus },
       h("h2", {}, title),
-      (filter || choices.length >= FILTER_FROM) &&
+      (create || choices.length >= FILTER_FROM) &&
         h("input.field", {
           "aria-label": "Filter",
-          placeholder: "Type to filter",
+          placeholder: create ? "Find or create" : "Type to filter",
           oninput: withText((text) => (typed = text.trim())),
           onkeydown: onEnter(() => shown.length && answer(shown[0].value)),
         }),
-      h(".choices", {}, shown.length ? shown.map(item) : h("p.soft", {}, "Nothing to choose.")),
+      h(
+        ".choices",
+        {},
+        shown.length
+          ? shown.map(item)
+          : h("p.soft", {}, create ? "Type a name." : "Nothing to choose."),
+      ),
       footer?.(answer),
     );
   };

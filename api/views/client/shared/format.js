@@ -37,6 +37,25 @@ export function longTime(time) {
   return `${longDay(time)}, ${clock(new Date(time))}`;
 }
 
+/**
+ * How many days ago a calendar day was, in the user's zone. Negative for a day to come.
+ * @param {string} iso Only its date counts.
+ */
+export function daysSince(iso) {
+  const today = new Intl.DateTimeFormat("en-CA", { timeZone: zone.name }).format(new Date());
+  return Math.round((Date.parse(today) - Date.parse(iso.slice(0, 10))) / DAY);
+}
+
+/** @param {string} iso A calendar day, which is the same in every zone. */
+export function calendarDay(iso) {
+  return new Date(iso).toLocaleDateString(undefined, {
+    weekday: "short",
+    month: "short",
+    day: "numeric",
+    timeZone: "UTC",
+  });
+}
+
 /** @param {number} bytes */
 export function fileSize(bytes) {
   if (bytes < 1000) return `${bytes} B`;

@@ -74,7 +74,12 @@ export function newslettersView(search) {
  * @param {(query: string) => unknown} search
  */
 function senderView(sender, search) {
-  const { address, count, inInbox, unreadShare, lastDate } = sender;
+  const { address, count, inInbox, unreadShare, lastDate, unsubscribedAt, wroteSince } = sender;
+  // Only a one-click request is known to have arrived. A page or a draft is the user's to finish.
+  const hasLeft = sender.unsubscribeMethod === "one_click";
+  const attempt =
+    unsubscribedAt &&
+    `${hasLeft ? "Unsubscribed" : "You began to unsubscribe"} ${shortTime(unsubscribedAt)}`;
   const unread = Math.round(unreadShare * 100);
   const remove = () => (pane.senders = pane.senders?.filter((one) => one !== sender) ?? null);
   const choices = [
@@ -85,7 +90,19 @@ function senderView(sender, search) {
     "li",
     { key: address },
     avatar(sender),
-    h(".named", {}, h("b.clip", { dir: "auto" }, nameOf(sender)), h("span.soft.clip", {}, address)),
+    h(
+      ".named",
+      {},
+      h("b.clip", { dir: "auto" }, nameOf(sender)),
+      h("span.soft.clip", {}, address),
+      (wroteSince || !hasLeft) &&
+        attempt &&
+        h(
+          "span.soft",
+          { class: wroteSince && "persists" },
+          wroteSince ? `${attempt}, and they have written since` : attempt,
+        ),
+    ),
     h(
       ".stats.soft",
       {},
@@ -99,8 +116,8 @@ function senderView(sender, search) {
         button(`Archive all (${inInbox.toLocaleString()})`, () => archiveAll(sender), {
           key: "archive",
         }),
-      sender.hasLeft
-        ? h("span.mark.good", {}, "Unsubscribed")
+      hasLeft && !wroteSince
+        ? h("span.mark.whole.good", {}, `Unsubscribed ${shortTime(unsubscribedAt ?? "")}`)
         : button(sender.isLeaving ? "Unsubscribing…" : "Unsubscribe", () => unsubscribe(sender), {
             disabled: !sender.canUnsubscribe || sender.isLeaving,
             title: sender.canUnsubscribe ? null : "This sender offers no way to unsubscribe.",
@@ -155,7 +172,13 @@ async function unsubscribe(sender) {
   redraw();
   try {
     const { unsubscribed, url, draftId } = await write("unsubscribe", { inboxId, messageId });
-    Object.assign(sender, { hasLeft: unsubscribed, isLeaving: false });
+    const unsubscribeMethod = unsubscribed ? "one_click" : "link";
+    Object.assign(sender, {
+      unsubscribeMethod,
+      unsubscribedAt: new Date().toISOString(),
+      wroteSince: false,
+      isLeaving: false,
+    });
     redraw();
     if (unsubscribed) toast(`Unsubscribed from ${nameOf(sender)}`);
     else if (draftId) {

@@ -1,8 +1,9 @@
-// Triage's "VIPs & rules" pane. Each change is saved as it is made.
+// Triage's "Rules & VIPs" pane. A change to the profile is saved as it is made.
 
 import { button, errorState, iconButton, skeleton } from "../shared/controls.js";
 import { h, inputOf, onEnter, withText } from "../shared/dom.js";
 import { toast } from "../shared/toast.js";
+import { mailRulesView } from "./mail_rules.js";
 import { addVip, editProfile, loadProfile, rules, setSenderKind } from "./profile.js";
 
 const KINDS = { person: "A person", newsletter: "A newsletter", automated: "Automated" };
@@ -18,6 +19,11 @@ export function rulesView() {
     h(
       ".rules",
       {},
+      group(
+        "Rules",
+        "A search, and what to do with new mail that matches it. A rule never sends mail, and never hides a VIP's.",
+        mailRulesView(),
+      ),
       vips(profile),
       corrections(profile),
       timingFields(profile),
