@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from email.utils import formatdate
 
 import pytest
 from playwright.sync_api import expect
@@ -26,7 +27,11 @@ def pending(site):
 @pytest.fixture
 def open_items(site, box, deliver):
     earlier = int((time.time() - 5 * DAY) * 1000)
-    deliver("Lease", "Hi Alex,\n\nIt came today. Could you sign the lease by tomorrow?")
+    deliver(
+        "Lease",
+        "Hi Alex,\n\nIt came today. Could you sign the lease by tomorrow?",
+        date=formatdate(),
+    )
     deliver("Thanks", "Thanks, that is all I needed.")
     deliver(
         "Payment failed",
@@ -50,8 +55,8 @@ def test_the_first_screen_is_the_brief_with_the_person_the_sentence_and_the_day(
     expect(owed.locator("b")).to_have_text("Ana")
     expect(owed.locator("q")).to_have_text("Could you sign the lease by tomorrow?")
     expect(owed.locator(".due")).to_have_text(re.compile("Due (today|tomorrow)"))
-    expect(section(view, "Waiting for").locator(".row b")).to_have_text("To Bo Lund")
-    expect(section(view, "You promised").locator("q")).to_have_text("I will send the slides.")
+    expect(section(view, "Waiting on").locator(".row b")).to_have_text("To Bo Lund")
+    expect(section(view, "Promised").locator("q")).to_have_text("I will send the slides.")
     expect(section(view, "Due")).to_contain_text("subject:receipt → Archive")
     expect(section(view, "Notices").locator(".subject")).to_have_text("Payment failed")
     check_accessibility(view)
@@ -65,7 +70,7 @@ def test_done_snooze_and_follow_up_can_be_found_again_and_taken_back(
     view = tab.brief()
     control(row(view, "Slides"), "Done").click()
     expect(toast(view)).to_have_text("Marked done")
-    expect(section(view, "You promised")).to_be_hidden()
+    expect(section(view, "Promised")).to_be_hidden()
     for subject, action in (("Lease", "Snooze"), ("Quote", "Follow up")):
         control(row(view, subject), action).click()
         view.get_by_role("dialog").get_by_role("button", name="Next week").click()
@@ -108,10 +113,10 @@ def test_a_long_section_is_paged_and_a_thread_in_two_sections_is_two_rows(
     box.deliver(mail("Both", text, sender=ME, to=BO), ["SENT"])
     site.settle()
     view = tab.brief()
-    expect(section(view, "You owe").locator(".row")).to_have_count(6)
+    expect(section(view, "You owe").locator(".row")).to_have_count(5)
     expect(row(view, "Both")).to_have_count(2)
     row(view, "Both").last.locator(".open").click()
-    expect(section(view, "You promised").locator(".cursor")).to_be_visible()
+    expect(section(view, "Promised").locator(".cursor")).to_be_visible()
     page.keyboard.press("d")
     expect(row(view, "Both")).to_have_count(0)
     page.keyboard.press("z")
@@ -135,7 +140,7 @@ def test_sends_that_wait_are_marked_counted_and_cancelled(
     site.http.post(
         "/api/v1/services/gmail_send",
         json={"draft_id": asked["draft_id"]},
-        headers={"X-API-KEY": key},
+        headers={"X-API-KEY": key, "Idempotency-Key": "once"},
     ).raise_for_status()
     site.settle()
     view = tab.inbox("all")
@@ -160,7 +165,7 @@ def test_sends_that_wait_are_marked_counted_and_cancelled(
 
 def test_drafts_go_on_past_the_first_page(tab, page, site, box):
     for number in range(52):
-        box.create_draft(mail(f"Draft {number}", sender=ME, to=BO))
+        box.save_draft(mail(f"Draft {number}", sender=ME, to=BO))
     site.settle()
     view = tab.inbox("drafts")
     expect(view.locator(".range")).to_have_text("1–50 of 52")

@@ -7,9 +7,11 @@ from tests.browser.looks import looks_right
 from tests.browser.views import control, open_thread, toast
 
 WIDE = """<table width="700" style="min-width: 700px"><tr><td colspan="2">
-<img src="https://pictures.example/top.png" width="700" height="160" alt="Spring &amp; <sale>"></td></tr>
+<img src="https://pictures.example/top.png" width="700" height="160"
+alt="Spring &amp; <sale>"></td></tr>
 <tr><td width="350"><div style="width: 340px; font-size: 15px">Seeds are half price.</div></td>
-<td width="350" style="font-size: 15px">Bulbs arrive on Monday, and the shop opens early.</td></tr></table>"""
+<td width="350" style="font-size: 15px">Bulbs arrive on Monday, and the shop opens early.</td>
+</tr></table>"""
 SMALL_TARGETS = """() => [...document.querySelectorAll("button, a, label.pick, label.all")]
     .map((one) => [one.getAttribute("aria-label") ?? one.textContent, one.getBoundingClientRect()])
     .filter(([, box]) => box.width && Math.min(box.width, box.height) < 43.5)

@@ -30,7 +30,7 @@ SHOWN = """() => ({
     stars: [...document.querySelectorAll(".row:has(.sign .star-icon) .subject")]
         .map((one) => one.textContent).sort(),
     counts: Object.fromEntries([...document.querySelectorAll(".nav-item")].map((one) =>
-        [one.querySelector(".clip").textContent, +(one.querySelector(".count")?.textContent ?? 0)])),
+        [one.children[1].textContent, +(one.querySelector(".count")?.textContent ?? 0)])),
 })"""
 
 
@@ -49,7 +49,10 @@ def step(page, rng):
         if page.evaluate("navigation.currentEntry.index") > 0:
             page.go_back()
     elif kind == "go":
-        page.locator(".nav-item .clip").get_by_text(rng.choice(PLACES), exact=True).click()
+        # A dialog may open before the click lands, so it is not checked for being in the way.
+        page.locator(".nav-item .clip").get_by_text(rng.choice(PLACES), exact=True).click(
+            force=True
+        )
     else:
         points = page.locator(TARGETS).evaluate_all(
             """(all) => all.map((one) => one.getBoundingClientRect())

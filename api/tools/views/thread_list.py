@@ -28,7 +28,7 @@ from workers.mail.pending import Pending, PendingItem, PendingKind
 from workers.mail.search import Order, Search, Searcher
 from workers.mail.thread_rows import as_threads
 
-SHOWN_OF_EACH_SECTION = 6
+SHOWN_OF_EACH_SECTION = 5
 DONE_QUERY = f'label:"{DONE}"'
 _PENDING: dict[str, tuple[PendingKind, ...]] = {
     "snoozed": ("snooze", "follow_up"),

@@ -27,6 +27,7 @@ ANSWER_ANY_ID = {
     ("inbox_save_curation", "thread_id"),
     ("inbox_save_curation", "draft_id"),
     ("inbox_view_action", "messageId"),
+    ("inbox_view_thread", "messageId"),
     ("triage_messages", "messageId"),
 }
 # Each of these has a credential of its own, or shows nothing of any user.

@@ -9,8 +9,12 @@ import { list, sectionCount, showList } from "./state.js";
 /** @type {Record<string, {name: string, icon: string, about: string}>} */
 const SECTIONS = {
   owed: { name: "You owe", icon: "reply", about: "They asked, and you have not written since" },
-  waiting: { name: "Waiting for", icon: "hourglass", about: "You asked, or they promised" },
-  promised: { name: "You promised", icon: "pen", about: "You said that you would" },
+  waiting: { name: "Waiting on", icon: "hourglass", about: "You asked, or they promised" },
+  promised: {
+    name: "Promised",
+    icon: "pen",
+    about: "You said that you would, and have not written since",
+  },
   due: { name: "Due", icon: "clock", about: "Reminders, and what needs your decision" },
   notices: { name: "Notices", icon: "bell", about: "Automated mail that wants something done" },
 };
@@ -26,8 +30,12 @@ export function briefView(shown, draw) {
     ".rows.brief",
     { key: only, class: list.selected.size > 0 && "selecting" },
     h(".tallies", { role: "group", "aria-label": "Sections" }, Object.keys(SECTIONS).map(tally)),
-    sections.map((section) =>
-      sectionView(section, shown.filter((row) => row.section === section).map(draw)),
+    h(
+      ".sections",
+      { class: sections.length > 1 && "several" },
+      sections.map((section) =>
+        sectionView(section, shown.filter((row) => row.section === section).map(draw)),
+      ),
     ),
   );
 }

@@ -37,12 +37,20 @@ export function briefContent(row) {
       "span.gist",
       {},
       h("span.sentence", { dir: "auto" }, sentence ? h("q", {}, sentence) : snippet),
-      row.dueAt && dueMark(row.dueAt),
-      row.send ? sendMark(row.send, true) : row.hasDraft && h("span.mark.danger", {}, "Draft"),
-      isRemark &&
-        !row.draftId &&
-        h("span.mark.whole", { class: row.bounced ? "danger" : "warn" }, note?.replace(/\.$/, "")),
-      row.reminder && reminderMark(row.reminder),
+      h(
+        "span.marks",
+        {},
+        row.dueAt && dueMark(row.dueAt),
+        row.send ? sendMark(row.send, true) : row.hasDraft && h("span.mark.danger", {}, "Draft"),
+        isRemark &&
+          !row.draftId &&
+          h(
+            "span.mark.whole",
+            { class: row.bounced ? "danger" : "warn" },
+            note?.replace(/\.$/, ""),
+          ),
+        row.reminder && reminderMark(row.reminder),
+      ),
     ),
   ];
 }

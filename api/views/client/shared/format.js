@@ -29,7 +29,7 @@ export function shortTime(iso) {
 /** @param {string | Date} time */
 export function longDay(time) {
   const date = new Date(time);
-  return year(date) === year(new Date()) ? weekday(date) : dayAndYear(date);
+  return Math.abs(+date - Date.now()) < 150 * DAY ? weekday(date) : dayAndYear(date);
 }
 
 /** @param {string | Date} time */
