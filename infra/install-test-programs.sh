@@ -9,6 +9,7 @@ PATH=$PATH:/usr/sbin
 PROGRAMS=(
   "chromium chromium chromium the browser tests"
   "dovecot dovecot-imapd - the tests of IMAP"
+  "firefox-esr firefox-esr - the tests in Firefox"
   "npm npm node the tests of the views"
   "pg_ctlcluster postgresql postgresql the tests on PostgreSQL"
   "pdfsig poppler-utils poppler the tests that check PDFs with Poppler"

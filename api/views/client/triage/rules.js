@@ -27,7 +27,6 @@ export function rulesView() {
       vips(profile),
       corrections(profile),
       timingFields(profile),
-      inboxNameFields(profile),
     ),
   );
 }
@@ -131,7 +130,7 @@ function setting(label, stored, change, props) {
   const onchange = async (/** @type {Event} */ event) => {
     const field = inputOf(event);
     if (!field.reportValidity()) return;
-    if (await editProfile((now) => merged(now, change(field.value)))) toast("Saved");
+    if (await editProfile(() => change(field.value))) toast("Saved");
     else field.value = String(stored);
   };
   const created = (/** @type {HTMLInputElement} */ field) => (field.value = String(stored));
@@ -143,18 +142,9 @@ function setting(label, stored, change, props) {
   );
 }
 
-/**
- * @param {Profile} profile
- * @param {Json} change
- */
-function merged({ inboxNames }, change) {
-  return change.inboxNames ? { inboxNames: { ...inboxNames, ...change.inboxNames } } : change;
-}
-
 /** @param {Profile} profile */
-function timingFields({ attentionDays, waitingDays, timeZone }) {
+function timingFields({ attentionDays, waitingDays }) {
   const days = (/** @type {number} */ max) => ({ type: "number", min: 0, max, required: true });
-  const zones = Intl.supportedValuesOf("timeZone").map((zone) => h("option", { value: zone }));
   return group(
     "Timing",
     "When mail stops needing you, and when an answer is late.",
@@ -170,20 +160,5 @@ function timingFields({ attentionDays, waitingDays, timeZone }) {
       (text) => ({ waitingDays: +text }),
       days(30),
     ),
-    setting("Time zone", timeZone ?? "", (text) => ({ timeZone: text }), {
-      list: "zones",
-      placeholder: "Not set",
-    }),
-    h("datalist", { id: "zones" }, zones),
-  );
-}
-
-/** @param {Profile} profile */
-function inboxNameFields({ inboxNames }) {
-  const fields = Object.entries(inboxNames).map(([id, name]) =>
-    setting(name, name, (text) => ({ inboxNames: { [id]: text } }), { required: true }),
-  );
-  return (
-    fields.length > 0 && group("Inbox names", "What you and your agent call each inbox.", fields)
   );
 }
