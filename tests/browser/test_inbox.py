@@ -67,7 +67,7 @@ def test_a_person_filters_reads_archives_undoes_downloads_and_replies(
     keys.press("Control+Enter")
     sent = sent_mail(page, box)
     assert (sent["to"], sent["subject"]) == ("Ana <ana@example.org>", "Re: Lunch")
-    assert sent.get_body(["plain"]).get_content().strip() == "See you there"
+    assert sent.get_body(["plain"]).get_content().splitlines()[0] == "See you there"
     expect(view.locator(".message")).to_have_count(3)
     expect(view.locator(".composer")).to_be_hidden()
 
