@@ -168,7 +168,7 @@ def _distinct(
     """Each draft with its id, and each thread once, though it is both snoozed and followed up."""
     found = {
         (mailbox, action.draft_id or card.thread_id): (mailbox, action.draft_id, card)
-        for kind, mailbox, action, card in items
+        for kind, mailbox, action, card, _ in items
         if card and kind in kinds
     }
     return list(found.values())
