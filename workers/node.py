@@ -56,6 +56,7 @@ from workers.mail.search import Searcher
 from workers.mail.senders import Senders
 from workers.mail.stats import Stats
 from workers.mail.threads import Threads
+from workers.mail.timers import WaitingLists
 from workers.ops.backup import Backups
 from workers.ops.config import Config
 from workers.ops.counters import Counters
@@ -69,7 +70,6 @@ from workers.outbox.composer import Composer
 from workers.outbox.draft_queue import DraftQueue
 from workers.outbox.draft_update import DraftUpdater
 from workers.outbox.drain import Drain
-from workers.outbox.follow_ups import FollowUps
 from workers.outbox.held import HeldChanges
 from workers.outbox.reminders import ReminderWatch
 from workers.outbox.sends import Sends
@@ -100,7 +100,6 @@ SERVICES: tuple[type, ...] = (
         Threads,
         Focus,
         Troubles,
-        FollowUps,
     ),
     *(InboxDirectory, Senders, Stats, Exports, CurationLedger, Preferences),
     *(DraftUpdater, Drain, DraftQueue, Triage, Composer, Sends, Approvals, Undo, HeldChanges),
@@ -109,6 +108,7 @@ SERVICES: tuple[type, ...] = (
     *(Connector, LinkedAccounts, AccountDeletion, UserAdmin, GoogleSignIn),
     *(Discovery, ImapConnector, UnknownSends),
     *(InboxStatsCache, Health, Reporter, Backups),
+    WaitingLists,
 )
 """Each is built from the classes that its constructor names, so those come first."""
 

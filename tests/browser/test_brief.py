@@ -1,5 +1,6 @@
 """The brief, and the lists of what waits: snoozes, follow-ups, drafts and sends."""
 
+import os
 import re
 import time
 from datetime import UTC, datetime, timedelta
@@ -60,6 +61,8 @@ def test_the_first_screen_is_the_brief_with_the_person_the_sentence_and_the_day(
     expect(section(view, "Due")).to_contain_text("subject:receipt → Archive")
     expect(section(view, "Notices").locator(".subject")).to_have_text("Payment failed")
     check_accessibility(view)
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/brief-{type(host).__name__}.png")
     control(section(view, "Due"), "Review").click()
     expect(view.locator(".mail-rule")).to_contain_text("File receipts")
 

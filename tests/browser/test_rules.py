@@ -47,6 +47,7 @@ def test_a_rule_is_previewed_saved_edited_switched_off_and_deleted(
     expect(view.get_by_role("alert")).to_have_text("Choose what to do with the mail.")
     assert site.call("list_rules")["rules"] == []
     view.get_by_label("Archive", exact=True).check()
+    expect(view.get_by_role("alert")).to_be_hidden()
     control(view, "Add a label").click()
     view.get_by_label("Filter", exact=True).fill("Bills")
     page.keyboard.press("Enter")

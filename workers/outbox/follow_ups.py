@@ -1,7 +1,5 @@
 """A follow-up: a thread comes back to the inbox at a set time, unless it has been answered."""
 
-from dataclasses import dataclass
-
 from msgspec.structs import replace
 
 from index.labels import DISCARDED, INBOX, UNREAD, UNSENT, Delta
@@ -9,24 +7,9 @@ from index.records import Flag
 from index.sort_key import thread_key
 from index.state.outbox import Action, State, Writer, new_action_id
 from workers.inboxes.mailbox import Mailbox
-from workers.inboxes.mailboxes import Mailboxes
-from workers.mail.lookup import find_thread
 from workers.outbox.label_changes import enqueue, show
 
 _NOT_A_PERSON = Flag.MINE | Flag.NEWSLETTER | Flag.AUTOMATED
-
-
-@dataclass(frozen=True)
-class FollowUps:
-    """Cancels follow-ups one thread at a time."""
-
-    mailboxes: Mailboxes
-
-    def cancel(self, user_id: str, inbox: str, thread_id: str) -> bool:
-        mailbox = find_thread(self.mailboxes.of(user_id, inbox), thread_id).mailbox
-        follow_up = mailbox.schedule.follow_ups.get(thread_id)
-        # A copy is moved, since the schedule's own actions are shared and never change.
-        return follow_up is not None and mailbox.outbox.move(replace(follow_up), State.CANCELLED)
 
 
 def answered(mailbox: Mailbox, since: dict[str, int]) -> set[str]:

@@ -6,13 +6,12 @@ from typing import Any, Literal
 from api.tools.common.fields import Camel, Id
 from api.tools.common.rows import Person, SearchRow, marks_of, people, row_of
 from index.labels import DONE
-from index.records import Card, Flag
+from index.records import Flag
 from index.sort_key import time_of
-from index.state.outbox import WAKE, Action, State
-from workers.inboxes.mailbox import Mailbox
+from workers.mail import timers
 from workers.mail.brief import Section
 from workers.mail.thread_rows import Place, WholeThread
-from workers.mail.timers import open_sends, reminder_of
+from workers.mail.timers import DraftLine, drafts_of, reminder_of
 from workers.mail.times import moment, moment_or_none
 
 
@@ -24,6 +23,7 @@ class LabelName(Camel):
 class Reminder(Camel):
     kind: Literal["snooze", "follow_up"]
     at: datetime | None
+    undo_id: str
 
 
 class Send(Camel):
@@ -67,11 +67,7 @@ class DraftRow(Camel):
 
 
 def thread_row(thread: WholeThread) -> dict[str, Any]:
-    mailbox, card = thread.entry.mailbox, thread.entry.card
-    known = mailbox.provider.known_drafts() if thread.has_draft else []
-    drafts = {ref.message_id: ref.draft_id for ref in known if ref.thread_id == card.thread_id}
-    sends = filter(None, map(open_sends(mailbox).get, drafts.values())) if drafts else iter(())
-    reminder = reminder_of(mailbox, card.thread_id, thread.message_ids)
+    reminder, (draft_id, send) = reminder_of(thread), drafts_of(thread)
     labels = [one for one in thread.user_labels if one.name != DONE]
     return {
         **row_of(thread.entry),
@@ -81,33 +77,25 @@ def thread_row(thread: WholeThread) -> dict[str, Any]:
         "outgoing": thread.is_outgoing,
         "place": thread.place,
         "has_draft": thread.has_draft,
-        "draft_id": drafts.get(card.id),
-        "send": _send(mailbox, next(sends, None)),
-        "reminder": reminder and _reminder(reminder),
+        "draft_id": draft_id,
+        "send": send and _timed(send),
+        "reminder": reminder and _timed(reminder),
         "done": bool(thread.entry.hit.flags & Flag.DONE),
         "labels": [LabelName(id=label.id, name=label.name) for label in labels],
     }
 
 
-def draft_row(mailbox: Mailbox, draft_id: str, card: Card) -> DraftRow:
+def draft_row(line: DraftLine) -> DraftRow:
     return DraftRow(
-        inbox_id=mailbox.id,
-        draft_id=draft_id,
-        to=people(card.to),
-        subject=card.subject,
-        snippet=card.snippet,
-        date=moment(time_of(card.key)),
-        send=_send(mailbox, open_sends(mailbox).get(draft_id)),
+        inbox_id=line.inbox_id,
+        draft_id=line.draft_id,
+        to=people(line.card.to),
+        subject=line.card.subject,
+        snippet=line.card.snippet,
+        date=moment(time_of(line.card.key)),
+        send=Send(**_timed(line.send)) if line.send else None,
     )
 
 
-def _reminder(action: Action) -> Reminder:
-    at = moment_or_none(action.due_at)
-    return Reminder(kind="snooze" if action.verb == WAKE else "follow_up", at=at)
-
-
-def _send(mailbox: Mailbox, send: Action | None) -> Send | None:
-    if send is None:
-        return None
-    url = mailbox.links.approval(send) if send.state == State.AWAITING else None
-    return Send(state=send.state, at=moment_or_none(send.due_at), undo_id=send.id, approval_url=url)
+def _timed(timer: timers.Reminder | timers.OpenSend) -> dict[str, Any]:
+    return timer._asdict() | {"at": moment_or_none(timer.at)}

@@ -18,23 +18,16 @@ from api.tools.views.rows import DraftRow, LabelName, ThreadRow, draft_row, thre
 from index.labels import DONE
 from index.records import Card
 from index.search.matching import Match
-from workers.inboxes.mailbox import Mailbox
 from workers.mail.brief import SECTIONS, Briefing, Item, Section
-from workers.mail.drafts import Drafts
 from workers.mail.inboxes import InboxDirectory
-from workers.mail.listing import Listing, entries_of, next_offset
+from workers.mail.listing import Listing, next_offset
 from workers.mail.lists import Lists, count_ranked
-from workers.mail.pending import Pending, PendingItem, PendingKind
 from workers.mail.search import Order, Search, Searcher
 from workers.mail.thread_rows import as_threads
+from workers.mail.timers import LISTS, DraftLine, WaitingLists
 
 SHOWN_OF_EACH_SECTION = 5
 DONE_QUERY = f'label:"{DONE}"'
-_PENDING: dict[str, tuple[PendingKind, ...]] = {
-    "snoozed": ("snooze", "follow_up"),
-    "scheduled": ("send",),
-    "approvals": ("approval",),
-}
 
 Source = Literal[
     "filter", "ranking", "search", "brief", "snoozed", "drafts", "scheduled", "approvals"
@@ -87,8 +80,7 @@ def inbox_view_threads(
     search: Searcher,
     directory: InboxDirectory,
     briefing: Briefing,
-    pending: Pending,
-    drafts: Drafts,
+    waiting: WaitingLists,
 ) -> ThreadList:
     """A page of threads for the inbox view."""
     user_id, inbox, query, page = caller.user_id, request.inbox, request.query, request.page
@@ -97,28 +89,13 @@ def inbox_view_threads(
     matches: dict[Card, Match | None] = {}
     in_brief = page if request.section else slice(SHOWN_OF_EACH_SECTION)
     brief = briefing.brief(user_id, inbox, request.time_zone, in_brief.stop)
-    items = pending.of(user_id, inbox)[0]
-    waiting = {name: _distinct(items, kinds) for name, kinds in _PENDING.items()}
-    draft_rows: list[DraftRow] = []
+    drafts: list[DraftLine] = []
     if request.of == "brief":
         total = brief.totals[request.section] if request.section else brief.totals.total()
         goes_on = next_offset(page, total) if request.section else None
         found = Listing([], total, goes_on, brief.coverage)
-    elif request.of in _PENDING:
-        its, total = waiting[request.of][page], len(waiting[request.of])
-        draft_rows = [draft_row(one, id, card) for one, id, card in its if id]
-        threads = entries_of([(one, card) for one, id, card in its if not id], pending.clock())
-        found = Listing(
-            list(filter(None, threads)), total, next_offset(page, total), found.coverage
-        )
-    elif request.of == "drafts":
-        newest, coverage = drafts.newest(user_id, inbox, page.stop + 1)
-        opened = {mailbox.id: mailbox for mailbox in coverage.opened}
-        draft_rows = [
-            draft_row(opened[one.inbox_id], one.draft_id, one.card) for one in newest[page]
-        ]
-        total = sum(len(mailbox.provider.known_drafts()) for mailbox in coverage.opened)
-        found = Listing([], total, next_offset(page, len(newest)), coverage)
+    elif request.of == "drafts" or request.of in LISTS:
+        found, drafts = waiting.page(user_id, inbox, request.of, page)
     elif request.of == "search":
         asked = Search(query or "", request.search_sort, "thread", True, request.time_zone)
         results = search.page(user_id, inbox, asked, page)
@@ -136,13 +113,13 @@ def inbox_view_threads(
     if request.of == "brief":
         names = [request.section] if request.section else SECTIONS
         rows = [row for name in names for row in _section_rows(name, brief.items[name][in_brief])]
-    sizes = {name: len(its) for name, its in waiting.items()}
+    sizes = waiting.sizes(user_id, inbox)
     sizes |= {"ranked": ranked, "brief": brief.totals.total()}
     labels = {one.name: one for its in directory.labels(user_id, inbox)[0].values() for one in its}
     return ThreadList(
         **paged(found.total, found.next_offset, found.coverage),
         rows=list(map(ThreadRow.model_validate, rows)),
-        drafts=draft_rows,
+        drafts=list(map(draft_row, drafts)),
         is_near=is_near,
         counts={**counts, **sizes},
         sections={name: brief.totals[name] for name in SECTIONS},
@@ -160,18 +137,6 @@ def inbox_view_threads(
             if notice.code != "no_inbox" and (notice.code, query) != ("unknown_label", DONE_QUERY)
         ],
     )
-
-
-def _distinct(
-    items: list[PendingItem], kinds: tuple[PendingKind, ...]
-) -> list[tuple[Mailbox, str | None, Card]]:
-    """Each draft with its id, and each thread once, though it is both snoozed and followed up."""
-    found = {
-        (mailbox, action.draft_id or card.thread_id): (mailbox, action.draft_id, card)
-        for kind, mailbox, action, card, _ in items
-        if card and kind in kinds
-    }
-    return list(found.values())
 
 
 def _section_rows(section: Section, items: list[Item]) -> list[dict[str, Any]]:

@@ -87,7 +87,7 @@ interface Row {
   done: boolean;
   draftId: string | null;
   send: Send | null;
-  reminder: { kind: "snooze" | "follow_up"; at: string } | null;
+  reminder: { kind: "snooze" | "follow_up"; at: string; undoId?: string } | null;
   section: string | null;
   note: string | null;
   bounced: boolean;

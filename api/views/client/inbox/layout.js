@@ -39,7 +39,7 @@ export function inboxView() {
       h(
         "main",
         {},
-        isWide ? [topBar(true), triageBar()] : [triageBar(), showsMail() && topBar(false)],
+        isWide ? [topBar(true), triageBar()] : [topBar(false), triageBar()],
         showsMail() ? mail : layout.pane === "rules" ? rulesView() : newslettersView(search),
       ),
       draft &&

@@ -65,18 +65,18 @@ export function sidebar() {
       {},
       h("nav", { "aria-label": "Filters" }, filters().map(listButton)),
       h("nav", { "aria-label": "Folders" }, FOLDERS.map(listButton)),
-      h(
-        "nav",
-        { "aria-label": "Tools" },
-        h("button.nav-item", triage, icon("done"), h("span.clip", {}, "Triage")),
-        h(
-          "button.nav-item",
-          { "aria-current": layout.pane === "rules", onclick: () => showPane("rules") },
-          icon("filter"),
-          h("span.clip", {}, "Rules"),
-        ),
-      ),
       list.labels.length > 0 && h("nav", { "aria-label": "Labels" }, labelLists().map(listButton)),
+    ),
+    h(
+      "nav.pair",
+      { "aria-label": "Tools" },
+      h("button.nav-item", triage, icon("done"), h("span.clip", {}, "Triage")),
+      h(
+        "button.nav-item",
+        { "aria-current": layout.pane === "rules", onclick: () => showPane("rules") },
+        icon("filter"),
+        h("span.clip", {}, "Rules"),
+      ),
     ),
     web &&
       h(

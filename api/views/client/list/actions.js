@@ -97,8 +97,11 @@ function remind(change, question, done) {
 
 /** @param {Row} row It has a snooze or a follow-up. */
 export async function cancelReminder(row) {
-  const { inboxId, threadId, messageId, reminder } = row;
+  const { inboxId, messageId, reminder } = row;
   if (reminder?.kind === "snooze") return changeThreads(CHANGES.unsnooze, [row]);
+  // One that was set a moment ago has no id yet, and with no id the tool would undo something else.
+  const undoId = reminder?.undoId;
+  if (!undoId) return;
   const refresh = () => Promise.all([loadList(), reader.open && loadThread(reader.open)]);
   const setAgain = async () => {
     const args = { action: "follow_up", items: [{ inboxId, messageId }], until: reminder?.at };
@@ -111,11 +114,8 @@ export async function cancelReminder(row) {
   };
   const progress = progressToast("Cancelling the follow-up…", setAgain);
   try {
-    const { cancelled } = await inOrder(() =>
-      write("inbox_view_cancel_follow_up", { inboxId, threadId }),
-    );
-    if (cancelled) progress.done("Follow-up cancelled");
-    else progress.unchanged("Nothing was changed. This follow-up has ended already.");
+    await inOrder(() => write("undo_view_action", { undoId }));
+    progress.done("Follow-up cancelled");
   } catch (error) {
     progress.failed("The follow-up was not cancelled.", error);
   }

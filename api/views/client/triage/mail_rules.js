@@ -17,7 +17,7 @@ const ACTION_NAMES = { archive: "Archive", read: "Mark read", star: "Star", tras
 /**
  * @typedef {object} Editor
  * @property {Pick<Rule, "name" | "query" | "actions" | "labelIds"> & Partial<Rule>} rule
- * @property {{matches: number, sample: Row[], warnings: string[]}} [preview]
+ * @property {{matches: number, sample: Row[], isStale?: boolean}} [preview]
  * @property {string} [error]
  * @property {boolean} [applyNow]
  * @property {boolean} [isSaving]
@@ -206,7 +206,10 @@ function editorView(editor) {
   const typeQuery = (/** @type {string} */ text) => {
     rule.query = text;
     // What was agreed to for one search must not be done to the mail of another.
-    editor.applyNow = false;
+    Object.assign(editor, {
+      applyNow: false,
+      preview: editor.preview && { ...editor.preview, isStale: true },
+    });
     clearTimeout(previewTimer);
     previewTimer = setTimeout(() => preview(editor), PREVIEW_AFTER_MS);
   };
@@ -224,10 +227,12 @@ function editorView(editor) {
     );
   const action = (/** @type {string[]} */ [name, label]) =>
     checkbox(label, rule.actions.includes(name), (wanted) => {
+      if (editor.preview) editor.error = "";
       rule.actions = [...rule.actions.filter((one) => one !== name), ...(wanted ? [name] : [])];
     });
   const toggleLabel = (/** @type {string} */ name) => {
     const others = rule.labelIds.filter((one) => one !== name);
+    if (editor.preview) editor.error = "";
     rule.labelIds = rule.labelIds.includes(name) ? others : [...others, name];
   };
   const addLabel = async (/** @type {Event} */ cause) => {
@@ -283,6 +288,7 @@ function editorView(editor) {
       ".choices-line",
       {},
       !!found?.matches &&
+        !found.isStale &&
         checkbox(
           `Also apply to ${pluralize(found.matches, "existing message")}`,
           !!editor.applyNow,
