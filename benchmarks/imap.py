@@ -149,11 +149,14 @@ def main(messages: int = MESSAGES, idle_inboxes: int = IDLE_INBOXES) -> int:
         report.note("first mail on show", f"{time.perf_counter() - began:.1f} s")
         until(lambda: is_ready(client), 0.25)
         ours, cpu = time.perf_counter() - began, service.cpu_seconds() - cpu
+        children = service.process.children()
+        cpu += sum(sum(one.cpu_times()[:2]) for one in children)
+        child = sum(one.memory_full_info().uss for one in children) / 2**20
         held = client.call("list_inboxes")["inboxes"][0]["messages"]
         report.note(
             f"first sync of {corpus.source()}", f"{held:,} in {ours:.1f} s, CPU {cpu:.1f} s"
         )
-        report.at_most("  peak memory", service.peak_megabytes(), 400, "MB")
+        report.at_most("  peak memory, with its child", service.peak_megabytes() + child, 400, "MB")
         if shutil.which("mbsync") and shutil.which("notmuch"):
             cpu = sum(psutil.Process().cpu_times()[2:4])
             copying, indexing = _mbsync_and_notmuch(folder, server.starttls_port)
@@ -173,6 +176,10 @@ def main(messages: int = MESSAGES, idle_inboxes: int = IDLE_INBOXES) -> int:
             server.set_password(address := f"idle{number}@example.com", PASSWORD)
             _connect(service, f"idle{number}", address, ports)
         time.sleep(READ_SECONDS)
+        cpu = service.cpu_seconds()
+        time.sleep(READ_SECONDS)
+        share = (service.cpu_seconds() - cpu) / READ_SECONDS
+        report.note(f"{idle_inboxes} idle inboxes take", f"{share:.1%} of a core")
         beside = _reads(client)
         for name, measure, most in (("median", statistics.median, 1), ("p99", p99, 20)):
             both = f"{ms(measure(beside))} against {ms(measure(alone))}"

@@ -16,6 +16,7 @@ from workers.accounts.google import Google
 from workers.accounts.imap_access import ImapAccess
 from workers.accounts.imap_connect import ImapConnector
 from workers.accounts.imap_discovery import Discovery
+from workers.accounts.imap_parser import SharedParser
 from workers.accounts.linked import LinkedAccounts
 from workers.accounts.membership import Membership
 from workers.accounts.providers import Providers
@@ -129,7 +130,7 @@ class Node:
         self.stores = stores = Stores(open_state(options), clock, options.secret_key)
         self.services = services = Registry(clock)
         services.add(options, stores, *vars(stores).values())
-        services.add(SafeHttp(), ByteBudget(), Counters(clock()))
+        services.add(SafeHttp(), ByteBudget(), SharedParser(), Counters(clock()))
         if config:
             services.add_as(Config, config)
         for kind in (Links, Google, Quotas, ImapAccess):
@@ -196,6 +197,7 @@ class Node:
         self.mailboxes.close()
         for children in self._children():
             children.end_idle(0)
+        self.services[SharedParser].end_idle(0)
         self.stores.engine.dispose()
 
     def _schedule(self, clock: Clock) -> None:
@@ -216,6 +218,7 @@ class Node:
             scheduler.every(0, children.end_idle)
         scheduler.every(HOUR, lambda: self.stores.outbox.purge(clock()))
         scheduler.every(HOUR, self.stores.documents.purge)
+        scheduler.every(1, services[SharedParser].end_idle)
         scheduler.every(HOUR, lambda: services[Webhooks].store.purge(clock()))
         if self.cluster:
             scheduler.every(REVIEW_SECONDS, partial(self._review_users, self.cluster))

@@ -5,14 +5,13 @@ from contextlib import AbstractContextManager
 
 from index.byte_budget import MIB, OutOfRoom
 from index.clock import HOUR, Clock
-from index.labels import DRAFT, INBOX
+from index.labels import INBOX
 from index.mail_index import MailIndex
-from index.packing import packed
-from index.records import NewMail, Trait
+from index.records import NewMail
 from index.results import Location
 from ingest.imap.client import Imap
+from ingest.imap.parsing import Parse, RawMail
 from ingest.imap.state import SyncState, live, state_of
-from ingest.mime import parse_mail
 from ingest.mime.limits import MAX_MESSAGE_BYTES
 from ingest.provider import Gone, OverBudget, ProviderError, Rejected, RetryLater, Unparsable
 from ingest.write_lock import turn_to_write
@@ -28,7 +27,10 @@ Reserve = Callable[[int], AbstractContextManager[None]]
 class Fetcher:
     """Moves messages from the backlog into the index."""
 
-    def __init__(self, index: MailIndex, imap: Imap, reserve: Reserve, clock: Clock) -> None:
+    def __init__(
+        self, index: MailIndex, imap: Imap, reserve: Reserve, parse: Parse, clock: Clock
+    ) -> None:
+        self._parse = parse
         self.at_once = MESSAGES_AT_ONCE
         self._index, self._imap, self._reserve, self._clock = index, imap, reserve, clock
 
@@ -89,17 +91,22 @@ class Fetcher:
             self._imap.status(batch[0].folder)  # This raises if it is the server that fails.
             return [], {batch[0].id: error}
         self.at_once = min(MESSAGES_AT_ONCE, 8 * self.at_once)
-        mails, errors = list[NewMail](), dict[str, ProviderError]()
+        unparsed, errors = list[RawMail](), dict[str, ProviderError]()
         for copy in batch:
             if (raw := raws.pop(copy.uid, None if copy.size else b"")) is None:
                 errors[copy.id] = Gone("The server no longer has this message.")
                 continue
-            try:
-                mails.append(_new_mail(state, copies[copy.id], raw))
-            except Exception as error:
-                # A fault in our parser must cost one message, not the mailbox.
-                why = f"Message {copy.id} could not be read ({type(error).__name__})."
-                errors[copy.id] = Unparsable(why)
+            its = copies[copy.id]
+            labels, version = state.labels(its), max(one.version for one in its)
+            unparsed.append(
+                RawMail(copy.id, copy.thread_id, copy.received_ms, labels, version, raw)
+            )
+        mails = list[NewMail]()
+        for mail, result in zip(unparsed, self._parse(unparsed), strict=True):
+            if isinstance(result, str):
+                errors[mail.id] = Unparsable(f"Message {mail.id} could not be read ({result}).")
+            else:
+                mails.append(result)
         return mails, errors
 
     def _store(
@@ -113,24 +120,6 @@ class Fetcher:
                 change.backlog.postpone(
                     id, self._clock() + min(4.0 ** min(failures.get(id, 0), 9), 24 * HOUR)
                 )
-
-
-def _new_mail(state: SyncState, copies: list[Location], raw: bytes) -> NewMail:
-    first, labels, parsed = copies[0], state.labels(copies), parse_mail(raw)
-    # A draft is shown with its files, whose ids come from their bytes.
-    is_kept = DRAFT in labels or Trait.HAS_DOCUMENTS in parsed.envelope.traits
-    version = max(one.version for one in copies)
-    return packed(
-        NewMail(
-            first.id,
-            first.thread_id,
-            first.received_ms,
-            labels,
-            parsed,
-            version,
-            original=raw if is_kept else None,
-        )
-    )
 
 
 def _batches(copies: Iterable[Location]) -> Iterator[list[Location]]:

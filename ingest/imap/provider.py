@@ -18,6 +18,7 @@ from ingest.imap.bodies import Reserve
 from ingest.imap.client import Imap
 from ingest.imap.drafts import ImapDrafts
 from ingest.imap.idle import Listener
+from ingest.imap.parsing import Parse
 from ingest.imap.presets import server_name
 from ingest.imap.sync import ImapSync
 from ingest.provider import Arrivals, Capabilities, DraftRef, Gone, Progress, Rejected, Throttle
@@ -37,6 +38,7 @@ class ImapProvider:
         account: Account,
         network: Network,
         reserve: Reserve,
+        parse: Parse,
         clock: Clock,
         on_change: Callable[[], None],
         may_listen: Callable[[], bool],
@@ -45,7 +47,7 @@ class ImapProvider:
         self.lock = threading.RLock()
         self._index = index
         self._imap = Imap(account, network)
-        self._sync = ImapSync(index, self._imap, reserve, clock)
+        self._sync = ImapSync(index, self._imap, reserve, parse, clock)
         self._changer = changes.LabelChanger(index, self._imap, self._sync)
         self._listener = Listener(account, network, on_change, may_listen)
         self.drafts = ImapDrafts(account, network, index, self._imap, self._sync, self.lock, clock)

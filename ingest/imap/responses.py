@@ -6,9 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from imapclient.exceptions import ProtocolError
-from imapclient.response_lexer import TokenSource
-
 from ingest.provider import RetryLater
 
 SEEN, FLAGGED, DELETED = 1, 2, 4
@@ -21,6 +18,8 @@ _DATE = re.compile(
     rb'INTERNALDATE " ?(\d\d?)-(\w{3})-(\d{4}) (\d\d):(\d\d):(\d\d) ([-+])(\d\d)(\d\d)"', re.I
 )
 _QUOTED_CONTENT = re.compile(rb'\](?:<\d+>)? (?:NIL|"((?:[^"\\]|\\.)*)")', re.IGNORECASE)
+_TOKEN = re.compile(r'([()])|"((?:[^"\\]|\\.)*+)"|([^ ()]+)')
+_ESCAPED = re.compile(r"\\(.)")
 _MONTHS = b"jan feb mar apr may jun jul aug sep oct nov dec".split()
 
 
@@ -136,32 +135,22 @@ def _canonical(name: object) -> str:
 
 def _records(lines: list[Any], least: int) -> Iterator[list[Any]]:
     """Each response as nested lists of strings. Numbers stay text, as a folder may be `007`."""
-    pieces: list[Any] = []
+    open_lists: list[list[Any]] = [[]]
     for line in lines:
-        pieces.append(line)
-        if isinstance(line, tuple):
+        text, literal = line if isinstance(line, tuple) else (line, None)
+        for bracket, quoted, atom in _TOKEN.findall(text.decode("latin-1")):
+            if bracket == "(":
+                open_lists.append([])
+            elif not bracket:
+                open_lists[-1].append(atom or _ESCAPED.sub(r"\1", quoted))
+            elif len(open_lists) > 1:
+                open_lists[-2].append(open_lists[-1])
+                open_lists.pop()
+        if literal is not None:  # It stands in the place of its length, and the line goes on.
+            open_lists[-1][-1:] = [literal.decode("latin-1")]
             continue
-        try:
-            record = _nested(TokenSource(pieces))
-        except (ProtocolError, ValueError, IndexError):
-            record = []
-        if len(record) < least:
+        if len(open_lists[0]) < least:
             # Leaving it out would make a folder look deleted.
             raise RetryLater("The server's list of folders could not be read.")
-        yield record
-        pieces = []
-
-
-def _nested(tokens: Any) -> list[Any]:
-    open_lists: list[list[Any]] = [[]]
-    for token in tokens:
-        if token == b"(":
-            open_lists.append([])
-        elif token == b")":
-            closed = open_lists.pop()
-            open_lists[-1].append(closed)
-        elif token.startswith(b"{") and tokens.current_literal is not None:
-            open_lists[-1].append(tokens.current_literal.decode("latin-1"))
-        else:
-            open_lists[-1].append((token[1:-1] if token[:1] == b'"' else token).decode("latin-1"))
-    return open_lists[0]
+        yield open_lists[0]
+        open_lists = [[]]

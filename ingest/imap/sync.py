@@ -11,6 +11,7 @@ from ingest.imap.bodies import Fetcher, Reserve
 from ingest.imap.client import Imap
 from ingest.imap.folders import NEW_NAMES
 from ingest.imap.headers import FIRST_SCREEN, Identifier
+from ingest.imap.parsing import Parse
 from ingest.imap.scan import Scanner
 from ingest.imap.state import SyncState, state_of, updating
 from ingest.provider import SAVE_TIME_EVERY, Gone, OverBudget, Progress, Rejected
@@ -27,10 +28,12 @@ class Busy(OverBudget):
 class ImapSync:
     """Keeps one index equal to its account. The caller holds the provider's lock."""
 
-    def __init__(self, index: MailIndex, imap: Imap, reserve: Reserve, clock: Clock) -> None:
+    def __init__(
+        self, index: MailIndex, imap: Imap, reserve: Reserve, parse: Parse, clock: Clock
+    ) -> None:
         self.polled_at: float | None = None
         self.scanner = Scanner(index, imap, clock)
-        self.fetcher = Fetcher(index, imap, reserve, clock)
+        self.fetcher = Fetcher(index, imap, reserve, parse, clock)
         self._identifier = Identifier(index, imap, clock)
         self._index, self._imap, self._clock = index, imap, clock
 

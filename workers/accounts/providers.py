@@ -15,6 +15,7 @@ from ingest.imap.provider import ImapProvider
 from ingest.provider import GrantRevoked, OverBudget, Provider
 from workers.accounts.google import Google
 from workers.accounts.imap_access import ImapAccess
+from workers.accounts.imap_parser import SharedParser
 from workers.accounts.quotas import Quotas
 from workers.inboxes.mailbox import Mailbox
 from workers.options import NodeOptions
@@ -32,6 +33,7 @@ class Providers:
         outbox: Outbox,
         budget: ByteBudget,
         imap: ImapAccess,
+        parser: SharedParser,
         holds_lease: Callable[[], bool],
         has_workers: Callable[[], bool],
     ) -> None:
@@ -42,6 +44,7 @@ class Providers:
         self._outbox = outbox
         self._budget = budget
         self._imap = imap
+        self._parser = parser
         self._holds_lease = holds_lease
         self._has_workers = has_workers
 
@@ -87,6 +90,7 @@ class Providers:
             account,
             self._imap.network(account, partial(self._permit, mailbox)),
             partial(self._budget.reserve, mailbox.inbox.user_id),
+            partial(self._parser.parse, mailbox.inbox.user_id),
             self._clock,
             lambda: mailbox.wake(mailbox.history),
             may_listen,

@@ -39,7 +39,7 @@ class Parsers:
     """Spreads batches of mail over child processes, and keeps their order."""
 
     def __init__(self) -> None:
-        self._children: list[_Parser] = []
+        self._children: list[Parser] = []
 
     def close(self) -> None:
         while self._children:
@@ -65,7 +65,7 @@ class Parsers:
             yield from (attempt(work, batch) for batch in first)
             return
         while len(self._children) < len(first):
-            self._children.append(_Parser())
+            self._children.append(Parser())
         busy = deque(self._children[: len(first)])
         for child in busy:
             child.give(work, first.pop(0))
@@ -79,7 +79,7 @@ class Parsers:
             yield results
 
 
-class _Parser:
+class Parser:
     """A child with its batch. If the child crashes, a new one finds the message at fault."""
 
     def __init__(self) -> None:

@@ -13,6 +13,7 @@ from ingest.imap.responses import Listed, items, listed, vanished
 from ingest.provider import Rejected
 from tests.imap_servers import PASSWORD, Announced, every_server
 from tests.pane import mail, wait_until
+from workers.accounts import imap_parser
 
 
 def test_unread_inbox_mail_comes_first_and_a_restart_fetches_nothing_twice(
@@ -289,3 +290,13 @@ def test_more_changes_than_fit_in_one_answer_are_compared_in_pieces(pane, box, m
     pane.settle(60)
 
     pane.assert_equals(box)
+
+
+def test_a_child_process_parses_half_of_a_large_batch(pane, account, monkeypatch):
+    monkeypatch.setattr(imap_parser, "WORTH_SHARING", 4)
+    for number in range(4):
+        account.deliver(mail(f"Mail {number}", "Pelicans"), flags=["\\Flagged"])
+    pane.connect(account)
+
+    assert pane.service(imap_parser.SharedParser)._parser
+    assert len(pane.subjects("search_mailbox", query="pelicans is:starred")) == 4
