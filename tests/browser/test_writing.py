@@ -1,5 +1,6 @@
 """Writing in the inbox: no words live only in the page, and "Sent" is said only when it is so."""
 
+import random
 import re
 
 import pytest
@@ -276,3 +277,45 @@ def test_an_approval_shows_formatting_and_hides_nothing(tab, page, site, box, ch
     box.save_draft(mail(to="bo@example.org", html=html), draft["draft_id"])
     page.reload()
     expect(page.locator(".formatted")).to_have_text("unseen [Picture: https://example.org/a]")
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_no_word_is_lost_in_a_random_walk_of_two_writers(view, page, site, seed):
+    page.expected_errors += ["409", "ERR_INTERNET_DISCONNECTED"]
+    begin(view, "start")
+    ref, words = {"draft_id": saved(view, site)["draft_id"]}, ["start"]
+    chance = random.Random(seed)
+
+    def person(word):
+        body(view).press(chance.choice(["Control+Home", "Control+End"]))
+        page.keyboard.insert_text(f" {word} ")
+        words.append(word)
+
+    def agent(word):
+        draft = site.call("gmail_get_draft", **ref)
+        text = chance.choice([f"{word}\n{draft['body']}", f"{draft['body']} {word}"])
+        if site.post("gmail_update_draft", body=text, revision=draft["revision"], **ref).is_success:
+            words.append(word)
+
+    def offline(word):
+        page.context.set_offline(True)
+        person(word)
+        page.context.set_offline(False)
+
+    def look(_):
+        page.evaluate("dispatchEvent(new Event('focus'))")
+        page.wait_for_timeout(100)
+
+    def agrees():
+        if control(view, "Keep both").is_visible():
+            control(view, "Keep both").click()
+        look(None)
+        stored = site.call("gmail_get_draft", **ref)["body"].split()
+        return stored == body(view).inner_text().split() and set(stored) == set(words)
+
+    for step in range(16):
+        chance.choice([person, person, agent, agent, offline, look, lambda _: page.reload()])(
+            f"w{step}"
+        )
+    eventually(page, agrees)
+    assert len(drafts(site)) == 1

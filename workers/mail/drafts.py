@@ -54,6 +54,7 @@ class ListedDraft(NamedTuple):
     inbox_id: str
     draft_id: str
     to: list[Address]
+    status: SendStatus
 
 
 @dataclass(frozen=True)
@@ -97,18 +98,17 @@ class Drafts:
         return OpenDraft(mailbox, ref, letter)
 
     def status(
-        self, user_id: str, inbox: str | None, draft_id: str
+        self, user_id: str, inbox: str | None, draft_id: str, revision: str | None
     ) -> tuple[str | None, SendStatus]:
         """The id of the draft's message, unless it has left, and where its sending stands."""
         try:
-            found = self.find(user_id, inbox, draft_id, fresh=False)
+            mailbox, ref = self.find(user_id, inbox, draft_id, fresh=False)
         except NotFound:
             for mailbox in self.mailboxes.of(user_id, inbox):
                 if (status := send_status(mailbox, draft_id)).state in ("sending", "sent"):
                     return None, status
             raise
-        status = send_status(found.mailbox, draft_id)
-        return found.ref.message_id, self.open(found).status() if status.send_at else status
+        return ref.message_id, send_status(mailbox, draft_id, revision)
 
     def newest(
         self, user_id: str, inbox: str | None, limit: int
@@ -185,7 +185,13 @@ def _listed(mailbox: Mailbox, limit: int, coverage: Coverage) -> list[ListedDraf
     cards = sorted(held.values(), reverse=True)[:limit]
     parsed = mailbox.index.parsed(card.key for card in cards)
     return [
-        ListedDraft(card, mailbox.id, refs[card.id].draft_id, parsed[card.key].envelope.to)
+        ListedDraft(
+            card,
+            mailbox.id,
+            refs[card.id].draft_id,
+            parsed[card.key].envelope.to,
+            send_status(mailbox, refs[card.id].draft_id),
+        )
         for card in cards
         if card.key in parsed
     ]

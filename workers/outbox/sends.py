@@ -13,7 +13,7 @@ from ingest.compose import Letter
 from workers.inboxes.mailbox import Mailbox
 from workers.inboxes.mailboxes import Mailboxes
 from workers.mail.drafts import Drafts, FoundDraft
-from workers.mail.times import reminder_time, time_typed, zone_of
+from workers.mail.times import reminder_time, time_typed, written_time, zone_of
 from workers.options import NodeOptions
 from workers.outbox import awaiting
 from workers.outbox.draft_edit import check_revision
@@ -77,6 +77,11 @@ class Sends:
         letter = self.drafts.open(found).letter
         strangers = self._strangers(requester, letter)
         return Confirmation(found.mailbox, action, letter, strangers) if strangers else None
+
+    def due_text(self, send: Action) -> str:
+        """When a scheduled send would go, in the user's time zone."""
+        zone = zone_of(self.profiles.of(send.user_id))
+        return written_time(send.due_at, zone) if send.due_at else ""
 
     def trusts_host(self, requester: Requester) -> bool:
         """Whether this caller's MCP host may say that the person confirmed.

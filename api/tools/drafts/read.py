@@ -108,6 +108,8 @@ class DraftEntry(Snake):
     subject: str | None
     snippet: str | None
     updated_at: datetime
+    state: DraftState
+    send_at: datetime | None
 
 
 class DraftList(Snake):
@@ -189,7 +191,9 @@ def gmail_list_drafts(caller: Caller, request: ListDrafts, drafts: Drafts) -> Dr
             subject=card.subject or None,
             snippet=card.snippet or None,
             updated_at=moment(time_of(card.key)),
+            state=status.state,
+            send_at=moment_or_none(status.send_at),
         )
-        for card, inbox_id, draft_id, to in newest
+        for card, inbox_id, draft_id, to, status in newest
     ]
     return DraftList(drafts=entries, complete=coverage.complete, warnings=coverage.warnings)

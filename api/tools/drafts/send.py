@@ -68,7 +68,7 @@ def gmail_send(caller: Caller, request: Send, sends: Sends, links: Links) -> Sen
         if host.answer.values is not None and host.answer.about == about:
             action = sends.decide(caller, asked, send=host.answer.values.get("send") is True)
     elif host.can_ask:
-        raise _question(asked, links.approval(action), about)
+        raise _question(asked, links.approval(action), about, sends.due_text(action))
     if host.shows_views and action.state == State.AWAITING:
         host.meta[TOKEN_KEY] = sends.view_token(caller, asked)
     return _result(action, links, asked)
@@ -80,13 +80,13 @@ def gmail_composer_confirm(caller: Caller, request: Confirm, sends: Sends, links
     return _result(sends.confirm(caller, request.token, has_host=caller.host is not None), links)
 
 
-def _question(asked: Confirmation, url: str, about: str) -> Question:
-    _, action, letter, strangers = asked
+def _question(asked: Confirmation, url: str, about: str, due: str) -> Question:
+    letter, strangers = asked.letter, asked.strangers
     # An agent wrote the subject and the text, so each is kept to one line, below the addresses.
     fields = {"To": letter.to, "Cc": letter.cc, "Bcc": letter.bcc}
     facts = {name: ", ".join(one.address for one in people) for name, people in fields.items()}
     facts |= {
-        "Sends": f"{moment(action.due_at):%Y-%m-%d %H:%M} UTC" if action.due_at else "",
+        "Sends": due,
         "Files": ", ".join(file.filename for file in letter.files),
         "Subject": letter.subject,
         "Text": letter.text[:TEXT_IN_FORM] + ("…" if letter.text[TEXT_IN_FORM:] else ""),

@@ -7,7 +7,7 @@ from pydantic import Field
 from api.tool import Caller, tool
 from api.tools.common.fields import Arguments, Camel, MessageRef, Snake
 from api.tools.common.rows import Person, people
-from api.tools.drafts.read import DraftRef
+from api.tools.drafts.read import DraftAsSeen
 from ingest.compose import format_addresses
 from ingest.compose.replies import Reply
 from ingest.compose.sections import signature_of
@@ -94,9 +94,9 @@ def gmail_composer_replies(caller: Caller, request: MessageRef, book: AddressBoo
 
 
 @tool(toolset="drafts", app_only=True)
-def gmail_composer_status(caller: Caller, request: DraftRef, drafts: Drafts) -> DraftStatus:
+def gmail_composer_status(caller: Caller, request: DraftAsSeen, drafts: Drafts) -> DraftStatus:
     """Whether a draft has been edited or sent, as last synced. It is cheap enough to poll."""
-    version, status = drafts.status(caller.user_id, request.inbox, request.draft_id)
+    version, status = drafts.status(caller.user_id, request.inbox, request.draft_id, request.seen)
     return DraftStatus(
         version=version,
         state=status.state,

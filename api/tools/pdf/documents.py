@@ -129,6 +129,7 @@ class Exported(Snake):
     destination_type: str
     draft_id: str
     attachments: list[DraftFile]
+    warnings: list[str]
 
 
 @tool(Access.WRITE, toolset="pdf", fit=fit_described, images=images, without_images=without_images)
@@ -214,11 +215,13 @@ def pdf_export(
     document, filename = documents.export(caller.user_id, request.doc_id, destination.filename)
     file = Attachment(filename, "application/pdf", document.content)
     draft, _ = composer.edit(caller, destination.inbox, destination.draft_id, DraftEdit(), [file])
+    shown = draft_of(draft, for_model=False)
     return Exported(
         doc_id=document.id,
         status=document.status,
         filename=filename,
         destination_type=destination.type,
         draft_id=draft.ref.draft_id,
-        attachments=draft_of(draft, for_model=False).attachments,
+        attachments=shown.attachments,
+        warnings=shown.warnings,
     )

@@ -122,17 +122,20 @@ export class Draft {
   async load() {
     this.status = "loading";
     try {
-      const [draft, sending] = await Promise.all([
-        read("gmail_get_draft", { ...this.ref, ...FROM_VIEW }).catch((error) => error),
-        read("gmail_composer_status", this.ref),
-      ]);
-      if (draft instanceof Error && sending.version) throw draft;
-      if (!(draft instanceof Error)) this.#merge(draft);
+      const asked = read("gmail_get_draft", { ...this.ref, ...FROM_VIEW });
+      const failure = await asked.then(
+        (draft) => this.#merge(draft),
+        (error) => error,
+      );
+      // A draft that is missing may be one that has just been sent.
+      const sending = await this.#readStatus();
+      if (failure && sending.version) throw failure;
       Object.assign(this, { sending, status: waitingStatus(sending) ?? "editing", error: "" });
     } catch (error) {
       this.status = statusOf(error) === 404 ? "gone" : "unreadable";
       this.error = errorText(error);
     }
+    if (["sent", "gone"].includes(this.status)) this.onChange("loading");
   }
 
   /** Take in what an agent, Gmail or the approval page has changed, and retry a failed save. */
@@ -301,17 +304,22 @@ export class Draft {
     return done;
   }
 
+  #readStatus() {
+    return read("gmail_composer_status", { ...this.ref, revision: this.revision });
+  }
+
   async #look() {
     if (!this.#isOpen || this.request) return;
-    const sending = await read("gmail_composer_status", this.ref).catch((error) => {
+    let sending = await this.#readStatus().catch((error) => {
       if (statusOf(error) === 404) this.#lose("gone");
       throw error;
     });
+    const hasChanged = sending.version && sending.version !== this.version;
+    if (hasChanged && (await this.pullChanges())) sending = await this.#readStatus();
     if (!this.#isOpen) return;
     this.sending = sending;
     const waiting = waitingStatus(sending);
     if (waiting === "sent") return this.#lose("sent");
-    if (sending.version && sending.version !== this.version) await this.pullChanges();
     const isInUse = this.isDirty || (this.isReviewing && waiting === "awaiting");
     const canBeUndone = this.status === "leaving" && waiting === "scheduled";
     if (this.#isOpen && !isInUse && !canBeUndone) this.become(waiting ?? "editing");
@@ -374,6 +382,8 @@ export class Draft {
     this.request = null;
     this.#setStored(draft);
     Object.assign(this.saved, typed);
+    // A new forward with no subject is given one, which the next save takes off again.
+    if (typed.subject === "") this.saved.subject = this.stored.subject;
     Object.assign(this.unfinished, draft.editor.unfinished);
     this.adding = this.adding.filter((one) => !added.includes(one));
     this.removing = this.removing.filter((id) => !removed.includes(id));

@@ -2,7 +2,7 @@
 
 import { cursorRow, list, loadList, moveCursor } from "../list/state.js";
 import { askToConfirm } from "../shared/dialogs.js";
-import { redraw } from "../shared/dom.js";
+import { find, redraw } from "../shared/dom.js";
 import { longTime } from "../shared/format.js";
 import { progressToast, showError, toast } from "../shared/toast.js";
 import { Draft, liveDrafts } from "./draft.js";
@@ -40,8 +40,7 @@ export function composeTo(url) {
 
 /** @param {Draft} draft */
 export function openFloating(draft) {
-  const isInThread = liveDrafts.has(draft) && draft.status === "editing";
-  if (floating.drafts.at(-1) !== draft && (floating.drafts.includes(draft) || !isInThread)) {
+  if (!find(`#${draft.key}`)) {
     const shown = floating.drafts.pop();
     if (shown) saveAndClose(shown);
     showFloating(draft);

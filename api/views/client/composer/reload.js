@@ -52,6 +52,7 @@ function restore({ state, isUnsaved, floats }) {
     showFloating(draft);
     return draft.load().then(() => {
       const { status } = draft;
+      if (!liveDrafts.has(draft)) return;
       draft.status = "sending";
       draft.become(status === "scheduled" ? "leaving" : status);
     });

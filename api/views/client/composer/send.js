@@ -37,7 +37,7 @@ export async function send(draft, at) {
   if (draft.status !== "sending") return;
   if (outcome.isWithdrawn) return void (draft.status = "editing");
   const { send_at, undo_id: send_undo_id, approval_url } = outcome;
-  draft.sending = { send_at, send_undo_id, approval_url, isMine: true };
+  draft.sending = { send_at, send_undo_id, approval_url };
   draft.isReviewing = false;
   if (outcome.awaiting_approval) draft.become("awaiting");
   else draft.become(!outcome.scheduled ? "sent" : at ? "scheduled" : "leaving");

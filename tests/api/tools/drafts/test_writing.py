@@ -244,9 +244,12 @@ def test_an_edit_says_that_it_holds_a_scheduled_send(pane, box, tool, change):
     at = pane.call("gmail_send", send_at=later(pane, HOUR), **ref)["send_at"]
     for draft in (pane.call("gmail_get_draft", **ref), pane.call(UPDATE, body="Noon?", **ref)):
         assert (draft["state"], draft["send_at"], draft["warnings"]) == ("scheduled", at, [])
+    [listed] = pane.call("gmail_list_drafts")["drafts"]
+    assert (listed["state"], listed["send_at"]) == ("scheduled", at)
     edited = pane.call(tool, **ref, **change)
     assert edited["state"] == "held" and "will not be sent" in edited["warnings"][0]
     assert pane.call("gmail_get_draft", **ref)["send_at"] is None
+    assert [one["state"] for one in pane.call("list_pending")["items"]] != ["scheduled"]
     assert "held" in [action["state"] for action in activity(pane)]
     pane.settle(2 * HOUR)
     assert box.sent == []
@@ -256,8 +259,9 @@ def test_a_scheduled_draft_that_was_edited_in_gmail_shows_as_held(pane, box):
     ref = {"draft_id": compose(pane)["draft_id"]}
     pane.call("gmail_send", send_at=later(pane, HOUR), **ref)
     box.save_draft(mail("Plan", "Other words"), draft_id=ref["draft_id"])
-    assert pane.call("gmail_get_draft", **ref)["state"] == "held"
-    assert pane.call("gmail_composer_status", **ref)["send_at"] is None
+    draft = pane.call("gmail_get_draft", **ref)
+    status = pane.call("gmail_composer_status", revision=draft["revision"], **ref)
+    assert {(one["state"], one["send_at"]) for one in (draft, status)} == {("held", None)}
 
 
 def test_a_send_from_the_composer_can_be_undone_for_ten_seconds(pane, box):
