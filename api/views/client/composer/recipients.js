@@ -61,7 +61,8 @@ export function recipientLine(draft, name, extra) {
     h("label", { for: id }, LABELS[name]),
     h("textarea", {
       id,
-      rows: 1,
+      // Only for a browser that cannot size a field by its content.
+      rows: Math.ceil(typed.length / 50) || 1,
       name,
       value: typed,
       readonly: draft.status === "sending",
