@@ -11,6 +11,7 @@ from marionette_driver.marionette import Marionette
 
 from tests.pane import wait_until
 from tests.programs import free_port, require_program
+from tests.workers.outbox.letters import parsed
 
 LOOPBACK_ONLY = {"network.dns.disabled": True, "network.proxy.type": 0}
 
@@ -88,10 +89,14 @@ def test_the_main_flows_work_in_firefox(firefox, site, box, deliver):
     firefox.find(".message .text")
     firefox.type("r")
     wait_until(lambda: firefox.texts(".composer :focus"))
-    firefox.type("Signed")
+    firefox.type(f"Signed{Keys.ENTER}")
+    firefox.click("[aria-label='Bulleted list']")
+    firefox.click("[aria-label=Bold]")
+    firefox.type("today")
     firefox.snap("reply")
     firefox.click(".composer .primary")
-    assert b"Signed" in wait_until(lambda: box.sent)[0]
+    html = parsed(wait_until(lambda: box.sent)[0]).get_body(["html"]).get_content()
+    assert "Signed" in html and "<li><b>today</b>" in html
     assert "UNREAD" not in box.labels(lease)
 
     firefox.click(".search input")

@@ -233,12 +233,16 @@ def test_an_agents_edit_shows_at_once_and_edits_of_different_lines_are_joined(vi
 
 
 @pytest.mark.parametrize("choice", ["Save as a new draft", "Close without saving"])
-def test_a_draft_that_is_gone_is_saved_anew_or_closed(view, page, site, choice):
+def test_a_draft_that_is_gone_is_saved_anew_or_closed(
+    view, page, site, choice, check_accessibility
+):
     page.expected_errors.append("40[49]")
     begin(view, "One")
     draft_id = saved(view, site)["draft_id"]
     body(view).fill("Two")
     site.call("gmail_discard_draft", draft_id=draft_id)
+    expect(control(view, choice)).to_be_visible()
+    looks_right(page, check_accessibility, "gone")
     control(view, choice).click()
     if choice.startswith("Save"):
         assert saved(view, site)["body"] == "Two"
@@ -319,3 +323,34 @@ def test_no_word_is_lost_in_a_random_walk_of_two_writers(view, page, site, seed)
         )
     eventually(page, agrees)
     assert len(drafts(site)) == 1
+
+
+@pytest.mark.parametrize(("choice", "kept"), [("Keep mine", "Mine"), ("Use the other", "Theirs")])
+def test_a_clash_outlives_a_reload_until_it_is_decided(
+    view, page, site, choice, kept, check_accessibility
+):
+    page.expected_errors.append("409")
+    begin(view, "One")
+    draft_id = saved(view, site)["draft_id"]
+    body(view).fill("Mine")
+    site.call("gmail_update_draft", draft_id=draft_id, body="Theirs")
+    expect(view.locator(".notice q")).to_have_text("Theirs")
+    page.reload()
+    expect(body(view)).to_have_text("Mine")
+    looks_right(page, check_accessibility, "clash")
+    control(view, choice).click()
+    assert saved(view, site)["body"] == kept
+
+
+def test_z_cancels_the_send_that_was_just_scheduled_and_no_older_change(
+    view, page, site, box, thread
+):
+    page.keyboard.press("e")
+    eventually(page, lambda: "INBOX" not in box.labels(thread))
+    begin(view, "Later")
+    control(view, "Send later").click()
+    view.get_by_role("button", name="Tomorrow").click()
+    expect(view.locator(".toast")).to_contain_text("Sends")
+    page.keyboard.press("z")
+    expect(body(view)).to_have_text("Later")
+    assert [one["state"] for one in drafts(site)] == ["draft"] and "INBOX" not in box.labels(thread)
