@@ -159,7 +159,8 @@ def test_a_dead_grant_names_the_inbox_keeps_the_draft_and_stops_no_other(pane, b
 
 
 def test_nothing_is_offered_that_the_grant_cannot_do(pane, box, google):
-    assert [name for name in TOOLS if "filter" in name or "delete" in name] == []
+    # A rule is Mailpane's own, and no filter of Gmail's.
+    assert [name for name in TOOLS if "filter" in name or "delete" in name] == ["delete_rule"]
     google.withheld_scopes = {"https://www.googleapis.com/auth/gmail.modify"}
     google.add_mailbox("work@example.com")
     page = pane.consent(pane.call("gmail_connect", inbox="work@example.com")["auth_url"])
