@@ -166,6 +166,18 @@ def test_sends_that_wait_are_marked_counted_and_cancelled(
     assert pending(site) == [("approval", "Figures")]
 
 
+def test_a_send_that_an_edit_has_held_no_longer_says_when_it_goes(tab, page, site, box):
+    draft_id = site.call("gmail_compose", to=BO, subject="Plan", body="One")["draft_id"]
+    site.call(
+        "gmail_send", draft_id=draft_id, send_at=(datetime.now(UTC) + timedelta(2)).isoformat()
+    )
+    site.call("gmail_update_draft", draft_id=draft_id, body="Two")
+    site.settle()
+    view = tab.inbox("drafts")
+    expect(row(view, "Plan").locator(".mark")).to_have_text("Not sent")
+    expect(control(view, "Scheduled")).to_be_visible()
+
+
 def test_drafts_go_on_past_the_first_page(tab, page, site, box):
     for number in range(52):
         box.save_draft(mail(f"Draft {number}", sender=ME, to=BO))

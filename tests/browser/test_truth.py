@@ -146,6 +146,18 @@ def test_a_refused_change_is_named_and_can_be_dismissed(
     assert site.call("show_inbox")["warnings"] == []
 
 
+def test_a_refused_change_of_mail_that_was_deleted_is_still_named(tab, page, site, box, deliver):
+    id = deliver("Contract")
+    site.settle()
+    view = tab.inbox("all")
+    expect_subjects(view, ["Contract"])
+    with site.mailbox(box).working_on("drain", "sync"):
+        box.delete(id)
+        page.keyboard.press("e")
+        expect(toast(view)).to_have_text("Archived")
+    expect(view.locator(".notice")).to_contain_text("You were archiving “Contract”.")
+
+
 def test_a_failure_is_told_in_words_for_a_person(host, page, site, box, deliver, monkeypatch):
     def refuse(*_):
         raise NotFound("It is gone.", hint="search_mailbox finds others.")

@@ -4,6 +4,7 @@ import { closeFloating, floating } from "../composer/floating.js";
 import { composerView } from "../composer/view.js";
 import { host, write } from "../host/host.js";
 import { list, loadList } from "../list/state.js";
+import { names } from "../list/undo.js";
 import { listView } from "../list/view.js";
 import { reader } from "../reader/state.js";
 import { readerView } from "../reader/view.js";
@@ -59,7 +60,10 @@ function notices() {
     const label = url?.includes("reconnect") ? "Reconnect" : "Open";
     return notice(
       url || dismissId ? "warn" : "plain",
-      text,
+      // The server cannot name mail that has been deleted since, but the page still can.
+      names.has(dismissId) && !text.includes("“")
+        ? `${text} You were ${names.get(dismissId)}.`
+        : text,
       url && button(label, () => openLink(url)),
       dismissId && iconButton("close", "Dismiss", () => dismiss(dismissId)),
     );

@@ -21,7 +21,7 @@ export function personOf({ fromMe, to, from }) {
 export function briefContent(row) {
   const { section, note, ask, snippet, fromMe, to } = row;
   const isRemark = section === "due" || row.bounced;
-  const sentence = (!isRemark && note) || ask;
+  const sentence = (!isRemark && note) || (ask !== row.subject && ask);
   const names = fromMe && to.length ? `To ${to.map(nameOf).join(", ")}` : nameOf(row.from);
   return [
     h(

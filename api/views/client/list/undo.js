@@ -10,6 +10,8 @@ import { list, loadList } from "./state.js";
 export const inOrder = serialQueue();
 /** @type {Map<string | null, ReturnType<typeof progressToast>>} By undo id. */
 const reports = new Map();
+/** @type {Map<string | null, string>} What each change of this page was, by undo id. */
+export const names = new Map();
 
 /**
  * Shows that a change is under way, and lets z or the toast undo it from this moment on.
@@ -36,7 +38,7 @@ export function offerUndo(text, name, outcome, showUndone = (undone) => undone.f
     }
   });
   outcome.then(
-    ({ undoId }) => undoId && reports.set(undoId, report),
+    ({ undoId }) => undoId && (reports.set(undoId, report), names.set(undoId, name)),
     () => {},
   );
   return report;
