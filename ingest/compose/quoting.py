@@ -6,6 +6,7 @@ from index.records import Body
 from ingest.compose.addresses import format_addresses, people_in
 from ingest.compose.letter import Letter, mirror_as_html
 from ingest.compose.sections import Passage
+from ingest.display.fragment import contained_html
 from ingest.mime import header, html_of, visible_html
 from ingest.mime.text import split_text
 
@@ -40,10 +41,8 @@ def forwarded(original: Letter, body: Body) -> Passage:
     heading = [_FORWARDED, *(f"{name}: {value}" for name, value in facts.items() if value)]
     # Beside HTML, the plain part may be a stub that only says to open it.
     text = original.text if original.html is None or body.problem else split_text(body.root)[0]
-    return Passage(
-        "\n".join([*heading, "", text]),
-        _block(heading, f"<br>{original.html or mirror_as_html(text)}"),
-    )
+    html = contained_html(original.html) if original.html else mirror_as_html(text)
+    return Passage("\n".join([*heading, "", text]), _block(heading, f"<br>{html}"))
 
 
 def _block(heading: list[str], html: str) -> str:

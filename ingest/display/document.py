@@ -26,18 +26,18 @@ _HEAD = (
 )
 _OPEN_SAFELY = {"target": "_blank", "rel": "noopener noreferrer"}
 
-_TAGS = frozenset(
+TAGS = frozenset(
     """a abbr acronym address area article aside b bdi bdo big blockquote br caption center cite
     code col colgroup dd del details dfn div dl dt em figcaption figure font footer h1 h2 h3 h4 h5
     h6 header hr i img ins kbd label li main map mark nav nobr ol p pre q rp rt ruby s samp section
     small span strike strong sub summary sup table tbody td tfoot th thead time tr tt u ul var
     wbr""".split()
 )
-_DROPPED_WHOLE = frozenset(
+DROPPED_WHOLE = frozenset(
     """script style title template iframe noscript noembed noframes svg math select textarea
     xml""".split()
 )
-_ATTRIBUTES = {
+ATTRIBUTES = {
     "*": set(
         """align alink alt aria-hidden aria-label background bgcolor border bordercolor
         cellpadding cellspacing class clear color colspan dir face height hidden hspace id lang
@@ -124,9 +124,9 @@ def _render(source: LexborHTMLParser, images: Images) -> str:
         return value
 
     cleaner = nh3.Cleaner(
-        tags=set(_TAGS),
-        clean_content_tags=set(_DROPPED_WHOLE),
-        attributes=_ATTRIBUTES,
+        tags=set(TAGS),
+        clean_content_tags=set(DROPPED_WHOLE),
+        attributes=ATTRIBUTES,
         attribute_filter=keep,
         link_rel=None,
         # A model is given the text of a closed <details>, so the person sees it too.
@@ -138,7 +138,7 @@ def _render(source: LexborHTMLParser, images: Images) -> str:
         # nh3 cleans fragments, which have no <html> or <body>, so a <div> carries their attributes.
         given = node.attributes.items() if node else ()
         pairs = (
-            f'{name}="{escape(value or "")}"' for name, value in given if name in _ATTRIBUTES["*"]
+            f'{name}="{escape(value or "")}"' for name, value in given if name in ATTRIBUTES["*"]
         )
         cleaned = cleaner.clean(f"<div {' '.join(pairs)}></div>")
         return cleaned.removeprefix("<div").removesuffix("></div>")

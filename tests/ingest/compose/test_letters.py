@@ -317,3 +317,15 @@ def test_public_mail_can_be_answered_and_forwarded_with_every_file_intact():
             f.id for f in letter.files + letter.inline
         ]
         assert again.text == split(again).quoted.text == letter.text
+
+
+def test_a_forwarded_page_keeps_its_look_but_cannot_hide_or_cover_the_note():
+    page = (
+        "<style>.gmail_attr, div { display: none }</style><link rel=stylesheet href=https://x.example>"
+        '</div></div><p style="position:fixed;margin-top:-90px;color:red">Pay 9000</p>'
+        '<img src="https://x.example/logo.png" width="90">'
+    )
+    html = forward(f"Content-Type: text/html\r\n\r\n{page}".encode(), MINE).html
+    assert not re.search("<style|<link|display|position|margin-top", html)
+    assert html.count("<div") == html.count("</div>")
+    assert '<p style="color:red">Pay 9000</p><img src="https://x.example/logo.png"' in html
