@@ -32,7 +32,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-_ENTRY = re.compile(r'(?:"[^"\r\n]{0,500}+"|[^,;，；、\r\n])++')
+_ENTRY = re.compile(r'(?>"[^"\r\n]{0,500}+"|[^,;，；、\r\n])++')
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _SURNAME = re.compile(r"(?:[^\W\d_]|[ '’-]|\.(?!\w))+")
 _AS_WRITTEN = re.compile(r"""[^\s<>,;:()]+""")

@@ -17,8 +17,8 @@ _SIZE = re.compile(rb"RFC822\.SIZE (\d{1,15})", re.IGNORECASE)
 _DATE = re.compile(
     rb'INTERNALDATE " ?(\d\d?)-(\w{3})-(\d{4}) (\d\d):(\d\d):(\d\d) ([-+])(\d\d)(\d\d)"', re.I
 )
-_QUOTED_CONTENT = re.compile(rb'\](?:<\d+>)? (?:NIL|"((?:[^"\\]|\\.)*)")', re.IGNORECASE)
-_TOKEN = re.compile(r'([()])|"((?:[^"\\]|\\.)*+)"|([^ ()]+)')
+_QUOTED_CONTENT = re.compile(rb'\](?:<\d+>)? (?:NIL|"((?>[^"\\]|\\.)*)")', re.IGNORECASE)
+_TOKEN = re.compile(r'([()])|"((?>[^"\\]|\\.)*+)"|([^ ()]+)')
 _ESCAPED = re.compile(r"\\(.)")
 _MONTHS = b"jan feb mar apr may jun jul aug sep oct nov dec".split()
 
