@@ -6,6 +6,7 @@ next step, and looks again. A copy is removed only once another has been seen on
 """
 
 from collections import defaultdict
+from itertools import chain
 from typing import NamedTuple
 
 from index.labels import CATEGORIES, DISCARDED, DRAFT, IMPORTANT, STARRED, UNREAD, Delta, Labels
@@ -13,6 +14,7 @@ from index.mail_index import MailIndex
 from index.results import Location
 from ingest.imap.client import Imap
 from ingest.imap.folders import ARCHIVE
+from ingest.imap.identity import OPENING
 from ingest.imap.responses import FLAGGED, SEEN
 from ingest.imap.state import SyncState, live
 from ingest.imap.sync import Busy, ImapSync
@@ -27,6 +29,8 @@ _FLAGS = ((UNREAD, SEEN, False), (STARRED, FLAGGED, True))
 """Each label, its flag, and whether the flag is set when the label is."""
 _STORE, _COPY, _MOVE, _REMOVE = range(4)
 """In the order in which they are sent, so that a copy takes the new flags with it."""
+_Copy = tuple[str, int]
+"""A folder and a UID."""
 
 
 class _Step(NamedTuple):
@@ -65,12 +69,9 @@ class LabelChanger:
     def _change(self, delta: Delta, ids: tuple[str, ...]) -> None:
         tried: set[tuple[_Step, int]] = set()
         for left in reversed(range(ROUNDS)):
-            state, steps = self._sync.state, defaultdict[_Step, list[int]](list)
+            state = self._sync.state
             copied = {(step.folder, uid) for step, uid in tried if step.verb == _COPY}
-            for located in self._index.locations.of(ids).values():
-                if copies := live(located):
-                    for step, copy in self._plan(state, delta, copies, copied):
-                        steps[step].append(copy.uid)
+            steps = self._steps(state, delta, ids, copied)
             if not steps:
                 return
             due = {(step, uid) for step, uids in steps.items() for uid in uids}
@@ -86,8 +87,43 @@ class LabelChanger:
                 raise Busy
         raise RetryLater("Another mail program keeps changing these messages.")
 
+    def _steps(
+        self, state: SyncState, delta: Delta, ids: tuple[str, ...], copied: set[_Copy]
+    ) -> dict[_Step, list[int]]:
+        """The UIDs for each step of the next round."""
+        messages = [
+            copies for its in self._index.locations.of(ids).values() if (copies := live(its))
+        ]
+        # Two messages can agree in every header, so texts are compared before one is removed.
+        to_compare = (
+            copies
+            for copies in messages
+            for step, one in self._plan(state, delta, copies, copied, {})
+            if step.verb == _REMOVE and (one.folder, one.uid) not in copied
+        )
+        openings = self._openings(state, set(chain.from_iterable(to_compare)))
+        steps = defaultdict[_Step, list[int]](list)
+        for copies in messages:
+            for step, copy in self._plan(state, delta, copies, copied, openings):
+                steps[step].append(copy.uid)
+        return steps
+
+    def _openings(self, state: SyncState, copies: set[Location]) -> dict[_Copy, bytes | None]:
+        return {
+            (folder, uid): item.content
+            for folder in {one.folder for one in copies}
+            for uid, item in self._imap.fetch(
+                state.place(folder), [one.uid for one in copies if one.folder == folder], OPENING
+            ).items()
+        }
+
     def _plan(
-        self, state: SyncState, delta: Delta, copies: list[Location], copied: set[tuple[str, int]]
+        self,
+        state: SyncState,
+        delta: Delta,
+        copies: list[Location],
+        copied: set[_Copy],
+        openings: dict[_Copy, bytes | None],
     ) -> list[tuple[_Step, Location]]:
         """The next steps for one message, each with the copy that it acts on."""
         add, labels = delta.add - _NOT_FOLDERS, state.labels(copies)
@@ -113,9 +149,11 @@ class LabelChanger:
             return steps + [(_Step(verb, source.folder, label), source) for label in lacking]
         refuge = next(iter(add & DISCARDED), ARCHIVE)
         for one in surplus:
-            # A true copy has the same date of arrival. Any other might be a second message.
+            # A true copy has the same date of arrival and text. Any other is a second message.
             if (homes and (one.folder, one.uid) in copied) or any(
-                other.received_ms == one.received_ms for other in homes
+                other.received_ms == one.received_ms
+                and openings.get((other.folder, other.uid)) == openings.get((one.folder, one.uid))
+                for other in homes
             ):
                 steps.append((_Step(_REMOVE, one.folder), one))
             elif state.label_of(one) != refuge:

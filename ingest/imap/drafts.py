@@ -1,7 +1,6 @@
 """Drafts and sending on an IMAP account.
 
-IMAP cannot edit a message, so each save adds a copy and then removes the one before. A draft's id
-comes from its Message-ID, which an edit keeps, and names the newest copy that has it.
+IMAP cannot edit a message, so each save adds a copy and then removes the one before.
 """
 
 from collections.abc import Collection
@@ -17,8 +16,9 @@ from index.results import Location, ThreadName
 from ingest.imap import smtp
 from ingest.imap.account import Account, Network
 from ingest.imap.client import Imap
+from ingest.imap.draft_ids import DraftIds
 from ingest.imap.identity import identify
-from ingest.imap.outgoing import outgoing, with_crlf
+from ingest.imap.outgoing import outgoing, with_crlf, with_new_message_id
 from ingest.imap.state import live
 from ingest.imap.sync import ImapSync
 from ingest.provider import DraftRef, Fetched, Gone, RetryLater, Sent
@@ -43,17 +43,18 @@ class ImapDrafts:
     ) -> None:
         self._account, self._network, self._index = account, network, index
         self._imap, self._sync, self._lock, self._clock = imap, sync, lock, clock
+        self._ids = DraftIds(index)
 
     def senders(self) -> list[Alias]:
         account = self._account
         return [Alias(account.name, one) for one in (account.address, *account.aliases)]
 
     def known(self) -> list[DraftRef]:
-        return [DraftRef(id, one.id, one.thread_id) for id, one in self._by_id().items()]
+        return [DraftRef(id, one.id, one.thread_id) for id, one in self._ids.copies().items()]
 
     def refresh(self) -> list[DraftRef]:
         with self._lock:
-            self._sync.look_at([DRAFT])
+            self._look()
             return self.known()
 
     def get(self, draft_id: str, *, raw: bool = True) -> Fetched:
@@ -68,12 +69,17 @@ class ImapDrafts:
 
     def create(self, raw: bytes, thread_id: str | None) -> DraftRef:
         with self._lock:
-            self._sync.look_at([DRAFT])
+            self._look()
+            if identify(raw, 0).name in {copy.name for copy in self._ids.copies().values()}:
+                raw = with_new_message_id(raw, self._account.address)
             return self._save(raw, thread_id)
 
     def update(self, draft_id: str, raw: bytes, thread_id: str | None) -> DraftRef:
         with self._lock:
             old = self._current(draft_id)
+            if self._ids.of_name(identify(raw, 0).name) != draft_id:
+                raw = with_new_message_id(raw, self._account.address)
+                self._ids.give(identify(raw, 0).name, draft_id)
             saved = self._save(raw, thread_id)
             self.drop_replaced(old.id)
             return saved
@@ -101,7 +107,11 @@ class ImapDrafts:
         except RetryLater as error:
             error.maybe_done = False  # Only the draft was being read.
             raise
-        mail = outgoing(raw or draft.raw, self._account.address, self._clock())
+        raw = raw or draft.raw
+        if self._in_sent(identify(raw, 0).name):
+            # It is sent again on purpose. Under the same id, it could be dropped as a duplicate.
+            raw = with_new_message_id(raw, self._account.address)
+        mail = outgoing(raw, self._account.address, self._clock())
         # Without the lock, as the answer may take minutes and sync must go on.
         smtp.submit(self._account, self._network, mail.sender, mail.recipients, mail.sent)
         return Sent(identify(mail.kept, len(mail.kept)).id, draft.thread_id, mail.kept)
@@ -110,6 +120,7 @@ class ImapDrafts:
         with self._lock:
             filed_as = None
             self._sync.look_at([SENT, DRAFT])
+            self._ids.pin()
             if copy := copy and with_crlf(copy):
                 mail = identify(copy, len(copy))
                 in_sent = self._in_sent(mail.name)
@@ -150,21 +161,13 @@ class ImapDrafts:
                     raws.append(self._sync.download(copy.id))
             return raws
 
-    def _by_id(self) -> dict[str, Location]:
-        def ask() -> dict[str, Location]:
-            drafts: dict[str, Location] = {}
-            folders = self._sync.state.with_label(DRAFT)
-            for copy in reversed(live(self._index.locations.in_folders(folders))):
-                # An older copy with the same Message-ID is shown as a draft of its own.
-                draft_id = f"d{copy.name}"
-                drafts[draft_id if copy.name and draft_id not in drafts else f"d{copy.id}"] = copy
-            return drafts
-
-        return self._index.cached("drafts", ask)
+    def _look(self) -> None:
+        self._sync.look_at([DRAFT])
+        self._ids.pin()
 
     def _current(self, draft_id: str) -> Location:
-        self._sync.look_at([DRAFT])
-        if copy := self._by_id().get(draft_id):
+        self._look()
+        if copy := self._ids.copies().get(draft_id):
             return copy
         raise Gone("The server no longer has this draft.")
 
@@ -176,17 +179,18 @@ class ImapDrafts:
         return (card and self._index.original(card.key)) or self._sync.download(copy.id)
 
     def _save(self, raw: bytes, thread_id: str | None) -> DraftRef:
-        name, before = identify(raw, 0).name, set(self._by_id().values())
+        name, before = identify(raw, 0).name, set(self._ids.copies().values())
         if thread_id and not self._index.locations.thread_names([name]):
             # A reply to mail that has no Message-ID refers to nothing.
             with self._index.changing() as change:
                 change.locations.add_thread_names([ThreadName(name, thread_id, "")])
         self._imap.append(self._sync.folder_for(DRAFT), raw, "\\Draft \\Seen", self._clock())
         self._sync.look_at([DRAFT])
-        saved = self._by_id().get(f"d{name}")
+        draft_id = self._ids.of_name(name)
+        saved = self._ids.copies().get(draft_id)
         if saved is None or saved in before:
             raise RetryLater("The server does not show the saved draft yet.", maybe_done=True)
-        return DraftRef(f"d{name}", saved.id, saved.thread_id)
+        return DraftRef(draft_id, saved.id, saved.thread_id)
 
     def _in_sent(self, name: str) -> list[Location]:
         state = self._sync.state

@@ -79,6 +79,12 @@ class Folders:
         wanted = path.casefold()
         return next((name for name in self.labels if self.path(name).casefold() == wanted), None)
 
+    def is_label_name(self, path: str) -> bool:
+        """Whether the folder at this path is a plain label, or would be one if it were made."""
+        if name := self.with_path(path):
+            return self.labels[name] not in (*_SYSTEM, ARCHIVE)
+        return path.casefold() in _NOT_DRAFTS or folder_role(path) not in NEW_NAMES
+
     def as_labels(self) -> tuple[Label, ...]:
         made = ((name, id) for name, id in self.labels.items() if id not in (*_SYSTEM, ARCHIVE))
         system = (Label(id, id, "system") for id in _SYSTEM)

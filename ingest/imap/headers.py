@@ -49,9 +49,9 @@ class Identifier:
                 uid: identify(item.content or b"", item.size, own(uid) if is_draft else b"")
                 for uid, item in items.items()
             }
-            if nameless := [uid for uid, one in known.items() if not (one.name or is_draft)]:
-                openings = self._imap.fetch(place, nameless, OPENING)
-                for uid in nameless:
+            if alike := [uid for uid, one in known.items() if not (one.is_distinct or is_draft)]:
+                openings = self._imap.fetch(place, alike, OPENING)
+                for uid in alike:
                     del known[uid]
                     if opening := openings.get(uid):
                         item = items[uid]

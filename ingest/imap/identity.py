@@ -14,7 +14,7 @@ from index.results import ThreadName
 _FIELDS = "DATE FROM TO CC SUBJECT MESSAGE-ID IN-REPLY-TO REFERENCES"
 HEADERS = f"RFC822.SIZE INTERNALDATE BODY.PEEK[HEADER.FIELDS ({_FIELDS})]"
 OPENING = "BODY.PEEK[TEXT]<0.8192>"
-"""Asked for where there is no Message-ID, as a program's reports can differ in nothing else."""
+"""Asked for where headers may not be enough, as a program's reports can differ in nothing else."""
 
 _FIELD = re.compile(
     rb"^(%b)[ \t]*:([^\n]*(?:\n[ \t][^\n]*)*)" % _FIELDS.replace(" ", "|").encode(),
@@ -33,6 +33,8 @@ class Identity(NamedTuple):
     """The same for the messages that it refers to, the first of the thread first."""
     subject: str
     """Also a hash."""
+    is_distinct: bool
+    """With both a Message-ID and a date, its headers tell it from other mail."""
 
 
 def identify(raw: bytes, size: int, extra: bytes = b"") -> Identity:
@@ -51,6 +53,7 @@ def identify(raw: bytes, size: int, extra: bytes = b"") -> Identity:
         digest(own) if own else "",
         tuple(map(digest, parents)),
         digest(fields.get(b"subject", b""), 8),
+        bool(own and fields.get(b"date")),
     )
 
 

@@ -10,6 +10,7 @@ from ingest.provider import Rejected
 
 _REST_OF_FIELD = rb"[ \t]*:.*\n(?:[ \t].*\n)*"
 _DATE = re.compile(rb"(?im)^date" + _REST_OF_FIELD)
+_MESSAGE_ID = re.compile(rb"(?im)^message-id" + _REST_OF_FIELD)
 _BCC = re.compile(rb"(?im)^(?:resent-)?bcc" + _REST_OF_FIELD)
 # Notes that mail programs keep in their drafts. They can name an account or a local folder.
 _NOTES = re.compile(
@@ -29,6 +30,12 @@ def with_crlf(raw: bytes) -> bytes:
     """A bare CR or LF could end the message early at a server that reads it as a line end."""
     raw = re.sub(rb"\r\n|\r|\n", b"\r\n", raw)
     return raw if raw.endswith(b"\r\n") else raw + b"\r\n"
+
+
+def with_new_message_id(raw: bytes, own_address: str) -> bytes:
+    head, _, content = with_crlf(raw).partition(b"\r\n\r\n")
+    field = f"Message-ID: {make_msgid(domain=own_address.rpartition('@')[2])}\r\n".encode()
+    return field + _MESSAGE_ID.sub(b"", head.removesuffix(b"\r\n") + b"\r\n") + b"\r\n" + content
 
 
 def outgoing(draft: bytes, own_address: str, now: float) -> Outgoing:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from index.clock import DAY, MINUTE, Clock
-from index.errors import Refusal
+from index.errors import Invalid, Refusal
 from index.labels import Delta, Labels
 from index.mail_index import MailIndex
 from index.records import Label, Tier
@@ -153,12 +153,15 @@ class ImapProvider:
 
     def create_label(self, name: str) -> Label:
         with self.lock:
-            folder = self._sync.make_folder(name)
+            self._sync.look_at(())
+            if not self._sync.scanner.folders.is_label_name(name):
+                raise Invalid(f"Mail apps take “{name}” for a special folder. Choose another name.")
+            try:
+                folder = self._sync.make_folder(name)
+            except Rejected as error:
+                raise Invalid(str(error)) from None
             label_id = self._sync.scanner.folders.labels[folder]
-            for label in self._index.labels.gmail:
-                if label.id == label_id:
-                    return label
-        raise Rejected("That is the folder of archived mail, which has no label.", 400, "")
+            return next(label for label in self._index.labels.gmail if label.id == label_id)
 
     def change_labels(self, delta: Delta) -> None:
         if delta.ids:

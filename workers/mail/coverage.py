@@ -307,6 +307,8 @@ def _behind(mailbox: Mailbox, needed: Tier) -> Notice:
     if left:
         text = f"{counted(left)} of {name} could not be fetched or read. Retrying goes on."
         return Notice("not_fetched", text)
+    if not progress.window_start:
+        return Notice("syncing", f"{name} is syncing: some mail is still to be looked at.{error}")
     since = _time(mailbox, progress.window_start)[:10]
     return Notice(
         "not_held",

@@ -1,5 +1,6 @@
 """Making labels."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -37,7 +38,9 @@ class LabelMaker:
 
 def ensure_label(mailbox: Mailbox, name: str) -> Label:
     """With the labels that it is nested under, or mail programs would show its whole path."""
-    for path in accumulate(name.split("/"), lambda parent, part: f"{parent}/{part}"):
-        if path == name or not mailbox.index.labels.find(path):
-            label = mailbox.provider.create_label(path)
-    return label
+    *parents, _ = accumulate(name.split("/"), lambda parent, part: f"{parent}/{part}")
+    for path in parents:
+        if not mailbox.index.labels.find(path):
+            with suppress(Invalid):  # A folder such as Archive can be a parent, but is no label.
+                mailbox.provider.create_label(path)
+    return mailbox.provider.create_label(name)

@@ -12,7 +12,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from index.clock import HOUR, MINUTE, when
-from index.errors import Forbidden, Invalid, Refusal
+from index.errors import Conflict, Forbidden, Invalid, Refusal
 from index.records import Tier
 from index.state import guards
 from index.state.actors import may_still_send
@@ -26,7 +26,7 @@ from workers.mail.send_status import changed_since, sends_of
 from workers.outbox import filing
 from workers.outbox.draft_edit import check_revision
 from workers.outbox.second_reply import is_reply, other_reply
-from workers.outbox.sent_mail import find_sent, with_signs
+from workers.outbox.sent_mail import find_sent, is_in_sent, with_signs
 
 GRACE = MINUTE
 """How long Gmail may still be at work on a send that it never answered."""
@@ -94,6 +94,12 @@ def _send(mailbox: Mailbox, action: Action) -> None:
     if action.due_at and letter.revision != promised.revision:
         return _hold(mailbox, action, changed_since(action))
     check_revision(letter, promised.revision)
+    may_be_left_over = not (promised.again or mailbox.provider.capabilities.send_consumes_draft)
+    if may_be_left_over and is_in_sent(mailbox, draft.thread_id, letter):
+        text = f"This message is already in Sent: another mail app may have sent it. {_INTACT}"
+        hint = "If the user wants it sent once more, call gmail_send with again: true."
+        outbox.refuse(action, State.HELD, Conflict(text, hint=hint))
+        return None
     # An inbox's sends are made one by one, so of two replies that race, the second sees the first.
     if is_reply(letter) and not promised.again:
         mailbox.provider.drafts.store(action.draft_id, draft)  # A rebuilt index may lack it.

@@ -36,6 +36,14 @@ def find_sent(mailbox: Mailbox, action: Action, since: float, draft_is_gone: boo
     return None
 
 
+def is_in_sent(mailbox: Mailbox, thread_id: str, letter: Letter) -> bool:
+    """A mail program that sends by SMTP can leave its draft behind."""
+    mailbox.provider.drafts.fetch_sent_in(thread_id)
+    keys = [one.key for one in mailbox.index.mirror.thread(thread_id) if SENT in one.labels]
+    ids = {mail.envelope.rfc_message_id for mail in mailbox.index.parsed(keys).values()}
+    return bool(letter.message_id) and letter.message_id in ids
+
+
 def _recently_sent(mailbox: Mailbox, around: float) -> dict[str, int]:
     return {one.id: one.key for one in mailbox.index.mirror.with_label(SENT, around - DAY)}
 

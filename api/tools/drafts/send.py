@@ -19,7 +19,7 @@ TEXT_IN_FORM = 600
 
 class Send(DraftAsSeen):
     send_at: str | None = Field(None, description="An ISO time to send at, in place of now.")
-    again: bool = Field(False, description="Send a reply though the thread was answered since.")
+    again: bool = Field(False, description="Send though this, or another reply, already went.")
     follow_up_at: str | None = Field(None, description="An ISO time: remind if nobody answers.")
     from_view: SkipJsonSchema[bool] = False
     """The person pressed Send, and has a few seconds to take that back."""

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.imap_servers import every_server
 from tests.pane import mail
 
@@ -71,3 +73,24 @@ def test_trashed_mail_leaves_the_trash_for_a_label_but_not_for_done(pane, box):
     pane.call("undo_view_action", undoId=undo_id)
     pane.settle()
     assert box.where("Binned") == ["Trash"]
+
+
+@pytest.mark.parametrize("date", [b"", b"Date: Mon, 21 Sep 2026 14:13:20 +0000\r\n"])
+def test_two_messages_that_differ_only_in_their_text_both_survive_a_change(pane, box, date):
+    head = date + b"From: a@example.org\r\nSubject: Code\r\nMessage-ID: <same@example.org>\r\n"
+    both = [head + b"\r\n111111\r\n", head + b"\r\n222222\r\n"]
+    for raw in both:
+        box.deliver(raw)
+    pane.settle()
+    assert date or len(pane.indexed(box)) == 2
+    pane.call("triage_messages", action="archive", query="subject:Code")
+    pane.settle()
+    assert sorted(box.contents("Archive")) == both
+
+
+@pytest.mark.parametrize("name", ["Archive", "Sent Items", "junk"])
+def test_a_label_cannot_take_the_name_of_a_special_folder(pane, box, name):
+    before = box.folders()
+    assert "Choose another name" in pane.refusal(422, "create_label", name=name)
+    assert box.folders() == before
+    assert pane.call("create_label", name=f"{name}/2026")["name"].endswith("/2026")

@@ -1,5 +1,6 @@
 import asyncio
 import re
+from email import message_from_bytes
 
 import pytest
 
@@ -7,6 +8,7 @@ from index.clock import DAY
 from index.state.outbox import OPEN
 from tests.imap_servers import subject_of
 from tests.pane import mail
+from tests.workers.outbox.letters import later
 
 
 def draft(pane, subject="Plan", **fields):
@@ -130,3 +132,70 @@ def test_a_send_that_the_server_rejects_fails_and_one_that_it_cannot_take_waits(
     box.smtp.__enter__()
     pane.settle(60)
     assert box.left() == ["Plan"] and box.where("Plan") == ["Sent"]
+
+
+def two_saves(pane, box):
+    """Another program has left two saves of one draft. Returns their ids, the newer first."""
+    raw = mail("Plan", "old text", sender=box.address, to="ana@example.org")
+    for saved in (raw, raw.replace(b"old text", b"new text")):
+        box.deliver(saved, "Drafts")
+        pane.clock.advance(5)
+    pane.settle()
+    ids = {words: id for id, words in listed_drafts(pane).items()}
+    return ids["new text"], ids["old text"]
+
+
+def listed_drafts(pane):
+    return {one["draft_id"]: one["snippet"] for one in pane.call("gmail_list_drafts")["drafts"]}
+
+
+def test_editing_the_older_of_two_saves_leaves_each_its_id(pane, box):
+    newer, older = two_saves(pane, box)
+    pane.call("gmail_get_draft", draft_id=older)
+    for words in ("edited", "edited again"):
+        pane.call("gmail_update_draft", draft_id=older, body=words, to="bo@example.org")
+        pane.restart()
+        assert listed_drafts(pane) == {newer: "new text", older: words}
+
+    pane.call("gmail_send", draft_id=newer)
+    pane.call("gmail_send", draft_id=older)
+    assert [one.recipients for one in box.smtp.delivered] == [
+        ["ana@example.org"],
+        ["bo@example.org"],
+    ]
+
+
+def test_the_older_save_does_not_take_the_id_of_one_that_was_sent(pane, box):
+    newer, older = two_saves(pane, box)
+    pane.call("gmail_send", draft_id=newer)
+    assert listed_drafts(pane) == {older: "old text"}
+
+
+def test_a_draft_without_a_message_id_keeps_its_id_when_edited(pane, box):
+    box.deliver(b"From: me@example.com\r\nSubject: Plan\r\n\r\nfirst\r\n", "Drafts")
+    [draft_id] = listed_drafts(pane)
+    pane.call("gmail_get_draft", draft_id=draft_id)
+    pane.call("gmail_update_draft", draft_id=draft_id, body="second")
+    assert listed_drafts(pane) == {draft_id: "second"}
+
+
+@pytest.mark.parametrize("is_scheduled", [False, True])
+def test_a_draft_that_another_program_sent_and_left_goes_only_if_asked_again(
+    pane, box, is_scheduled
+):
+    draft_id = draft(pane)
+    if is_scheduled:
+        pane.call("gmail_send", draft_id=draft_id, send_at=later(pane, DAY))
+    box.deliver(box.drafts()[0], "Sent")
+    if is_scheduled:
+        pane.settle(DAY + 60)
+        assert "already in Sent" in str(pane.call("show_inbox")["warnings"])
+    else:
+        assert "already in Sent" in pane.refusal(409, "gmail_send", draft_id=draft_id)
+    assert box.left() == []
+
+    pane.call("gmail_send", draft_id=draft_id, again=True)
+    pane.settle()
+    # Under the same Message-ID, a recipient's server might drop it as a duplicate.
+    ids = {message_from_bytes(raw)["Message-ID"] for raw in box.contents("Sent")}
+    assert box.left() == ["Plan"] and len(ids) == 2

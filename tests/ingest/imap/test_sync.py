@@ -6,6 +6,7 @@ import pytest
 
 from index import snapshot
 from index.clock import DAY, HOUR
+from index.errors import Invalid
 from index.records import Label
 from ingest.imap import idle, scan, wire
 from ingest.imap.folders import Folders
@@ -239,7 +240,7 @@ def test_a_label_is_made_as_a_folder(pane, box):
     assert provider.create_label("büro/2024 & MORE") == label
     assert "Büro/2024 & more" in [name.replace(".", "/") for name in box.folders()]
     for name in ("a\r\nb", "a//b"):
-        with pytest.raises(Rejected, match="printable"):
+        with pytest.raises(Invalid, match="printable"):
             provider.create_label(name)
 
 

@@ -74,11 +74,13 @@ async function requestSend(draft, at, again = false) {
       throw new Error(`${error.message} Whether it was sent is not known. It will not go twice.`);
     if (await draft.pullChanges().catch(() => false)) throw new ChangedElsewhere();
     if (!error.hint?.includes("again: true")) throw error;
-    const isWanted = await askToConfirm(
-      "Send a second reply?",
-      "Another message of yours has gone in this thread since this draft was written.",
-      "Send anyway",
-    );
+    const [question, why] = error.message.includes("already in Sent")
+      ? ["Send it again?", "This message is already in Sent. Another mail app may have sent it."]
+      : [
+          "Send a second reply?",
+          "Another message of yours has gone in this thread since this draft was written.",
+        ];
+    const isWanted = await askToConfirm(question, why, "Send anyway");
     return isWanted ? requestSend(draft, at, true) : { isWithdrawn: true };
   });
 }
