@@ -169,7 +169,8 @@ def test_a_dropped_event_is_found_and_sent_again(
     looks_right(page, check_accessibility, "deliveries")
     page.get_by_role("link", name="Dropped").click()
     expect(page.locator(".badge")).to_have_text(["Dropped"])
-    page.get_by_role("button", name="Send again: <b>Contract</b>").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Send again: <b>Contract</b>").click()
     wait_until(lambda: page.reload() and page.locator(".badge.good").count() == 2)
     assert len(receiver.posts) == 3
 

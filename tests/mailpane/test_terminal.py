@@ -9,6 +9,7 @@ STEERING = "[bold]a[/nothing] :smile: \x1b[2J\x9b\u202e\r\nb"
 def test_mail_stays_text_in_a_table(capsys):
     row = {
         "from": {"name": "[red]Eve", "address": "eve@example.com"},
+        "fromMe": False,
         "subject": STEERING,
         "date": "2026-03-01T10:00:00Z",
         "unread": True,

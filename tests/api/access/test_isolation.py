@@ -124,6 +124,8 @@ def test_a_tool_that_answers_any_id_takes_anothers_for_an_unknown_one(pane, name
         assert result["saved"] == len(saved) == 1
     elif name == "webhook_unsubscribe":
         assert result == {"unsubscribed": False}
+    elif name == "inbox_view_thread":
+        assert result["row"]["threadId"] == his["threadid"]
     else:
         assert (result["changed"], result["undoId"]) == (0, None)
         assert [skip["reason"] for skip in result["skipped"]] == ["not_found"]

@@ -24,6 +24,7 @@ def test_every_tool_that_changes_something_refuses_an_unknown_argument(pane):
 
 
 def test_every_read_tool_names_what_it_ignored(pane, box):
+    pane.restart(webhook_allow_private=True)
     box.deliver(mail(files=[("a.txt", "text/plain", b"A")]))
     pane.settle()
     [row] = pane.call("show_inbox")["rows"]
@@ -36,6 +37,7 @@ def test_every_read_tool_names_what_it_ignored(pane, box):
         "attachment_id": "1",
         "part_id": "1",
         "query": "hello",
+        "subscription_id": pane.call("webhook_subscribe", url="https://127.0.0.1:9/")["id"],
     }
     for name, tool in TOOLS.items():
         # An admin's tools need a settings file, and the PDF tools a document.

@@ -121,7 +121,8 @@ def test_a_token_that_cannot_be_saved_still_serves(server):
         raise OSError
 
     server.script = [SENT]
-    assert server.gmail(on_refresh=disk_full, expires_in=0).send_draft("r1") == ("m1", "t1")
+    sent = server.gmail(on_refresh=disk_full, expires_in=0).send_draft("r1")
+    assert (sent.message_id, sent.thread_id) == ("m1", "t1")
 
 
 def test_a_dead_refresh_token_is_a_revoked_grant(server):

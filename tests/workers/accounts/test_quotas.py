@@ -49,7 +49,9 @@ def test_inboxes_that_lost_their_files_stay_under_one_small_allowance():
 def test_no_call_is_made_without_a_lease(pane):
     box = pane.gmail.add_mailbox("ada@example.com")
     pane.link(box)
-    fenced = pane.node.services.call(Providers, holds_lease=lambda: False)
+    fenced = pane.node.services.call(
+        Providers, holds_lease=lambda: False, has_workers=lambda: False
+    )
     provider = fenced.open(pane.mailbox(box), None)
     with pytest.raises(OverBudget, match="lease"):
         provider.drafts.send("r1", None, None)

@@ -71,7 +71,7 @@ def test_children_that_cannot_start_stop_the_import_and_no_mail_is_called_unread
 
 def test_a_child_ends_when_its_parent_is_killed():
     script = (
-        "from workers.imports.parsers import _Parser; child = _Parser(); print(flush=True); input()"
+        "from workers.imports.parsers import Parser; child = Parser(); print(flush=True); input()"
     )
     pipe = subprocess.PIPE
     with subprocess.Popen([sys.executable, "-c", script], stdin=pipe, stdout=pipe) as parent:

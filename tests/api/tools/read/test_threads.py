@@ -26,7 +26,7 @@ def over_mcp(pane):
     async def session(url, tool, arguments):
         async with (
             httpx2.AsyncClient(headers={"X-API-KEY": pane.key()}, trust_env=False) as http,
-            Client(streamable_http_client(f"{url}/mcp", http_client=http)) as client,
+            Client(streamable_http_client(f"{url}/mcp?toolsets=all", http_client=http)) as client,
         ):
             return await (client.call_tool(tool, arguments) if tool else client.list_tools())
 

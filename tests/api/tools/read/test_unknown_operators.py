@@ -9,6 +9,7 @@ def test_every_tool_that_takes_a_query_refuses_an_invented_operator(pane, box):
     box.deliver(mail())
     pane.settle()
     needs = {"triage_messages": {"action": "archive"}, "inbox_view_threads": {"of": "search"}}
+    needs["save_rule"] = {"name": "Tidy", "actions": ["archive"]}
     calls = [
         (name, needs.get(name, {}))
         for name in TOOLS

@@ -8,7 +8,7 @@ from tests.pane import ME, mail
 
 ANA = "ana@example.org"
 THREAD = {"in_reply_to": "<first@example.org>", "references": "<first@example.org>"}
-REPLY = mail("Re: Plans", "Thursday suits me.", sender=ME, to=ANA, **THREAD)
+REPLY = mail("Re: Plans", "Can you do Thursday?", sender=ME, to=ANA, **THREAD)
 
 
 @pytest.fixture(params=[("SENT",), ()], ids=["labelled SENT", "unlabelled"])
