@@ -17,7 +17,7 @@ from index.records import Address, Alias
 from ingest.compose import Attachment, Letter, forward, read_letter, replies, write_letter
 from ingest.compose.sections import Sections, joined, split
 from ingest.compose.words import Words
-from ingest.mime import read_body
+from ingest.mime import html_to_text, read_body
 from tests.data import public_data
 
 NOW = 1_777_885_200.0
@@ -319,13 +319,45 @@ def test_public_mail_can_be_answered_and_forwarded_with_every_file_intact():
         assert again.text == split(again).quoted.text == letter.text
 
 
+def forwarded_html(page):
+    return forward(f"Content-Type: text/html\r\n\r\n{page}".encode(), MINE).html
+
+
 def test_a_forwarded_page_keeps_its_look_but_cannot_hide_or_cover_the_note():
     page = (
         "<style>.gmail_attr, div { display: none }</style><link rel=stylesheet href=https://x.example>"
         '</div></div><p style="position:fixed;margin-top:-90px;color:red">Pay 9000</p>'
         '<img src="https://x.example/logo.png" width="90">'
     )
-    html = forward(f"Content-Type: text/html\r\n\r\n{page}".encode(), MINE).html
+    html = forwarded_html(page)
     assert not re.search("<style|<link|display|position|margin-top", html)
     assert html.count("<div") == html.count("</div>")
     assert '<p style="color:red">Pay 9000</p><img src="https://x.example/logo.png"' in html
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<style>.x { display: none }</style><p>Seen.</p><p class=x>SECRET</p>",
+        "<style>.x { color: #fff }</style><p>Seen.</p><p class=x>SECRET</p>",
+        "<p>Seen.</p><p hidden>SECRET</p>",
+        '<p>Seen.</p><p style="position:absolute;left:-9999px">SECRET</p>',
+        '<p>Seen.</p><p style="margin-left:-9999px">SECRET</p>',
+        "<p>Seen.</p><dialog>SECRET</dialog>",
+        '<body bgcolor=black><p style="color:#fff">Seen.</p><p style="color:#000">SECRET</p>',
+        '<style>.x { background: navy }</style><p class=x style="color:#fff">Seen.</p>',
+        '<style>p { display: none }</style><p style="display:block">Seen.</p>',
+    ],
+)
+def test_a_forward_shows_what_the_original_showed_and_no_more(page):
+    shown = html_to_text(forwarded_html(page))
+    assert "Seen." in shown and "SECRET" not in shown
+
+
+def test_a_newsletter_with_a_part_for_phones_keeps_its_look_and_pictures_in_a_forward():
+    wide = '<p style="color:red">Sale</p><img src="https://x.example/logo.png">'
+    html = forwarded_html(
+        f"<style>.phone {{ display: none }}</style>{wide}"
+        "<div class=phone><p hidden>Tap</p><p class=phone>Small sale</p></div>"
+    )
+    assert wide in html and "Small sale" not in html
