@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import socket
 import statistics
 import subprocess
 import sys
@@ -26,6 +25,7 @@ import requests
 from api.google import PUSH_PATH
 from benchmarks import corpus
 from mailpane.simulator import Mailbox, Simulator
+from mailpane.simulator.ports import free_port
 
 MAILPANE = str(Path(sys.executable).with_name("mailpane"))
 CACHE = os.environ.get("MAILPANE_BENCH_CACHE")
@@ -75,11 +75,6 @@ def until(condition: Callable[[], object], pause: float = 0.05, seconds: float =
         if time.monotonic() > deadline:
             raise TimeoutError
         time.sleep(pause)
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
 
 
 class Service:

@@ -22,6 +22,7 @@ from index.state.outbox import UNDER_WAY
 from ingest.imap.wire import _Client
 from mailpane.simulator import dovecot
 from mailpane.simulator.certificate import Certificate
+from mailpane.simulator.ports import free_port
 from mailpane.simulator.submission import Submission
 from tests.pane import Pane, wait_until
 from workers.accounts.imap_access import ImapAccess
@@ -41,7 +42,7 @@ class Cyrus:
     """With the interface of `Dovecot`. It takes any password."""
 
     def __init__(self, certificate):
-        self.port, self._root = dovecot.free_port(), Path(CYRUS)
+        self.port, self._root = free_port(), Path(CYRUS)
         self.folder = folder = Path(tempfile.mkdtemp(prefix="cyrus-"))
         for name in ("config/db", "config/socket", "spool", "sieve"):
             (folder / name).mkdir(parents=True)

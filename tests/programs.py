@@ -12,15 +12,11 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from mailpane.simulator.ports import free_port
+
 
 def require_program(name):
     return shutil.which(name) or pytest.skip(f"missing program: {name}")
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class RedisServer:

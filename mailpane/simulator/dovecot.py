@@ -13,6 +13,7 @@ from typing import Self
 
 from index.errors import Unavailable
 from mailpane.simulator.certificate import Certificate
+from mailpane.simulator.ports import free_port
 
 ROLES = {"Sent": "Sent", "Drafts": "Drafts", "Trash": "Trash", "Junk": "Junk", "Archive": "Archive"}
 """Folders that every account has, each with its special-use mark."""
@@ -70,12 +71,6 @@ namespace {{
 
 def program() -> str | None:
     return shutil.which("dovecot", path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
 
 
 class Dovecot:

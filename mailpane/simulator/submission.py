@@ -8,7 +8,7 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import SMTP, AuthResult, Envelope
 
 from mailpane.simulator.certificate import Certificate
-from mailpane.simulator.dovecot import free_port
+from mailpane.simulator.ports import free_port
 
 
 class Delivery(NamedTuple):

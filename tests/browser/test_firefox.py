@@ -9,8 +9,9 @@ from marionette_driver import By
 from marionette_driver.keys import Keys
 from marionette_driver.marionette import Marionette
 
+from mailpane.simulator.ports import free_port
 from tests.pane import wait_until
-from tests.programs import free_port, require_program
+from tests.programs import require_program
 from tests.workers.outbox.letters import parsed
 
 LOOPBACK_ONLY = {"network.dns.disabled": True, "network.proxy.type": 0}

@@ -14,8 +14,8 @@ from index.state.api_keys import TEMPLATES, ApiKeys
 from index.state.database import open_database
 from index.state.users import Users
 from mailpane.simulator import Simulator
+from mailpane.simulator.ports import free_port
 from tests.mailpane.commands.shell import Shell, fetch, until
-from tests.programs import free_port
 
 PUSH_PATH = "/api/v1/google/webhook/gmail"
 

@@ -10,9 +10,9 @@ from queue import SimpleQueue
 import pytest
 
 from ingest.gmail.pull import Puller
+from mailpane.simulator.ports import free_port
 from tests.mailpane.commands.shell import fetch, until
 from tests.pane import mail
-from tests.programs import free_port
 
 TOPIC, SUBSCRIPTION = "projects/test/topics/gmail", "projects/test/subscriptions/mailpane"
 
