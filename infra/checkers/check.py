@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, NoReturn
+from unittest.mock import patch
 
 import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -130,7 +131,11 @@ def run(name: str, served: Served, *command: str) -> bool:
 @contextmanager
 def serving(signed_in: bool = False) -> Iterator[Served]:
     """`signed_in` adds the key to each request, for a checker that cannot send a header."""
+    # Made-up arguments include URLs, and none of them may be looked up or reached.
+    no_web = SafeHttp(_no_host, lambda _address: True, connector=_no_host, posts_plain_http=True)
     with (
+        patch("workers.node.SafeHttp", lambda: no_web),
+        patch("workers.webhooks.subscriptions.any_web", lambda: no_web),
         TemporaryDirectory() as scratch,
         Simulator(SimulatedClock()) as gmail,
         listen("127.0.0.1", [0]) as listener,
@@ -145,8 +150,6 @@ def serving(signed_in: bool = False) -> Iterator[Served]:
     ):
         ids = furnish(pane, "me")
         del ids["url"]
-        # Made-up arguments include URLs, and none of them may be looked up or reached.
-        pane.node.web = pane.node.webhooks.sender.web = SafeHttp(_no_host, connector=_no_host)
         app = create_app(pane.node)
         served = _with_key(app, pane.key()) if signed_in else app
         server = uvicorn.Server(

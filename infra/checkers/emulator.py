@@ -13,9 +13,9 @@ import requests
 from selectolax.lexbor import LexborHTMLParser
 
 from ingest.provider import GrantRevoked
+from mailpane.simulator.ports import free_port
 from tests.api.access.people import App, Browser, over_mcp, query_of
 from tests.pane import PUBLIC_URL, Pane, wait_until
-from tests.programs import free_port
 from workers.accounts.connect import CALLBACK_PATH
 
 PROGRAM = Path(__file__).parent / "node_modules/emulate/dist/index.js"
