@@ -17,6 +17,7 @@ from mailpane.simulator.ports import free_port
 from tests.api.access.people import App, Browser, over_mcp, query_of
 from tests.pane import PUBLIC_URL, Pane, wait_until
 from workers.accounts.connect import CALLBACK_PATH
+from workers.accounts.google import Google
 
 PROGRAM = Path(__file__).parent / "node_modules/emulate/dist/index.js"
 ADA, EVE = "ada@example.com", "eve@example.org"
@@ -64,7 +65,7 @@ def _sign_in(pane: Pane, outside: requests.Session) -> None:
 
 def _grant(pane: Pane, outside: requests.Session) -> None:
     """It has no getProfile, so an inbox cannot be linked to it. All before that is run."""
-    oauth = pane.node.google.oauth
+    oauth = pane.service(Google).oauth
     url, verifier = oauth.begin(CALLBACK, "state")
     grant = oauth.finish(query_of(_choose(outside, url, ADA))["code"], CALLBACK, verifier)
     assert oauth.refresh(grant).access_token not in (None, grant.access_token)
