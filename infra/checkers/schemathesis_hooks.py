@@ -2,7 +2,8 @@
 
 Two of its checks hold a server to the letter of its schema. Mailpane departs from that on purpose:
 it reads null and blank text as "not given", takes "5" for 5, and answers 422 to what no schema can
-rule out, such as a date that cannot be read. The two checks here allow that, and nothing more.
+rule out, such as a date that cannot be read. It refuses unknown arguments, though its schemas stay
+open for other spellings of known ones. The two checks here allow that, and nothing more.
 """
 
 import json
@@ -32,7 +33,8 @@ def no_valid_body_is_refused_for_its_shape(_context, response, case):
         for error in response.json()["error"].get("details", {}).get("errors", []):
             # Blank text counts as missing, and a value_error is a rule of the tool's own.
             is_blank = error["type"] in ("missing", "string_too_short") and _has_blank(case.body)
-            assert is_blank or error["type"] == "value_error", error
+            is_unknown = error["type"] == "extra_forbidden" and not _fits(case, _closed)
+            assert is_blank or is_unknown or error["type"] == "value_error", error
 
 
 @schemathesis.check
@@ -47,6 +49,10 @@ def _fits(case, reading):
     components = {"schemas": {name: reading(schema) for name, schema in schemas.items()}}
     validator = jsonschema_rs.Draft202012Validator({**sent, "components": components})
     return isinstance(case.body, dict) and validator.is_valid(case.body)
+
+
+def _closed(schema):
+    return {"additionalProperties": False, **schema} if schema.get("type") == "object" else schema
 
 
 def _lenient(schema):

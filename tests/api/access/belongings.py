@@ -73,7 +73,7 @@ def _delivery(pane, subscription_id, inbox_id):
         inbox_id=inbox_id,
         event_id="1",
         sealed_body="",
-        due_at=1e12,
+        due_at=pane.clock() + 365 * 86_400,
     )
     with pane.node.stores.engine.begin() as connection:
         webhooks.enqueue(connection, [owed])
