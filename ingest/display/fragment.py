@@ -9,7 +9,7 @@ from ingest.display.document import ATTRIBUTES, DROPPED_WHOLE, TAGS
 from ingest.mime import visible_html
 from ingest.mime.cascade import sheet_styles
 from ingest.mime.markup import parse_whole
-from ingest.mime.visibility import visible_events
+from ingest.mime.visibility import visible_text
 
 # None of these can move a box over what stands before it. A margin can, if it is negative.
 _PROPERTIES = set(
@@ -58,8 +58,7 @@ def _remove_undisplayed(page: LexborHTMLParser, tag_count: int) -> None:
 
 
 def _letters_shown(html: str) -> str:
-    texts = (event for event in visible_events(html) if isinstance(event, str))
-    return "".join("".join(texts).split())
+    return "".join(visible_text(html).split())
 
 
 def _without_negative_margins(tag: str, name: str, value: str) -> str:

@@ -109,12 +109,16 @@ def visible_html(html: str) -> str:
     return "".join(pieces).strip()
 
 
+def visible_text(html: str) -> str:
+    """Its visible text run together, with no layout: for comparing, and not for reading."""
+    return "".join(event for event in visible_events(html) if isinstance(event, str))
+
+
 def hides_text(html: str) -> bool:
     page = LexborHTMLParser(tamed(html))
     page.strip_tags(["style", "title", "script", "xml"])
     written = without_invisible(page.body.text()) if page.body else ""
-    seen = "".join(event for event in visible_events(html) if isinstance(event, str))
-    return sum(map(str.isalnum, written)) > sum(map(str.isalnum, seen))
+    return sum(map(str.isalnum, written)) > sum(map(str.isalnum, visible_text(html)))
 
 
 def link_of(attributes: Attributes) -> str | None:
