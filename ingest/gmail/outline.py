@@ -9,6 +9,7 @@ from email.message import Message
 from msgspec.structs import replace
 
 from index.labels import DRAFT
+from ingest.base64_text import from_base64
 from ingest.gmail import responses
 from ingest.gmail.responses import Json
 from ingest.mime.body import CALENDAR_TYPES
@@ -54,7 +55,7 @@ def _written(part: Json, sizes: dict[str, int]) -> bytes:
             headers = [one for one in headers if one[0].lower() != "content-type"]
             headers.append(("Content-Type", content_type["content-type"]))
         headers.append(("Content-Transfer-Encoding", "base64"))
-        content = base64.encodebytes(responses.from_base64(body["data"]))
+        content = base64.encodebytes(from_base64(body["data"]))
     elif body.get("size") and _is_read_as_text(kind, part.get("filename", "")):
         raise NoOutline
     else:

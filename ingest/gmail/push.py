@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from index.errors import Forbidden, Unauthorized, Unavailable
+from ingest.base64_text import from_base64
 from ingest.gmail.oauth import GoogleIssuer
-from ingest.gmail.responses import from_base64
 from ingest.provider import RetryLater
 
 CLOCK_SKEW_SECONDS = 30

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import msgspec
-import pybase64
 
 from index.labels import CHAT
 from index.records import Alias, Label
+from ingest.base64_text import from_base64
 from ingest.gmail.records import (
     ChangeKind,
     DraftPage,
@@ -34,13 +34,6 @@ def read(content: bytes, reader: Callable[[Json], T]) -> T:
         return reader(msgspec.json.decode(content, type=dict))
     except (msgspec.DecodeError, ValueError, LookupError, TypeError, AttributeError):
         raise RetryLater("Gmail's answer could not be read.", maybe_done=True) from None
-
-
-def from_base64(text: str) -> bytes:
-    """Either alphabet, padded or not. Raises ValueError."""
-    text = text.replace("\r", "").replace("\n", "").rstrip("=")
-    text = text.replace("+", "-").replace("/", "_")
-    return pybase64.b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
 
 
 def profile(answer: Json) -> Profile:

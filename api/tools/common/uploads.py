@@ -2,11 +2,11 @@
 
 from typing import Self
 
-import pybase64
 from pydantic import Field, model_validator
 
 from api.tools.common.fields import Arguments, Id
 from index.errors import Invalid
+from ingest.base64_text import from_base64
 from ingest.compose import Attachment
 from workers.outbox.composer import FileCopy
 
@@ -37,9 +37,8 @@ class Upload(Arguments):
 
     def file(self) -> Attachment | FileCopy:
         if self.data_base64:
-            text = "".join(self.data_base64.split()).rstrip("=")
             try:
-                data = pybase64.b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
+                data = from_base64("".join(self.data_base64.split()))
             except ValueError:
                 raise Invalid(f"The data_base64 of {self.filename!r} is not base64.") from None
             return Attachment(self.filename or "", (self.mime_type or "").strip().lower(), data)
